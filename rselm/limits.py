@@ -1,0 +1,18 @@
+"""The stated limits. Each is well above real use, and is checked before the work that it guards."""
+
+from rselm.errors import InputError
+
+BANDS = 1_000
+CLASSES = 250  # a class index travels as one byte
+NEURONS = 5_000
+TRAINING_PIXELS = 1_000_000
+TRAINING_VALUES = 100_000_000  # pixels x the values held for each
+NEIGHBOURHOOD = 15
+VALIDATION_POINTS = 1_000_000
+MODEL_BYTES = 256 << 20
+SHEET_BYTES = 256 << 20
+
+
+def require_at_most(count: int, limit: int, what: str, remedy: str) -> None:
+    if count > limit:
+        raise InputError(f"{what}: {count:,} is past the limit of {limit:,}. {remedy}")

@@ -1,0 +1,1 @@
+"""Extreme Learning Machines on arrays. Nothing here knows of files."""

@@ -1,0 +1,72 @@
+"""Affinity regularisation (Silvestre et al.): W = pinv(P H) Y, and scores P(x, training) H W.
+
+Both affinities factor as P(x, training) H = g(x) G, where g is a layer and G is small. So training
+is linear in the number of rows, and the result is an ordinary network with g as its hidden layer.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from rselm.elm.hidden import Layer, unit_rows
+from rselm.elm.network import Network, row_blocks
+from rselm.elm.scaling import Scaling
+from rselm.elm.spectrum import triangular_factor
+
+# The Gaussian affinity is exact up to this many rows; beyond, it is taken to this many landmarks.
+LANDMARKS = 512
+# Singular values of P H below this share of the largest count as zero.
+RANK_CUT = 1e-10
+
+# (scaled inputs, weights, hidden layer, generator) -> (g, a factor for g's inputs, G)
+Factoring = Callable[
+    [np.ndarray, np.ndarray, Layer, np.random.Generator], tuple[Layer, float, np.ndarray]
+]
+
+
+def _cosine(
+    inputs: np.ndarray, weights: np.ndarray, hidden: Layer, _: np.random.Generator
+) -> tuple[Layer, float, np.ndarray]:
+    """P = Z Z' for the unit rows Z, so g(x) = z and G = Z'H."""
+    width = inputs.shape[1]
+    mixing = np.zeros((width, len(hidden.biases)))
+    for rows in row_blocks(len(inputs), len(hidden.biases)):
+        mixing += (unit_rows(inputs[rows]).T * weights[rows]) @ hidden.apply(inputs[rows])
+    return Layer(np.eye(width), np.zeros(width), "cosine"), 1.0, mixing
+
+
+def _gaussian(
+    inputs: np.ndarray, weights: np.ndarray, hidden: Layer, rng: np.random.Generator
+) -> tuple[Layer, float, np.ndarray]:
+    """g(x) = exp(-|x - landmark|² / 2 m²) with m the median distance, and G = H(landmarks)."""
+    chosen = np.sort(rng.permutation(len(inputs))[:LANDMARKS])
+    landmarks = inputs[chosen]
+    norms = np.square(landmarks).sum(axis=1)
+    distances = (norms[:, None] + norms - 2 * landmarks @ landmarks.T)[
+        np.tril_indices(len(norms), -1)
+    ]
+    distances = np.sqrt(distances[distances > 1e-12])
+    factor = float(1 / (np.sqrt(2) * np.median(distances))) if len(distances) else 1.0
+    layer = Layer(2 * factor * landmarks.T, -norms * factor**2, "gaussian")
+    return layer, factor, weights[chosen, None] * hidden.apply(landmarks)
+
+
+AFFINITIES: dict[str, Factoring] = {"cosine": _cosine, "gaussian": _gaussian}
+
+
+def fit_affinity(
+    kind: str,
+    scaling: Scaling,
+    hidden: Layer,
+    rows: tuple[np.ndarray, np.ndarray, np.ndarray],
+    rng: np.random.Generator,
+) -> Network:
+    """Train on ``rows``: features, targets (0 where unlabelled) and weights. No intercept."""
+    features, targets, weights = rows
+    inputs, outputs = scaling.apply(features), targets.shape[1]
+    layer, factor, mixing = AFFINITIES[kind](inputs, weights, hidden, rng)
+    reduced = triangular_factor(layer.apply, inputs * factor, targets, weights)
+    solution = np.linalg.lstsq(reduced[:, 1:-outputs] @ mixing, reduced[:, -outputs:], RANK_CUT)[0]
+    scaling = replace(scaling, stretch=scaling.stretch * factor)
+    return Network(scaling, layer, mixing @ solution, np.zeros(outputs))

@@ -1,0 +1,76 @@
+"""The random hidden layer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+# name: (function, the weight scale that makes it bend about as much as the others)
+ACTIVATIONS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], float]] = {
+    "softsign": (lambda z: z / (1 + np.abs(z)), 1.7),
+    "tanh": (np.tanh, 1.0),
+    "sigmoid": (lambda z: 0.5 + 0.5 * np.tanh(0.5 * z), 2.0),
+    "relu": (lambda z: np.maximum(z, 0), 1.0),
+}
+# The affinities are layers too: see affinity.py.
+LAYER_KINDS = (*ACTIVATIONS, "cosine", "gaussian")
+
+
+@dataclass(frozen=True)
+class Layer:
+    weights: np.ndarray  # inputs x neurons
+    biases: np.ndarray
+    kind: str
+
+    def apply(self, inputs: np.ndarray) -> np.ndarray:
+        """The hidden matrix of scaled inputs: rows x neurons."""
+        if self.kind == "cosine":
+            return unit_rows(inputs) @ self.weights + self.biases
+        sums = inputs @ self.weights
+        sums += self.biases
+        if self.kind == "gaussian":
+            return np.exp(sums - np.square(inputs).sum(axis=1, keepdims=True))
+        return ACTIVATIONS[self.kind][0](sums)
+
+
+@dataclass(frozen=True)
+class LayerShape:
+    """The distribution that an anchored layer is drawn from."""
+
+    scale: float = 1.0
+    relevance: np.ndarray | None = None  # one share an input; equal when absent
+    fan_in: int | None = None  # inputs a neuron; all when absent
+
+
+def unit_rows(values: np.ndarray) -> np.ndarray:
+    return values / np.sqrt(np.square(values).sum(axis=1, keepdims=True) + 1e-30)
+
+
+def uniform_layer(inputs: int, neurons: int, activation: str, rng: np.random.Generator) -> Layer:
+    """The layer of Silvestre et al.: weights and biases uniform on -0.5..0.5."""
+    draws = rng.uniform(-0.5, 0.5, (inputs + 1, neurons))
+    return Layer(draws[1:], draws[0], activation)
+
+
+def anchored_layer(
+    anchors: np.ndarray, activation: str, shape: LayerShape, rng: np.random.Generator
+) -> Layer:
+    """Normal weights, each neuron's boundary passing through its own row of ``anchors``.
+
+    Anchoring at training rows spends every neuron where there are data.
+    """
+    neurons, inputs = anchors.shape
+    relevance = np.ones(inputs) if shape.relevance is None else shape.relevance
+    weights = rng.normal(size=(inputs, neurons)) * shape.scale * ACTIVATIONS[activation][1]
+    if shape.fan_in is None:
+        weights *= (relevance / np.linalg.norm(relevance))[:, None]
+    else:
+        # The smallest exponential keys are a draw without replacement, weighted by relevance.
+        keys = rng.exponential(size=weights.shape) / relevance[:, None]
+        weights *= (keys <= np.sort(keys, axis=0)[shape.fan_in - 1]) / np.sqrt(shape.fan_in)
+    return Layer(weights, -(anchors.T * weights).sum(axis=0), activation)
+
+
+def draw_rows(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Row numbers drawn with replacement, in proportion to ``weights``."""
+    return rng.choice(len(weights), count, p=weights / weights.sum())

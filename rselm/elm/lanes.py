@@ -1,0 +1,190 @@
+"""A SIMD vector type for numba: one value for each of a run of pixels.
+
+Left to itself, LLVM vectorises the kernel only when the band and class counts are compile-time
+constants, which costs a compilation for each new shape. With explicit vectors one compilation
+serves every shape, and the sums stay in registers. LLVM splits a vector to fit any processor.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+# The kernel holds four vectors of sums: 16 of AVX-512's 32 registers, or 8 of AVX2's 16.
+VECTOR_BYTES = 256 if binding.get_host_cpu_features().get("avx512f") else 64
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.count = VECTOR_BYTES * 8 // dtype.bitwidth
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+class _Emitter:
+    """Vector arithmetic, as LLVM instructions."""
+
+    def __init__(self, builder: Any, vector: Any) -> None:
+        self.ir, self.vector = builder, vector
+        self.bits = 64 if vector.element == ir.DoubleType() else 32
+
+    def constant(self, value: float) -> Any:
+        return ir.Constant(self.vector, [value] * self.vector.count)
+
+    def call(self, name: str, *operands: Any) -> Any:
+        signature = ir.FunctionType(self.vector, [self.vector] * len(operands))
+        name = f"llvm.{name}.v{self.vector.count}f{self.bits}"
+        return self.ir.call(
+            cgutils.get_or_insert_function(self.ir.module, signature, name), operands
+        )
+
+    def choose(self, left: Any, comparison: str, right: Any, yes: Any, no: Any) -> Any:
+        return self.ir.select(self.ir.fcmp_ordered(comparison, left, right), yes, no)
+
+    def clip(self, value: Any, low: Any, high: Any) -> Any:
+        value = self.choose(value, ">", low, value, low)
+        return self.choose(value, "<", high, value, high)
+
+    def one_plus_size(self, value: Any) -> Any:
+        return self.ir.fadd(self.call("fabs", value), self.constant(1))
+
+    def exp(self, value: Any) -> Any:
+        """2^n exp(r) with |r| <= ln(2) / 2, and a Taylor series exact to the last bits."""
+        fraction, bias, degree = (52, 1023, 12) if self.bits == 64 else (23, 127, 6)
+        value = self.clip(value, self.constant(-60), self.constant(60))
+        # Adding 1.5 x 2^fraction rounds to an integer, which is left in the lowest bits.
+        rounder = self.constant(1.5 * 2**fraction + bias)
+        shifted = self.call("fmuladd", value, self.constant(1 / math.log(2)), rounder)
+        rest = self.call(
+            "fmuladd", self.ir.fsub(shifted, rounder), self.constant(-math.log(2)), value
+        )
+        series = self.constant(1 / math.factorial(degree))
+        for power in reversed(range(degree)):
+            series = self.call("fmuladd", series, rest, self.constant(1 / math.factorial(power)))
+        integers = ir.VectorType(ir.IntType(self.bits), self.vector.count)
+        shift = ir.Constant(integers, [fraction] * self.vector.count)
+        exponent = self.ir.shl(self.ir.bitcast(shifted, integers), shift)
+        return self.ir.fmul(series, self.ir.bitcast(exponent, self.vector))
+
+    def sigmoid(self, value: Any) -> Any:
+        one = self.constant(1)
+        return self.ir.fdiv(one, self.ir.fadd(one, self.exp(self.ir.fneg(value))))
+
+    def activate(self, kind: str, value: Any) -> Any:
+        match kind:
+            case "softsign":
+                return self.ir.fdiv(value, self.one_plus_size(value))
+            case "sigmoid":
+                return self.sigmoid(value)
+            case "tanh":
+                half = self.sigmoid(self.ir.fadd(value, value))
+                return self.call("fmuladd", half, self.constant(2), self.constant(-1))
+            case "relu":
+                return self.choose(value, ">", self.constant(0), value, self.constant(0))
+            case "gaussian":
+                return self.exp(value)
+            case "cosine":
+                return value
+        raise NotImplementedError(kind)
+
+    def compress(self, value: Any) -> Any:
+        root = self.call("sqrt", self.call("sqrt", self.one_plus_size(value)))
+        return self.call("copysign", self.ir.fsub(root, self.constant(1)), value)
+
+
+def _operation(emit: Callable[..., Any]) -> Any:
+    """An intrinsic on a tuple of vectors and scalars. Scalars are repeated across the lanes."""
+
+    def typer(_: Any, operands: Any) -> Any:
+        lanes = next(operand for operand in operands if isinstance(operand, Lanes))
+
+        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            values = [
+                value if kind == lanes else _repeat(context, builder, value, kind, lanes)
+                for value, kind in zip(
+                    cgutils.unpack_tuple(builder, arguments[0]), operands, strict=True
+                )
+            ]
+            return emit(_Emitter(builder, context.get_value_type(lanes)), *values)
+
+        return lanes(operands), generate
+
+    return intrinsic(typer)
+
+
+def _repeat(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
+    empty = ir.Constant(context.get_value_type(lanes), ir.Undefined)
+    value = context.cast(builder, value, kind, lanes.dtype)
+    first = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), lanes.count)(None))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int) -> Any:
+    vector = ir.VectorType(context.get_value_type(kind.dtype), count)
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any, like: Any) -> Any:
+    """The values from a flat ``offset`` in a contiguous array, in the precision of ``like``."""
+    lanes = Lanes(like.dtype)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        address = _address(context, builder, array, arguments[0], arguments[1], lanes.count)
+        values = builder.load(address, align=4)
+        if array.dtype == lanes.dtype:
+            return values
+        return builder.fpext(values, context.get_value_type(lanes))
+
+    return lanes(array, types.intp, like), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        address = _address(context, builder, array, arguments[0], arguments[1], lanes.count)
+        values = arguments[2]
+        if array.dtype != lanes.dtype:
+            values = builder.fptrunc(values, ir.VectorType(ir.FloatType(), lanes.count))
+        builder.store(values, address, align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, lanes), generate
+
+
+@intrinsic
+def repeat(_: Any, scalar: Any) -> Any:
+    lanes = Lanes(scalar)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return _repeat(context, builder, arguments[0], scalar, lanes)
+
+    return lanes(scalar), generate
+
+
+@intrinsic(prefer_literal=True)
+def activate(_: Any, kind: Any, lanes: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return _Emitter(builder, arguments[1].type).activate(kind.literal_value, arguments[1])
+
+    return lanes(kind, lanes), generate
+
+
+multiply_add = _operation(lambda emitter, *operands: emitter.call("fmuladd", *operands))
+difference_times = _operation(lambda e, a, b, factor: e.ir.fmul(e.ir.fsub(a, b), factor))
+over_root = _operation(lambda e, value, square: e.ir.fdiv(value, e.call("sqrt", square)))
+if_greater = _operation(lambda e, left, right, yes, no: e.choose(left, ">", right, yes, no))
+clip = _operation(_Emitter.clip)
+compress = _operation(_Emitter.compress)

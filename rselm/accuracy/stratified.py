@@ -1,0 +1,82 @@
+"""Samples stratified by map class: their design and their estimates (Olofsson et al. 2014)."""
+
+import math
+
+import numpy as np
+
+from rselm.accuracy.confusion import defined, ratio
+from rselm.results import AdjustedClass, AreaAdjusted
+
+Z = 1.96
+
+
+def sample_size(standard_error: float, expected_accuracy: float) -> int:
+    """Olofsson's equation 13, with one expected user's accuracy for all classes."""
+    return math.ceil(round(expected_accuracy * (1 - expected_accuracy) / standard_error**2, 6))
+
+
+def allocate(pixels: np.ndarray, size: int, minimum: int, exact: bool) -> np.ndarray:
+    """Points for each stratum: in proportion to its pixels, but at least ``minimum``.
+
+    Raising rare strata adds to the total, which keeps the target standard error. If ``exact``,
+    the common strata give up those points instead.
+    """
+    floor = np.minimum(pixels, minimum)
+    shares = pixels / pixels.sum()
+    if not exact:
+        return np.clip(np.ceil(size * shares).astype(int), floor, pixels)
+    size = min(size, int(pixels.sum()))
+    low, high = 0.0, float(size)
+    for _ in range(60):
+        middle = (low + high) / 2
+        is_short = np.maximum(middle * shares, floor).sum() < size
+        low, high = (middle, high) if is_short else (low, middle)
+    ideal = np.clip(high * shares, floor, pixels)
+    points = np.floor(ideal).astype(int)
+    points[np.argsort(points - ideal, kind="stable")[: max(size - points.sum(), 0)]] += 1
+    return points
+
+
+def adjust(
+    matrix: np.ndarray, mapped: np.ndarray, hectares: float | None, codes: list[int]
+) -> AreaAdjusted:
+    """Area-adjusted accuracies and areas, by equations 1 to 11.
+
+    ``mapped`` is the size of each stratum, in any unit, and ``hectares`` that of the whole map. A
+    stratum with no point leaves the estimates undefined, and one with one point their intervals.
+    """
+    weights = (mapped / mapped.sum())[:, None]
+    points = matrix.sum(axis=1, keepdims=True)
+    within = np.where(weights > 0, ratio(matrix, points), 0)
+    spread = np.where(weights > 0, ratio(within * (1 - within), points - 1), 0)
+    cells, cell_variance = weights * within, np.square(weights) * spread
+
+    shares, share_variance = cells.sum(axis=0), cell_variance.sum(axis=0)
+    own_variance = np.diag(cell_variance)
+    users = np.where(weights[:, 0] > 0, np.diag(within), np.nan)
+    users_variance = np.where(weights[:, 0] > 0, np.diag(spread), np.nan)
+    producers = ratio(np.diag(cells), shares)
+    producers_variance = ratio(
+        np.square(1 - producers) * own_variance
+        + np.square(producers) * np.maximum(share_variance - own_variance, 0),
+        np.square(shares),
+    )
+    total = np.nan if hectares is None else hectares
+    return AreaAdjusted(
+        overall_accuracy=defined(np.trace(cells)),
+        overall_accuracy_ci95=defined(Z * np.sqrt(own_variance.sum())),
+        classes=[
+            AdjustedClass(
+                code=code,
+                area_ha=defined(total * shares[at]),
+                area_ha_ci95=defined(total * Z * np.sqrt(share_variance[at])),
+                share=defined(shares[at]),
+                share_ci95=defined(Z * np.sqrt(share_variance[at])),
+                users_accuracy=defined(users[at]),
+                users_accuracy_ci95=defined(Z * np.sqrt(users_variance[at])),
+                producers_accuracy=defined(producers[at]),
+                producers_accuracy_ci95=defined(Z * np.sqrt(producers_variance[at])),
+            )
+            for at, code in enumerate(codes)
+        ],
+    )

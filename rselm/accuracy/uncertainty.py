@@ -1,0 +1,115 @@
+"""Intervals and tests whose unit is the patch, since the pixels of one are not independent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtr, betaincinv, chdtrc, stdtrit
+
+from rselm.accuracy.confusion import chance_agreement, cross_tabulate, ratio
+from rselm.results import Interval
+
+SIGN_FLIPS = 20_000
+# The most independent pixels that one patch can count as.
+WORTH_OF_A_PATCH = 4
+# More patches are dealt at random into this many groups, which leaves the variance as it is.
+GROUPS = 2_000
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Tested pixels. Each entry stands for ``counts`` pixels of one patch and one map class."""
+
+    mapped: np.ndarray
+    reference: np.ndarray
+    patches: np.ndarray
+    classes: int
+    counts: np.ndarray | None = None
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return cross_tabulate(self.mapped, self.reference, (self.classes,) * 2, self.counts)
+
+
+def intervals(tally: Tally) -> tuple[Interval | None, Interval | None]:
+    """95% intervals of overall accuracy and of kappa.
+
+    The variance is the jackknife's, leaving out one patch at a time. It gives the number of
+    independent pixels that the patches are worth, and that an exact binomial interval (Korn and
+    Graubard). Unlike a bootstrap, this stays wide for a few patches that happen to be right.
+    """
+    names, patch = np.unique(tally.patches, return_inverse=True)
+    if len(names) < 2:
+        return None, None
+    groups = min(len(names), GROUPS)
+    group = (np.random.default_rng(0).permutation(len(names)) % groups)[patch]
+    shape = (groups, tally.classes)
+    mapped = cross_tabulate(group, tally.mapped, shape, tally.counts)
+    reference = cross_tabulate(group, tally.reference, shape, tally.counts)
+    right = cross_tabulate(group, tally.mapped == tally.reference, (groups, 2), tally.counts)[:, 1]
+
+    # Row 0 is the whole sample; row i lacks group i.
+    mapped, reference, right = (
+        part.sum(axis=0) - np.concatenate([np.zeros_like(part[:1]), part])
+        for part in (mapped, reference, right)
+    )
+    pixels = reference.sum(axis=1)
+    accuracy, chance = right / pixels, chance_agreement(mapped, reference)
+    kappa = ratio(accuracy - chance, 1 - chance)
+    low, high = _share_interval(accuracy, int(pixels[0]), len(names))
+    if np.isnan(kappa[0]):
+        return (low, high), None
+    # Kappa's interval is that of accuracy, stretched by the ratio of their standard errors.
+    stretch = float(
+        np.sqrt(ratio(np.nanvar(kappa[1:]) if groups > 2 else np.nan, accuracy[1:].var()))
+    )
+    if not np.isfinite(stretch) or stretch == 0:
+        stretch = 1 / (1 - chance[0])
+    ends = np.clip(kappa[0] + stretch * (np.array([low, high]) - accuracy[0]), -1, 1)
+    return (low, high), (float(ends[0]), float(ends[1]))
+
+
+def _share_interval(estimates: np.ndarray, pixels: int, patches: int) -> Interval:
+    share, replicates = estimates[0], estimates[1:]
+    variance = (len(replicates) - 1) * replicates.var()
+    worth = float(patches)
+    if variance > 1e-24:
+        worth = share * (1 - share) / variance
+        # Patches mostly fail whole, so stray errors in a few of them say little about the next.
+        worth = min(worth, pixels, WORTH_OF_A_PATCH * patches)
+        worth *= (stdtrit(pixels - 1, 0.975) / stdtrit(patches - 1, 0.975)) ** 2
+    right, wrong = worth * share, worth * (1 - share)
+    low = betaincinv(right, wrong + 1, 0.025) if right > 0 else 0.0
+    high = betaincinv(right + 1, wrong, 0.975) if wrong > 0 else 1.0
+    return float(low), float(high)
+
+
+def mcnemar(first_only: int, second_only: int) -> tuple[float, float, float]:
+    """The corrected chi-square, its p-value, and the exact p-value, for independent samples."""
+    total = first_only + second_only
+    if not total:
+        return 0.0, 1.0, 1.0
+    statistic = max(abs(first_only - second_only) - 1, 0) ** 2 / total
+    exact = min(2 * float(bdtr(min(first_only, second_only), total, 0.5)), 1.0)
+    return statistic, float(chdtrc(1, statistic)), exact
+
+
+def paired_test(
+    first_right: np.ndarray, second_right: np.ndarray, patches: np.ndarray
+) -> tuple[float, str]:
+    """The two-sided p-value that two methods are equally accurate, and the test's name.
+
+    If they are, each patch's lead in right pixels is as likely to have either sign. With leads of
+    one pixel that is McNemar's exact test.
+    """
+    patch = np.unique(patches, return_inverse=True)[1]
+    leads = np.bincount(patch, first_right.astype(float) - second_right)
+    sizes, counts = np.unique(np.abs(leads[leads != 0]), return_counts=True)
+    if len(sizes) <= 1:
+        return mcnemar(int((leads > 0).sum()), int((leads < 0).sum()))[
+            2
+        ], "McNemar's exact test on patches"
+    rng, totals = np.random.default_rng(0), np.zeros(SIGN_FLIPS)
+    for size, count in zip(sizes, counts, strict=True):
+        totals += size * (2 * rng.binomial(count, 0.5, SIGN_FLIPS) - count)
+    extreme = (np.abs(totals) >= abs(leads.sum())).sum()
+    return float((extreme + 1) / (SIGN_FLIPS + 1)), "sign-flip test on patches"

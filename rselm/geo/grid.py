@@ -1,0 +1,148 @@
+"""Pixel grids and their windows: arithmetic, without input or output."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from rasterio.crs import CRS
+from rasterio.transform import Affine
+
+Bounds = tuple[float, float, float, float]
+
+WINDOW_PIXELS = 512 * 512
+WINDOW_VALUES = 1 << 22
+# A stored block is read whole up to this size, since a part of it costs as much to decode.
+LARGEST_WINDOW_VALUES = 1 << 24
+
+
+class Window(NamedTuple):
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return max(self.bottom - self.top, 0), max(self.right - self.left, 0)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def ranges(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        return (self.top, self.bottom), (self.left, self.right)
+
+    @classmethod
+    def around(cls, pixel_bounds: Any) -> "Window":
+        """The pixels that bounds in pixel coordinates can touch."""
+        left, top, right, bottom = (math.floor(value) for value in pixel_bounds)
+        return cls(top, left, bottom + 1, right + 1)
+
+    def grown(self, margin: int) -> "Window":
+        return Window(
+            self.top - margin, self.left - margin, self.bottom + margin, self.right + margin
+        )
+
+    def overlap(self, other: "Window") -> "Window":
+        return Window(
+            max(self.top, other.top),
+            max(self.left, other.left),
+            min(self.bottom, other.bottom),
+            min(self.right, other.right),
+        )
+
+    def within(self, outer: "Window") -> tuple[Any, slice, slice]:
+        """The index of this window in an array, of any depth, that covers ``outer``."""
+        rows = slice(self.top - outer.top, self.bottom - outer.top)
+        return ..., rows, slice(self.left - outer.left, self.right - outer.left)
+
+    def tiles(self, shape: tuple[int, int]) -> Iterator["Window"]:
+        """The whole tiles, counted from the grid's corner, that this window touches, row by row."""
+        height, width = shape
+        for top in range(self.top // height * height, self.bottom, height):
+            for left in range(self.left // width * width, self.right, width):
+                yield Window(top, left, top + height, left + width)
+
+    def split(self, shape: tuple[int, int]) -> list["Window"]:
+        return [tile.overlap(self) for tile in self.tiles(shape)] if self.size else []
+
+
+@dataclass(frozen=True)
+class Grid:
+    height: int
+    width: int
+    transform: Affine
+    crs: CRS | None
+
+    @classmethod
+    def of(cls, dataset: Any) -> "Grid":
+        return cls(dataset.height, dataset.width, dataset.transform, dataset.crs or None)
+
+    @property
+    def window(self) -> Window:
+        return Window(0, 0, self.height, self.width)
+
+    @property
+    def pixel_size(self) -> tuple[float, float]:
+        matrix = self.transform
+        return math.hypot(matrix.a, matrix.d), math.hypot(matrix.b, matrix.e)
+
+    @property
+    def bounds(self) -> Bounds:
+        x, y = self._corners().T
+        return float(x.min()), float(y.min()), float(x.max()), float(y.max())
+
+    @property
+    def crs_name(self) -> str | None:
+        if self.crs is None:
+            return None
+        code = self.crs.to_authority()
+        return ":".join(code) if code else self.crs.to_wkt().split('"')[1]
+
+    def to_world(self, points: np.ndarray) -> np.ndarray:
+        """Rows of (column, row), counted from the corner, as rows of (x, y)."""
+        return _apply(self.transform, points)
+
+    def to_pixels(self, points: np.ndarray) -> np.ndarray:
+        return _apply(~self.transform, points)
+
+    def covers_same_ground(self, other: "Grid") -> bool:
+        """Whether the corners agree to a hundredth of this grid's pixel, in one CRS."""
+        gaps = self.to_pixels(other._corners()) - self.to_pixels(self._corners())
+        return self.crs == other.crs and bool(np.abs(gaps).max() < 0.01)
+
+    def matches(self, other: "Grid") -> bool:
+        return self.window == other.window and self.covers_same_ground(other)
+
+    def _corners(self) -> np.ndarray:
+        return self.to_world(np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * [self.width, self.height])
+
+
+def describe_bounds(bounds: Any) -> str:
+    digits = 4 if max(map(abs, bounds)) <= 360 else 0
+    left, bottom, right, top = (f"{value:.{digits}f}" for value in bounds)
+    return f"x {left} to {right}, y {bottom} to {top}"
+
+
+def window_shape(stored: tuple[int, int], width: int, bands: int) -> tuple[int, int]:
+    """A window of whole stored blocks, tiles or strips, small enough to stay in cache."""
+    pixels = min(WINDOW_PIXELS, WINDOW_VALUES // bands)
+    block_height, block_width = stored[0], min(stored[1], width)
+    columns = max(math.isqrt(pixels) // block_width, 1) * block_width
+    rows = max(pixels // columns // block_height, 1) * block_height
+    while rows * columns * bands > LARGEST_WINDOW_VALUES:
+        if rows > 1 and (block_width == width or columns == 1):
+            rows = -(-rows // 2)
+        else:
+            columns = -(-columns // 2)
+    return rows, columns
+
+
+def _apply(matrix: Affine, points: np.ndarray) -> np.ndarray:
+    x, y = points[:, 0], points[:, 1]
+    return np.column_stack(
+        [matrix.a * x + matrix.b * y + matrix.c, matrix.d * x + matrix.e * y + matrix.f]
+    )

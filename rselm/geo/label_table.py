@@ -1,0 +1,122 @@
+"""Choose the layer and the field of a vector file, or say what would settle the choice."""
+
+import shlex
+from dataclasses import dataclass
+from typing import Any
+
+import pandas
+from pyproj import CRS
+from pyproj.exceptions import CRSError
+
+from rselm.errors import InputError, OptionError, Remarks, listing
+from rselm.geo.class_field import Field, fields_of, find_field, list_fields, plain_field
+from rselm.geo.vector_files import Vectors
+from rselm.options import LabelOptions
+
+EVERY_LAYER = "*"
+
+
+@dataclass(frozen=True)
+class LabelTable:
+    features: Any  # a GeoDataFrame indexed by feature id
+    fields: list[Field]
+    class_field: Field | None
+
+
+def read_label_table(
+    vectors: Vectors, options: LabelOptions, flag: str, remarks: Remarks
+) -> LabelTable:
+    """``flag`` starts the options that messages suggest: "--" or "--validation-"."""
+    layers = vectors.layers
+    if options.layer not in (None, EVERY_LAYER):
+        wanted = str(options.layer)
+        layers = (
+            [wanted]
+            if wanted in layers
+            else [name for name in layers if name.casefold() == wanted.casefold()]
+        )
+        if not layers:
+            raise InputError(
+                f"{vectors.name} has no layer {wanted!r}. Its layers: {listing(vectors.layers)}."
+            )
+    tables = {name: _read_layer(vectors, name, options) for name in layers}
+    tables = {name: table for name, table in tables.items() if len(table.features)}
+    if not tables:
+        raise InputError(f"{vectors.name} has no features. Draw some, and save the layer.")
+    if options.layer != EVERY_LAYER and len(tables) == 1:
+        return next(iter(tables.values()))
+
+    usable = [
+        name
+        for name, table in tables.items()
+        if table.class_field and len(table.class_field.distinct) > 1
+    ]
+    if options.layer != EVERY_LAYER and len(usable) == 1:
+        remarks.note(f"Labels of {vectors.name}: the layer {usable[0]}, the only one with classes.")
+        return tables[usable[0]]
+    has_no_classes = not any(
+        field.could_be_classes for table in tables.values() for field in table.fields
+    )
+    if options.layer == EVERY_LAYER or (
+        has_no_classes and (options.field or "layer").casefold() == "layer"
+    ):
+        remarks.warn(
+            f"Each layer of {vectors.name} was taken as one class. To use one layer, add "
+            f"{flag}layer."
+        )
+        return _layers_as_classes(tables)
+    raise InputError(
+        f"{vectors.name} has several layers: {listing(tables, 20)}. Choose one, as in {flag}layer "
+        f"{shlex.quote((usable or list(tables))[0])}, or make each a class with {flag}layer '*'."
+    )
+
+
+def unclear_field(table: LabelTable, source: str, wanted: str | None, flag: str) -> InputError:
+    if not table.fields:
+        return InputError(f"{source} has no fields. Add one named class, and fill it in.")
+    cause = (
+        f"{source} has no field {wanted!r}"
+        if wanted
+        else f"Cannot tell which field of {source} holds the classes"
+    )
+    likeliest = min(table.fields, key=lambda field: (not field.could_be_classes, field.rank))
+    return InputError(
+        f"{cause}. Its fields: {list_fields(table.fields)}. Choose one, as in {flag}field "
+        f"{shlex.quote(likeliest.name)}."
+    )
+
+
+def _read_layer(vectors: Vectors, layer: str, options: LabelOptions) -> LabelTable:
+    features = vectors.read(layer)
+    if options.labels_crs:
+        try:
+            features = features.set_crs(
+                CRS.from_user_input(options.labels_crs), allow_override=True
+            )
+        except CRSError:
+            raise OptionError(
+                f"--labels-crs must be a CRS such as EPSG:4326, not {options.labels_crs!r}."
+            ) from None
+    elif features.crs is not None and features.crs.name.lower().startswith("undefined"):
+        features = features.set_crs(None, allow_override=True)  # how a GeoPackage says "none"
+    fields = fields_of(features)
+    return LabelTable(
+        features,
+        fields,
+        find_field(fields, options.field) if options.field else plain_field(fields),
+    )
+
+
+def _layers_as_classes(tables: dict[str, LabelTable]) -> LabelTable:
+    crs = next(
+        (table.features.crs for table in tables.values() if table.features.crs is not None), None
+    )
+    parts, names = [], []
+    for name, table in tables.items():
+        geometry = table.features.geometry
+        if crs is not None:
+            geometry = geometry.set_crs(crs) if geometry.crs is None else geometry.to_crs(crs)
+        parts.append(geometry.set_axis([f"{name} {feature}" for feature in geometry.index]))
+        names += [name] * len(geometry)
+    field = Field.of("layer", names)
+    return LabelTable(pandas.concat(parts).to_frame("geometry"), [field], field)

@@ -1,0 +1,91 @@
+"""The bands that some files offer, before any are chosen."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from rasterio.enums import ColorInterp, MaskFlags
+
+from rselm import limits
+from rselm.bands import Band, role_of
+from rselm.geo.grid import Grid
+from rselm.geo.quality import RULES, QualityBand
+from rselm.geo.rasters import OWN_TAG, open_raster, shown, stored_block
+
+_NOT_A_MEASUREMENT = re.compile(
+    r"(^|[\W_])(qa\d*|msk|scl)([\W_]|$)|mask|^(saa|sza|vaa|vza)$", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One band of one file."""
+
+    band: Band
+    number: int | None  # what --bands calls it
+    path: str
+    index: int
+    grid: Grid
+    dtype: str
+    nodata: tuple[float, ...]
+    block: tuple[int, int]
+    is_default: bool = True
+
+
+@dataclass
+class Source:
+    kind: str
+    channels: list[Channel] = field(default_factory=list)
+    quality: list[QualityBand] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    is_own_output: bool = False
+
+    def add(self, other: "Source", channels: list[Channel]) -> None:
+        self.channels += channels
+        self.quality += other.quality
+        self.files += other.files
+
+
+def describe_file(path: str) -> Source:
+    """The bands of one raster. Alpha, mask and quality bands are no features by default."""
+    with open_raster(path) as dataset:
+        limits.require_at_most(
+            dataset.count, limits.BANDS, f"Bands in {shown(path)}", "Export fewer."
+        )
+        # A sidecar that GDAL writes on its own, with statistics or overviews, is no input.
+        files = [name for name in dataset.files if not name.endswith((".aux.xml", ".ovr"))]
+        source = Source("stack", files=files, is_own_output=OWN_TAG in dataset.tags())
+        grid, block, shape = Grid.of(dataset), stored_block(dataset), dataset.shape
+        if any(flags == [MaskFlags.per_dataset] for flags in dataset.mask_flag_enums):
+            source.quality.append(QualityBand(path, 1, "mask", shape))
+        columns = (dataset.dtypes, dataset.nodatavals, dataset.colorinterp, _bands(dataset))
+        for index, (dtype, nodata, colour, band) in enumerate(zip(*columns, strict=True), 1):
+            kind = (
+                "alpha"
+                if colour == ColorInterp.alpha
+                else band.name.upper().replace("CFMASK", "FMASK")
+            )
+            if kind in RULES:
+                source.quality.append(QualityBand(path, index, kind, shape))
+            is_default = kind not in RULES and not _NOT_A_MEASUREMENT.search(band.name)
+            declared = () if nodata is None else (nodata,)
+            source.channels.append(
+                Channel(band, index, path, index, grid, dtype, declared, block, is_default)
+            )
+    return source
+
+
+def renamed(channel: Channel, number: int | None, **changes: Any) -> Channel:
+    return replace(channel, number=number, band=replace(channel.band, **changes))
+
+
+def _bands(dataset: Any) -> list[Band]:
+    bands = []
+    columns = (dataset.descriptions, dataset.scales, dataset.offsets, dataset.units, dataset.dtypes)
+    for index, (text, gain, offset, units, dtype) in enumerate(zip(*columns, strict=True), 1):
+        name = " ".join((text or "").split()) or f"band {index}"
+        is_scaled = (gain, offset) != (1, 0) and gain != 0 and np.isfinite([gain, offset]).all()
+        band = Band(name, role_of(name), units or None, is_integer=np.dtype(dtype).kind != "f")
+        bands.append(replace(band, gain=gain, offset=offset) if is_scaled else band)
+    return bands

@@ -1,0 +1,140 @@
+"""Labels from points, lines and polygons."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import shapely
+
+from rselm.errors import Remarks, counted, listing
+from rselm.geo.class_field import fields_of, find_field, read_classes
+from rselm.geo.grid import Grid, Window
+from rselm.geo.label_table import read_label_table, unclear_field
+from rselm.geo.labels import Burn, LabelRequest, Labels
+from rselm.geo.rasters import Rasters
+from rselm.geo.shapes import Placed, burn, place
+from rselm.geo.vector_files import Vectors, open_vectors
+from rselm.legend import NO_CLASS, Legend
+from rselm.results import LabelField
+
+
+class VectorLabels(Labels):
+    def __init__(
+        self,
+        vectors: Vectors,
+        grid: Grid,
+        legend: Legend,
+        classes: np.ndarray,
+        ids: list[str],
+        placed: Placed,
+    ) -> None:
+        super().__init__(vectors.name, grid, legend, vectors.files)
+        self._ids, self._placed = ids, placed
+        # One more entry, so that the feature -1 has no class.
+        self._classes = np.append(classes, np.uint8(NO_CLASS))
+        order = np.argsort(classes[placed.owners], kind="stable")
+        order = order[classes[placed.owners[order]] != NO_CLASS]
+        self._parts, self._owners = placed.parts[order], placed.owners[order]
+        self._tree = shapely.STRtree(self._parts)
+        self._outlines: dict[int, Any] = {}
+        self._has_pixel = np.zeros(len(self._classes), bool)
+        self._merged_pixels = 0
+        self.are_points = bool((shapely.get_dimensions(self._parts) == 0).all())
+
+    def burn(self, window: Window, rasters: Rasters) -> Burn | None:
+        parts = np.sort(
+            self._tree.query(shapely.box(window.left, window.top, window.right, window.bottom))
+        )
+        if len(parts):
+            window = window.overlap(Window.around(shapely.total_bounds(self._parts[parts])))
+        if not len(parts) or not window.size:
+            return None
+        # Parts are sorted by class, so the two orders differ in class exactly where classes meet.
+        last, first = self._burn(parts, window), self._burn(parts[::-1], window)
+        self._uncover(parts, window)
+
+        classes = self._classes[first]
+        shared = first != last
+        if shared.any():
+            conflict = classes != self._classes[last]
+            self._merged_pixels += int(shared.sum() - conflict.sum())
+            for features in (first, last):
+                self.drop(
+                    "pixels in conflict with another class", self._classes[features[conflict]]
+                )
+            classes[conflict] = NO_CLASS
+        return Burn(window, classes, first)
+
+    def finish(self, remarks: Remarks) -> None:
+        placed = self._placed
+        unlabelled = np.flatnonzero(self._classes[:-1] == NO_CLASS)
+        too_small = np.unique(self._owners[~self._has_pixel[self._owners]])
+        self.drop("features off the scene", self._classes[placed.off_grid])
+        self.drop("features without a pixel centre", self._classes[too_small])
+        for features, what in (
+            (unlabelled, "Skipped {} left unlabelled, with no class"),
+            (np.setdiff1d(placed.empty, unlabelled), "Skipped {} with no geometry"),
+            (placed.off_grid, "Skipped {} off the scene"),
+            (too_small, "Skipped {} covering no pixel centre"),
+            (placed.repaired, "Repaired {} with an invalid outline"),
+            (placed.cut, "Cut {} at the edge of the scene"),
+        ):
+            if len(features):
+                ids = listing(self._ids[feature] for feature in features)
+                remarks.warn(
+                    f"{what.format(counted(len(features), 'feature'))} in {self.name} (ids: {ids})."
+                )
+        if self._merged_pixels:
+            pixels = counted(self._merged_pixels, "pixel")
+            remarks.warn(
+                f"Merged duplicates: {pixels} in {self.name} had one class more than once."
+            )
+
+    def feature_id(self, feature: int) -> str:
+        return self._ids[feature]
+
+    def _uncover(self, parts: np.ndarray, window: Window) -> None:
+        """Burn again the features that got no pixel, in case others only lay on top of them."""
+        hidden = parts[~self._has_pixel[self._owners[parts]]]
+        while 0 < len(hidden) < len(parts):
+            self._burn(parts := hidden, window)
+            hidden = parts[~self._has_pixel[self._owners[parts]]]
+
+    def _burn(self, parts: np.ndarray, window: Window) -> np.ndarray:
+        for part in parts:
+            if part not in self._outlines:
+                self._outlines[part] = self._parts[part].__geo_interface__
+        features = burn([(self._outlines[part], int(self._owners[part])) for part in parts], window)
+        self._has_pixel[features[features >= 0]] = True
+        return features
+
+
+def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> VectorLabels:
+    options = request.options
+    vectors = open_vectors(request.location, request.role, options.encoding)
+    table = read_label_table(vectors, options, request.flag, remarks)
+    field = table.class_field
+    if request.likely_field and not options.field:
+        field = find_field(table.fields, request.likely_field) or field
+    # Labels that miss the scene are the graver fault, so they are found first.
+    placed = place(table.features, grid, vectors.name, remarks)
+    if field is None:
+        raise unclear_field(table, vectors.name, options.field, request.flag)
+    legend, classes = read_classes(field, table.fields, vectors.name, remarks)
+    if vectors.has_unstated_encoding and not all(name.isascii() for name in legend.names):
+        remarks.warn(
+            f"{vectors.name} has no .cpg file. If its class names look wrong, add --encoding."
+        )
+    ids = [str(feature) for feature in table.features.index]
+    return VectorLabels(vectors, grid, legend, classes, ids, placed)
+
+
+def describe_fields(request: LabelRequest) -> list[LabelField]:
+    """Every field of every layer, whether or not it could hold classes."""
+    vectors = open_vectors(request.location, request.role, request.options.encoding)
+    described = []
+    for layer in vectors.layers:
+        prefix = f"{layer}: " if len(vectors.layers) > 1 else ""
+        found = (field.describe() for field in fields_of(vectors.read(layer)))
+        described += [replace(field, name=prefix + field.name) for field in found]
+    return described

@@ -1,0 +1,5 @@
+"""``python -m rselm``."""
+
+from rselm.cli import main
+
+main()

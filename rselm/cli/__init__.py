@@ -1,0 +1,46 @@
+"""The command line: the only code that prints."""
+
+import gc
+import os
+import signal
+import sys
+
+import click
+
+from rselm.cli import commands
+from rselm.errors import OptionError, RselmError
+from rselm.version import VERSION
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(VERSION, prog_name="rselm")
+def command_line() -> None:
+    """Land-cover maps and accuracy reports from satellite scenes.
+
+    Start with: rselm classify scene.tif labels.shp
+    """
+
+
+for command in commands.ALL:
+    command_line.add_command(command)
+
+
+def main() -> None:
+    # rselm keeps BLAS on one thread, so its pools need not start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes many objects and little garbage; collecting less saves a tenth of a second.
+    gc.set_threshold(200_000)
+    # A polite kill then clears up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        command_line(prog_name="rselm")
+    except RselmError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, OptionError) else 1)
+    except MemoryError:
+        click.echo("Error: Out of memory. Lower --jobs, --per-class or --neurons.", err=True)
+        sys.exit(1)
+    finally:
+        gc.freeze()  # spares the interpreter a slow last collection

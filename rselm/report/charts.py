@@ -1,0 +1,156 @@
+"""The report's line charts, laid out for an SVG template.
+
+matplotlib would take longer to import and draw than a full scene takes to map. In SVG from a
+template, names also stay text: selectable, escaped, and in the reader's own fonts.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rselm.results import MethodResult, Reliability, Result
+
+LEFT, RIGHT, TOP, BOTTOM = 62, 505, 12, 262
+INK, BLUE, ORANGE, GREY = "#1d2733", "#2b6cc4", "#d9730d", "#9aa5b1"
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: Sequence[tuple[float, str]]
+
+    def place(self, values: Sequence[float] | np.ndarray, start: float, end: float) -> np.ndarray:
+        shares = (np.asarray(values, float) - self.low) / (self.high - self.low)
+        return (start + shares.clip(-2, 3) * (end - start)).round(1)
+
+
+@dataclass
+class Chart:
+    title: str
+    x: Axis
+    y: Axis
+    lines: list[dict[str, object]] = field(default_factory=list)
+    bands: list[dict[str, object]] = field(default_factory=list)
+    dots: list[dict[str, object]] = field(default_factory=list)
+
+    @property
+    def x_ticks(self) -> list[tuple[float, str]]:
+        return [(self.x.place([at], LEFT, RIGHT)[0], text) for at, text in self.x.ticks]
+
+    @property
+    def y_ticks(self) -> list[tuple[float, str]]:
+        return [(self.y.place([at], BOTTOM, TOP)[0], text) for at, text in self.y.ticks]
+
+    def line(
+        self, x: np.ndarray, y: np.ndarray, colour: str, name: str, dashed: bool = False
+    ) -> None:
+        self.lines.append(
+            {"points": self._points(x, y), "colour": colour, "name": name, "dashed": dashed}
+        )
+
+    def band(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str) -> None:
+        self.bands.append(
+            {"points": self._points(np.r_[x, x[::-1]], np.r_[low, high[::-1]]), "colour": colour}
+        )
+
+    def dot(self, x: float, y: float, colour: str, radius: float = 4) -> None:
+        across, down = self.x.place([x], LEFT, RIGHT)[0], self.y.place([y], BOTTOM, TOP)[0]
+        self.dots.append({"x": across, "y": down, "colour": colour, "radius": round(radius, 1)})
+
+    def _points(self, x: np.ndarray, y: np.ndarray) -> str:
+        pairs = zip(self.x.place(x, LEFT, RIGHT), self.y.place(y, BOTTOM, TOP), strict=True)
+        return " ".join(f"{across},{down}" for across, down in pairs)
+
+
+def spectra_chart(result: Result) -> Chart | None:
+    bands = result.scene.bands
+    classes = [
+        item
+        for item in result.classes
+        if len(item.spectrum_mean or ()) == len(item.spectrum_deviation or ()) == len(bands) > 0
+    ]
+    if not classes:
+        return None
+    means, spreads = np.array(
+        [(item.spectrum_mean, item.spectrum_deviation) for item in classes]
+    ).swapaxes(0, 1)
+    x, units = np.arange(len(bands)), {band.units for band in bands}
+    ticks = [
+        (at, (bands[at].role or bands[at].name)[:10]) for at in x[:: -(-len(bands) // 8)].tolist()
+    ]
+    title = (units.pop() if len(units) == 1 else None) or "value"
+    y = _linear_axis(title.capitalize(), (means - spreads).min(), (means + spreads).max())
+    chart = Chart("Class spectra", Axis("Band", -0.3, len(bands) - 0.7, ticks), y)
+    for item, mean, spread in zip(classes, means, spreads, strict=True):
+        chart.band(x, mean - spread, mean + spread, item.colour)
+        chart.line(x, mean, item.colour, item.name)
+        for at in x.tolist() if len(bands) <= 16 else ():
+            chart.dot(at, mean[at], item.colour, 2.5)
+    return chart
+
+
+def risk_chart(method: MethodResult) -> Chart | None:
+    if not (curve := method.risk_curve) or not method.penalty:
+        return None
+    variance, bias = np.array(curve.variance) + 1e-300, np.array(curve.squared_bias) + 1e-300
+    x, total = np.log10(curve.penalty), np.log10(variance + bias)
+    chosen, lowest = math.log10(method.penalty), total.min()
+    y = _decade_axis("Error of the output weights", lowest - 1.6, lowest + 1.4)
+    chart = Chart("A-optimal curve", _decade_axis("Penalty λ", x[0], x[-1]), y)
+    chart.line(x, np.log10(variance), BLUE, "variance")
+    chart.line(x, np.log10(bias), ORANGE, "squared bias")
+    chart.line(x, total, INK, "their sum")
+    chart.line(
+        np.full(2, chosen),
+        np.array([y.low, y.high]),
+        GREY,
+        f"chosen λ = {method.penalty:.3g}",
+        dashed=True,
+    )
+    chart.dot(chosen, lowest, INK)
+    return chart
+
+
+def reliability_chart(reliability: Reliability | None) -> Chart | None:
+    if not reliability:
+        return None
+    ticks = [(share / 100, f"{share}%") for share in range(0, 101, 20)]
+    chart = Chart(
+        "Reliability",
+        Axis("Confidence", 0, 1.03, ticks),
+        Axis("Share that was right", -0.03, 1.05, ticks),
+    )
+    chart.line(np.array([0, 1]), np.array([0, 1]), GREY, "perfect calibration", dashed=True)
+    chart.line(
+        np.array(reliability.confidence), np.array(reliability.accuracy), BLUE, "held-out pixels"
+    )
+    for x, y, pixels in zip(
+        reliability.confidence, reliability.accuracy, reliability.pixels, strict=True
+    ):
+        chart.dot(x, y, BLUE, 2.5 + 7 * math.sqrt(pixels / sum(reliability.pixels)))
+    return chart
+
+
+def _linear_axis(title: str, low: float, high: float) -> Axis:
+    span = high - low or 1.0
+    decade = 10 ** math.floor(math.log10(span / 5))
+    step = next(decade * factor for factor in (1, 2, 5, 10) if span / (decade * factor) <= 7)
+    ticks = [
+        (at * step, f"{at * step:g}")
+        for at in range(math.ceil(low / step), math.floor(high / step) + 1)
+    ]
+    return Axis(title, low - span / 25, high + span / 25, ticks)
+
+
+def _decade_axis(title: str, low: float, high: float) -> Axis:
+    """For values that are already logarithms."""
+    return Axis(
+        title,
+        low,
+        high,
+        [(power, f"{10.0**power:g}") for power in range(math.ceil(low), math.floor(high) + 1)],
+    )

@@ -1,0 +1,60 @@
+"""The pictures of the scene and its map, as data URIs."""
+
+import base64
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from rselm.bands import SURFACE, Band
+from rselm.legend import NO_CLASS, Legend
+
+FAMILIAR, UNFAMILIAR = (222, 226, 230), (194, 24, 91)
+
+
+@dataclass(frozen=True)
+class Pictures:
+    legend: Legend
+    maps: dict[str, np.ndarray]  # positions in the legend, by method
+    colours: np.ndarray | None = None  # three bands of the scene
+    colour_bands: list[Band] | None = None
+    unfamiliar: np.ndarray | None = None  # 0, 1 or NO_CLASS
+
+    def map_uri(self, method: str) -> str:
+        return _paletted(self.maps[method], [item.rgb for item in self.legend])
+
+    def unfamiliar_uri(self) -> str | None:
+        return (
+            None if self.unfamiliar is None else _paletted(self.unfamiliar, [FAMILIAR, UNFAMILIAR])
+        )
+
+    def scene_uri(self) -> str | None:
+        """Each band stretched between its 1st and 99th percentile, and brightened."""
+        valid = next(iter(self.maps.values())) != NO_CLASS
+        if self.colours is None or not valid.any():
+            return None
+        image = np.full((*valid.shape, 3), 255, "uint8")
+        layers = [band[valid] for band in self.colours]
+        limits = np.array([np.percentile(v[:: len(v) // 50_000 + 1], [1, 99]) for v in layers])
+        if all(band.units == SURFACE and band.role for band in self.colour_bands or ()):
+            limits[:] = limits.min(), limits.max()  # one stretch keeps the true colours
+        for at, (values, (low, high)) in enumerate(zip(layers, limits.tolist(), strict=True)):
+            shares = (np.clip(values, low, high) - low) / (high - low or 1)
+            image[..., at][valid] = 255 * shares**0.75
+        return _uri(Image.fromarray(image), "jpeg", quality=88)
+
+
+def _paletted(values: np.ndarray, colours: list[Any]) -> str:
+    image = Image.fromarray(values)
+    image.putpalette(
+        [part for colour in colours for part in colour] + [255] * 3 * (256 - len(colours))
+    )
+    return _uri(image, "png", compress_level=2)
+
+
+def _uri(image: Image.Image, kind: str, **options: Any) -> str:
+    content = io.BytesIO()
+    image.save(content, kind, **options)
+    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -1,0 +1,176 @@
+"""Stream a whole scene into its map files, and keep the totals that the report needs."""
+
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rselm.accuracy.confusion import defined
+from rselm.errors import InputError, Remarks, counted, listing
+from rselm.geo.quality import CLOUD, OUTSIDE, STATUSES, VALID, ZERO_FILL
+from rselm.geo.scene import Scene
+from rselm.geo.styles import write_styles
+from rselm.geo.writer import MapWriter, RasterWriter
+from rselm.legend import NO_CLASS, Legend
+from rselm.outputs import Stage
+from rselm.report.pictures import Pictures
+from rselm.results import MappedArea, MethodResult, SceneSummary
+from rselm.workflows.destinations import Destination, map_key
+from rselm.workflows.preview import colour_bands
+from rselm.workflows.run import Run
+from rselm.workflows.window_mapper import MapJob, MappedWindow, WindowMapper
+
+UNFAMILIAR_WARNING = 0.2
+
+
+@dataclass(frozen=True)
+class Mapped:
+    scene: SceneSummary
+    areas: dict[str, list[MappedArea]]  # by method
+    pictures: Pictures
+
+    def with_areas(self, methods: list[MethodResult]) -> list[MethodResult]:
+        return [replace(method, areas=self.areas.get(method.name)) for method in methods]
+
+
+class _Totals:
+    def __init__(self, job: MapJob) -> None:
+        self.job, self.picture, self.probe = job, job.picture, job.probe
+        methods = len(job.model.predictors)
+        self.statuses = np.zeros(len(STATUSES), "int64")
+        self.tallies = np.zeros((methods, 2, len(job.model.legend)))
+        self.out_of_range = np.zeros(len(job.model.inputs.bands), "int64")
+        self.maps = np.full((methods, *self.picture.shape), NO_CLASS, "uint8")
+        self.colours = np.zeros((3, *self.picture.shape), "float32")
+        self.unfamiliar = np.full(self.probe.shape, NO_CLASS, "uint8")
+
+    def add(self, mapped: MappedWindow) -> None:
+        self.statuses += mapped.statuses
+        if mapped.classes:
+            self.tallies += mapped.tallies
+            self.out_of_range += mapped.out_of_range  # type: ignore[arg-type]
+            self.picture.put(self.colours, mapped.window, mapped.colours)
+            self.probe.put(self.unfamiliar, mapped.window, mapped.unfamiliar)
+            for picture, classes in zip(self.maps, mapped.classes, strict=True):
+                self.picture.put(picture, mapped.window, self.picture.pick(classes, mapped.window))
+
+
+def map_scene(
+    run: Run, job: MapJob, destination: Destination, stage: Stage, scheduler: str | None = None
+) -> Mapped:
+    scene, legend, totals = job.scene, job.model.legend, _Totals(job)
+    paths = [destination.named[map_key(*entry)] for entry in enumerate(job.model.predictors)]
+    with ExitStack() as stack:
+        maps = [stack.enter_context(MapWriter(stage(path), scene.grid, legend)) for path in paths]
+        extras = {
+            key: stack.enter_context(
+                RasterWriter(stage(destination.named[key]), scene.grid, bands, "float32", np.nan)
+            )
+            for key, bands in (("confidence", ["confidence"]), ("probabilities", legend.names))
+            if key in destination.named
+        }
+        for mapped in stack.enter_context(
+            closing(_mapped_windows(run.part(0, 0.92), job, scheduler))
+        ):
+            totals.add(mapped)
+            for writer, classes in zip(maps, mapped.classes, strict=False):
+                writer.write(mapped.window, classes[None])
+            for key, layers in mapped.extras.items():
+                extras[key].write(mapped.window, layers)
+        if not totals.statuses[VALID]:
+            reasons = listing(
+                name for name, count in zip(STATUSES, totals.statuses, strict=True) if count
+            )
+            raise InputError(
+                f"{scene.name} has no valid pixel ({reasons}). Check --nodata, --mask and "
+                "--keep-clouds."
+            )
+        run.tell(0.92, "Building overviews")
+        list(run.map(RasterWriter.finish, [*maps, *extras.values()]))
+    for path, tally in zip(paths, totals.tallies, strict=True):
+        write_styles(path, stage, legend, tally[0].astype(int).tolist())
+    return _summarise(totals, run.remarks)
+
+
+def mapped_areas(legend: Legend, tally: np.ndarray) -> list[MappedArea]:
+    return [
+        MappedArea(code, int(pixels), defined(area))
+        for code, pixels, area in zip(legend.codes, *tally, strict=True)
+    ]
+
+
+def describe_statuses(scene: Scene, counts: np.ndarray, remarks: Remarks) -> dict[str, int]:
+    """Say what was masked. ``counts`` covers the scene's extent; the result, its whole grid."""
+    counts = counts.copy()
+    counts[OUTSIDE] += scene.grid.window.size - counts.sum()
+    if any(band.flags_clouds for band in scene.quality) and not scene.keep_clouds:
+        share = counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1)
+        say = remarks.warn if counts[CLOUD] else remarks.note
+        say(
+            f"Masked as cloud or shadow: {share:.1%} of the pixels with data. --keep-clouds keeps "
+            "them."
+        )
+    if counts[ZERO_FILL]:
+        remarks.warn(
+            f"{scene.name} declares no nodata, so {counted(counts[ZERO_FILL], 'pixel')} with 0 in "
+            "every band were taken as fill. --nodata none keeps them."
+        )
+    if scene.mask:
+        remarks.note(f"Outside the mask: {counts[OUTSIDE] / counts.sum():.1%} of the scene.")
+    if scene.grid.crs is None:
+        remarks.warn(f"{scene.name} has no CRS, so areas are given in pixels only.")
+    return {name: int(count) for name, count in zip(STATUSES, counts, strict=True)}
+
+
+def _mapped_windows(
+    run: Run, job: MapJob, scheduler: str | None
+) -> Generator[MappedWindow, None, None]:
+    windows = job.scene.extent.split(job.scene.window_shape)
+    if scheduler:
+        from rselm.workflows.cluster import map_windows
+
+        results = map_windows(scheduler, job, windows)
+    else:
+        results = run.map(WindowMapper(job, run.rasters), windows)
+    for done, mapped in enumerate(results):
+        run.tell(done / len(windows), "Mapping")
+        yield mapped
+
+
+def _summarise(totals: _Totals, remarks: Remarks) -> Mapped:
+    scene, model = totals.job.scene, totals.job.model
+    summary = scene.summary(describe_statuses(scene, totals.statuses, remarks))
+    if probed := int((totals.unfamiliar != NO_CLASS).sum()):
+        share = float((totals.unfamiliar == 1).sum() / probed)
+        summary = replace(summary, unfamiliar_share=share)
+        if strays := [
+            band.label
+            for band, count in zip(scene.bands, totals.out_of_range, strict=True)
+            if count > probed / 2
+        ]:
+            remarks.warn(
+                f"Most values of {listing(strays)} are outside the range of the training pixels. "
+                "The scene may have other units or bands than the model, and the map be wrong."
+            )
+        elif share > UNFAMILIAR_WARNING:
+            remarks.warn(
+                f"{share:.0%} of the scene is unlike any training pixel. The report shows where; "
+                "label some of it."
+            )
+    names = list(model.predictors)
+    pictures = Pictures(
+        legend=model.legend,
+        maps=dict(zip(names, totals.maps, strict=True)),
+        colours=totals.colours,
+        colour_bands=[scene.bands[at] for at in colour_bands(model.inputs.bands)],
+        unfamiliar=totals.unfamiliar,
+    )
+    return Mapped(
+        summary,
+        {
+            name: mapped_areas(model.legend, tally)
+            for name, tally in zip(names, totals.tallies, strict=True)
+        },
+        pictures,
+    )

@@ -1,0 +1,88 @@
+"""``rselm.predict``."""
+
+from dataclasses import replace
+from typing import Any
+
+from rselm.errors import InputError, Remarks, listing
+from rselm.geo.rasters import local_path
+from rselm.geo.scene import WantedBands, open_scene
+from rselm.model import Model, load_model
+from rselm.options import (
+    ClusterOptions,
+    MapOptions,
+    PredictOptions,
+    SceneOptions,
+    WriteOptions,
+    shows_options,
+)
+from rselm.outputs import PathLike
+from rselm.results import Result
+from rselm.workflows.destinations import for_map
+from rselm.workflows.mapping import map_scene
+from rselm.workflows.publishing import new_result, write_reports
+from rselm.workflows.run import Progress, running
+from rselm.workflows.window_mapper import MapJob
+
+
+@shows_options
+def predict(
+    model: PathLike,
+    scene: Any,
+    output: PathLike | None = None,
+    *,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Result:
+    """Map a scene with a saved model.
+
+    The result has this scene's areas. Its accuracy figures are those of the model's training: to
+    measure this map, use `points` and `assess`.
+    """
+    with running("predict", options, progress) as run:
+        path = local_path(model, "model")
+        saved, training = load_model(path)
+        chosen = _as_asked(saved, run.options[PredictOptions], run.remarks)
+        wanted = WantedBands(chosen.inputs.bands, chosen.inputs.offered_bands)
+        opened = open_scene(scene, run.options[SceneOptions], run.remarks, wanted)
+        extras, inputs = run.options[MapOptions], (str(path), *opened.files)
+        destination = for_map(output, scene, list(chosen.predictors), extras)
+        destination.outputs.check(inputs, run.options[WriteOptions].overwrite)
+        with destination.outputs.staging(inputs) as stage:
+            job, scheduler = MapJob(opened, chosen, extras), run.options[ClusterOptions].scheduler
+            mapped = map_scene(run.part(0, 0.97), job, destination, stage, scheduler)
+            order = {name: at for at, name in enumerate(chosen.predictors)}
+            methods = sorted(
+                training.methods, key=lambda method: order.get(method.name, len(order))
+            )
+            origin = f"From the model's training on {training.scene.name}, not from this map"
+            result = new_result(
+                run,
+                [model, scene],
+                destination,
+                scene=mapped.scene,
+                classes=training.classes,
+                validation=replace(
+                    training.validation, description=f"{origin}. {training.validation.description}"
+                ),
+                methods=mapped.with_areas(methods),
+                settings=run.settings() | {"training": training.settings},
+            )
+            write_reports(run, result, mapped.pictures, destination, stage)
+    return result
+
+
+def _as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:
+    if options.method:
+        if missing := [name for name in options.method if name not in model.predictors]:
+            raise InputError(
+                f"The model has no method {listing(missing)}, only {listing(model.predictors)}. "
+                "Train it with that --method."
+            )
+        model = replace(model, predictors={name: model.predictors[name] for name in options.method})
+    if options.smooth not in (None, model.inputs.smooth):
+        remarks.warn(
+            "The model's accuracy and confidence were measured with --smooth "
+            f"{model.inputs.smooth}."
+        )
+        model = replace(model, inputs=replace(model.inputs, smooth=options.smooth or 1))
+    return model

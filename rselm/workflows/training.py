@@ -1,0 +1,204 @@
+"""Train every method on the same pixels and hidden layer, and measure each on held-out pixels."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rselm.accuracy.figures import measure, reliability
+from rselm.accuracy.sampling import balancing_weights
+from rselm.accuracy.uncertainty import Tally, paired_test
+from rselm.elm.calibration import fit_sharpness, probabilities
+from rselm.elm.kernel import Kernel
+from rselm.elm.methods import METHODS, Fit, Problem, Settings, TrainingSet, class_targets
+from rselm.elm.network import row_blocks
+from rselm.elm.novelty import fit_novelty
+from rselm.model import Inputs, Model, Predictor
+from rselm.options import TrainingOptions, ValidationOptions
+from rselm.results import ClassSummary, Comparison, Diagnostics, MethodResult, RiskCurve, Validation
+from rselm.workflows import diagnosis
+from rselm.workflows.gathering import Pixels, draw_unlabelled
+from rselm.workflows.ground_truth import GroundTruth
+from rselm.workflows.holdout import Holdout, plan_holdout
+from rselm.workflows.run import Run
+
+ALWAYS_REPORTED = ("a-optimal", "plain")
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    neurons: int
+    classes: list[ClassSummary]
+    validation: Validation
+    methods: list[MethodResult]
+    diagnostics: Diagnostics
+
+    def findings(self, run: Run) -> dict[str, Any]:
+        """The parts of a result that training settles."""
+        return {
+            "classes": self.classes,
+            "validation": self.validation,
+            "methods": self.methods,
+            "diagnostics": self.diagnostics,
+            "settings": run.settings() | {"neurons": self.neurons},
+        }
+
+
+def default_neurons(features: int) -> int:
+    """More than these gained nothing on held-out patches, and each costs time on every pixel."""
+    return 128 if features <= 8 else 256 if features <= 16 else 512
+
+
+def train_and_validate(run: Run, truth: GroundTruth) -> Trained:
+    options, pixels, scene = run.options[TrainingOptions], truth.pixels, truth.sources.scenes[0]
+    holdout = plan_holdout(
+        truth, run.options[ValidationOptions].design, options.per_class, run.remarks
+    )
+    neurons = options.neurons or default_neurons(pixels.features.shape[1])
+    settings = Settings(
+        neurons,
+        options.activation,
+        "normal",
+        "compressed",
+        options.penalty,
+        options.affinity,
+        options.seed,
+    )
+    names = list(dict.fromkeys(options.method + ALWAYS_REPORTED))
+    fit = partial(_fit, truth, settings, names, _unlabelled(run, truth))
+
+    samples = [
+        holdout.training,
+        *(trial.training for trial in holdout.trials if trial.training is not None),
+    ]
+    fitted, *fold_fits = run.map(fit, run.part(0, 0.7).track(samples, "Training"))
+    trial_fits = fold_fits or [fitted] * len(holdout.trials)
+    run.tell(0.7, "Validating")
+    methods, predictors, winners = [], {}, {}
+    for name in names:
+        scores = _held_out_scores(
+            run, holdout, [fits[name] for fits in trial_fits], len(truth.legend)
+        )
+        figures, sharpness = _measure(name, scores, holdout, len(truth.classes))
+        winners[name], predictors[name] = (
+            scores.argmax(axis=1),
+            Predictor(fitted[name].network, sharpness),
+        )
+        comparison = _compare(name, names[0], winners, holdout.tested)
+        methods.append(
+            replace(
+                figures,
+                penalty=fitted[name].penalty,
+                risk_curve=_curve(fitted[name]),
+                comparison=comparison,
+            )
+        )
+
+    sample = pixels.take(holdout.training)
+    values = pixels.features[:, : len(scene.bands)]
+    ranges = list(zip(values.min(axis=0).tolist(), values.max(axis=0).tolist(), strict=True))
+    scaling = fitted[ALWAYS_REPORTED[0]].network.scaling
+    model = Model(
+        Inputs(scene.bands, len(scene.offered), ranges, options.context, options.smooth),
+        truth.legend,
+        {name: predictors[name] for name in options.method},
+        fit_novelty(scaling, sample.features, sample.classes, sample.patches),
+    )
+    diagnosis.warn_of_thin_training(truth, sample, options.neurons, run.remarks)
+    diagnostics = Diagnostics(
+        diagnosis.suspect_patches(truth, holdout.tested, winners[names[0]]),
+        diagnosis.inseparable_pairs(
+            truth, np.array(methods[0].confusion), scaling.apply(sample.features), sample.classes
+        ),
+        diagnosis.band_importance(
+            holdout, [fits[names[0]].network for fits in trial_fits], len(scene.bands)
+        ),
+    )
+    classes = diagnosis.describe_classes(truth, sample, holdout.tested)
+    return Trained(model, neurons, classes, holdout.summary, methods, diagnostics)
+
+
+def _unlabelled(run: Run, truth: GroundTruth) -> np.ndarray | None:
+    options, scenes = run.options[TrainingOptions], truth.sources.scenes
+    if not options.unlabelled:
+        return None
+    each = -(-options.unlabelled // len(scenes))
+    found = np.vstack([draw_unlabelled(run, scene, each, options) for scene in scenes])
+    run.remarks.note(f"Unlabelled pixels drawn for the affinity method: {len(found):,}.")
+    return found
+
+
+def _fit(
+    truth: GroundTruth,
+    settings: Settings,
+    names: list[str],
+    unlabelled: np.ndarray | None,
+    rows: np.ndarray,
+) -> dict[str, Fit]:
+    """Everything is learnt here from ``rows`` alone: scaling, hidden layer and penalties."""
+    pixels = truth.pixels
+    classes = pixels.classes[rows]
+    targets, weights = class_targets(classes, len(truth.legend)), balancing_weights(classes)
+    data = TrainingSet(
+        pixels.features[rows].astype(float), targets, weights, pixels.patches[rows], unlabelled
+    )
+    problem = Problem(data, settings)
+    return {name: METHODS[name](problem) for name in names}
+
+
+def _held_out_scores(run: Run, holdout: Holdout, fits: list[Fit], classes: int) -> np.ndarray:
+    """The scores that the map would have: from the same kernel, and smoothed in the same way."""
+    tested = holdout.tested
+    scores = np.zeros((len(tested), classes), "float32")
+
+    def score(task: tuple[Kernel, np.ndarray]) -> None:
+        kernel, rows = task
+        usable = tested.usable[rows]
+        squares = kernel.scores(np.moveaxis(tested.neighbourhoods[rows], -1, 0), usable)
+        scores[rows] = squares.sum(axis=-1).T / usable.sum(axis=1, keepdims=True)
+
+    width = tested.neighbourhoods.shape[1] * max(tested.neighbourhoods.shape[2], classes)
+    kernels = [Kernel(fit.network) for fit in fits]
+    tasks = (
+        (kernel, trial.testing[part])
+        for kernel, trial in zip(kernels, holdout.trials, strict=True)
+        for part in row_blocks(len(trial.testing), min(width, 1024))
+    )
+    list(run.map(score, tasks))
+    return scores
+
+
+def _measure(
+    name: str, scores: np.ndarray, holdout: Holdout, classes: int
+) -> tuple[MethodResult, float]:
+    tested, winners = holdout.tested, scores.argmax(axis=1)
+    figures = measure(name, Tally(winners, tested.classes, tested.patches, classes))
+    sharpness = fit_sharpness(scores, tested.classes, np.ones(len(tested)), holdout.summary.patches)
+    confidence = probabilities(scores, sharpness).max(axis=1)
+    return replace(
+        figures, reliability=reliability(confidence, winners == tested.classes)
+    ), sharpness
+
+
+def _compare(
+    name: str, main: str, winners: dict[str, np.ndarray], tested: Pixels
+) -> Comparison | None:
+    if name == main or not len(tested):
+        return None
+    own, other = winners[name] == tested.classes, winners[main] == tested.classes
+    return Comparison(
+        main, float(own.mean() - other.mean()), *paired_test(own, other, tested.patches)
+    )
+
+
+def _curve(fit: Fit) -> RiskCurve | None:
+    if fit.risk is None or not fit.penalty:
+        return None
+    penalties = fit.penalty * np.logspace(-3, 3, 49)
+    return RiskCurve(
+        penalties.tolist(),
+        fit.risk.variance(penalties).tolist(),
+        fit.risk.squared_bias(penalties).tolist(),
+    )

@@ -22,7 +22,7 @@ CV_FOLDS = 5
 class TrainingSet:
     features: np.ndarray  # rows x inputs
     targets: np.ndarray  # rows x outputs; for classes, see class_targets
-    weights: np.ndarray  # how many observations each row stands for
+    weights: np.ndarray  # each row's share in the squared error
     patches: np.ndarray | None = None  # equal for rows that are not independent
     unlabelled: np.ndarray | None = None  # further features, without targets
 
@@ -79,7 +79,7 @@ class Problem:
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        return decompose(self.factor(slice(None)), self.data.targets.shape[1])
+        return decompose(self.factor(slice(None)), self.data.targets.shape[1], len(self.inputs))
 
     def ridge(self, penalty: float, risk: Risk | None = None) -> Fit:
         return Fit(Network(self.scaling, self.layer, *self.spectrum.solve(penalty)), penalty, risk)

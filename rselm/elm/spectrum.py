@@ -27,7 +27,7 @@ class Spectrum:
     basis: np.ndarray  # V
     projections: np.ndarray  # c
     residual: float  # the squared part of Y outside the range of H
-    rows: float  # the sum of the weights
+    rows: float  # how many observations there are
     hidden_mean: np.ndarray
     target_mean: np.ndarray
 
@@ -69,20 +69,28 @@ def triangular_factor(
     return merge_factors(map(block, row_blocks(len(inputs), expand(inputs[:1]).shape[1])))
 
 
-def decompose(factor: np.ndarray, outputs: int) -> Spectrum:
-    """The spectrum of a ``triangular_factor`` whose last ``outputs`` columns are the targets."""
+def decompose(factor: np.ndarray, outputs: int, rows: int | None = None) -> Spectrum:
+    """The spectrum of a ``triangular_factor`` whose last ``outputs`` columns are the targets.
+
+    ``rows`` is the number of rows that went into it, where that is not the sum of their weights.
+    """
     hidden, targets = factor[1:, 1:-outputs], factor[1:, -outputs:]
     left, values, right = np.linalg.svd(hidden, full_matrices=False)
     # Rounding is relative to H before centring, so a constant H has rank 0.
     kept = values > np.finfo(float).eps * hidden.shape[1] * np.linalg.norm(factor[:, 1:-outputs])
     projections = left[:, kept].T @ targets
     means = factor[0] / factor[0, 0]
+    residual = float(np.square(targets - left[:, kept] @ projections).sum())
+    count = rows or float(factor[0, 0] ** 2)
+    if residual <= 1e-20 * np.square(targets).sum():
+        # The spare rows are copies. Counted, their exact fit would prove the data free of noise.
+        count = min(count, kept.sum() + 1)
     return Spectrum(
         singular_values=values[kept],
         basis=right[kept].T,
         projections=projections,
-        residual=float(np.square(targets - left[:, kept] @ projections).sum()),
-        rows=float(factor[0, 0] ** 2),
+        residual=residual,
+        rows=count,
         hidden_mean=means[1:-outputs],
         target_mean=means[-outputs:],
     )

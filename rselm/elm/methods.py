@@ -49,6 +49,7 @@ class Settings:
     penalty: float | None = None
     affinity: str = "cosine"
     seed: int = 0
+    least_noise: float = 0.0  # see estimate_risk
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def class_targets(classes: np.ndarray, count: int) -> np.ndarray:
 def _a_optimal(problem: Problem) -> Fit:
     patches = problem.data.patches
     rows_per_patch = 1.0 if patches is None else len(patches) / len(np.unique(patches))
-    risk = estimate_risk(problem.spectrum, rows_per_patch)
+    risk = estimate_risk(problem.spectrum, rows_per_patch, problem.settings.least_noise)
     return problem.ridge(risk.minimiser(), risk)
 
 

@@ -46,23 +46,28 @@ class Risk:
         return float(np.sqrt(low * high))
 
 
-def marginal_optimum(spectrum: Spectrum) -> tuple[float, float]:
+def marginal_optimum(spectrum: Spectrum, least: float = 0.0) -> tuple[float, float]:
     """The penalty of greatest marginal likelihood, and -2 log of that, up to a constant."""
     d = spectrum.eigenvalues
-    grid = _penalty_grid(d)[:, None]
+    grid = np.maximum(_penalty_grid(d), least)[:, None]
     misfit = spectrum.residual + (grid / (d + grid)) @ spectrum.energies
     deviance = (spectrum.rows - 1) * np.log(misfit + 1e-300) + np.log1p(d / grid).sum(axis=1)
     return float(grid[deviance.argmin(), 0]), float(deviance.min())
 
 
-def estimate_risk(spectrum: Spectrum, rows_per_patch: float = 1.0) -> Risk:
+def estimate_risk(
+    spectrum: Spectrum, rows_per_patch: float = 1.0, least_noise: float = 0.0
+) -> Risk:
     """Stand in for the unknown beta and sigma² with a pilot fit at the marginal optimum.
 
     Rows of one patch are near copies with a shared error, so the variance of the weights is that
     of one observation a patch: the noise is multiplied by ``rows_per_patch``.
+
+    ``least_noise`` keeps the pilot from taking a few easy rows for exact. It is the lowest ratio
+    of noise to the prior variance of an output, which is penalty x N / trace(H'H).
     """
     d, energies = spectrum.eigenvalues, spectrum.energies
-    pilot, _ = marginal_optimum(spectrum)
+    pilot, _ = marginal_optimum(spectrum, least_noise * d.sum() / spectrum.rows)
     misfit = spectrum.residual + energies @ np.square(pilot / (d + pilot))
     freedom = max(spectrum.rows - 1 - len(d), 0) + (pilot / (d + pilot)).sum()
     noise = float(misfit / freedom) if freedom > 0 else 0.0

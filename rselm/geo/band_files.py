@@ -58,7 +58,7 @@ def stack_files(paths: list[str], where: str, all_wanted: bool, remarks: Remarks
         source.channels = [
             replace(channel, number=at) for at, channel in enumerate(source.channels, 1)
         ]
-    remarks.note(f"Band order: {listing((Path(path).name for path in files), 20)}.")
+    remarks.note(f"Band order: {listing((c.band.label for c in source.channels), 30)}.")
     return source
 
 

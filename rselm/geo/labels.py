@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rselm.errors import Remarks
+from rselm.errors import Remarks, listing
 from rselm.geo.class_raster import ClassRaster, footprint, is_raster, open_class_raster
 from rselm.geo.grid import Grid, Window
 from rselm.geo.rasters import Rasters
@@ -34,9 +34,14 @@ class Labels(ABC):
     def burn(self, window: Window, rasters: Rasters) -> Burn | None:
         """The labels in a window, or None if it has none."""
 
-    @abstractmethod
     def finish(self, remarks: Remarks) -> None:
-        """After the last window, say what was merged or gave no pixel."""
+        """After the last window, say what was dropped."""
+        for reason in sorted({reason for reason, _ in self.dropped if reason.startswith("pixels")}):
+            remarks.warn(f"Dropped from {self.name}, {reason}: {self.by_class(reason)}.")
+
+    def by_class(self, reason: str) -> str:
+        counts = ((name, self.dropped[reason, at]) for at, name in enumerate(self.legend.names))
+        return listing((f"{count:,} of {name}" for name, count in counts if count), 20)
 
     def feature_id(self, feature: int) -> str | None:
         return None
@@ -62,6 +67,7 @@ class RasterLabels(Labels):
         )
 
     def finish(self, remarks: Remarks) -> None:
+        super().finish(remarks)
         if self._other_grid:
             remarks.warn(
                 f"{self.name} is on another grid, so it was read at the centre of each pixel."

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from rselm.errors import Remarks, listing
 from rselm.geo.grid import Window
 from rselm.geo.labels import Labels
 from rselm.geo.rasters import Rasters
@@ -80,17 +79,6 @@ class Survey:
 
         graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(self._pieces,) * 2)
         return csgraph.connected_components(graph, directed=False)[1].astype("int64")
-
-    def finish(self, remarks: Remarks) -> None:
-        """Say what was dropped, by reason and class."""
-        labels = self.labels
-        labels.finish(remarks)
-        for reason in sorted({reason for reason, _ in labels.dropped}):
-            counts = {
-                name: labels.dropped[reason, at] for at, name in enumerate(labels.legend.names)
-            }
-            parts = listing((f"{name} {count:,}" for name, count in counts.items() if count), 20)
-            remarks.warn(f"Dropped from {labels.name}, {reason}: {parts}.")
 
     def _number(self, image: np.ndarray, classes: np.ndarray) -> np.ndarray:
         pieces, found = np.empty(len(classes), "int64"), image != NO_CLASS

@@ -12,9 +12,9 @@ from rasterio.transform import Affine
 from rselm.errors import InputError, Remarks
 from rselm.geo.grid import Grid, Window, describe_bounds
 
-# Rounding to a thousandth of a pixel keeps the noise of a reprojection from deciding a point on a
-# pixel's corner, or an edge through its centre.
-PIXEL_DECIMALS = 3
+# Coordinates this near a pixel's edge or centre are put on it, in pixels. So the noise of a
+# reprojection cannot decide a point on a corner, or an outline through centres.
+SNAP = 1e-3
 FAR_PIXELS = 1e8
 
 
@@ -97,7 +97,9 @@ def polygons_of(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _to_pixels(points: np.ndarray, grid: Grid) -> np.ndarray:
     pixels = np.nan_to_num(grid.to_pixels(points), nan=FAR_PIXELS)
-    return pixels.clip(-FAR_PIXELS, FAR_PIXELS).round(PIXEL_DECIMALS)
+    pixels = pixels.clip(-FAR_PIXELS, FAR_PIXELS)
+    halves = np.round(2 * pixels) / 2
+    return np.where(np.abs(pixels - halves) < SNAP, halves, pixels)
 
 
 def _explode(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

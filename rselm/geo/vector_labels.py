@@ -69,21 +69,25 @@ class VectorLabels(Labels):
         placed = self._placed
         unlabelled = np.flatnonzero(self._classes[:-1] == NO_CLASS)
         too_small = np.unique(self._owners[~self._has_pixel[self._owners]])
-        self.drop("features off the scene", self._classes[placed.off_grid])
-        self.drop("features without a pixel centre", self._classes[too_small])
-        for features, what in (
-            (unlabelled, "Skipped {} left unlabelled, with no class"),
-            (np.setdiff1d(placed.empty, unlabelled), "Skipped {} with no geometry"),
-            (placed.off_grid, "Skipped {} off the scene"),
-            (too_small, "Skipped {} covering no pixel centre"),
-            (placed.repaired, "Repaired {} with an invalid outline"),
-            (placed.cut, "Cut {} at the edge of the scene"),
+        off, small = "features off the scene", "features without a pixel centre"
+        self.drop(off, self._classes[placed.off_grid])
+        self.drop(small, self._classes[too_small])
+        for verb, features, what in (
+            ("Skipped", unlabelled, "left unlabelled, with no class"),
+            ("Skipped", np.setdiff1d(placed.empty, unlabelled), "with no geometry"),
+            (
+                "Skipped",
+                np.setdiff1d(placed.off_grid, unlabelled),
+                f"off the scene: {self.by_class(off)}",
+            ),
+            ("Skipped", too_small, f"covering no pixel centre: {self.by_class(small)}"),
+            ("Repaired", placed.repaired, "with an invalid outline"),
+            ("Cut", placed.cut, "at the edge of the scene"),
         ):
             if len(features):
-                ids = listing(self._ids[feature] for feature in features)
-                remarks.warn(
-                    f"{what.format(counted(len(features), 'feature'))} in {self.name} (ids: {ids})."
-                )
+                count, ids = counted(len(features), "feature"), (self._ids[at] for at in features)
+                remarks.warn(f"{verb} {count} of {self.name} {what} (ids: {listing(ids)}).")
+        super().finish(remarks)
         if self._merged_pixels:
             pixels = counted(self._merged_pixels, "pixel")
             remarks.warn(

@@ -108,7 +108,7 @@ def _tally(
     ):
         labels.drop("pixels on nodata", lost)
         found.append(cells)
-    survey.finish(run.remarks)
+    labels.finish(run.remarks)
     cells, counts = np.hstack(found)
     if not len(cells):
         raise InputError(

@@ -129,7 +129,7 @@ def gather(
         _check_size(needed, side * side * width, options)
         if sum(map(len, parts)) > 1.5 * needed:
             parts = [_thinned(parts, most, highest_lot)]
-    survey.finish(run.remarks)
+    labels.finish(run.remarks)
     for name, count in zip(labels.legend.names, counts, strict=True):
         if count > most:
             run.remarks.warn(

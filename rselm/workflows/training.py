@@ -24,6 +24,8 @@ from rselm.workflows.holdout import Holdout, plan_holdout
 from rselm.workflows.run import Run
 
 ALWAYS_REPORTED = ("a-optimal", "plain")
+# Drawn labels are never exact, however well a few of them can be fitted.
+LEAST_LABEL_NOISE = 0.02
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,19 @@ class Trained:
         }
 
 
-def default_neurons(features: int) -> int:
-    """More than these gained nothing on held-out patches, and each costs time on every pixel."""
-    return 128 if features <= 8 else 256 if features <= 16 else 512
+def scene_settings(options: TrainingOptions, features: int) -> Settings:
+    # More neurons gained nothing on held-out patches, and each costs time on every pixel.
+    enough = 128 if features <= 8 else 256 if features <= 16 else 512
+    return Settings(
+        neurons=options.neurons or enough,
+        activation=options.activation,
+        distribution="normal",
+        scaling="compressed",
+        penalty=options.penalty,
+        affinity=options.affinity,
+        seed=options.seed,
+        least_noise=LEAST_LABEL_NOISE,
+    )
 
 
 def train_and_validate(run: Run, truth: GroundTruth) -> Trained:
@@ -56,16 +68,7 @@ def train_and_validate(run: Run, truth: GroundTruth) -> Trained:
     holdout = plan_holdout(
         truth, run.options[ValidationOptions].design, options.per_class, run.remarks
     )
-    neurons = options.neurons or default_neurons(pixels.features.shape[1])
-    settings = Settings(
-        neurons,
-        options.activation,
-        "normal",
-        "compressed",
-        options.penalty,
-        options.affinity,
-        options.seed,
-    )
+    settings = scene_settings(options, pixels.features.shape[1])
     names = list(dict.fromkeys(options.method + ALWAYS_REPORTED))
     fit = partial(_fit, truth, settings, names, _unlabelled(run, truth))
 
@@ -117,7 +120,7 @@ def train_and_validate(run: Run, truth: GroundTruth) -> Trained:
         ),
     )
     classes = diagnosis.describe_classes(truth, sample, holdout.tested)
-    return Trained(model, neurons, classes, holdout.summary, methods, diagnostics)
+    return Trained(model, settings.neurons, classes, holdout.summary, methods, diagnostics)
 
 
 def _unlabelled(run: Run, truth: GroundTruth) -> np.ndarray | None:

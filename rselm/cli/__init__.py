@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from rselm.cli import commands
+from rselm.cli import commands, qgis
 from rselm.errors import OptionError, RselmError
 from rselm.version import VERSION
 
@@ -21,7 +21,7 @@ def command_line() -> None:
     """
 
 
-for command in commands.ALL:
+for command in (*commands.ALL, qgis.qgis):
     command_line.add_command(command)
 
 

@@ -1,0 +1,223 @@
+"""What each algorithm asks for. Plain data, which a test holds to the options of the command."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+METHODS = ("a-optimal", "plain", "cv", "ridge", "affinity")
+ACTIVATIONS = ("softsign", "tanh", "sigmoid", "relu")
+
+
+@dataclass(frozen=True)
+class Input:
+    """An argument or option of the command. In QGIS its name is in upper case."""
+
+    name: str
+    kind: str  # a key of ``parameters.BUILDERS``
+    label: str
+    default: Any = None
+    advanced: bool = False
+    choices: tuple[str, ...] = ()
+    limits: tuple[float, ...] = ()  # the least, then any greatest
+    parent: str = ""  # the layer that a field belongs to
+    layer_option: str = ""  # the option that names one layer of this file
+    other_label: str = ""  # of the second parameter, for what the first cannot take
+
+    @property
+    def key(self) -> str:
+        return self.name.upper()
+
+    @property
+    def other_key(self) -> str:
+        return self.key + ("_PATH" if self.kind == "scene" else "_RASTER")
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    title: str
+    help: tuple[str, ...]  # paragraphs of HTML
+    arguments: tuple[Input, ...]
+    options: tuple[Input, ...]
+    writes: str  # the key of the main file among the command's outputs
+    measures_accuracy: bool = False
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        return self.arguments + self.options
+
+
+def _advanced(*options: Input) -> tuple[Input, ...]:
+    return tuple(replace(option, advanced=True) for option in options)
+
+
+_SCENE = Input("scene", "scene", "Scene", other_label="or a Landsat MTL file, .tar or folder")
+_MAP = Input("map", "raster", "Map")
+_LABELS = Input(
+    "labels", "features", "Labels", layer_option="--layer", other_label="or a label raster"
+)
+_FIELD = Input("field", "field", "Class field", parent="LABELS")
+_METHOD = Input("method", "choices", "Methods (one map each)", ("a-optimal",), choices=METHODS)
+_SMOOTH = Input("smooth", "whole", "Smooth over N x N pixels (N odd)", 1, limits=(1, 15))
+_SEED = Input("seed", "whole", "Random seed", 0, limits=(0,))
+_NODATA = Input("nodata", "text", "Value of missing pixels, or 'none'")
+_JOBS = Input("jobs", "whole", "Threads (one a core if not set)", limits=(1, 1024))
+
+_PIXELS = _advanced(
+    Input("bands", "text", "Bands, such as 2-7 or red,nir,swir1"),
+    _NODATA,
+    Input("mask", "features", "Work only inside these polygons", other_label="or a mask raster"),
+    Input("keep_clouds", "switch", "Keep Landsat clouds and shadows", False),
+)
+_TRAINING = (
+    _FIELD,
+    _METHOD,
+    Input("per_class", "whole", "Training pixels a class, at most", 1000, limits=(1, 1_000_000)),
+    *_advanced(
+        Input("split", "choice", "Hold out", "patches", choices=("patches", "pixels")),
+        Input(
+            "validation",
+            "features",
+            "Measure accuracy on these labels instead",
+            layer_option="--validation-layer",
+            other_label="or a validation raster",
+        ),
+        Input("validation_field", "field", "Validation class field", parent="VALIDATION"),
+        Input("context", "whole", "Add N x N means as features (N odd)", 1, limits=(1, 15)),
+        _SMOOTH,
+        Input("neurons", "whole", "Hidden neurons (by band count if not set)", limits=(1, 5000)),
+        Input("activation", "choice", "Activation", "softsign", choices=ACTIVATIONS),
+        Input("penalty", "real", "Penalty (ridge method)", limits=(0,)),
+        Input(
+            "affinity",
+            "choice",
+            "Similarity (affinity method)",
+            "cosine",
+            choices=("cosine", "gaussian"),
+        ),
+        Input(
+            "unlabelled", "whole", "Unlabelled pixels (affinity method)", 0, limits=(0, 1_000_000)
+        ),
+        _SEED,
+    ),
+    *_PIXELS,
+)
+_EXTRA_MAPS = (
+    Input("confidence", "switch", "Also write a confidence raster", False),
+    *_advanced(Input("probabilities", "switch", "Also write each class's probability", False)),
+)
+
+_ABOUT_SCENE = (
+    "<b>Scene</b> is a multiband raster. For a Landsat product as downloaded, leave it empty and "
+    "choose the MTL file or .tar below it, or type the path of a folder of bands. Clouds are then "
+    "masked."
+)
+_ABOUT_LABELS = (
+    "<b>Labels</b> are polygons, lines or points with a class name or code, in any CRS. "
+    "Selections, filters and unsaved edits count. Leave <b>Class field</b> empty to have it "
+    "found. Draw several separate patches of each class: "
+    "accuracy is measured on patches that were held out."
+)
+
+COMMANDS = (
+    Command(
+        "classify",
+        "Classify",
+        (
+            "Trains on labelled areas, and writes a land-cover map with an accuracy report.",
+            _ABOUT_SCENE,
+            _ABOUT_LABELS,
+            "The default method, <b>a-optimal</b>, chooses its own penalty. The report is written "
+            "beside the map, and linked in the Results Viewer.",
+        ),
+        (_SCENE, _LABELS),
+        (*_TRAINING, *_EXTRA_MAPS, *_advanced(_JOBS)),
+        "map",
+        measures_accuracy=True,
+    ),
+    Command(
+        "train",
+        "Train",
+        (
+            "Trains on labelled areas, measures accuracy, and saves a model for Predict.",
+            _ABOUT_SCENE,
+            _ABOUT_LABELS,
+        ),
+        (_SCENE, _LABELS),
+        (*_TRAINING, *_advanced(_JOBS)),
+        "model",
+        measures_accuracy=True,
+    ),
+    Command(
+        "predict",
+        "Predict",
+        (
+            "Maps a scene with a model from Train. Landsat bands are matched across sensors.",
+            _ABOUT_SCENE,
+        ),
+        (Input("model", "model", "Model"), _SCENE),
+        (
+            *_EXTRA_MAPS,
+            *_advanced(
+                replace(_METHOD, label="Only these methods of the model", default=None),
+                replace(_SMOOTH, label="Smooth over N x N (as trained if not set)", default=None),
+            ),
+            *_PIXELS,
+            *_advanced(_JOBS),
+        ),
+        "map",
+    ),
+    Command(
+        "assess",
+        "Assess",
+        (
+            "Measures the accuracy and class areas of any classified raster against reference "
+            "points, polygons or a raster.",
+            "Choose the design <b>stratified</b> if the reference is a random sample by map class, "
+            "as Validation points draws. Areas are then adjusted for the map's errors.",
+            "The report's name ends in .report.html.",
+        ),
+        (
+            _MAP,
+            replace(
+                _LABELS, name="reference", label="Reference", other_label="or a reference raster"
+            ),
+        ),
+        (
+            replace(_FIELD, parent="REFERENCE"),
+            Input(
+                "design", "choice", "Sampling design", "unknown", choices=("unknown", "stratified")
+            ),
+            *_advanced(_NODATA, _JOBS),
+        ),
+        "report_html",
+        measures_accuracy=True,
+    ),
+    Command(
+        "points",
+        "Validation points",
+        (
+            "Draws random points in each class of a map.",
+            "Fill in each point's <b>class</b> from its drop-down list, then run Assess with the "
+            "design <b>stratified</b>. The map's own class is hidden, so that it cannot sway you.",
+        ),
+        (_MAP,),
+        (
+            Input("size", "whole", "Points (from the target if not set)", limits=(1, 1_000_000)),
+            Input("standard_error", "real", "Target standard error", 0.015, limits=(0.0005, 0.5)),
+            Input("min_per_class", "whole", "Fewest points in a class", 50, limits=(2, 1_000_000)),
+            *_advanced(
+                Input("expected_accuracy", "real", "Expected accuracy", 0.8, limits=(0.01, 0.99)),
+                _SEED,
+                _NODATA,
+                _JOBS,
+            ),
+        ),
+        "points",
+    ),
+)

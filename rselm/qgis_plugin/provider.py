@@ -1,0 +1,67 @@
+"""Register the algorithms and the one setting with QGIS."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from processing.core.ProcessingConfig import ProcessingConfig, Setting
+from qgis.core import QgsApplication, QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from .algorithm import PROGRAM_SETTING, Algorithm
+from .commands import COMMANDS
+
+
+class Provider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "rselm"
+
+    def name(self) -> str:
+        return "rselm"
+
+    def icon(self) -> QIcon:
+        return QIcon(str(Path(__file__).with_name("icon.svg")))
+
+    def load(self) -> bool:
+        label = "The rselm program, or a Python that has it"
+        ProcessingConfig.settingIcons[self.name()] = self.icon()
+        ProcessingConfig.addSetting(
+            Setting(self.name(), PROGRAM_SETTING, label, "", valuetype=Setting.FILE)
+        )
+        ProcessingConfig.readSettings()
+        self.refreshAlgorithms()
+        return True
+
+    def unload(self) -> None:
+        ProcessingConfig.removeSetting(PROGRAM_SETTING)
+
+    def loadAlgorithms(self) -> None:
+        for command in COMMANDS:
+            self.addAlgorithm(Algorithm(command))
+
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return ["tif", "tiff"]
+
+    def supportedOutputVectorLayerExtensions(self) -> list[str]:
+        return ["gpkg"]
+
+    def supportsNonFileBasedOutput(self) -> bool:
+        return False
+
+
+class Plugin:
+    def __init__(self) -> None:
+        self._provider: Provider | None = None
+
+    def initProcessing(self) -> None:
+        if self._provider is None:
+            self._provider = Provider()
+            QgsApplication.processingRegistry().addProvider(self._provider)
+
+    def initGui(self) -> None:
+        self.initProcessing()
+
+    def unload(self) -> None:
+        if self._provider is not None:
+            QgsApplication.processingRegistry().removeProvider(self._provider)
+            self._provider = None

@@ -1,0 +1,71 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import rasterio
+from rasterio.windows import Window
+
+from rselm.workflows.qgis_install import install_plugin
+
+SAMPLE = Path(__file__).parents[2] / "sample_data"
+
+
+@pytest.fixture(scope="session")
+def qgis_folder(tmp_path_factory):
+    """A copy of the sample, since QGIS leaves statistics beside the rasters that it opens."""
+    folder = tmp_path_factory.mktemp("qgis")
+    shutil.copytree(SAMPLE, folder, dirs_exist_ok=True)
+    # A corner of the scene, to map quickly.
+    with rasterio.open(SAMPLE / "scene.tif") as scene:
+        profile = scene.profile | {"width": 64, "height": 64}
+        with rasterio.open(folder / "corner.tif", "w", **profile) as corner:
+            corner.write(scene.read(window=Window(0, 0, 64, 64)))
+            corner.descriptions = scene.descriptions
+            corner.scales, corner.offsets = scene.scales, scene.offsets
+    return folder
+
+
+@pytest.fixture(scope="session")
+def run_with_qgis(qgis_folder):
+    """Run a program with no window, on a scratch profile that has the plugin."""
+    install_plugin(str(qgis_folder / "config/profiles/default"))
+    environment = os.environ | {
+        "QGIS_CUSTOM_CONFIG_PATH": str(qgis_folder / "config"),
+        "QT_QPA_PLATFORM": "offscreen",
+    }
+
+    def run(*command_line):
+        return subprocess.run(
+            command_line,
+            cwd=qgis_folder,
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def qgis_python(run_with_qgis):
+    named = os.environ.get("RSELM_QGIS_PYTHON")
+    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('qgis'))"
+    for python in [named] if named else ["/usr/bin/python3", "python3"]:
+        if shutil.which(python) and run_with_qgis(python, "-c", probe).returncode == 0:
+            return python
+    reason = "No Python with QGIS: install python3-qgis, or name one in RSELM_QGIS_PYTHON."
+    if os.environ.get("RSELM_REQUIRE_QGIS") == "1":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def qgis_process(run_with_qgis):
+    if named := os.environ.get("RSELM_QGIS_PROCESS"):
+        return named
+    if not shutil.which("qgis_process") or run_with_qgis("qgis_process", "plugins").returncode:
+        pytest.skip("No working qgis_process: name one in RSELM_QGIS_PROCESS.")
+    return "qgis_process"

@@ -1,0 +1,324 @@
+"""The checks that run in QGIS's own Python, all in one process since QGIS is slow to start.
+
+test_provider.py runs this in a copy of the sample, and reports each ``check_`` as a test.
+"""
+
+import json
+import os
+import sys
+import traceback
+from contextlib import contextmanager
+from pathlib import Path
+
+from qgis import core
+from qgis.PyQt.QtWidgets import QTextEdit
+
+application = core.QgsApplication([], True)
+application.initQgis()
+for home in (application.pkgDataPath(), application.qgisSettingsDirPath()):
+    sys.path.append(str(Path(home, "python", "plugins")))
+
+import processing  # noqa: E402
+import rselm_qgis  # noqa: E402
+from processing.core.ProcessingConfig import ProcessingConfig  # noqa: E402
+from processing.gui.Postprocessing import handleAlgorithmResults  # noqa: E402
+from qgis.gui import QgsProcessingAlgorithmDialogBase  # noqa: E402
+from rselm_qgis.arguments import Arguments  # noqa: E402
+from rselm_qgis.commands import COMMANDS  # noqa: E402
+
+HERE = Path.cwd()
+SCENE, CORNER, TRUTH, LABELS = (
+    str(HERE / name) for name in ("scene.tif", "corner.tif", "truth.tif", "labels.shp")
+)
+CLASSES = ["building", "grass", "tree", "bare land", "water"]
+project, registry = core.QgsProject.instance(), application.processingRegistry()
+
+
+class Log(core.QgsProcessingFeedback):
+    def __init__(self, cancel_at=None):
+        super().__init__()
+        self.warnings, self.steps, self._cancel_at = [], [], cancel_at
+
+    def pushWarning(self, text):
+        self.warnings.append(text)
+
+    def setProgressText(self, text):
+        self.steps.append(text)
+        if text == self._cancel_at:
+            self.cancel()
+
+
+class BatchFeedback(Log):
+    """Named as the batch dialog's own is."""
+
+
+class Dialog(QgsProcessingAlgorithmDialogBase):
+    pass
+
+
+def new_context():
+    context = core.QgsProcessingContext()
+    context.setProject(project)
+    return context
+
+
+def run_and_load(name, values, output, feedback=None):
+    """As the dialog does. Returns the results and the layers that were loaded, by file name."""
+    algorithm, context = registry.createAlgorithmById(name), new_context()
+    feedback = feedback or Log()
+    destination = core.QgsProcessingOutputLayerDefinition(str(HERE / output), project)
+    results = processing.run(
+        algorithm, {**values, "OUTPUT": destination}, lambda *_: None, feedback, context
+    )
+    handleAlgorithmResults(algorithm, context, feedback)
+    layers = project.mapLayers().values()
+    return results, {Path(layer.source().split("|")[0]).name: layer for layer in layers}
+
+
+def failure_of(name, values, feedback=None):
+    try:
+        processing.run(name, {"OUTPUT": "TEMPORARY_OUTPUT", **values}, feedback=feedback or Log())
+    except core.QgsProcessingException as error:
+        return str(error)
+    raise AssertionError("It did not fail.")
+
+
+def arguments_for(**values):
+    """What Classify would pass to the command."""
+    scratch = Path(core.QgsProcessingUtils.generateTempFilename("unused")).parent
+    algorithm = registry.createAlgorithmById("rselm:classify")
+    arguments = Arguments(algorithm, {"SCENE": SCENE, **values}, new_context(), Log(), scratch)
+    return arguments.of(COMMANDS[0], "map.tif")
+
+
+def passed_classes(labels):
+    """The class of each feature that the command would get, by its id."""
+    layer = core.QgsVectorLayer(arguments_for(LABELS=labels)[-1])
+    return {feature.id(): feature["class"] for feature in layer.getFeatures()}
+
+
+def open_labels():
+    return project.addMapLayer(core.QgsVectorLayer(LABELS, "labels"))
+
+
+def memory_labels(name, request=None):
+    layer = open_labels().materialize(request or core.QgsFeatureRequest())
+    layer.setName(name)
+    return project.addMapLayer(layer)
+
+
+def legend_of(layer):
+    return [entry.label for entry in layer.renderer().classes()]
+
+
+@contextmanager
+def program_setting(program):
+    ProcessingConfig.settings["RSELM_PROGRAM"].value = program
+    try:
+        yield
+    finally:
+        ProcessingConfig.settings["RSELM_PROGRAM"].value = ""
+
+
+def check_the_provider_lists_five_algorithms_with_help():
+    algorithms = registry.providerById("rselm").algorithms()
+    assert {item.name() for item in algorithms} == {
+        "classify", "train", "predict", "assess", "points"
+    }  # fmt: skip
+    assert all(item.shortHelpString() for item in algorithms)
+
+
+def check_classify_maps_a_memory_layer_and_loads_the_legend():
+    labels, log = memory_labels("drawn"), Log()
+    labels.dataProvider().changeAttributeValues({7: {0: None, 1: None}})
+    values = {"SCENE": SCENE, "LABELS": labels, "FIELD": "class", "METHOD": ["a-optimal", "plain"]}
+    results, layers = run_and_load(
+        "rselm:classify", {**values, "PER_CLASS": 50, "CONFIDENCE": True}, "my map é.tif", log
+    )
+    assert legend_of(layers["my map é.tif"]) == legend_of(layers["my map é.plain.tif"]) == CLASSES
+    assert layers["my map é.confidence.tif"].source() == results["CONFIDENCE_RASTER"]
+    report = json.loads(Path(results["REPORT_JSON"]).read_text("utf-8"))
+    assert report["classes"][0]["training_pixels"] == 50
+    assert results["OVERALL_ACCURACY"] == report["methods"][0]["overall_accuracy"] > 0.9
+    assert results["KAPPA"] == report["methods"][0]["kappa"]
+    assert "water" in Path(results["REPORT"]).read_text("utf-8")
+    assert any(" drawn " in text and "(ids: 7)" in text for text in log.warnings), log.warnings
+    assert "Mapping" in log.steps
+    assert log.progress() == 100
+
+
+def check_a_model_of_train_then_predict_loads_its_map():
+    source = core.QgsProcessingModelChildParameterSource
+    model = core.QgsProcessingModelAlgorithm("both")
+    steps = {
+        "train": {"SCENE": SCENE, "LABELS": LABELS, "PER_CLASS": 50},
+        "predict": {"SCENE_PATH": CORNER},
+    }
+    for name, values in steps.items():
+        step = core.QgsProcessingModelChildAlgorithm(f"rselm:{name}")
+        step.setChildId(name)
+        for key, value in values.items():
+            step.addParameterSources(key, [source.fromStaticValue(value)])
+        model.addChildAlgorithm(step)
+    step.addParameterSources("MODEL", [source.fromChildOutput("train", "OUTPUT")])
+    output = core.QgsProcessingModelOutput("map")
+    output.setChildId("predict")
+    output.setChildOutputName("OUTPUT")
+    step.setModelOutputs({"map": output})
+    model.setChildAlgorithm(step)
+    model.updateDestinationParameters()
+
+    context, feedback = new_context(), Log()
+    destination = core.QgsProcessingOutputLayerDefinition(str(HERE / "modelled.tif"), project)
+    values = {model.destinationParameterDefinitions()[0].name(): destination}
+    assert model.run(values, context, feedback)[1], feedback.textLog()
+    handleAlgorithmResults(model, context, feedback)
+    (layer,) = project.mapLayers().values()
+    assert (layer.width(), legend_of(layer)) == (64, CLASSES)
+
+
+def check_points_load_with_a_class_list_and_a_hidden_stratum():
+    _, layers = run_and_load("rselm:points", {"MAP": TRUTH, "SIZE": 20}, "points.gpkg")
+    points = layers["points.gpkg"]
+    widgets = {field.name(): field.editorWidgetSetup() for field in points.fields()}
+    assert points.featureCount() == 20
+    assert (widgets["class"].type(), len(widgets["class"].config()["map"])) == ("ValueMap", 5)
+    assert widgets["stratum"].type() == "Hidden"
+
+
+def check_assess_in_a_batch_takes_a_raster_and_gives_no_html_output():
+    values = {"MAP": TRUTH, "REFERENCE_RASTER": TRUTH, "OUTPUT": str(HERE / "self.html")}
+    results = processing.run("rselm:assess", values, feedback=BatchFeedback())
+    assert results["OVERALL_ACCURACY"] == results["KAPPA"] == 1
+    assert Path(results["OUTPUT"]).samefile("self.report.html")
+    assert "REPORT" not in results
+
+
+def check_cancel_leaves_no_file():
+    folder = HERE / "cancelled"
+    folder.mkdir()
+    # Quick to train and slow to map, so that the map is half written.
+    values = {"SCENE": SCENE, "LABELS": LABELS, "PER_CLASS": 10, "NEURONS": 5000, "JOBS": 1}
+    values |= {"ACTIVATION": "tanh", "OUTPUT": str(folder / "map.tif")}
+    assert "Cancelled" in failure_of("rselm:classify", values, Log(cancel_at="Mapping"))
+    assert not list(folder.iterdir())
+
+
+def check_an_error_reaches_the_log_as_text():
+    labels = memory_labels("<b>mine</b>", core.QgsFeatureRequest().setLimit(1))
+    dialog = Dialog()
+    feedback = dialog.createFeedback()
+    values = {"SCENE": SCENE, "LABELS": labels, "FIELD": "kind", "OUTPUT": "TEMPORARY_OUTPUT"}
+    assert not registry.createAlgorithmById("rselm:train").run(values, new_context(), feedback)[1]
+    application.processEvents()
+    shown = dialog.findChild(QTextEdit, "txtLog").toPlainText()
+    assert "<b>mine</b> has no field 'kind'" in shown, shown
+    assert "--field is 'Class field'" in shown
+    assert "Traceback" not in shown
+
+
+def check_the_setting_names_the_program():
+    with program_setting(str(HERE / "absent")):
+        assert "absent, which is no program" in failure_of("rselm:points", {"MAP": TRUTH})
+
+
+def check_an_input_is_given_in_exactly_one_way():
+    assert "Give 'Scene'" in failure_of("rselm:train", {"LABELS": LABELS})
+    both = {"SCENE": SCENE, "LABELS": LABELS, "LABELS_RASTER": TRUTH}
+    assert "not both" in failure_of("rselm:train", both)
+
+
+def check_a_folder_can_be_the_scene():
+    algorithm, folder = registry.algorithmById("rselm:train"), str(HERE / "bands")
+    values = {"SCENE": None, "SCENE_PATH": folder, "LABELS": LABELS}
+    assert algorithm.checkParameterValues({**values, "OUTPUT": "a.rselm"}, new_context())[0]
+    assert arguments_for(**values)[-2] == folder
+
+
+def check_only_changed_options_are_passed_and_plain_files_are_not_copied():
+    values = {"SEED": 0, "PENALTY": 0, "METHOD": ["ridge"], "KEEP_CLOUDS": True, "BANDS": ""}
+    assert arguments_for(LABELS=open_labels(), MASK_RASTER=TRUTH, **values) == [
+        "classify", "--json", "--method=ridge", "--penalty=0.0", f"--mask={TRUTH}", "--keep-clouds",
+        "--output=map.tif", "--overwrite", "--", SCENE, LABELS,
+    ]  # fmt: skip
+
+
+def check_selected_features_keep_their_ids():
+    labels = open_labels()
+    labels.selectByIds([0, 17, 79])
+    selected = core.QgsProcessingFeatureSourceDefinition(labels.id(), True)
+    assert passed_classes(selected) == {at: labels.getFeature(at)["class"] for at in (0, 17, 79)}
+
+
+def check_a_filter_counts():
+    labels = open_labels()
+    labels.setSubsetString("class = 'water'")
+    assert passed_classes(labels) == dict.fromkeys(labels.allFeatureIds(), "water")
+
+
+def check_unsaved_edits_count_even_with_an_invalid_outline():
+    labels = open_labels()
+    labels.startEditing()
+    feature = core.QgsFeature(labels.fields())
+    feature["class"] = "marsh"
+    feature.setGeometry(core.QgsGeometry.fromWkt("Polygon((0 0, 9 9, 9 0, 0 9, 0 0))"))
+    labels.addFeature(feature)
+    classes = list(passed_classes(labels).values())
+    assert (len(classes), classes.count("marsh")) == (81, 1)
+
+
+def check_a_crs_set_in_qgis_counts():
+    labels = open_labels()
+    labels.setCrs(core.QgsCoordinateReferenceSystem("EPSG:32651"))
+    assert core.QgsVectorLayer(arguments_for(LABELS=labels)[-1]).crs().authid() == "EPSG:32651"
+
+
+def check_a_geopackage_layer_is_named_or_else_copied():
+    writer, path = core.QgsVectorFileWriter, str(HERE / "survey.gpkg")
+    options = writer.SaveVectorOptions()
+    for options.layerName in ("first", "second"):
+        writer.writeAsVectorFormatV3(open_labels(), path, project.transformContext(), options)
+        options.actionOnExistingFile = writer.ActionOnExistingFile.CreateOrOverwriteLayer
+    second = f"{path}|layername=second"
+    arguments = arguments_for(LABELS=second, MASK=second)
+    assert (arguments[-1], "--layer=second" in arguments) == (path, True)
+    # --mask has no option for a layer.
+    mask = next(item for item in arguments if item.startswith("--mask=")).split("=", 1)[1]
+    assert mask != path
+    assert core.QgsVectorLayer(mask).featureCount() == 80
+
+
+def check_methods_go_by_name_or_position():
+    parameter = registry.algorithmById("rselm:classify").parameterDefinition("METHOD")
+    for value in ("cv,plain", ["cv", "plain"], "2,1", [2, 1]):
+        assert parameter.checkValueIsAcceptable(value)
+        assert "--method=cv,plain" in arguments_for(LABELS=LABELS, METHOD=value)
+    assert "METHOD" in failure_of("rselm:train", {"SCENE": SCENE, "LABELS": LABELS, "METHOD": "x"})
+
+
+def check_a_batch_can_save_methods_and_empty_cells():
+    parameter = registry.algorithmById("rselm:classify").parameterDefinition
+    assert json.loads(parameter("METHOD").valueAsPythonString([2, 1], new_context())) == [2, 1]
+    if hasattr(core.QgsProcessingParameterDefinition, "valueAsJsonObject"):
+        for name in ("FIELD", "SCENE_PATH"):
+            assert parameter(name).valueAsJsonObject(core.NULL, new_context()) is None
+
+
+def main():
+    plugin = rselm_qgis.classFactory(None)
+    plugin.initProcessing()
+    # Some builds of QGIS set these, and the command could not start with them.
+    os.environ.update(PYTHONHOME=str(HERE), PYTHONPATH=str(HERE))
+    failures = {}
+    for name, check in list(globals().items()):
+        if name.startswith("check_"):
+            try:
+                failures[name] = check()
+            except Exception:  # noqa: BLE001 (reported by the test of that name)
+                failures[name] = traceback.format_exc()
+            project.clear()
+    Path("failures.json").write_text(json.dumps(failures))
+    os._exit(0)  # QGIS can crash while Python takes it apart
+
+
+main()

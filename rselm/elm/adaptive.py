@@ -45,7 +45,7 @@ def choose_shape(
         # One seed for all trials, so that they differ by shape and not by luck.
         layer = anchored_layer(anchors, activation, shape, np.random.default_rng(seed))
         factor = triangular_factor(layer.apply, inputs, targets, weights)
-        spectrum = decompose(factor, targets.shape[1])
+        spectrum = decompose(factor, targets.shape[1], len(rows))
         penalty, deviance = marginal_optimum(spectrum)
         return _Trial(shape, deviance, layer, spectrum.solve(penalty)[0])
 

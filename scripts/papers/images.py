@@ -103,8 +103,7 @@ def section(study: Study) -> list[str]:
         f"plain. Here it is ahead on {sum(gain > 0 for gain in gains.values())} of {len(gains)}: "
         f"{by_set}.",
         "These figures are optimistic wherever test pixels lie next to training pixels. By "
-        "default, rselm holds out whole patches instead, and its penalty allows for the pixels of "
-        "a patch being near copies, which this split does not reward.",
+        "default, rselm holds out whole patches instead.",
         "**Not reproduced:** Wuhan, whose labels are not public. Its printed matrices sum to "
         f"{wuhan['plain'].sum():,}, so they include the training pixels, and they do not give the "
         f"printed figures but these: {_describe(wuhan)}.",

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import sklearn
 from scipy.linalg import LinAlgWarning
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
@@ -53,7 +54,8 @@ def section(study: Study) -> list[str]:
         page.paragraph(
             f"Every fit gets the same layer of {DEFAULT_NEURONS:,} neurons, and is timed from the "
             f"inputs to the output weights: the fastest of up to {RUNS} runs. "
-            "The searches use Deng's grid, 2^-50 to 2^50. The errors are those of one split."
+            "The searches use Deng's grid, 2^-50 to 2^50. The errors are those of one split, and "
+            f"scikit-learn is version {sklearn.__version__}."
         ),
         page.table(header, rows.values()),
     ]

@@ -14,6 +14,7 @@ import numpy as np
 from rselm import limits
 from rselm.bands import Band
 from rselm.elm.hidden import LAYER_KINDS, Layer
+from rselm.elm.neighbourhood import context_sizes
 from rselm.elm.network import Network
 from rselm.elm.novelty import EXAMPLES, Novelty
 from rselm.elm.scaling import Scaling
@@ -221,7 +222,7 @@ def _build(header: _Header, archive: zipfile.ZipFile) -> Model:
         _require(bool(np.isfinite(values).all()), name)
         return values
 
-    features = len(header.inputs.bands) * (1 if header.inputs.context == 1 else 2)
+    features = len(header.inputs.bands) * len(context_sizes(header.inputs.context))
 
     def scaling(owner: str, compressed: bool) -> Scaling:
         return Scaling.from_table(array(f"{owner}/scaling", features, 6), compressed)

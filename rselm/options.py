@@ -180,13 +180,15 @@ class TrainingOptions:
         None,
         _whole(1, limits.NEURONS),
         "N",
-        "Hidden neurons; by default 128 to 512, by band count.",
+        "Hidden neurons; by default 128 to 768, by bands and context.",
     )
     activation: str = _option(
         "softsign", _choice(*ACTIVATIONS), "NAME", f"{', '.join(ACTIVATIONS)}."
     )
     seed: int = _option(0, _whole(0, 2**32 - 1), "N", "Seeds the samples and the hidden layer.")
-    context: int = _option(1, _window, "N", "Add each band's N x N mean as a feature.")
+    context: int = _option(
+        1, _window, "N", "Add each band's means over N x N and (2N-1) x (2N-1) as features."
+    )
     smooth: int = _option(1, _window, "N", "Average the class scores over N x N pixels.")
 
     def __post_init__(self) -> None:

@@ -107,7 +107,9 @@ class Outputs:
         try:
             yield
         except OSError as error:
+            if error.errno is None:  # not the system's, so from a caller's progress function
+                raise
             raise OutputError(
-                f"Cannot write {self.files[0]}: {error.strerror or error}. "
+                f"Cannot write {self.files[0]}: {error.strerror}. "
                 "Free some disk space, or choose a writable folder with -o."
             ) from None

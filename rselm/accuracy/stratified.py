@@ -8,6 +8,8 @@ from rselm.accuracy.confusion import defined, ratio
 from rselm.results import AdjustedClass, AreaAdjusted
 
 Z = 1.96
+# With fewer errors than this in a class's row and column, the normal approximation fails.
+FEW_ERRORS = 5
 
 
 def sample_size(standard_error: float, expected_accuracy: float) -> int:
@@ -37,6 +39,10 @@ def allocate(pixels: np.ndarray, size: int, minimum: int, exact: bool) -> np.nda
     return points
 
 
+def has_few_errors(matrix: np.ndarray) -> np.ndarray:
+    return matrix.sum(axis=0) + matrix.sum(axis=1) - 2 * np.diag(matrix) < FEW_ERRORS
+
+
 def adjust(
     matrix: np.ndarray, mapped: np.ndarray, hectares: float | None, codes: list[int]
 ) -> AreaAdjusted:
@@ -44,6 +50,10 @@ def adjust(
 
     ``mapped`` is the size of each stratum, in any unit, and ``hectares`` that of the whole map. A
     stratum with no point leaves the estimates undefined, and one with one point their intervals.
+
+    Equation 10 gives a class without an observed error an interval of zero, however small the
+    sample. So the area of a class with few errors also gets the variance of two more, each as
+    heavy as the average point, in the manner of Agresti and Coull.
     """
     weights = (mapped / mapped.sum())[:, None]
     points = matrix.sum(axis=1, keepdims=True)
@@ -61,6 +71,8 @@ def adjust(
         + np.square(producers) * np.maximum(share_variance - own_variance, 0),
         np.square(shares),
     )
+    one_error = np.nansum(weights * np.square(ratio(weights, points)))
+    share_variance = share_variance + 2 * one_error * has_few_errors(matrix)
     total = np.nan if hectares is None else hectares
     return AreaAdjusted(
         overall_accuracy=defined(np.trace(cells)),

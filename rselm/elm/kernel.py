@@ -43,11 +43,14 @@ class Kernel:
         self._run_length = lanes.VECTOR_BYTES // self._dtype.itemsize
         self._outputs = len(network.intercept)
         scaling, layer = network.scaling, network.layer
+        weights = self._in_fours(np.vstack([layer.weights, layer.biases]))
+        seen = weights[:, :-1].any(axis=2)  # with context, a neuron sees only one run of the inputs
         limit = np.finfo("float32").max
         self._parameters = (
             np.clip(scaling.table, -limit, limit).astype(self._dtype),
             scaling.compressed,
-            self._in_fours(np.vstack([layer.weights, layer.biases])),
+            weights,
+            np.column_stack([seen.argmax(axis=1), seen.shape[1] - seen[:, ::-1].argmax(axis=1)]),
             self._in_fours(network.output_weights.T),
             network.intercept.astype(self._dtype),
         )
@@ -103,6 +106,7 @@ def _compile(kind: str, dtype: str) -> Callable[..., None]:
         steps: np.ndarray,
         compressed: bool,
         weights: np.ndarray,
+        spans: np.ndarray,
         output_weights: np.ndarray,
         intercept: np.ndarray,
         inputs: np.ndarray,
@@ -146,7 +150,7 @@ def _compile(kind: str, dtype: str) -> Callable[..., None]:
                 if is_gaussian:
                     a, b = multiply_add((square, -1, a)), multiply_add((square, -1, b))
                     c, d = multiply_add((square, -1, c)), multiply_add((square, -1, d))
-                for band in range(bands):
+                for band in range(np.uint32(spans[group, 0]), np.uint32(spans[group, 1])):
                     value = load(inputs, band * run, inputs)
                     a = multiply_add((value, weights[group, band, 0], a))
                     b = multiply_add((value, weights[group, band, 1], b))

@@ -49,6 +49,7 @@ class Settings:
     penalty: float | None = None
     affinity: str = "cosine"
     seed: int = 0
+    groups: int = 1  # see LayerShape
     least_noise: float = 0.0  # see estimate_risk
 
 
@@ -89,7 +90,7 @@ class Problem:
         data, settings, rng = self.data, self.settings, self.generator(0)
         if settings.distribution == "uniform":
             return uniform_layer(self.inputs.shape[1], settings.neurons, settings.activation, rng)
-        shape = LayerShape()
+        shape = LayerShape(groups=settings.groups)
         if settings.distribution == "adaptive":
             shape = choose_shape(self.inputs, data.targets, data.weights, settings.activation, rng)
         anchors = self.inputs[draw_rows(data.weights, settings.neurons, rng)]

@@ -12,8 +12,8 @@ from rasterio.transform import Affine
 from rselm.errors import InputError, Remarks
 from rselm.geo.grid import Grid, Window, describe_bounds
 
-# Coordinates this near a pixel's edge or centre are put on it, in pixels. So the noise of a
-# reprojection cannot decide a point on a corner, or an outline through centres.
+# A feature whose vertices are all this near to pixel edges or centres, in pixels, is put on them.
+# So the noise of a reprojection cannot decide a point on a corner, or an outline through centres.
 SNAP = 1e-3
 FAR_PIXELS = 1e8
 
@@ -42,10 +42,12 @@ def place(table: Any, grid: Grid, name: str, remarks: Remarks) -> Placed:
             ) from None
     world = geometry.to_numpy()
     with np.errstate(invalid="ignore", over="ignore"):
-        shapes = shapely.transform(world, lambda points: _to_pixels(points, grid))
-        broken = np.flatnonzero(~shapely.is_valid(shapes) & (shapely.get_dimensions(shapes) == 2))
-        repaired = broken[~shapely.is_valid(table.geometry.to_numpy()[broken])]
-    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
+        shapes = _to_pixels(world, grid)
+        broken = np.flatnonzero(~shapely.is_valid(world) & (shapely.get_dimensions(world) == 2))
+    # Where a repair leaves nothing, the outline stays, to be counted as too small or too far.
+    mended = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
+    repaired = broken[~shapely.is_empty(mended)]
+    shapes[repaired] = mended[~shapely.is_empty(mended)]
     parts, owners = _explode(shapes)
     frame = shapely.box(0, 0, grid.width, grid.height)
     on_grid = shapely.intersects(frame, parts)
@@ -95,11 +97,14 @@ def polygons_of(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return polygons, shapely.total_bounds(polygons) if len(polygons) else np.zeros(4)
 
 
-def _to_pixels(points: np.ndarray, grid: Grid) -> np.ndarray:
-    pixels = np.nan_to_num(grid.to_pixels(points), nan=FAR_PIXELS)
-    pixels = pixels.clip(-FAR_PIXELS, FAR_PIXELS)
+def _to_pixels(world: np.ndarray, grid: Grid) -> np.ndarray:
+    points, owners = shapely.get_coordinates(world, return_index=True)
+    pixels = np.nan_to_num(grid.to_pixels(points), nan=FAR_PIXELS).clip(-FAR_PIXELS, FAR_PIXELS)
     halves = np.round(2 * pixels) / 2
-    return np.where(np.abs(pixels - halves) < SNAP, halves, pixels)
+    for axis in (0, 1):
+        strays = np.bincount(owners, np.abs(pixels - halves)[:, axis] >= SNAP)
+        pixels[:, axis] = np.where(strays[owners] == 0, halves[:, axis], pixels[:, axis])
+    return shapely.set_coordinates(shapely.force_2d(world), pixels)
 
 
 def _explode(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """Open a vector file of any format as layers of GeoDataFrames, and write points."""
 
+import errno
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -92,7 +93,7 @@ def write_points(
             # Older QGIS warns of newer versions of the format.
             pyogrio.write_dataframe(table, path, layer=layer, driver="GPKG", VERSION="1.2")
     except (DataSourceError, DataLayerError) as error:
-        raise OSError(root_cause(error)) from None
+        raise OSError(errno.EIO, root_cause(error)) from None
 
 
 def _check_shapefile(member: str, neighbours: list[str], name: str) -> set[str]:

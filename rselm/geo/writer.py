@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,8 @@ from rselm.legend import NO_CLASS, Legend
 
 TILE = 512
 SMALLEST_OVERVIEW = 256
+# For directories, a colour table, and what GDAL still holds in its buffers.
+SPARE_BYTES = 1 << 19
 
 
 class RasterWriter:
@@ -26,7 +29,7 @@ class RasterWriter:
     def __init__(self, path: Path, grid: Grid, bands: list[str], dtype: str, nodata: float) -> None:
         self._path, self._grid, self._nodata = path, grid, nodata
         self._open_tiles: dict[Window, tuple[np.ndarray, int]] = {}
-        with self._as_os_error():
+        with self._writing(0):
             self._dataset = rasterio.open(
                 path, "w", driver="GTiff", width=grid.width, height=grid.height, count=len(bands),
                 dtype=dtype, nodata=nodata, crs=grid.crs, transform=grid.transform, tiled=True,
@@ -71,7 +74,7 @@ class RasterWriter:
             if level == 1 or longest >> level >= SMALLEST_OVERVIEW // 2
         ]
         with (
-            self._as_os_error(),
+            self._writing(self._size),
             gdal_settings(GDAL_TIFF_OVR_BLOCKSIZE=str(TILE), ZLEVEL_OVERVIEW="1"),
         ):
             # Any averaging would invent classes between two codes.
@@ -80,12 +83,12 @@ class RasterWriter:
             self._verify(len(factors))
 
     def _store(self, tile: Window, values: np.ndarray) -> None:
-        with self._as_os_error():
+        with self._writing(values.nbytes):
             self._dataset.write(values, window=tile.ranges)
 
     def _verify(self, overviews: int) -> None:
         """GDAL only logs a write that fails on closing, so look for every tile in the file."""
-        size = self._path.stat().st_size
+        size = self._size
         for level in ({}, *({"overview_level": level} for level in range(overviews))):
             with rasterio.open(self._path, **level) as written:
                 for band in written.indexes:
@@ -99,14 +102,24 @@ class RasterWriter:
                             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     @contextmanager
-    def _as_os_error(self) -> Iterator[None]:
+    def _writing(self, size: int) -> Iterator[None]:
+        """Let GDAL write up to ``size`` bytes, once it is sure that they fit.
+
+        On a full disk, libtiff prints to standard error by itself, and GDAL can crash.
+        """
+        size += SPARE_BYTES
+        if shutil.disk_usage(self._path.parent).free < size:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        with self._path.with_suffix(".probe").open("wb") as probe:  # meets any limit on file size
+            probe.truncate(size + self._size)
         try:
             yield
         except GDAL_ERRORS as error:
-            # GDAL does not pass on the system's reason, so ask the system by writing on.
-            with self._path.open("ab") as file:
-                file.write(bytes(1 << 22))
-            raise OSError(root_cause(error)) from None
+            raise OSError(errno.EIO, root_cause(error)) from None
+
+    @property
+    def _size(self) -> int:
+        return self._path.stat().st_size if self._path.exists() else 0
 
 
 class MapWriter(RasterWriter):

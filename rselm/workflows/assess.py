@@ -7,7 +7,7 @@ import numpy as np
 
 from rselm.accuracy.confusion import defined
 from rselm.accuracy.figures import measure
-from rselm.accuracy.stratified import adjust
+from rselm.accuracy.stratified import FEW_ERRORS, adjust, has_few_errors
 from rselm.accuracy.uncertainty import Tally
 from rselm.errors import InputError, Remarks, listing
 from rselm.geo.class_raster import ClassRaster, is_raster, open_class_raster, raster_path
@@ -179,6 +179,13 @@ def _adjusted(
         remarks.warn(
             "Estimates that need two labelled points in every map class are n/a. Label more in: "
             f"{listing(thin)}."
+        )
+    if widened := [
+        name for name, few in zip(legend.names, has_few_errors(matrix), strict=True) if few
+    ]:
+        remarks.warn(
+            f"With fewer than {FEW_ERRORS} errors in the sample, Olofsson's area interval would be "
+            f"too narrow, so it was widened for: {listing(widened)}."
         )
     total = defined(hectares.sum())
     return adjust(matrix, pixels if total is None else hectares, total, legend.codes)

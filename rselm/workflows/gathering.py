@@ -7,7 +7,7 @@ import numpy as np
 
 from rselm import limits
 from rselm.accuracy.sampling import draw_lots, rank_within
-from rselm.elm.neighbourhood import add_context
+from rselm.elm.neighbourhood import add_context, context_halo, context_sizes
 from rselm.errors import counted
 from rselm.geo.grid import Window
 from rselm.geo.labels import Labels
@@ -76,7 +76,7 @@ def gather(
 ) -> Gathered:
     """Pixels at the places in ``exclude`` are dropped, as shared with the training labels."""
     reader, survey, classes = SceneReader(scene, run.rasters), Survey(labels), len(labels.legend)
-    side, width = options.smooth, len(scene.channels) * (1 if options.context == 1 else 2)
+    side, width = options.smooth, len(scene.channels) * len(context_sizes(options.context))
     most = max(
         min(KEPT_PER_CLASS, KEPT_VALUES // (side * side * width * classes)), options.per_class + 1
     )
@@ -85,7 +85,7 @@ def gather(
     highest_lot = np.ones(classes)
 
     def read(block: Labelled) -> tuple[Pixels, np.ndarray, np.ndarray]:
-        halo = options.context // 2 + side // 2
+        halo = context_halo(options.context) + side // 2
         values, status = reader.read(block.window.grown(halo))
         places = block.places(scene.grid.width)
         reasons = status[block.rows + halo, block.columns + halo]
@@ -153,7 +153,7 @@ def draw_unlabelled(run: Run, scene: Scene, count: int, options: TrainingOptions
     chosen = np.sort(rng.permutation(len(chips))[: max(128, count // 1000)])
 
     def read(chip: Window) -> np.ndarray:
-        values, status = reader.read(chip.grown(options.context // 2))
+        values, status = reader.read(chip.grown(context_halo(options.context)))
         features, valid = add_context(values, status == VALID, options.context)
         lots = draw_lots(
             np.arange(valid.sum()) + chip.top * scene.grid.width + chip.left, options.seed

@@ -26,6 +26,11 @@ class Holdout:
     trials: list[Trial]
     summary: Validation
 
+    @property
+    def respects_patches(self) -> bool:
+        """The paper's protocol takes pixels as independent, in training as in testing."""
+        return self.summary.design != "pixels"
+
 
 def plan_holdout(truth: GroundTruth, design: str, per_class: int, remarks: Remarks) -> Holdout:
     pixels, folds = truth.pixels, None

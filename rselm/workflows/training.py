@@ -12,6 +12,7 @@ from rselm.accuracy.uncertainty import Tally, paired_test
 from rselm.elm.calibration import fit_sharpness, probabilities
 from rselm.elm.kernel import Kernel
 from rselm.elm.methods import METHODS, Fit, Problem, Settings, TrainingSet, class_targets
+from rselm.elm.neighbourhood import context_sizes
 from rselm.elm.network import row_blocks
 from rselm.elm.novelty import fit_novelty
 from rselm.model import Inputs, Model, Predictor
@@ -48,17 +49,19 @@ class Trained:
         }
 
 
-def scene_settings(options: TrainingOptions, features: int) -> Settings:
+def scene_settings(options: TrainingOptions, bands: int) -> Settings:
     # More neurons gained nothing on held-out patches, and each costs time on every pixel.
-    enough = 128 if features <= 8 else 256 if features <= 16 else 512
+    enough = 128 if bands <= 8 else 256 if bands <= 16 else 512
+    scales = len(context_sizes(options.context))
     return Settings(
-        neurons=options.neurons or enough,
+        neurons=options.neurons or min(enough * scales, 768),
         activation=options.activation,
         distribution="normal",
         scaling="compressed",
         penalty=options.penalty,
         affinity=options.affinity,
         seed=options.seed,
+        groups=scales,
         least_noise=LEAST_LABEL_NOISE,
     )
 
@@ -68,9 +71,9 @@ def train_and_validate(run: Run, truth: GroundTruth) -> Trained:
     holdout = plan_holdout(
         truth, run.options[ValidationOptions].design, options.per_class, run.remarks
     )
-    settings = scene_settings(options, pixels.features.shape[1])
+    settings = scene_settings(options, len(scene.bands))
     names = list(dict.fromkeys(options.method + ALWAYS_REPORTED))
-    fit = partial(_fit, truth, settings, names, _unlabelled(run, truth))
+    fit = partial(_fit, truth, holdout, settings, names, _unlabelled(run, truth))
 
     samples = [
         holdout.training,
@@ -135,6 +138,7 @@ def _unlabelled(run: Run, truth: GroundTruth) -> np.ndarray | None:
 
 def _fit(
     truth: GroundTruth,
+    holdout: Holdout,
     settings: Settings,
     names: list[str],
     unlabelled: np.ndarray | None,
@@ -144,9 +148,8 @@ def _fit(
     pixels = truth.pixels
     classes = pixels.classes[rows]
     targets, weights = class_targets(classes, len(truth.legend)), balancing_weights(classes)
-    data = TrainingSet(
-        pixels.features[rows].astype(float), targets, weights, pixels.patches[rows], unlabelled
-    )
+    patches = pixels.patches[rows] if holdout.respects_patches else None
+    data = TrainingSet(pixels.features[rows].astype(float), targets, weights, patches, unlabelled)
     problem = Problem(data, settings)
     return {name: METHODS[name](problem) for name in names}
 

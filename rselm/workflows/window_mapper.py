@@ -6,7 +6,7 @@ import numpy as np
 
 from rselm.elm.calibration import probabilities
 from rselm.elm.kernel import Kernel
-from rselm.elm.neighbourhood import add_context, box_sum, trim
+from rselm.elm.neighbourhood import add_context, box_mean, context_halo, trim
 from rselm.geo.grid import Window
 from rselm.geo.ground_area import GroundArea
 from rselm.geo.quality import STATUSES, VALID
@@ -64,8 +64,8 @@ class WindowMapper:
     def __call__(self, window: Window) -> MappedWindow:
         model, extras = self._job.model, self._job.extras
         context, margin = model.inputs.context, model.inputs.smooth // 2
-        values, status = self._reader.stream(window, context // 2 + margin)
-        mapped = MappedWindow(window, count_statuses(trim(status, context // 2 + margin)))
+        values, status = self._reader.stream(window, context_halo(context) + margin)
+        mapped = MappedWindow(window, count_statuses(trim(status, context_halo(context) + margin)))
         if not mapped.statuses[VALID]:
             return mapped
         features, valid = add_context(values, status == VALID, context)
@@ -89,8 +89,9 @@ class WindowMapper:
         size = self._job.model.inputs.smooth
         if size == 1:
             return scores
-        counts = np.maximum(box_sum(valid.astype("float32"), size), 1)
-        return np.stack([box_sum(layer, size) / counts for layer in scores])
+        means = np.empty(trim(scores, size // 2).shape, "float32")
+        box_mean(scores, valid, size, means)
+        return means
 
     def _probabilities(self, scores: np.ndarray, valid: np.ndarray) -> dict[str, np.ndarray]:
         sharpness = next(iter(self._job.model.predictors.values())).sharpness

@@ -1,0 +1,130 @@
+"""Small files with a known answer.
+
+The scene is three vertical stripes, one a class. Every default map of it equals ``TRUTH``.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import rasterio
+import shapely
+from rasterio.transform import Affine
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "sample_data"
+DATA = Path(os.environ.get("RSELM_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+
+CRS = "EPSG:32633"
+LEFT, TOP = 500_010, 5_000_010
+TRANSFORM = Affine(30, 0, LEFT, 0, -30, TOP)
+NAMES = ["forest", "urban", "water"]
+TRUTH = np.repeat(np.tile([1, 2, 3], (48, 1)), 20, axis=1)
+SPECTRA = np.array(
+    [
+        [7800, 8000, 8800, 8200, 19000, 12500, 9300],
+        [10500, 11000, 11800, 12300, 14000, 15000, 14000],
+        [8300, 8600, 9300, 8700, 7900, 7500, 7400],
+    ]
+)
+# Four squares of 4 x 4 pixels in each stripe, as (class, row, column).
+SQUARES = [(at, row, 20 * at + 3 + row // 4) for at in range(3) for row in (3, 14, 25, 36)]
+
+
+def pixels(seed=0, noise=120, truth=TRUTH):
+    rng = np.random.default_rng(seed)
+    clean = np.moveaxis(SPECTRA[truth - 1], -1, 0)
+    return (clean + rng.normal(0, noise, clean.shape)).clip(1, 65535).astype("uint16")
+
+
+def write_raster(path, values, descriptions=None, **profile):
+    values = values if values.ndim == 3 else values[None]
+    count, height, width = values.shape
+    profile = {"driver": "GTiff", "crs": CRS, "transform": TRANSFORM} | profile
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    shape = {"width": width, "height": height, "count": count, "dtype": values.dtype}
+    with rasterio.open(path, "w", **shape, **profile) as target:
+        target.write(values)
+        if descriptions:
+            target.descriptions = descriptions
+    return path
+
+
+def read(path, band=1):
+    with rasterio.open(path) as source:
+        return source.read(band)
+
+
+def square(row, column, height=4, width=None):
+    right, bottom = column + (width or height), row + height
+    return shapely.box(LEFT + 30 * column, TOP - 30 * bottom, LEFT + 30 * right, TOP - 30 * row)
+
+
+def centre(row, column):
+    return shapely.Point(LEFT + 30 * column + 15, TOP - 30 * row - 15)
+
+
+def frame(geometry, **fields):
+    return geopandas.GeoDataFrame(fields, geometry=list(geometry), crs=CRS)
+
+
+def polygons(classes=NAMES, field="class"):
+    shapes = [square(row, column) for _, row, column in SQUARES]
+    return frame(shapes, **{field: [classes[at] for at, _, _ in SQUARES]})
+
+
+def plus(table, *features):
+    """The table with further (geometry, class) features."""
+    shapes, classes = zip(*features, strict=True)
+    return frame([*table.geometry, *shapes], **{"class": [*table["class"], *classes]})
+
+
+def label_image():
+    image = np.zeros(TRUTH.shape, "uint8")
+    for at, row, column in SQUARES:
+        image[row : row + 4, column : column + 4] = at + 1
+    return image
+
+
+def points():
+    """The pixels of ``polygons``, as points."""
+    image = label_image()
+    places = np.argwhere(image)
+    return frame((centre(*p) for p in places), **{"class": [NAMES[image[*p] - 1] for p in places]})
+
+
+def save(table, path, **options):
+    table.to_file(path, **options)
+    return path
+
+
+def write_product(folder, product, bands, ending="SR_B{}", metadata=None, **quality):
+    """A USGS folder. ``bands`` maps band numbers to pixels; keywords name quality bands."""
+    for number, values in bands.items():
+        write_raster(folder / f"{product}_{ending.format(number)}.TIF", values)
+    for name, values in quality.items():
+        write_raster(folder / f"{product}_{name}.TIF", values)
+    if metadata:
+        (folder / f"{product}_MTL.txt").write_text(metadata)
+    return folder
+
+
+def counts(result):
+    return {item.name: item.labelled_pixels for item in result.classes}
+
+
+def said(result):
+    return "\n".join(result.warnings + result.notes)
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "rselm", *map(str, arguments)]
+
+
+def run(*arguments, **options):
+    return subprocess.run(
+        command(*arguments), capture_output=True, text=True, timeout=120, **options
+    )

@@ -1,0 +1,56 @@
+import builders
+import pytest
+from hypothesis import settings
+
+import rselm
+
+settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _work_in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def scene(tmp_path_factory):
+    path = tmp_path_factory.mktemp("scene") / "scene.tif"
+    return builders.write_raster(path, builders.pixels(), nodata=0)
+
+
+@pytest.fixture(scope="session")
+def noisy_scene(tmp_path_factory):
+    """So noisy that any change of training pixels or weights changes the map."""
+    path = tmp_path_factory.mktemp("noisy") / "noisy.tif"
+    return builders.write_raster(path, builders.pixels(noise=3000), nodata=0)
+
+
+@pytest.fixture(scope="session")
+def labels(tmp_path_factory):
+    return builders.save(builders.polygons(), tmp_path_factory.mktemp("labels") / "labels.shp")
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory, scene, labels):
+    path = tmp_path_factory.mktemp("model") / "model.rselm"
+    rselm.train(scene, labels, path)
+    return path
+
+
+@pytest.fixture
+def classify(tmp_path):
+    """Classify into a new file, and return the result and the map."""
+
+    def run(scene, labels, **options):
+        path = tmp_path / "maps" / f"{len(list(tmp_path.glob('maps/*.json')))}.tif"
+        return rselm.classify(scene, labels, path, **options), builders.read(path)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not builders.DATA.is_dir():
+        pytest.skip("the real data are absent; RSELM_TEST_DATA names their folder")
+    return builders.DATA

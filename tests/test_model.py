@@ -1,0 +1,121 @@
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import builders as b
+import numpy as np
+import pytest
+from builders import TRUTH, said
+
+import rselm
+from rselm import limits
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"method": "plain"},
+        {"method": "cv"},
+        {"method": "ridge", "penalty": 0.5, "bands": "2-5"},
+        {"method": "affinity", "unlabelled": 300},
+        {"method": "affinity", "affinity": "gaussian"},
+        {"method": "plain,a-optimal", "context": 3, "smooth": 3},
+    ],
+    ids=str,
+)
+def test_train_then_predict_is_exactly_classify(options, noisy_scene, labels):
+    direct = rselm.classify(noisy_scene, labels, "a.tif", confidence=True, **options)
+    rselm.train(noisy_scene, labels, "m.rselm", **options)
+    saved = rselm.predict("m.rselm", noisy_scene, "b.tif", confidence=True)
+    rasters = [key for key, path in direct.outputs.items() if path.endswith(".tif")]
+    for key in rasters:
+        np.testing.assert_array_equal(b.read(saved.outputs[key]), b.read(direct.outputs[key]))
+    assert saved.methods == direct.methods
+    assert saved.warnings == []
+
+
+def test_a_version_1_file_opens_whole_and_gives_its_map():
+    result = rselm.predict(
+        STORED / "version-1.rselm", STORED / "scene.tif", "m.tif", confidence=True
+    )
+    maps = [b.read(path) for key, path in result.outputs.items() if key.startswith("map")]
+    assert (np.array(maps) == b.read(STORED / "version-1-maps.tif", None)).mean() > 0.9995
+    with zipfile.ZipFile(STORED / "version-1.rselm") as archive:
+        stored = json.loads(archive.read("model.json"))["training"]
+    found = rselm.info(STORED / "version-1.rselm").to_dict()
+    assert (found["classes"], found["model"]["methods"]) == (stored["classes"], stored["methods"])
+
+
+def rewritten(model, name, change):
+    with (
+        zipfile.ZipFile(model) as old,
+        zipfile.ZipFile("m.rselm", "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for member in old.namelist():
+            new.writestr(
+                member, change(old.read(member)) if member.endswith(name) else old.read(member)
+            )
+
+
+def header(**changes):
+    return "model.json", lambda text: json.dumps(json.loads(text) | changes)
+
+
+def array(values):
+    content = io.BytesIO()
+    np.save(content, values)
+    return "intercept.npy", lambda _: content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (header(format_version=2, inputs="changed"), "newer model format version 2.*Upgrade"),
+        (header(format="other"), "not an rselm model"),
+        (header(legend={"classes": []}), "invalid legend"),
+        (header(methods=5), "damaged"),
+        (("model.json", lambda text: text.replace(b'"#1c7233"', b'"red;x"')), "invalid class"),
+        (array(np.zeros(4)), "damaged"),
+        (array(np.full(3, np.nan)), "damaged"),
+        (array(np.array([print] * 3)), "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_file_is_refused(damage, message, model, scene):
+    rewritten(model, *damage)
+    with pytest.raises(rselm.InputError, match=message):
+        rselm.predict("m.rselm", scene)
+
+
+def test_cut_flipped_pickled_and_oversized_files_are_refused(model, monkeypatch):
+    content = model.read_bytes()
+    for bad in (content[:5000], content[:40_000] + b"x" + content[40_001:], pickle.dumps({}), b""):
+        Path("m.rselm").write_bytes(bad)
+        with pytest.raises(rselm.InputError, match="damaged"):
+            rselm.info("m.rselm")
+    monkeypatch.setattr(limits, "MODEL_BYTES", 1 << 20)
+    rewritten(model, "model.json", lambda text: text + b" " * (1 << 20))
+    with pytest.raises(rselm.InputError, match="past the limit"):
+        rselm.info("m.rselm")
+
+
+def test_other_bands_are_refused_until_they_are_named(model):
+    wider = b.write_raster("s.tif", np.vstack([b.pixels()[:2], b.pixels()]))
+    with pytest.raises(rselm.InputError, match=r"has 9 bands, but the model needs 7.*--bands"):
+        rselm.predict(model, wider)
+    rselm.predict(model, wider, "m.tif", bands="3-9")
+    np.testing.assert_array_equal(b.read("m.tif"), TRUTH)
+
+
+def test_other_units_are_warned_of_from_the_value_range(model):
+    result = rselm.predict(model, b.write_raster("s.tif", b.pixels() * 2.75e-05 - 0.2))
+    assert "outside the range of the training pixels" in said(result)
+
+
+def test_predict_picks_a_method_of_the_model(model, scene):
+    with pytest.raises(rselm.InputError, match="no method cv, only a-optimal"):
+        rselm.predict(model, scene, method="cv")

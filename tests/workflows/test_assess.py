@@ -1,0 +1,157 @@
+import json
+from pathlib import Path
+
+import builders as b
+import geopandas
+import numpy as np
+import pytest
+from builders import NAMES, SAMPLE, TRUTH, said
+from rasterio.transform import Affine
+from sklearn.metrics import confusion_matrix
+
+import rselm
+from rselm.accuracy import stratified
+from rselm.accuracy.confusion import cross_tabulate
+
+MAP = np.where(np.random.default_rng(0).random(TRUTH.shape) < 0.2, TRUTH % 3 + 1, TRUTH).astype(
+    "uint8"
+)
+
+
+def test_olofssons_example_through_the_command():
+    rows = [200, 150, 3200, 6450]
+    image = np.repeat(np.array([1, 2, 3, 4], "uint8"), np.multiply(rows, 1000)).reshape(-1, 1000)
+    counts = [[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]]
+    shapes = [
+        b.centre(sum(rows[:at]) + 5, 3 * n) for at in range(4) for n in range(sum(counts[at]))
+    ]
+    truth = np.concatenate([np.repeat([1, 2, 3, 4], row) for row in counts])
+    b.save(b.frame(shapes, reference=truth), "points.gpkg")
+    b.write_raster("map.tif", image, compress="deflate")
+    done = b.run("assess", "map.tif", "points.gpkg", "--design", "stratified", "--json")
+    [figures] = json.loads(done.stdout)["methods"]
+    assert figures["confusion"] == counts
+    assert figures["overall_accuracy"] == pytest.approx(0.917188, abs=1e-6)
+    adjusted = figures["area_adjusted"]
+    assert (adjusted["overall_accuracy"], adjusted["overall_accuracy_ci95"]) == pytest.approx(
+        (0.946512, 0.018484), abs=1e-6
+    )
+    published = {
+        "area_ha": [21158, 11686, 285770, 581386],
+        "area_ha_ci95": [6158, 3756, 15510, 16282],
+        "users_accuracy": [0.88, 0.7333, 0.9273, 0.9631],
+        "users_accuracy_ci95": [0.074, 0.1008, 0.0397, 0.0205],
+        "producers_accuracy": [0.7487, 0.8472, 0.9345, 0.9616],
+        "producers_accuracy_ci95": [0.2133, 0.2544, 0.0343, 0.0184],
+    }
+    for key, values in published.items():
+        assert [
+            round(item[key], 0 if "area" in key else 4) for item in adjusted["classes"]
+        ] == values
+    assert "21,158 ± 6,158" in Path("map_assessment.report.html").read_text("utf-8")
+
+
+def test_area_intervals_cover_the_samples_true_areas_95_times_in_100(classify):
+    mapped = classify(SAMPLE / "scene.tif", SAMPLE / "labels.shp")[1].ravel() - 1
+    truth, rng = b.read(SAMPLE / "truth.tif").ravel() - 1, np.random.default_rng(0)
+    strata, pixels = [np.flatnonzero(mapped == at) for at in range(5)], np.bincount(mapped)
+    wanted, covered = [item.points for item in rselm.points("maps/0.tif").strata], []
+    for _ in range(1000):
+        drawn = np.concatenate(
+            [rng.choice(s, n, replace=False) for s, n in zip(strata, wanted, strict=True)]
+        )
+        found = stratified.adjust(
+            cross_tabulate(mapped[drawn], truth[drawn], (5, 5)), pixels, pixels.sum(), range(5)
+        )
+        covered.append(
+            [
+                abs(c.area_ha - true) <= c.area_ha_ci95
+                for c, true in zip(found.classes, np.bincount(truth), strict=True)
+            ]
+        )
+    assert 0.94 < np.mean(covered) < 0.965
+    assert np.mean(covered, axis=0).min() > 0.92
+
+
+@pytest.mark.parametrize("form", ["polygons", "raster", "finer raster", "raster in another CRS"])
+def test_any_map_against_any_reference(form):
+    b.write_raster("map.tif", MAP.astype("int16"))
+    reference = {
+        "polygons": lambda: b.frame(
+            [b.square(0, 20 * at, 48, 20) for at in range(3)], code=[1, 2, 3]
+        ),
+        "raster": lambda: b.write_raster("r.tif", TRUTH.astype("uint8")),
+        "finer raster": lambda: b.write_raster(
+            "r.tif", np.kron(TRUTH, np.ones((2, 2))), transform=Affine(15, 0, b.LEFT, 0, -15, b.TOP)
+        ),
+        "raster in another CRS": lambda: b.write_raster(
+            "r.tif",
+            TRUTH.astype("uint8"),
+            crs="EPSG:32733",
+            transform=Affine(30, 0, b.LEFT, 0, -30, b.TOP + 1e7),
+        ),
+    }[form]()
+    result = rselm.assess("map.tif", reference)
+    assert result.methods[0].confusion == confusion_matrix(MAP.ravel(), TRUTH.ravel()).tolist()
+    assert result.methods[0].area_adjusted is None
+
+
+@pytest.mark.parametrize("kept", ["tag", "m.qml", "m.tif.aux.xml"])
+def test_names_are_found_in_the_map_or_its_sidecars(kept, scene, labels):
+    rselm.classify(scene, b.polygons(["c", "a", "b"]), "own/m.tif")
+    if kept == "tag":
+        Path("own/m.tif").rename("m.tif")
+    else:
+        b.write_raster("m.tif", b.read("own/m.tif"))
+        Path("own", kept).rename(kept)
+    assert rselm.assess("m.tif", b.polygons(["C", "A", "B"])).overall_accuracy == 1
+
+
+def test_zero_is_a_class_where_the_reference_says_so():
+    b.write_raster("map.tif", MAP - 1)
+    assert rselm.assess("map.tif", b.polygons([0, 1, 2]), "a").validation.pixels == 192
+    assert "0 was taken as no class" in said(rselm.assess("map.tif", b.polygons([3, 1, 2]), "b"))
+    with pytest.raises(rselm.InputError, match="Use the same names or codes"):
+        rselm.assess("map.tif", b.polygons(), "c")
+
+
+def test_points_are_drawn_labelled_and_assessed(noisy_scene, labels, classify):
+    result, mapped = classify(noisy_scene, labels)
+    sample = rselm.points(result.outputs["map"], "p.gpkg", standard_error=0.02)
+    table = geopandas.read_file("p.gpkg")
+    rows, columns = (
+        ((b.TOP - table.geometry.y) // 30).astype(int),
+        ((table.geometry.x - b.LEFT) // 30).astype(int),
+    )
+    assert 400 <= len(set(zip(rows, columns, strict=True))) == len(table) <= 403
+    assert (mapped[rows, columns] == table["stratum"]).all()
+    assert np.bincount(table["stratum"])[1:].tolist() == [item.points for item in sample.strata]
+    with pytest.raises(rselm.InputError, match="is empty"):
+        rselm.assess(result.outputs["map"], "p.gpkg")
+
+    table.loc[7:, "class"] = [
+        NAMES[code - 1] if code > 1 else "1" for code in TRUTH[rows, columns][7:]
+    ]
+    found = rselm.assess(result.outputs["map"], table, design="stratified")
+    assert "Skipped 7 features of the reference GeoDataFrame left unlabelled" in said(found)
+    adjusted = found.methods[0].area_adjusted
+    assert adjusted.overall_accuracy == pytest.approx(
+        (mapped == TRUTH).mean(), abs=1.5 * adjusted.overall_accuracy_ci95
+    )
+
+
+def test_rare_classes_get_their_minimum_and_pixels_equal_chances():
+    image = np.ones((600, 700), "uint8")
+    image[0, :100], image[1, :5] = 2, 3
+    sample = rselm.points(b.write_raster("map.tif", image, tiled=True), size=2000, min_per_class=30)
+    assert [item.points for item in sample.strata] == [1965, 30, 5]
+    common = geopandas.read_file("map_points.gpkg").query("stratum == 1").geometry
+    assert (common.x - b.LEFT).mean() / 30 == pytest.approx(350, abs=15)
+    assert (b.TOP - common.y).mean() / 30 == pytest.approx(300, abs=15)
+
+
+def test_an_unsampled_stratum_leaves_the_estimates_undefined():
+    b.write_raster("map.tif", TRUTH.astype("uint8"))
+    result = rselm.assess("map.tif", b.polygons([1, 2, 3])[:8], design="stratified")
+    assert result.methods[0].area_adjusted.overall_accuracy is None
+    assert "Label more in: 3" in said(result)

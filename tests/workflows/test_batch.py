@@ -1,0 +1,145 @@
+import csv
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import builders as b
+import numpy as np
+import pytest
+
+import rselm
+
+STORED = Path(__file__).parent.parent / "stored"
+
+
+@pytest.fixture
+def inputs(scene, noisy_scene, model):
+    Path("in").mkdir()
+    for source, name in ((scene, "a.tif"), (noisy_scene, "b.tif"), (model, "m.rselm")):
+        shutil.copy(source, Path("in", name))
+    b.save(b.polygons(), "in/l.shp")
+
+
+def jobs(text):
+    Path("in/jobs.csv").write_text(text, "utf-8")
+    return "in/jobs.csv"
+
+
+def statuses(result):
+    return [job.status for job in result.jobs]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        (STORED / "version-1-jobs.csv").read_text(),
+        "\ufeffMay jobs;;\r\n\r\nScene; LABELS ;Model;Output;Method;Penalty;Per "
+        "class;Confidence;Notes;\r\n"
+        "b.tif;l.shp;;maps\\one.tif;Ridge;0,5;20,0;TRUE;=1+1;\r\n;;;;\r\na.tif;;m.rselm\r\n",
+    ],
+    ids=["clean", "from a spreadsheet"],
+)
+def test_a_job_file_gives_the_maps_of_the_single_commands(text, inputs, classify):
+    result = rselm.batch(jobs(text), "out")
+    expected, expected_map = classify(
+        "in/b.tif", "in/l.shp", method="ridge", penalty=0.5, per_class=20
+    )
+    np.testing.assert_array_equal(b.read("in/maps/one.tif"), expected_map)
+    np.testing.assert_array_equal(b.read("out/a_classified.tif"), b.TRUTH)
+    assert Path("in/maps/one.confidence.tif").exists()
+    first, second = csv.DictReader(
+        Path(result.outputs["summary_csv"]).read_text("utf-8-sig").splitlines()
+    )
+    assert float(first["kappa"]) == expected.kappa
+    assert (float(second["area_ha water"]), second["accuracy_of"]) == (pytest.approx(86.4), "model")
+    assert 'href="../in/maps/one.report.html"' in Path("out/index.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("scene,labels\na.tif,l.shp\nb.tif,\n", "line 3 has no labels or model"),
+        ("scene,labels,model\na.tif,l.shp,m.rselm\n", "both labels and a model"),
+        (
+            "scene,labels,neurons\na.tif,l.shp,9\nb.tif,l.shp,many\n",
+            "line 3: --neurons must be a number",
+        ),
+        ("scene,labels,nuerons\na.tif,l.shp,9\n", "Did you mean 'neurons'"),
+        ("scene,model,seed\na.tif,m.rselm,1\n", "line 2: predict has no option 'seed'"),
+        ("scene,labels\na.tif,l.shp\nother/A.tif,l.shp\n", "collide: .*line 2 and .*line 3"),
+        ("scene,labels,output\na.tif,l.shp,b.tif\nb.tif,l.shp,c.tif\n", "would write over"),
+        ("picture,labels\na.tif,l.shp\n", "no header with a column 'scene'"),
+        ("scene,labels\n", "no job"),
+    ],
+)
+def test_the_job_file_is_checked_before_anything_runs(text, message, inputs):
+    with pytest.raises(rselm.RselmError, match=message):
+        rselm.batch(jobs(text), "out")
+    assert not Path("out").exists()
+
+
+def test_a_rerun_does_only_what_changed(inputs):
+    path = jobs("scene,labels,model\na.tif,l.shp,\nb.tif,,m.rselm\n")
+    first = rselm.batch(path, "out")
+    again = rselm.batch(path, "out")
+    assert (statuses(first), statuses(again)) == (["done"] * 2, ["skipped"] * 2)
+    assert again.jobs[0].areas_ha == first.jobs[0].areas_ha
+    os.utime("in/l.dbf", (1, 1))
+    assert statuses(rselm.batch(path, "out")) == ["done", "skipped"]
+    Path("out/b_classified.tif").write_bytes(b"cut")
+    assert statuses(rselm.batch(path, "out")) == ["skipped", "done"]
+    assert statuses(rselm.batch(path, "out", seed=3)) == ["done", "skipped"]
+    assert statuses(rselm.batch(path, "out", seed=3, overwrite=True)) == ["done", "done"]
+
+
+def test_a_file_that_no_batch_wrote_is_kept(inputs):
+    Path("out").mkdir()
+    Path("out/a_classified.tif").write_text("mine")
+    for _ in range(2):
+        result = rselm.batch(["in/?.tif", "absent.tif"], "out", model="in/m.rselm")
+        assert ["exists" in job.error for job in result.failed] == [True, False]
+    assert Path("out/a_classified.tif").read_text() == "mine"
+
+
+def test_the_progress_callback_can_cancel_a_batch(inputs):
+    def cancel(*_):
+        raise InterruptedError("enough")
+
+    with pytest.raises(InterruptedError):
+        rselm.batch("in/?.tif", "out", model="in/m.rselm", progress=cancel)
+    assert not [path for path in Path().glob("out/**/*") if path.is_file()]
+
+
+def test_twenty_scenes_with_one_truncated_survive_a_kill(labels):
+    truths = [
+        np.where(np.arange(48)[:, None] < 42, b.TRUTH, np.roll(b.TRUTH, n, axis=1))
+        for n in range(20)
+    ]
+    for n, truth in enumerate(truths):
+        b.write_raster(f"in/s{n}.tif", b.pixels(n, truth=truth), compress="deflate")
+    os.truncate("in/s3.tif", Path("in/s3.tif").stat().st_size - 1500)
+    arguments = (
+        "batch",
+        jobs("scene,labels\n" + "".join(f"s{n}.tif,{labels}\n" for n in range(20))),
+        "-o",
+        "out",
+    )
+    environment = os.environ | {"RSELM_PROGRESS": "lines"}
+    with subprocess.Popen(
+        b.command(*arguments), stderr=subprocess.PIPE, text=True, env=environment
+    ) as first:
+        assert any("44% Job 9 " in line for line in first.stderr)
+        first.kill()
+    assert 5 < len(list(Path("out").glob("*.tif"))) < 19
+
+    done = b.run(*arguments)
+    assert done.returncode == 1
+    assert [("s3.tif" in line, "truncated" in line) for line in done.stderr.splitlines()] == [
+        (True, True)
+    ]
+    assert done.stdout.count("skipped") > 5
+    assert len(list(Path("out").glob("*.tif"))) == 19
+    for n in set(range(20)) - {3}:
+        np.testing.assert_array_equal(b.read(f"out/s{n}_classified.tif"), truths[n])
+    assert not [path for path in Path("out").iterdir() if path.is_dir()]

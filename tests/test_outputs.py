@@ -81,7 +81,8 @@ def test_an_interrupt_keeps_the_earlier_outputs(step, scene, labels):
 def test_a_full_disk_is_one_line_and_no_file(room, tmp_path_factory):
     model = tmp_path_factory.mktemp("model") / "m.rselm"
     rselm.train(b.SAMPLE / "scene.tif", b.SAMPLE / "labels.shp", model)
-    limited = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room})); import rselm.__main__"
+    limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    limited = f"import resource; {limit}; import rselm.__main__"
     arguments = ["predict", model, b.SAMPLE / "scene.tif", "-o", "out/m.tif"]
     done = subprocess.run(
         [sys.executable, "-B", "-c", limited, *arguments], capture_output=True, text=True

@@ -40,7 +40,8 @@ class LayerShape:
     scale: float = 1.0
     relevance: np.ndarray | None = None  # one share an input; equal when absent
     fan_in: int | None = None  # inputs a neuron; all when absent
-    groups: int = 1  # equal runs of inputs, each seen by its own run of neurons
+    # Equal runs of inputs, each seen by its own run of neurons, with this factor on their weights.
+    groups: tuple[float, ...] = (1.0,)
 
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
@@ -64,9 +65,9 @@ def anchored_layer(
     relevance = np.ones(inputs) if shape.relevance is None else shape.relevance
     weights = rng.normal(size=(inputs, neurons)) * shape.scale * ACTIVATIONS[activation][1]
     if shape.fan_in is None:
-        input_group, neuron_group = (np.arange(n) * shape.groups // n for n in weights.shape)
+        input_group, neuron_group = (np.arange(n) * len(shape.groups) // n for n in weights.shape)
         seen = relevance[:, None] * (input_group[:, None] == neuron_group)
-        weights *= seen / np.linalg.norm(seen, axis=0)
+        weights *= seen / np.linalg.norm(seen, axis=0) * np.take(shape.groups, neuron_group)
     else:
         # The smallest exponential keys are a draw without replacement, weighted by relevance.
         keys = rng.exponential(size=weights.shape) / relevance[:, None]

@@ -31,6 +31,9 @@ from rselm.legend import NO_CLASS
 # Larger output weights cancel each other, which float32 cannot follow.
 FLOAT32_WEIGHT_NORM = 100.0
 
+# The usual types of scenes, which float32 holds exactly. Each costs one more compilation.
+READ_DIRECTLY = ("uint16", "int16")
+
 _compiling = threading.Lock()
 
 
@@ -68,7 +71,9 @@ class Kernel:
     def _apply(
         self, features: np.ndarray, valid: np.ndarray, outputs: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        pixels = np.ascontiguousarray(features, "float32").reshape(len(features), valid.size)
+        stored = features.dtype if features.dtype in READ_DIRECTLY else "float32"
+        with np.errstate(over="ignore"):  # only invalid pixels are too large
+            pixels = np.ascontiguousarray(features, stored).reshape(len(features), valid.size)
         if len(pixels) != len(self._parameters[0]):
             raise AssertionError("the compiled loop checks no bounds")
         flags = np.ascontiguousarray(valid).ravel()

@@ -143,9 +143,12 @@ def load(_: Any, array: Any, offset: Any, like: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         address = _address(context, builder, array, arguments[0], arguments[1], lanes.count)
-        values = builder.load(address, align=4)
+        values = builder.load(address, align=array.dtype.bitwidth // 8)
         if array.dtype == lanes.dtype:
             return values
+        if isinstance(array.dtype, types.Integer):
+            widen = builder.sitofp if array.dtype.signed else builder.uitofp
+            return widen(values, context.get_value_type(lanes))
         return builder.fpext(values, context.get_value_type(lanes))
 
     return lanes(array, types.intp, like), generate

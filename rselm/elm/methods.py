@@ -49,7 +49,7 @@ class Settings:
     penalty: float | None = None
     affinity: str = "cosine"
     seed: int = 0
-    groups: int = 1  # see LayerShape
+    groups: tuple[float, ...] = (1.0,)  # see LayerShape
     least_noise: float = 0.0  # see estimate_risk
 
 

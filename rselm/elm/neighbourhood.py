@@ -45,10 +45,10 @@ def add_context(
     bands: np.ndarray, valid: np.ndarray, context: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The features and validity inside the halo: all bands at each of ``context_sizes``."""
-    with np.errstate(over="ignore"):  # only invalid pixels are too large
-        bands = bands.astype("float32", copy=False)
     if context == 1:
         return bands, valid
+    with np.errstate(over="ignore"):  # only invalid pixels are too large
+        bands = bands.astype("float32", copy=False)
     halo, sizes = context_halo(context), context_sizes(context)
     inner = trim(valid, halo)
     features = np.empty((len(sizes), len(bands), *inner.shape), "float32")

@@ -31,13 +31,21 @@ class GroundArea:
     def tally(self, classes: np.ndarray, window: Window, count: int) -> np.ndarray:
         """Pixels (row 0) and hectares (row 1) of the first ``count`` classes in a window."""
         flat = classes.ravel()
-        pixels = np.bincount(flat, minlength=count)[:count]
+        pixels = count_values(flat, count)
         if self._lattice is None:
             return np.array([pixels, pixels * self._nominal])
         rows = _interpolation(window.top, window.bottom, self._grid.height)
         columns = _interpolation(window.left, window.right, self._grid.width)
         areas = rows @ self._lattice @ columns.T
         return np.array([pixels, np.bincount(flat, areas.ravel(), count)[:count]])
+
+
+def count_values(values: np.ndarray, count: int) -> np.ndarray:
+    """How often each of the bytes 0 ... ``count`` - 1 occurs."""
+    if count > 32:
+        return np.bincount(values.ravel(), minlength=count)[:count]
+    # Comparisons vectorise and release the GIL, which bincount does not.
+    return np.array([np.count_nonzero(values == value) for value in range(count)])
 
 
 def _interpolation(start: int, stop: int, size: int) -> np.ndarray:

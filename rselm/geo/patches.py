@@ -72,13 +72,7 @@ class Survey:
                 & (pieces[other] != pieces)
             )
             links.append(np.array([pieces[touch], pieces[other[touch]]]))
-        first, second = np.hstack(links)
-        if not len(first):
-            return np.arange(self._pieces)
-        from scipy.sparse import coo_array, csgraph  # slow to import, and often not needed
-
-        graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(self._pieces,) * 2)
-        return csgraph.connected_components(graph, directed=False)[1].astype("int64")
+        return _lowest_linked(np.hstack(links), self._pieces)
 
     def _number(self, image: np.ndarray, classes: np.ndarray) -> np.ndarray:
         pieces, found = np.empty(len(classes), "int64"), image != NO_CLASS
@@ -88,3 +82,13 @@ class Survey:
             pieces[own] = numbers[found][own] + np.int64(self._pieces - 1)
             self._pieces += count
         return pieces
+
+
+def _lowest_linked(links: np.ndarray, count: int) -> np.ndarray:
+    """The lowest piece that each is linked to. scipy's csgraph takes longer to import than this."""
+    lowest = np.arange(count)
+    while np.ptp(ends := lowest[links], axis=0).any():
+        np.minimum.at(lowest, ends.max(axis=0), ends.min(axis=0))
+        while (lowest != lowest[lowest]).any():
+            lowest = lowest[lowest]
+    return lowest

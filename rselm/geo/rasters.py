@@ -40,7 +40,7 @@ OWN_TAG = "RSELM"
 
 _SETTINGS = {
     # Each block is read once, so GDAL's default of 5% of the memory would only be filled.
-    "GDAL_CACHEMAX": 48 << 20,
+    "GDAL_CACHEMAX": 32 << 20,
     "CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO",
     "GDAL_HTTP_CONNECTTIMEOUT": "15",
     "GDAL_HTTP_TIMEOUT": "120",

@@ -1,8 +1,8 @@
 """Read windows of a scene, with a halo if need be, from any number of threads."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
@@ -14,12 +14,19 @@ from rselm.geo.rasters import Rasters
 from rselm.geo.scene import Scene
 
 # Two rows of tiles of a full Landsat scene fit. With less, some tiles are decoded again.
-HALO_CACHE_BYTES = 150 << 20
+HALO_CACHE_BYTES = 160 << 20
 
 
 class Block(NamedTuple):
     values: np.ndarray  # bands x rows x columns; arbitrary where the status is not VALID
     status: np.ndarray
+
+
+@dataclass
+class _SharedTile:
+    readers: int  # windows that have yet to read it
+    block: Block | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class SceneReader:
@@ -29,9 +36,8 @@ class SceneReader:
         self._dtype = np.dtype("float32") if scene.conversions else dtype
         self._tile_shape = rows, columns = scene.window_shape
         tile_bytes = rows * columns * (len(scene.channels) * self._dtype.itemsize + 1)
-        in_two_rows = 2 * -(-scene.grid.width // columns) + 8
-        self._capacity = max(min(HALO_CACHE_BYTES // tile_bytes, in_two_rows), 1)
-        self._tiles: OrderedDict[Window, tuple[threading.Lock, list[Block]]] = OrderedDict()
+        self._capacity = max(HALO_CACHE_BYTES // tile_bytes, 1)
+        self._tiles: dict[Window, _SharedTile] = {}
         self._lock = threading.Lock()
 
     def read(self, window: Window) -> Block:
@@ -51,7 +57,8 @@ class SceneReader:
             return self._read_inside(window)
         grid, wanted = self.scene.grid.window, window.grown(halo)
         tiles = [tile.overlap(grid) for tile in wanted.overlap(grid).tiles(self._tile_shape)]
-        return self._assemble(wanted, tiles[::-1], self._shared_tile)
+        # The last tile is the new one: decoding it first keeps threads from waiting on each other.
+        return self._assemble(wanted, tiles[::-1], lambda tile: self._shared_tile(tile, halo))
 
     def _assemble(
         self, window: Window, parts: list[Window], read: Callable[[Window], Block]
@@ -64,15 +71,20 @@ class SceneReader:
                 whole[shared.within(window)] = piece[shared.within(part)]
         return Block(values, status)
 
-    def _shared_tile(self, tile: Window) -> Block:
+    def _shared_tile(self, tile: Window, halo: int) -> Block:
         with self._lock:
-            lock, slot = self._tiles.setdefault(tile, (threading.Lock(), []))
-            if len(self._tiles) > self._capacity:
-                self._tiles.popitem(last=False)
-        with lock:
-            if not slot:
-                slot.append(self._read_inside(tile))
-            return slot[0]
+            if tile not in self._tiles:
+                readers = tile.grown(halo).overlap(self.scene.extent).split(self._tile_shape)
+                self._tiles[tile] = _SharedTile(len(readers))
+            shared = self._tiles[tile]
+            shared.readers -= 1
+            if not shared.readers:
+                del self._tiles[tile]
+            elif len(self._tiles) > self._capacity:
+                del self._tiles[next(iter(self._tiles))]
+        with shared.lock:
+            shared.block = shared.block or self._read_inside(tile)
+            return shared.block
 
     def _read_inside(self, window: Window) -> Block:
         scene = self.scene

@@ -136,7 +136,11 @@ class MapWriter(RasterWriter):
             self._dataset.write_colormap(1, colours | {nodata: (0, 0, 0, 0)})
 
     def write(self, window: Window, values: np.ndarray) -> None:
-        super().write(window, self._codes.take(values))
+        if self._codes.itemsize == 1:  # several times as fast as indexing
+            codes = np.frombuffer(values.tobytes().translate(self._codes.tobytes()), "uint8")
+        else:
+            codes = self._codes.take(values)
+        super().write(window, codes.reshape(values.shape))
 
 
 def _encoding(codes: list[int]) -> tuple[str, int]:

@@ -8,7 +8,7 @@ from rselm.outputs import PathLike
 from rselm.results import Result
 from rselm.workflows.destinations import for_map
 from rselm.workflows.ground_truth import open_sources, read_ground_truth
-from rselm.workflows.mapping import map_scene
+from rselm.workflows.mapping import mapped_scene
 from rselm.workflows.publishing import new_result, write_reports
 from rselm.workflows.run import Progress, running
 from rselm.workflows.training import train_and_validate
@@ -39,10 +39,12 @@ def classify(
             truth = read_ground_truth(run.part(0.02, 0.12), sources)
             trained = train_and_validate(run.part(0.12, 0.3), truth)
             job = MapJob(sources.scenes[0], trained.model, extras)
-            mapped = map_scene(run.part(0.3, 0.97), job, destination, stage)
-            findings = trained.findings(run) | {"methods": mapped.with_areas(trained.methods)}
-            result = new_result(run, [scene, labels], destination, scene=mapped.scene, **findings)
-            if "model" in destination.named:
-                save_model(stage(destination.named["model"]), trained.model, result)
-            write_reports(run, result, mapped.pictures, destination, stage)
+            with mapped_scene(run.part(0.3, 0.97), job, destination, stage) as mapped:
+                findings = trained.findings(run) | {"methods": mapped.with_areas(trained.methods)}
+                result = new_result(
+                    run, [scene, labels], destination, scene=mapped.scene, **findings
+                )
+                if "model" in destination.named:
+                    save_model(stage(destination.named["model"]), trained.model, result)
+                write_reports(run, result, mapped.pictures, destination, stage)
     return result

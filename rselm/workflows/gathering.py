@@ -98,8 +98,10 @@ def gather(
         features, valid = add_context(values, status == VALID, options.context)
         down, across = np.divmod(np.arange(side * side), side)
         rows, columns = block.rows[kept, None] + down, block.columns[kept, None] + across
+        with np.errstate(over="ignore"):  # only invalid neighbours are too large
+            squares = np.moveaxis(features, 0, -1)[rows, columns].astype("float32")
         found = Pixels(
-            np.moveaxis(features, 0, -1)[rows, columns],
+            squares,
             valid[rows, columns],
             block.classes[kept],
             block.pieces[kept],
@@ -158,7 +160,9 @@ def draw_unlabelled(run: Run, scene: Scene, count: int, options: TrainingOptions
         lots = draw_lots(
             np.arange(valid.sum()) + chip.top * scene.grid.width + chip.left, options.seed
         )
-        return features[:, valid].T[np.argsort(lots)[: 4 * count // len(chosen) + 64]]
+        return features[:, valid].T.astype("float32")[
+            np.argsort(lots)[: 4 * count // len(chosen) + 64]
+        ]
 
     return rng.permutation(np.vstack(list(run.map(read, (chips[at] for at in chosen)))))[:count]
 

@@ -8,7 +8,9 @@ import numpy as np
 
 from rselm.errors import InputError, OptionError, Remarks, listing
 from rselm.geo.class_raster import is_raster
+from rselm.geo.ground_area import count_values
 from rselm.geo.labels import LabelRequest, open_labels
+from rselm.geo.quality import STATUSES
 from rselm.geo.rasters import local_path
 from rselm.geo.reader import SceneReader
 from rselm.geo.scene import Scene, open_scene
@@ -19,7 +21,6 @@ from rselm.workflows.gathering import gather
 from rselm.workflows.ground_truth import summarise_classes
 from rselm.workflows.mapping import describe_statuses
 from rselm.workflows.run import Progress, Run, running
-from rselm.workflows.window_mapper import count_statuses
 
 
 @shows_options
@@ -43,7 +44,11 @@ def info(
             opened.extent.split(opened.window_shape), "Reading the scene"
         )
         counts = np.sum(
-            list(run.map(lambda window: count_statuses(reader.read(window).status), windows)),
+            list(
+                run.map(
+                    lambda window: count_values(reader.read(window).status, len(STATUSES)), windows
+                )
+            ),
             axis=0,
         )
         summary = opened.summary(describe_statuses(opened, counts, run.remarks))

@@ -1,7 +1,8 @@
 """Stream a whole scene into its map files, and keep the totals that the report needs."""
 
-from collections.abc import Generator
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterator
+from concurrent.futures import wait
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,15 +51,18 @@ class _Totals:
         if mapped.classes:
             self.tallies += mapped.tallies
             self.out_of_range += mapped.out_of_range  # type: ignore[arg-type]
-            self.picture.put(self.colours, mapped.window, mapped.colours)
+            with np.errstate(over="ignore"):  # only invalid pixels are too large
+                self.picture.put(self.colours, mapped.window, mapped.colours)
             self.probe.put(self.unfamiliar, mapped.window, mapped.unfamiliar)
             for picture, classes in zip(self.maps, mapped.classes, strict=True):
                 self.picture.put(picture, mapped.window, self.picture.pick(classes, mapped.window))
 
 
-def map_scene(
+@contextmanager
+def mapped_scene(
     run: Run, job: MapJob, destination: Destination, stage: Stage, scheduler: str | None = None
-) -> Mapped:
+) -> Iterator[Mapped]:
+    """Write the maps. Their overviews are built while the caller's block writes the reports."""
     scene, legend, totals = job.scene, job.model.legend, _Totals(job)
     paths = [destination.named[map_key(*entry)] for entry in enumerate(job.model.predictors)]
     with ExitStack() as stack:
@@ -70,27 +74,21 @@ def map_scene(
             for key, bands in (("confidence", ["confidence"]), ("probabilities", legend.names))
             if key in destination.named
         }
-        for mapped in stack.enter_context(
-            closing(_mapped_windows(run.part(0, 0.92), job, scheduler))
-        ):
-            totals.add(mapped)
-            for writer, classes in zip(maps, mapped.classes, strict=False):
-                writer.write(mapped.window, classes[None])
-            for key, layers in mapped.extras.items():
-                extras[key].write(mapped.window, layers)
-        if not totals.statuses[VALID]:
-            reasons = listing(
-                name for name, count in zip(STATUSES, totals.statuses, strict=True) if count
-            )
-            raise InputError(
-                f"{scene.name} has no valid pixel ({reasons}). Check --nodata, --mask and "
-                "--keep-clouds."
-            )
-        run.tell(0.92, "Building overviews")
-        list(run.map(RasterWriter.finish, [*maps, *extras.values()]))
-    for path, tally in zip(paths, totals.tallies, strict=True):
-        write_styles(path, stage, legend, tally[0].astype(int).tolist())
-    return _summarise(totals, run.remarks)
+        with closing(_mapped_windows(run, job, scheduler)) as windows:
+            for mapped in windows:
+                totals.add(mapped)
+                for writer, classes in zip(maps, mapped.classes, strict=False):
+                    writer.write(mapped.window, classes[None])
+                for key, layers in mapped.extras.items():
+                    extras[key].write(mapped.window, layers)
+        summary = _summarise(totals, run.remarks)
+        finishing = [run.pool.submit(writer.finish) for writer in (*extras.values(), *maps)]
+        stack.callback(wait, finishing)  # no file is closed while a thread works on it
+        for path, tally in zip(paths, totals.tallies, strict=True):
+            write_styles(path, stage, legend, tally[0].astype(int).tolist())
+        yield summary
+        for future in finishing:
+            future.result()
 
 
 def mapped_areas(legend: Legend, tally: np.ndarray) -> list[MappedArea]:
@@ -140,6 +138,12 @@ def _mapped_windows(
 
 def _summarise(totals: _Totals, remarks: Remarks) -> Mapped:
     scene, model = totals.job.scene, totals.job.model
+    if not totals.statuses[VALID]:
+        found = (name for name, count in zip(STATUSES, totals.statuses, strict=True) if count)
+        raise InputError(
+            f"{scene.name} has no valid pixel ({listing(found)}). Check --nodata, --mask and "
+            "--keep-clouds."
+        )
     summary = scene.summary(describe_statuses(scene, totals.statuses, remarks))
     if probed := int((totals.unfamiliar != NO_CLASS).sum()):
         share = float((totals.unfamiliar == 1).sum() / probed)

@@ -9,6 +9,7 @@ from rselm.accuracy.stratified import allocate, sample_size
 from rselm.errors import listing
 from rselm.geo.class_raster import ClassRaster, open_class_raster
 from rselm.geo.grid import Window
+from rselm.geo.ground_area import count_values
 from rselm.geo.styles import write_labelling_form
 from rselm.geo.vector_files import write_points
 from rselm.options import SampleOptions, WriteOptions, shows_options
@@ -37,9 +38,7 @@ def points(
         destination.outputs.check(raster.files, run.options[WriteOptions].overwrite)
 
         def count(window: Window) -> np.ndarray:
-            return np.bincount(raster.read(window, run.rasters).ravel(), minlength=len(legend))[
-                : len(legend)
-            ]
+            return count_values(raster.read(window, run.rasters), len(legend))
 
         counts = np.array(
             list(run.map(count, run.part(0, 0.5).track(raster.windows, "Counting classes")))

@@ -18,9 +18,9 @@ from rselm.options import (
 from rselm.outputs import PathLike
 from rselm.results import Result
 from rselm.workflows.destinations import for_map
-from rselm.workflows.mapping import map_scene
+from rselm.workflows.mapping import Mapped, mapped_scene
 from rselm.workflows.publishing import new_result, write_reports
-from rselm.workflows.run import Progress, running
+from rselm.workflows.run import Progress, Run, running
 from rselm.workflows.window_mapper import MapJob
 
 
@@ -47,26 +47,13 @@ def predict(
         extras, inputs = run.options[MapOptions], (str(path), *opened.files)
         destination = for_map(output, scene, list(chosen.predictors), extras)
         destination.outputs.check(inputs, run.options[WriteOptions].overwrite)
-        with destination.outputs.staging(inputs) as stage:
-            job, scheduler = MapJob(opened, chosen, extras), run.options[ClusterOptions].scheduler
-            mapped = map_scene(run.part(0, 0.97), job, destination, stage, scheduler)
-            order = {name: at for at, name in enumerate(chosen.predictors)}
-            methods = sorted(
-                training.methods, key=lambda method: order.get(method.name, len(order))
-            )
-            origin = f"From the model's training on {training.scene.name}, not from this map"
-            result = new_result(
-                run,
-                [model, scene],
-                destination,
-                scene=mapped.scene,
-                classes=training.classes,
-                validation=replace(
-                    training.validation, description=f"{origin}. {training.validation.description}"
-                ),
-                methods=mapped.with_areas(methods),
-                settings=run.settings() | {"training": training.settings},
-            )
+        job, scheduler = MapJob(opened, chosen, extras), run.options[ClusterOptions].scheduler
+        with (
+            destination.outputs.staging(inputs) as stage,
+            mapped_scene(run.part(0, 0.97), job, destination, stage, scheduler) as mapped,
+        ):
+            findings = _findings(run, training, mapped)
+            result = new_result(run, [model, scene], destination, **findings)
             write_reports(run, result, mapped.pictures, destination, stage)
     return result
 
@@ -86,3 +73,18 @@ def _as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:
         )
         model = replace(model, inputs=replace(model.inputs, smooth=options.smooth or 1))
     return model
+
+
+def _findings(run: Run, training: Result, mapped: Mapped) -> dict[str, Any]:
+    """This scene's areas, beside the figures of the training, with the mapped methods first."""
+    order = {name: at for at, name in enumerate(mapped.areas)}
+    methods = sorted(training.methods, key=lambda method: order.get(method.name, len(order)))
+    origin = f"From the model's training on {training.scene.name}, not from this map"
+    description = f"{origin}. {training.validation.description}"
+    return {
+        "scene": mapped.scene,
+        "classes": training.classes,
+        "validation": replace(training.validation, description=description),
+        "methods": mapped.with_areas(methods),
+        "settings": run.settings() | {"training": training.settings},
+    }

@@ -27,6 +27,8 @@ from rselm.workflows.run import Run
 ALWAYS_REPORTED = ("a-optimal", "plain")
 # Drawn labels are never exact, however well a few of them can be fitted.
 LEAST_LABEL_NOISE = 0.02
+# The widest context reaches into other classes at their borders, so its neurons bend gently.
+SCALE_STEEPNESS = (1.0, 1.0, 0.5)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def scene_settings(options: TrainingOptions, bands: int) -> Settings:
         penalty=options.penalty,
         affinity=options.affinity,
         seed=options.seed,
-        groups=scales,
+        groups=SCALE_STEEPNESS[:scales],
         least_noise=LEAST_LABEL_NOISE,
     )
 

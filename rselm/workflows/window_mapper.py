@@ -8,7 +8,7 @@ from rselm.elm.calibration import probabilities
 from rselm.elm.kernel import Kernel
 from rselm.elm.neighbourhood import add_context, box_mean, context_halo, trim
 from rselm.geo.grid import Window
-from rselm.geo.ground_area import GroundArea
+from rselm.geo.ground_area import GroundArea, count_values
 from rselm.geo.quality import STATUSES, VALID
 from rselm.geo.rasters import Rasters
 from rselm.geo.reader import SceneReader
@@ -65,7 +65,8 @@ class WindowMapper:
         model, extras = self._job.model, self._job.extras
         context, margin = model.inputs.context, model.inputs.smooth // 2
         values, status = self._reader.stream(window, context_halo(context) + margin)
-        mapped = MappedWindow(window, count_statuses(trim(status, context_halo(context) + margin)))
+        inner = trim(status, context_halo(context) + margin)
+        mapped = MappedWindow(window, count_values(inner, len(STATUSES)))
         if not mapped.statuses[VALID]:
             return mapped
         features, valid = add_context(values, status == VALID, context)
@@ -108,7 +109,7 @@ class WindowMapper:
         job, window = self._job, mapped.window
         mapped.colours = job.picture.pick(features, window)[self._colour_bands]
         probed = job.probe.pick(valid, window)
-        pixels = job.probe.pick(features, window)[:, probed].T
+        pixels = job.probe.pick(features, window)[:, probed].T.astype("float32")
         mapped.unfamiliar = np.full(probed.shape, NO_CLASS, "uint8")
         mapped.unfamiliar[probed] = job.model.novelty.is_unfamiliar(pixels)
         low, high = np.array(job.model.inputs.ranges).T
@@ -116,14 +117,6 @@ class WindowMapper:
         mapped.out_of_range = ((bands < low - slack) | (bands > high + slack)).sum(axis=0) * (
             high > low
         )
-
-
-def count_statuses(status: np.ndarray) -> np.ndarray:
-    counts = np.zeros(len(STATUSES), "int64")
-    if status.any():
-        counts[1:] = [np.count_nonzero(status == reason) for reason in range(1, len(STATUSES))]
-    counts[VALID] = status.size - counts.sum()
-    return counts
 
 
 def _winners(scores: np.ndarray, valid: np.ndarray) -> np.ndarray:

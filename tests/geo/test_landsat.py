@@ -26,7 +26,8 @@ def metadata(**groups):
         + f"  END_GROUP = {group}\n"
         for group, (gain, offset) in groups.items()
     )
-    return f"GROUP = IMAGE_ATTRIBUTES\n  SUN_ELEVATION = 30.0\nEND_GROUP = IMAGE_ATTRIBUTES\n{text}END\n\0\0\0"
+    sun = "GROUP = IMAGE_ATTRIBUTES\n  SUN_ELEVATION = 30.0\nEND_GROUP = IMAGE_ATTRIBUTES\n"
+    return f"{sun}{text}END\n\0\0\0"
 
 
 def flags(clear, values):

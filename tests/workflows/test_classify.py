@@ -17,6 +17,7 @@ from sklearn.metrics import confusion_matrix
 
 import rselm
 from rselm.geo import grid, reader
+from rselm.geo.rasters import Rasters
 from rselm.model import load_model
 from rselm.workflows import training
 
@@ -160,6 +161,15 @@ def test_the_map_does_not_depend_on_blocks_or_threads(options, labels, classify,
         )
         assert result.methods[0].confusion == whole.methods[0].confusion
         assert result.scene.unfamiliar_share == whole.scene.unfamiliar_share
+
+
+def test_a_halo_decodes_each_tile_once(model, monkeypatch):
+    scene = b.write_raster("s.tif", b.pixels(), tiled=True, blockxsize=16, blockysize=16)
+    monkeypatch.setattr(grid, "WINDOW_PIXELS", 16 * 16)
+    windows, read = [], Rasters.read
+    monkeypatch.setattr(Rasters, "read", lambda *a, **k: windows.append(a[3]) or read(*a, **k))
+    rselm.predict(model, scene, smooth=3)
+    assert sum(window.size for window in windows) == TRUTH.size
 
 
 def test_context_and_smoothing_equal_their_whole_image_form(noisy_scene, labels, classify):

@@ -1,0 +1,89 @@
+"""What rselm is timed against: baselines.py floor|forest|elm SCENE LABELS FIELD OUTPUT
+
+Each takes the file's own blocks on one thread a core, skips fill, and writes a compressed map.
+The two models train on 100 pixels a class. The floor has no model.
+"""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import rasterio
+from rasterio.windows import Window
+
+Predict = Callable[[np.ndarray], np.ndarray]
+
+
+def training_pixels(scene: str, labels: str, field: str) -> tuple[np.ndarray, np.ndarray]:
+    import geopandas
+    from rasterio.mask import mask
+
+    rng, samples = np.random.default_rng(0), {}
+    with rasterio.open(scene) as source:
+        for code, shapes in geopandas.read_file(labels).to_crs(source.crs).groupby(field).geometry:
+            chips = (mask(source, [shape], crop=True, filled=False)[0] for shape in shapes)
+            rows = [np.ma.compress_rows(chip.reshape(len(chip), -1).T) for chip in chips]
+            samples[code] = rng.permutation(np.vstack([part for part in rows if part.size]))[:100]
+    return np.vstack(list(samples.values())), np.repeat(
+        list(samples), [len(rows) for rows in samples.values()]
+    )
+
+
+def forest(pixels: np.ndarray, classes: np.ndarray) -> Predict:
+    from sklearn.ensemble import RandomForestClassifier
+
+    return RandomForestClassifier(100, random_state=0).fit(pixels, classes).predict
+
+
+def elm(pixels: np.ndarray, classes: np.ndarray) -> Predict:
+    """An ELM as it is usually written: float64, and the hidden matrix in memory."""
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)  # the blocks already fill the cores
+    rng, codes, mean, spread = (
+        np.random.default_rng(0),
+        np.unique(classes),
+        pixels.mean(axis=0),
+        pixels.std(axis=0),
+    )
+    weights, biases = rng.uniform(-1, 1, (pixels.shape[1], 128)), rng.uniform(-1, 1, 128)
+
+    def hidden(rows: np.ndarray) -> np.ndarray:
+        return np.tanh((rows - mean) / spread @ weights + biases)
+
+    output = np.linalg.pinv(hidden(pixels)) @ (classes[:, None] == codes)
+    return lambda rows: codes[(hidden(rows) @ output).argmax(axis=1)]
+
+
+def main(name: str, scene: str, labels: str, field: str, output: str) -> None:
+    train = {"floor": None, "forest": forest, "elm": elm}[name]
+    predict = train(*training_pixels(scene, labels, field)) if train else None
+    sources: dict[int, rasterio.DatasetReader] = {}
+
+    def map_block(window: Window) -> np.ndarray:
+        if (thread := threading.get_ident()) not in sources:
+            sources[thread] = rasterio.open(scene)
+        bands = sources[thread].read(window=window)
+        if predict is None:
+            return (bands[len(bands) * 2 // 3] // 4096).astype("uint8")
+        classes, has_data = np.zeros(bands.shape[1:], "uint8"), bands.all(axis=0)
+        if has_data.any():
+            classes[has_data] = predict(bands[:, has_data].T)
+        return classes
+
+    with rasterio.Env(GDAL_CACHEMAX=64 << 20), rasterio.open(scene) as source:
+        blocks = [window for _, window in source.block_windows()]
+        layout = source.profile | {"count": 1, "dtype": "uint8", "nodata": 0, "compress": "deflate"}
+        with (
+            ThreadPoolExecutor(os.cpu_count()) as pool,
+            rasterio.open(output, "w", zlevel=1, **layout) as target,
+        ):
+            for block, classes in zip(blocks, pool.map(map_block, blocks), strict=True):
+                target.write(classes[None], window=block)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

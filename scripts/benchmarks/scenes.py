@@ -1,0 +1,97 @@
+"""Large inputs for timing. They say nothing of accuracy."""
+
+from pathlib import Path
+from typing import Any
+
+import geopandas
+import numpy as np
+import rasterio
+import shapely
+from rasterio.transform import Affine
+from scipy import ndimage
+
+PACKED = {
+    "driver": "GTiff",
+    "compress": "deflate",
+    "predictor": 2,
+    "zlevel": 1,
+    "bigtiff": "if_safer",
+}
+PACKED |= {"num_threads": "all_cpus"}
+PRODUCT = "LC08_L2SP_001001_20200101_20200102_02_T1"
+CLEAR, CLOUD, FILL = 21824, 22280, 1
+
+
+def tiles(side: int) -> dict[str, Any]:
+    return {"tiled": True, "blockxsize": side, "blockysize": side}
+
+
+def enlarged(scene: Path, path: Path, factor: float) -> Path:
+    """The scene, repeated to the right and down, so that its labels stay in place."""
+    with rasterio.open(scene) as source:
+        pixels, profile = source.read(), source.profile | PACKED | tiles(512)
+    size = {name: round(profile[name] * factor) for name in ("width", "height")}
+    with rasterio.open(path, "w", **profile | size) as target:
+        for _, window in target.block_windows():
+            rows, columns = (np.arange(*span) for span in window.toranges())
+            strip = pixels[:, rows[:, None] % pixels.shape[1], columns % pixels.shape[2]]
+            target.write(strip, window=window)
+    return path
+
+
+def striped(scene: Path, folder: Path) -> Path:
+    with rasterio.open(scene) as source:
+        profile = source.profile | PACKED | {"tiled": False, "blockysize": 1}
+        with rasterio.open(folder / "striped.tif", "w", **profile) as target:
+            target.write(source.read())
+    return folder / "striped.tif"
+
+
+def product(scene: Path, folder: Path) -> Path:
+    """A file a band in tiles of 256, as USGS delivers them, with a tenth of the scene cloudy."""
+    (folder := folder / PRODUCT).mkdir()
+    with rasterio.open(scene) as source:
+        pixels, profile = source.read(), source.profile | PACKED | tiles(256) | {"count": 1}
+    height, width = pixels.shape[1:]
+    coarse = ndimage.gaussian_filter(
+        np.random.default_rng(0).normal(size=(height // 8 + 1, width // 8 + 1)), 4
+    )
+    cloud = (coarse > np.quantile(coarse, 0.9)).repeat(8, 0).repeat(8, 1)[:height, :width]
+    quality = np.where(pixels.all(axis=0), np.where(cloud, CLOUD, CLEAR), FILL)
+    layers = {f"SR_B{number}": band for number, band in enumerate(pixels[:7], 1)} | {
+        "QA_PIXEL": quality
+    }
+    for name, layer in layers.items():
+        with rasterio.open(folder / f"{PRODUCT}_{name}.TIF", "w", **profile) as target:
+            target.write(layer.astype(profile["dtype"]), 1)
+    return folder
+
+
+def hyperspectral(folder: Path, side: int = 1500) -> tuple[Path, Path]:
+    """A simulated cube of 200 bands, whose 16 classes are vertical stripes, and its labels."""
+    rng, width = np.random.default_rng(0), side // 16 + 1
+    spectra = 3000 + rng.normal(0, 25, (200, 16)).cumsum(axis=0)
+    grid = {
+        "crs": "EPSG:32633",
+        "transform": Affine(1, 0, 500_000, 0, -1, side),
+        "width": side,
+        "height": side,
+    }
+    with rasterio.open(
+        folder / "cube.tif", "w", count=200, dtype="int16", **grid, **PACKED, **tiles(256)
+    ) as cube:
+        for _, window in cube.block_windows():
+            means = spectra[:, None, np.arange(*window.toranges()[1]) // width]
+            noise = rng.integers(-400, 400, (200, window.height, window.width))
+            cube.write((means + noise).astype("int16"), window=window)
+    places = [
+        (at, 500_000 + at * width + 5, y)
+        for at in range(16)
+        for y in rng.choice(side // 20, 8, replace=False) * 20
+    ]
+    squares = [shapely.box(x, y, x + 8, y + 8) for _, x, y in places]
+    table = geopandas.GeoDataFrame(
+        {"class": [at + 1 for at, _, _ in places]}, geometry=squares, crs=grid["crs"]
+    )
+    table.to_file(folder / "cube.shp")
+    return folder / "cube.tif", folder / "cube.shp"

@@ -153,7 +153,8 @@ def tidy_name(name: str) -> str:
 
 def name_key(name: str) -> str:
     """Equal for two spellings of one name."""
-    return tidy_name(name.replace("_", " ")).casefold()
+    plain = unicodedata.normalize("NFKC", name).replace("_", " ")
+    return tidy_name(plain).casefold().rstrip(".") or name
 
 
 def whole_number(value: object) -> int | None:

@@ -27,7 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _number(value: Any) -> float:
-    text = str(value).strip()
+    text = re.sub(r"(?<=\d)\s(?=\d{3})", "", str(value).strip())
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         raise ValueError("written without a comma, which could mark thousands or decimals")
     try:

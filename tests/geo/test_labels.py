@@ -155,7 +155,7 @@ def test_layer_names_serve_as_classes(scene, classify):
 
 def test_spellings_of_one_name_are_merged(scene, classify):
     table = b.polygons(["Bare land", "Floodplain", "water"])
-    table.loc[[0, 1, 4], "class"] = ["Bare land ", "bare\xa0 land", "floodplain"]
+    table.loc[[0, 1, 4, 8], "class"] = ["Bare land ", "bare\xa0 land", "floodplain", "water."]
     result, _ = classify(scene, table)
     assert counts(result) == {"Bare land": 64, "Floodplain": 64, "water": 64}
     assert "'Floodplain' and 'floodplain'" in said(result)

@@ -31,7 +31,10 @@ def read_text(path: Path, encoding: str | None = None, remedy: str = "") -> str:
         limits.require_at_most(
             size, limits.SHEET_BYTES, f"Bytes in {path}", "Is it the right file?"
         )
-        return path.read_text(encoding or "utf-8").removeprefix("\ufeff")
+        text = path.read_text(encoding or "utf-8").removeprefix("\ufeff")
+        if "\0" in text:
+            raise UnicodeError
+        return text
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeError:

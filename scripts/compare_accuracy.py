@@ -46,6 +46,11 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "tanh": {"activation": "tanh"},
     "64 neurons": {"neurons": 64},
     "1,024 neurons": {"neurons": 1024},
+    "1,000 pixels a class": {"per_class": 1000},
+    "1,000 pixels a class, taken as independent": {"per_class": 1000, "patches": None},
+    "`--method cv`": {"method": "cv"},
+    "`--method affinity`": {"method": "affinity"},
+    "`--method affinity --affinity gaussian`": {"method": "affinity", "affinity": "gaussian"},
 }
 
 
@@ -141,10 +146,11 @@ def written_map(
 def on_arrays(
     changes: dict[str, Any], scene: Scene, train: np.ndarray, test: np.ndarray, seed: int
 ) -> np.ndarray:
-    """The scene defaults with one of them changed, which no option allows."""
+    """The scene defaults with some changed, including those that no option reaches."""
     changes, classes, patches = dict(changes), scene.truth[train], scene.patches[train]
+    method, per_class = changes.pop("method", "a-optimal"), changes.pop("per_class", PER_CLASS)
     rows = spread_sample(
-        classes, patches, np.random.default_rng(seed).random(len(classes)), PER_CLASS
+        classes, patches, np.random.default_rng(seed).random(len(classes)), per_class
     )
     targets = class_targets(classes[rows], scene.truth.max() + 1)[:, 1:]
     pixels = scene.bands[:, train].T[rows].astype(float)
@@ -153,7 +159,7 @@ def on_arrays(
     )
     settings = replace(scene_settings(TrainingOptions(seed=seed), len(scene.bands)), **changes)
     return (
-        METHODS["a-optimal"](Problem(data, settings))
+        METHODS[method](Problem(data, settings))
         .network.scores(scene.bands[:, test].T)
         .argmax(axis=1)
         + 1

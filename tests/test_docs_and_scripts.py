@@ -22,7 +22,10 @@ def script(name, *arguments):
 
 def test_the_python_walk_through_runs():
     shutil.copytree(b.SAMPLE, "sample_data")
-    blocks, names = re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.S), {}
+    blocks, names = (
+        re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.S),
+        {},
+    )
     for block in blocks:
         exec(block, names)
     assert len(blocks) >= 5
@@ -32,8 +35,14 @@ def test_the_python_walk_through_runs():
 
 def test_the_reference_names_every_public_name_option_and_result_field():
     text = (DOCS / "reference.md").read_text("utf-8")
-    flags = {options.flag_of(name) for command in options.GROUPS for name in options.fields_of(command)}
-    fields = {field.name for kind in (rselm.Result, rselm.Info, rselm.Sample, rselm.BatchResult) for field in dataclasses.fields(kind)}
+    flags = {
+        options.flag_of(name) for command in options.GROUPS for name in options.fields_of(command)
+    }
+    fields = {
+        field.name
+        for kind in (rselm.Result, rselm.Info, rselm.Sample, rselm.BatchResult)
+        for field in dataclasses.fields(kind)
+    }
     assert [name for name in (*rselm.__all__, *flags, *fields) if f"`{name}" not in text] == []
 
 
@@ -51,7 +60,9 @@ def test_the_python_batch_example(scene, labels):
     Path("scenes").mkdir()
     for name in ("may.tif", "june.tif"):
         shutil.copy(scene, Path("scenes", name))
-    assert "june.tif {'forest': 86." in script("examples/python_batch.py", scene, labels, "scenes", "out")
+    assert "june.tif {'forest': 86." in script(
+        "examples/python_batch.py", scene, labels, "scenes", "out"
+    )
     np.testing.assert_array_equal(b.read("out/may_classified.tif"), b.TRUTH)
 
 

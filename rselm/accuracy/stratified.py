@@ -52,8 +52,8 @@ def adjust(
     stratum with no point leaves the estimates undefined, and one with one point their intervals.
 
     Equation 10 gives a class without an observed error an interval of zero, however small the
-    sample. So the area of a class with few errors also gets the variance of two more, each as
-    heavy as the average point, in the manner of Agresti and Coull.
+    sample. So the area of a class with few errors also gets the variance of one more, at a
+    random place in the map.
     """
     weights = (mapped / mapped.sum())[:, None]
     points = matrix.sum(axis=1, keepdims=True)
@@ -72,7 +72,7 @@ def adjust(
         np.square(shares),
     )
     one_error = np.nansum(weights * np.square(ratio(weights, points)))
-    share_variance = share_variance + 2 * one_error * has_few_errors(matrix)
+    share_variance = share_variance + one_error * has_few_errors(matrix)
     total = np.nan if hectares is None else hectares
     return AreaAdjusted(
         overall_accuracy=defined(np.trace(cells)),

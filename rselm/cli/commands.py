@@ -10,16 +10,17 @@ _MAP = ("MAP", "The map to write; reports are named after it.  [default: <scene>
 
 
 @click.command(short_help="Train, validate, map and report.")
-@click.argument("scene", nargs=-1, required=True, metavar="SCENE")
-@click.argument("labels")
+@click.argument("files", nargs=-1, required=True, metavar="SCENE LABELS")
 @with_options("classify", _MAP)
-def classify(scene: tuple[str, ...], labels: str, **flags: Any) -> None:
+def classify(files: tuple[str, ...], **flags: Any) -> None:
     """Train on LABELS, and write a map of SCENE with an accuracy report.
 
     SCENE is a multiband raster, band files or their folder, a Landsat folder, MTL file or .tar,
     or an address. LABELS is a vector file of polygons, lines or points, a CSV or a raster.
     """
-    run("classify", _one_or_many(scene), labels, **flags)
+    if len(files) < 2:
+        raise click.UsageError("Missing argument 'LABELS'.")
+    run("classify", _one_or_many(files[:-1]), files[-1], **flags)
 
 
 @click.command(short_help="The same without a map: save a model.")
@@ -89,6 +90,8 @@ def info(scene: str, labels: str | None, **flags: Any) -> None:
 
 def _one_or_many(scene: tuple[str, ...]) -> str | tuple[str, ...]:
     """A shell turns a pattern into several band files."""
+    if any(name.lower().endswith((".shp", ".gpkg", ".geojson", ".csv")) for name in scene[1:]):
+        raise click.UsageError("Too many arguments. To name the output, use -o.")
     return scene[0] if len(scene) == 1 else scene
 
 

@@ -47,7 +47,8 @@ class Kernel:
         self._outputs = len(network.intercept)
         scaling, layer = network.scaling, network.layer
         weights = self._in_fours(np.vstack([layer.weights, layer.biases]))
-        seen = weights[:, :-1].any(axis=2)  # with context, a neuron sees only one run of the inputs
+        # With context, a neuron sees only one run of the inputs.
+        seen = np.count_nonzero(weights[:, :-1], axis=2) > 0
         limit = np.finfo("float32").max
         self._parameters = (
             np.clip(scaling.table, -limit, limit).astype(self._dtype),

@@ -14,20 +14,20 @@ from rselm.legend import NO_CLASS, Legend, name_key, tidy_name, whole_number
 from rselm.results import LabelField
 
 _CLASS_WORDS = (
-    "class(e|es|ification)?|label|land(cover|use)|lulc|lc|cover|category|klasse|clase|classe"
+    "(macro)?class(e|es|ification)?|label|land(cover|use)|lulc|lc|cover|category|klasse|clase"
 )
+_REFERENCE_WORDS = "(ref|reference|true|truth|groundtruth)(class)?"
 _ENDINGS = "(name|names|value|id|code|type|no|num|nr)?"
 # Names that announce a class, the surest first. MC is the macroclass of the SCP plugin.
 _CLASS_NAMES = (
-    re.compile(f"(ref|reference|true|truth|groundtruth)(class)?{_ENDINGS}"),
-    re.compile(f"({_CLASS_WORDS}){_ENDINGS}|mc(id|name|info)|macroclass{_ENDINGS}"),
+    re.compile(f"({_CLASS_WORDS}|{_REFERENCE_WORDS}){_ENDINGS}|mc(id|name|info)"),
     re.compile(".*(class|label|land(cover|use)|lulc).*|c(id|name|info)|(grid)?code|type"),
 )
 _NEVER_CLASSES = re.compile(
     "fid|ogcfid|objectid.*|shape(area|leng.*)|area.*|perimeter|path|stratum|colou?r|red|green|blue|count"
     "|date|year|x|y|z|lat|lon|altitudemode|tessellate|extrude|visibility|draworder|icon|unnamed.*"
 )
-_NO_VALUE = ("", "nan", "null", "<null>", "na", "<na>", "n/a", "#n/a", "nat")
+_NO_VALUE = ("", "nan", "null", "<null>", "na", "<na>", "n/a", "#n/a")
 LARGEST_CODE = 2**31 - 2
 
 
@@ -82,20 +82,17 @@ class Field:
 
     @property
     def could_be_classes(self) -> bool:
-        """Whether the values look like classes. Numbers that never repeat count rows."""
         if not 2 <= len(self.distinct) <= limits.CLASSES or self.is_measurement:
             return False
-        filled = sum(key is not None for key in self.keys)
-        if self.is_announced:
-            return True
-        is_numbered = len(self.distinct) == filled and any(
-            re.search(r"\d", str(key)) for key in self.distinct
-        )
-        return (
-            not is_numbered
-            and 2 * filled > len(self.keys)
-            and not _NEVER_CLASSES.fullmatch(_key(self.name))
-        )
+        is_mostly_filled = 2 * self.keys.count(None) < len(self.keys)
+        is_plausible = is_mostly_filled and not _NEVER_CLASSES.fullmatch(_key(self.name))
+        return self.is_announced or (is_plausible and not self.counts_rows)
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether the values hold numbers and never repeat, as 1, 2, 3 or P1, P2, P3."""
+        never_repeats = len(self.distinct) == len(self.keys) - self.keys.count(None)
+        return never_repeats and any(re.search(r"\d", str(key)) for key in self.distinct)
 
     def pairs_with(self, other: "Field") -> bool:
         """Whether one holds codes and the other names, one to one."""
@@ -132,11 +129,12 @@ def find_field(fields: list[Field], wanted: str) -> Field | None:
 def plain_field(fields: list[Field]) -> Field | None:
     """The class field, where there is no doubt of it."""
     # A field that is surely named counts even if it is empty or constant: that is then the fault.
-    named = [field for field in fields if field.rank < 2 and not field.is_measurement]
+    named = [field for field in fields if field.rank == 0 and not field.is_measurement]
     candidates = [field for field in fields if field.could_be_classes]
-    if named and not any(field.rank < 2 for field in candidates):
+    if named and not any(field.rank == 0 for field in candidates):
         return named[0]
     best = [field for field in candidates if field.rank == min(other.rank for other in candidates)]
+    best = [field for field in best if not field.counts_rows] or best
     if len(best) == 1 or (len(best) == 2 and best[0].pairs_with(best[1])):
         return best[0]
     return None

@@ -33,7 +33,7 @@ class ClassRaster:
 
     @property
     def windows(self) -> list[Window]:
-        return _windows(self.channel)
+        return _windows(self.channel, self.grid.window)
 
     def read(self, window: Window, rasters: Rasters, grid: Grid | None = None) -> np.ndarray:
         """Each pixel's position in the legend, or NO_CLASS; on ``grid`` if that is another."""
@@ -69,9 +69,14 @@ def raster_path(location: Any, role: str) -> str:
 
 
 def open_class_raster(
-    location: Any, role: str, nodata: float | str | None, zero_is_class: bool, remarks: Remarks
+    location: Any,
+    role: str,
+    nodata: float | str | None,
+    zero_is_class: bool,
+    remarks: Remarks,
+    near: Grid | None = None,
 ) -> ClassRaster:
-    """Find the classes with one pass over the pixels.
+    """Find the classes with one pass over the pixels, or over those that reach ``near``.
 
     Where no nodata is declared or given, 0 is taken as none, unless the raster's own legend names
     it or ``zero_is_class``.
@@ -85,7 +90,11 @@ def open_class_raster(
         )
     channel, stated = source.channels[0], {item.code: item for item in read_legend(path)}
     missing = channel.nodata if nodata is None else () if isinstance(nodata, str) else (nodata,)
-    codes = _scan(channel, missing, name)
+    extent = channel.grid.window
+    if near:
+        footprint(channel.grid, near, name, remarks)  # refuses a raster that is elsewhere
+        extent = footprint(near, channel.grid, name, remarks).grown(1).overlap(extent)
+    codes = _scan(channel, extent, missing, name)
     is_undeclared = nodata is None and not missing and not source.is_own_output
     is_named = 0 in stated and stated[0].name.casefold() not in _NAMES_OF_NO_CLASS
     if 0 in codes and is_undeclared and not is_named and not zero_is_class:
@@ -95,7 +104,9 @@ def open_class_raster(
             f"{name} declares no nodata, so 0 was taken as no class. If it is one, {remedy}."
         )
     if not codes:
-        raise InputError(f"{name} holds only nodata. Check the file.")
+        raise InputError(
+            f"{name} holds only nodata{' on the scene' if near else ''}. Check the file."
+        )
     if source.is_own_output:
         codes |= set(stated) - set(missing)  # a class that was mapped nowhere is still a class
     legend = Legend.of({code: stated[code].name if code in stated else str(code) for code in codes})
@@ -141,14 +152,14 @@ def footprint(other: Grid, grid: Grid, name: str, remarks: Remarks) -> Window:
     return window
 
 
-def _windows(channel: Channel) -> list[Window]:
-    return channel.grid.window.split(window_shape(channel.block, channel.grid.width, 1))
+def _windows(channel: Channel, extent: Window) -> list[Window]:
+    return extent.split(window_shape(channel.block, channel.grid.width, 1))
 
 
-def _scan(channel: Channel, missing: tuple[float, ...], name: str) -> set[int]:
+def _scan(channel: Channel, extent: Window, missing: tuple[float, ...], name: str) -> set[int]:
     codes: set[int] = set()
     with Rasters() as rasters, np.errstate(over="ignore"):
-        for window in _windows(channel):
+        for window in _windows(channel, extent):
             values = rasters.read(channel.path, [1], window).ravel()
             # Classes come in runs, so their starts are enough and far fewer.
             found = np.unique(values[np.concatenate([[True], values[1:] != values[:-1]])])

@@ -89,7 +89,7 @@ class LabelRequest:
 def open_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> Labels:
     if is_raster(request.location, request.role):
         raster = open_class_raster(
-            request.location, request.role, None, request.zero_is_class, remarks
+            request.location, request.role, None, request.zero_is_class, remarks, near=grid
         )
         return RasterLabels(raster, grid, remarks)
     from rselm.geo.vector_labels import open_vector_labels  # geopandas is slow to import

@@ -66,11 +66,13 @@ def open_vectors(location: Any, role: str, encoding: str | None = None) -> Vecto
         raise InputError(f"{name} has no layer with geometry. Save a table of points as CSV.")
 
     def read(layer: str) -> Any:
+        # The other formats state their encoding, or are always UTF-8.
+        override = encoding if parts or path.is_dir() else None
         with _reading(name):
             return pyogrio.read_dataframe(
                 homes[layer],
                 layer=layer,
-                encoding=encoding,
+                encoding=override,
                 fid_as_index=True,
                 force_2d=True,
                 on_invalid="fix",

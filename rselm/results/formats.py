@@ -20,7 +20,9 @@ def amount(value: float | None) -> str:
 
 
 def general(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:.3g}"
+    if value is None:
+        return UNDEFINED
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
 def percent_range(interval: Interval | None) -> str:

@@ -156,11 +156,12 @@ def _usable_classes(run: Run, classes: list[ClassSummary], source: str) -> list[
     lost = [item for item in classes if not item.labelled_pixels]
     why = listing(f"{item.name} ({item.why_dropped or 'none on the scene'})" for item in lost)
     if len(present) < 2:
+        remedy = "Label valid pixels of the scene" + ", or add --keep-clouds" * ("cloud" in why)
         has = f"only one class, {classes[present[0]].name}," if present else "no class"
         raise InputError(
             f"{source} gives {has} with usable pixels, and a map needs two or more. "
             + (
-                f"Lost: {why}. Label valid pixels of the scene."
+                f"Lost: {why}. {remedy}."
                 if lost
                 else "Label another class, or choose another --field."
             )

@@ -59,11 +59,12 @@ def read_jobs(source: Any, folder: Path, defaults: dict[str, Any], remarks: Rema
     """``defaults`` are the batch's own options, which hold wherever a row is silent."""
     items = list(source) if isinstance(source, list | tuple) else [source]
     defaults = _absolute(defaults, Path())
+    encoding = defaults.pop("encoding", None)  # the job file's; labels have a column for theirs
     if len(items) == 1 and is_job_file(items[0]):
         path = local_path(items[0], "job file")
         rows = [
             (where, _absolute(row, path.parent))
-            for where, row in _read_rows(path, defaults.get("encoding"), remarks)
+            for where, row in _read_rows(path, encoding, remarks)
         ]
     elif "model" in defaults:
         scenes = [
@@ -81,7 +82,7 @@ def read_jobs(source: Any, folder: Path, defaults: dict[str, Any], remarks: Rema
             f"There is no job in {listing(items) or 'the list'}. Add a row for each scene."
         )
     jobs = [_job(where, row, folder, defaults) for where, row in rows]
-    for name in defaults.keys() - {"model", "encoding"}:
+    for name in defaults.keys() - {"model"}:
         if not any(name in fields_of(job.command) for job in jobs):
             raise OptionError(f"{flag_of(name)} applies to none of these jobs. Leave it out.")
     return jobs
@@ -126,6 +127,8 @@ def _read_rows(path: Path, encoding: str | None, remarks: Remarks) -> list[Row]:
 
 def _absolute(row: dict[str, Any], base: Path) -> dict[str, Any]:
     def resolve(value: Any) -> str:
+        if not isinstance(value, str | os.PathLike):
+            raise InputError(f"A batch takes paths, not a {type(value).__name__}. Save it first.")
         if is_address(value):
             return str(value)
         text = os.fspath(value).replace("\\", "/")  # a sheet may have been written on Windows

@@ -1,5 +1,6 @@
 """Stream a whole scene into its map files, and keep the totals that the report needs."""
 
+from collections import Counter
 from collections.abc import Generator, Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack, closing, contextmanager
@@ -23,6 +24,7 @@ from rselm.workflows.run import Run
 from rselm.workflows.window_mapper import MapJob, MappedWindow, WindowMapper
 
 UNFAMILIAR_WARNING = 0.2
+FILL_WARNING = 0.02
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class _Totals:
         self.statuses = np.zeros(len(STATUSES), "int64")
         self.tallies = np.zeros((methods, 2, len(job.model.legend)))
         self.out_of_range = np.zeros(len(job.model.inputs.bands), "int64")
+        self.flat: Counter[float] = Counter()
         self.maps = np.full((methods, *self.picture.shape), NO_CLASS, "uint8")
         self.colours = np.zeros((3, *self.picture.shape), "float32")
         self.unfamiliar = np.full(self.probe.shape, NO_CLASS, "uint8")
@@ -50,6 +53,7 @@ class _Totals:
         self.statuses += mapped.statuses
         if mapped.classes:
             self.tallies += mapped.tallies
+            self.flat.update(mapped.flat)
             self.out_of_range += mapped.out_of_range  # type: ignore[arg-type]
             with np.errstate(over="ignore"):  # only invalid pixels are too large
                 self.picture.put(self.colours, mapped.window, mapped.colours)
@@ -145,23 +149,7 @@ def _summarise(totals: _Totals, remarks: Remarks) -> Mapped:
             "--keep-clouds."
         )
     summary = scene.summary(describe_statuses(scene, totals.statuses, remarks))
-    if probed := int((totals.unfamiliar != NO_CLASS).sum()):
-        share = float((totals.unfamiliar == 1).sum() / probed)
-        summary = replace(summary, unfamiliar_share=share)
-        if strays := [
-            band.label
-            for band, count in zip(scene.bands, totals.out_of_range, strict=True)
-            if count > probed / 2
-        ]:
-            remarks.warn(
-                f"Most values of {listing(strays)} are outside the range of the training pixels. "
-                "The scene may have other units or bands than the model, and the map be wrong."
-            )
-        elif share > UNFAMILIAR_WARNING:
-            remarks.warn(
-                f"{share:.0%} of the scene is unlike any training pixel. The report shows where; "
-                "label some of it."
-            )
+    summary = replace(summary, unfamiliar_share=_judge_probe(totals, remarks))
     names = list(model.predictors)
     pictures = Pictures(
         legend=model.legend,
@@ -178,3 +166,34 @@ def _summarise(totals: _Totals, remarks: Remarks) -> Mapped:
         },
         pictures,
     )
+
+
+def _judge_probe(totals: _Totals, remarks: Remarks) -> float | None:
+    """The share of the scene that is unlike the training pixels. Warns of the likely cause."""
+    probed = int((totals.unfamiliar != NO_CLASS).sum())
+    if not probed:
+        return None
+    share, bands = float((totals.unfamiliar == 1).sum() / probed), totals.job.scene.bands
+    strays = [
+        band.label
+        for band, count in zip(bands, totals.out_of_range, strict=True)
+        if count > probed / 2
+    ]
+    value, flat = max(totals.flat.items(), key=lambda entry: entry[::-1], default=(0, 0))
+    if flat > FILL_WARNING * probed:
+        remarks.warn(
+            f"{flat / probed:.0%} of the scene is {value:g} in every band, and was mapped. If that "
+            "is "
+            f"fill, add --nodata {value:.9g}."
+        )
+    elif strays:
+        remarks.warn(
+            f"Most values of {listing(strays)} are outside the range of the training pixels. "
+            "The scene may have other units or bands than the model, and the map be wrong."
+        )
+    elif share > UNFAMILIAR_WARNING:
+        remarks.warn(
+            f"{share:.0%} of the scene is unlike any training pixel. The report shows where; "
+            "label some of it."
+        )
+    return share

@@ -51,6 +51,7 @@ class MappedWindow:
     colours: np.ndarray | None = None  # on the picture's lattice
     unfamiliar: np.ndarray | None = None  # on the probe's lattice; NO_CLASS where not valid
     out_of_range: np.ndarray | None = None  # probed pixels, by band
+    flat: list[float] = field(default_factory=list)  # probed values that are the same in all bands
 
 
 class WindowMapper:
@@ -114,6 +115,8 @@ class WindowMapper:
         mapped.unfamiliar[probed] = job.model.novelty.is_unfamiliar(pixels)
         low, high = np.array(job.model.inputs.ranges).T
         bands, slack = pixels[:, : len(low)], (high - low) / 10
+        if len(low) >= 3:
+            mapped.flat = bands[np.ptp(bands, axis=1) == 0, 0].tolist()
         mapped.out_of_range = ((bands < low - slack) | (bands > high + slack)).sum(axis=0) * (
             high > low
         )

@@ -78,6 +78,12 @@ def test_the_same_pixels_give_the_same_map_in_every_form(form, noisy_scene, labe
     assert result.methods[0].confusion == expected.methods[0].confusion
 
 
+def test_only_the_part_of_a_label_raster_on_the_scene_is_read(scene):
+    wide = np.pad(b.label_image().astype("uint16"), ((0, 0), (0, 400)))
+    wide[0, 100:] = np.arange(360)  # more classes than the limit
+    assert list(counts(rselm.info(scene, b.write_raster("l.tif", wide))).values()) == [64] * 3
+
+
 def test_points_on_pixel_corners_survive_reprojection(scene):
     corners = b.points().set_geometry(b.points().translate(-15, 15))
     assert counts(rselm.info(scene, corners.to_crs(4326))) == CLEAN
@@ -133,6 +139,9 @@ def test_an_unclear_field_is_listed_with_samples_and_settled_by_the_option(scene
 
 
 def test_a_row_number_is_not_a_class(scene, classify):
+    for name in ("ref", "label"):
+        table = b.polygons().assign(**{name: [f"P{n}" for n in range(12)]})
+        assert counts(classify(scene, table)[0]) == CLEAN
     with pytest.raises(rselm.InputError, match="Cannot tell which field"):
         classify(scene, b.frame(b.polygons().geometry, id=range(12)))
 

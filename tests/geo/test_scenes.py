@@ -188,6 +188,14 @@ def test_undeclared_zero_fill_is_said_and_can_be_overridden(labels, classify):
     assert np.argwhere(classify(scene, labels, nodata=5)[1] == 0).tolist() == [[1, 1]]
 
 
+def test_other_undeclared_fill_is_pointed_out(labels, classify):
+    values = b.pixels()
+    values[:, 42:] = 65535
+    result, _ = classify(b.write_raster("s.tif", values), labels)
+    assert "12% of the scene is 65535 in every band" in said(result)
+    assert "--nodata 65535" in said(result)
+
+
 def test_no_role_is_assumed_from_the_band_count(scene):
     assert [band.role for band in rselm.info(scene).scene.bands] == [None] * 7
     with pytest.raises(rselm.InputError, match=r"has no band 'red'.*1 = band 1"):

@@ -74,6 +74,11 @@ class Legend:
         return [item.name for item in self]
 
     @property
+    def titles(self) -> list[str]:
+        """For sentences, in which a bare code would read as a count."""
+        return [f"class {name}" if whole_number(name) is not None else name for name in self.names]
+
+    @property
     def has_names(self) -> bool:
         return any(item.name != str(item.code) for item in self)
 

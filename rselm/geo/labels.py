@@ -40,7 +40,7 @@ class Labels(ABC):
             remarks.warn(f"Dropped from {self.name}, {reason}: {self.by_class(reason)}.")
 
     def by_class(self, reason: str) -> str:
-        counts = ((name, self.dropped[reason, at]) for at, name in enumerate(self.legend.names))
+        counts = ((name, self.dropped[reason, at]) for at, name in enumerate(self.legend.titles))
         return listing((f"{count:,} of {name}" for name, count in counts if count), 20)
 
     def feature_id(self, feature: int) -> str | None:

@@ -95,7 +95,7 @@ def write_points(
             # Older QGIS warns of newer versions of the format.
             pyogrio.write_dataframe(table, path, layer=layer, driver="GPKG", VERSION="1.2")
     except (DataSourceError, DataLayerError) as error:
-        raise OSError(errno.EIO, root_cause(error)) from None
+        raise OSError(errno.EIO, root_cause(error).split(":")[0]) from None
 
 
 def _check_shapefile(member: str, neighbours: list[str], name: str) -> set[str]:

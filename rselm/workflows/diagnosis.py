@@ -47,7 +47,7 @@ def warn_of_thin_training(
     counts = np.bincount(sample.classes)
     if few := [
         f"{name} ({n})"
-        for name, n in zip(truth.legend.names, counts, strict=True)
+        for name, n in zip(truth.legend.titles, counts, strict=True)
         if n < FEW_PIXELS
     ]:
         remarks.warn(f"Few training pixels, so label more of: {listing(few)}.")

@@ -132,7 +132,7 @@ def gather(
         if sum(map(len, parts)) > 1.5 * needed:
             parts = [_thinned(parts, most, highest_lot)]
     labels.finish(run.remarks)
-    for name, count in zip(labels.legend.names, counts, strict=True):
+    for name, count in zip(labels.legend.titles, counts, strict=True):
         if count > most:
             run.remarks.warn(
                 f"{name} has {counted(count, 'pixel')} in {labels.name}; a random {most:,} were "

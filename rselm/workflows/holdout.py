@@ -71,7 +71,7 @@ def plan_holdout(truth: GroundTruth, design: str, per_class: int, remarks: Remar
         )
 
     if untested := [
-        name for at, name in enumerate(truth.legend.names) if not (tested.classes == at).any()
+        name for at, name in enumerate(truth.legend.titles) if not (tested.classes == at).any()
     ]:
         remarks.warn(f"Not tested: {listing(untested)}. A class is not tested when {lacking}.")
     summary = Validation(design, description, len(tested), len(np.unique(tested.patches)), folds)

@@ -183,6 +183,9 @@ def _measure(
 ) -> tuple[MethodResult, float]:
     tested, winners = holdout.tested, scores.argmax(axis=1)
     figures = measure(name, Tally(winners, tested.classes, tested.patches, classes))
+    # A class without test pixels can only be mapped wrongly, which says nothing of it.
+    users = zip(figures.users_accuracy, figures.producers_accuracy, strict=True)
+    figures = replace(figures, users_accuracy=[None if p is None else u for u, p in users])
     sharpness = fit_sharpness(scores, tested.classes, np.ones(len(tested)), holdout.summary.patches)
     confidence = probabilities(scores, sharpness).max(axis=1)
     return replace(

@@ -133,7 +133,10 @@ def test_nothing_of_a_held_out_patch_trains_its_fold(scene, labels, classify, mo
     assert sorted(patch for fold in folds for patch in everything - fold) == sorted(everything)
 
 
-def test_a_class_with_one_patch_trains_and_is_not_tested(scene, classify):
+def test_a_class_with_one_patch_trains_and_is_not_tested(scene, noisy_scene, classify):
+    figures = classify(noisy_scene, b.polygons()[:9])[0].methods[0]
+    assert sum(figures.confusion[2]) > 0
+    assert figures.users_accuracy[2] is None
     result, found = classify(scene, b.polygons()[:9])
     np.testing.assert_array_equal(found, TRUTH)
     assert result.methods[0].producers_accuracy == [1, 1, None]

@@ -46,7 +46,7 @@ class Band:
     units: str | None = None
     gain: float | None = None
     offset: float = 0.0
-    is_integer: bool = True
+    is_integer: bool = True  # by its values, whatever type stores them
 
     @property
     def label(self) -> str:
@@ -57,7 +57,7 @@ class Band:
         """The gain and offset that give this band's stored values in the encoding of ``other``.
 
         Against a band of known scale, one of unknown scale is taken as measurements if it holds
-        floats, and as the same encoding if it holds integers.
+        fractions, and as the same encoding if it holds whole numbers.
         """
         if any(band.gain is None and band.is_integer for band in (self, other)):
             return 1.0, 0.0

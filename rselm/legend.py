@@ -115,16 +115,18 @@ class Legend:
             positions.append(found)
         return self._plus(added), positions
 
-    def matched(self, other: "Legend", source: str, remarks: Remarks) -> tuple["Legend", list[int]]:
-        """As ``union``, for labels that must share a class with this legend."""
+    def matched(
+        self, other: "Legend", source: str, owner: str, remarks: Remarks
+    ) -> tuple["Legend", list[int]]:
+        """As ``union``, for labels that must share a class with this legend of ``owner``."""
         legend, positions = self.union(other)
         if min(positions) >= len(self):
             raise InputError(
-                f"No class of {source} ({listing(other.names)}) is a class of the map "
+                f"No class of {source} ({listing(other.names)}) is a class of {owner} "
                 f"({listing(self.names)}). Use the same names or codes, or choose another field."
             )
         if added := legend.names[len(self) :]:
-            remarks.warn(f"{source} adds classes to those of the map: {listing(added)}.")
+            remarks.warn(f"{source} adds classes to those of {owner}: {listing(added)}.")
         renamed = [
             f"{name} as {legend.names[at]}"
             for name, at in zip(other.names, positions, strict=True)

@@ -50,7 +50,11 @@ class Outputs:
         with self.as_output_error():
             sources = [Path(name) for name in inputs if Path(name).exists()]
             # A layer's own QGIS style is the user's work, and as much an input as the layer.
-            styles = [source.with_suffix(".qml") for source in sources if source.is_file()]
+            styles = [
+                source.with_suffix(".qml")
+                for source in sources
+                if source.is_file() and source.suffix != ".rselm"
+            ]
             sources += [style for style in styles if style.exists()]
             for path in self.files:
                 if any(path.exists() and path.samefile(source) for source in sources):

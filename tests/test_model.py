@@ -116,6 +116,19 @@ def test_other_units_are_warned_of_from_the_value_range(model):
     assert "outside the range of the training pixels" in said(result)
 
 
+def test_pooled_scenes_in_other_units_are_warned_of(scene, noisy_scene, labels):
+    other = b.write_raster("s.tif", b.pixels() * 2.75e-05 - 0.2)
+    for at, pair in enumerate([(scene, other), (other, scene), (scene, noisy_scene)]):
+        assert ("are far from" in said(rselm.train(pair, [labels] * 2, f"m{at}"))) == (at < 2)
+
+
+def test_a_map_named_like_its_model_can_be_replaced(model, scene):
+    Path("m.rselm").write_bytes(model.read_bytes())
+    for _ in range(2):
+        rselm.predict("m.rselm", scene, "m.tif", overwrite=True)
+    np.testing.assert_array_equal(b.read("m.tif"), TRUTH)
+
+
 def test_predict_picks_a_method_of_the_model(model, scene):
     with pytest.raises(rselm.InputError, match="no method cv, only a-optimal"):
         rselm.predict(model, scene, method="cv")

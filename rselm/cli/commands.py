@@ -6,6 +6,7 @@ import click
 
 from rselm.cli.running import run, with_options
 
+_VECTORS = (".shp", ".gpkg", ".geojson", ".kml", ".gdb", ".zip", ".csv")
 _MAP = ("MAP", "The map to write; reports are named after it.  [default: <scene>_classified.tif]")
 
 
@@ -80,17 +81,18 @@ def batch(source: tuple[str, ...], **flags: Any) -> None:
 
 
 @click.command(short_help="What rselm sees, without training.")
-@click.argument("scene", metavar="SCENE|MODEL")
-@click.argument("labels", required=False)
+@click.argument("files", nargs=-1, required=True, metavar="SCENE [LABELS] | MODEL")
 @with_options("info")
-def info(scene: str, labels: str | None, **flags: Any) -> None:
+def info(files: tuple[str, ...], **flags: Any) -> None:
     """Show the bands, grid and masks of SCENE, and the usable pixels of LABELS; or show a MODEL."""
-    run("info", scene, labels, **flags)
+    has_labels = len(files) == 2 or (len(files) > 2 and files[-1].lower().endswith(_VECTORS))
+    scene, labels = (files[:-1], files[-1]) if has_labels else (files, None)
+    run("info", _one_or_many(scene), labels, **flags)
 
 
 def _one_or_many(scene: tuple[str, ...]) -> str | tuple[str, ...]:
     """A shell turns a pattern into several band files."""
-    if any(name.lower().endswith((".shp", ".gpkg", ".geojson", ".csv")) for name in scene[1:]):
+    if any(name.lower().endswith(_VECTORS) for name in scene[1:]):
         raise click.UsageError("Too many arguments. To name the output, use -o.")
     return scene[0] if len(scene) == 1 else scene
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rselm import limits
-from rselm.errors import InputError, Remarks, listing
+from rselm.errors import InputError, Remarks, counted, listing
 from rselm.legend import NO_CLASS, Legend, name_key, tidy_name, whole_number
 from rselm.results import LabelField
 
@@ -101,6 +101,16 @@ class Field:
             other.distinct
         ) == len(dict(pairs)) == len({b for _, b in pairs})
 
+    def almost_pairs_with(self, other: "Field") -> list[int]:
+        """The few rows that keep a field of codes and one of names from pairing, if that is all."""
+        rows = list(zip(self.keys, other.keys, strict=True))
+        usual: dict[Any, Any] = {}
+        for (own, theirs), _ in Counter(row for row in rows if None not in row).most_common():
+            if own not in usual and theirs not in usual.values():
+                usual[own] = theirs
+        odd = [at for at, row in enumerate(rows) if None not in row and usual.get(row[0]) != row[1]]
+        return odd if self.is_codes != other.is_codes and len(odd) <= len(rows) / 10 else []
+
     def describe(self) -> LabelField:
         examples = list(dict.fromkeys(text[:24] for text in self.texts if text))[:3]
         return LabelField(self.name, len(self.distinct), examples)
@@ -149,7 +159,7 @@ def list_fields(fields: list[Field]) -> str:
 
 
 def read_classes(
-    field: Field, fields: list[Field], source: str, remarks: Remarks
+    field: Field, fields: list[Field], source: str, ids: list[str], remarks: Remarks
 ) -> tuple[Legend, np.ndarray]:
     """The legend, and each feature's position in it or NO_CLASS."""
     where = f"The field {field.name} of {source}"
@@ -166,6 +176,13 @@ def read_classes(
     partner = min(partners, key=lambda other: other.rank, default=None)
     said = f"{field.name} and {partner.name}" if partner else field.name
     remarks.note(f"Classes of {source}: from the field{'s' if partner else ''} {said}.")
+    for other in fields if not partner else ():
+        if other.could_be_classes and (odd := field.almost_pairs_with(other)):
+            remarks.warn(
+                f"{other.name} was ignored in {source}, as it disagrees with {field.name} in "
+                f"{counted(len(odd), 'feature')} (ids: {listing(ids[at] for at in odd)}). Correct "
+                "them to get both codes and names."
+            )
 
     code_field, name_field = (field, partner) if field.is_codes else (partner, field)
     names = _names(name_field, remarks) if name_field else {}

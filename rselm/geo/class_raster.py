@@ -26,6 +26,7 @@ class ClassRaster:
     legend: Legend
     files: tuple[str, ...]
     has_mask: bool
+    was_numbered: bool  # by rselm, from labels that had only names
 
     @property
     def grid(self) -> Grid:
@@ -88,7 +89,8 @@ def open_class_raster(
             f"{name} has {count} bands, so it is no raster of classes. Are the arguments swapped? "
             "See --help for their order."
         )
-    channel, stated = source.channels[0], {item.code: item for item in read_legend(path)}
+    channel, own_legend = source.channels[0], read_legend(path)
+    stated = {item.code: item for item in own_legend}
     missing = channel.nodata if nodata is None else () if isinstance(nodata, str) else (nodata,)
     extent = channel.grid.window
     if near:
@@ -116,7 +118,8 @@ def open_class_raster(
     )
     has_mask = any(band.kind == "mask" for band in source.quality)
     sidecars = (str(Path(path).with_suffix(".qml")), path + ".aux.xml")
-    return ClassRaster(name, channel, Legend(classes), (*source.files, *sidecars), has_mask)
+    files = (*source.files, *sidecars)
+    return ClassRaster(name, channel, Legend(classes), files, has_mask, not own_legend.own_codes)
 
 
 def footprint(other: Grid, grid: Grid, name: str, remarks: Remarks) -> Window:

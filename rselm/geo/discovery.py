@@ -95,7 +95,7 @@ def _from_folder(folder: Folder, remarks: Remarks) -> Source:
     source = landsat.find_product(folder, names, remarks)
     if source is None:
         paths = [folder.gdal_path(name) for name in names]
-        paths = [path for path in paths if not _is_own_output(path)] or paths
+        paths = [path for path in paths if not is_own_output(path)] or paths
         is_stack = len(paths) == 1
         source = (
             _from_stack(paths[0])
@@ -107,8 +107,8 @@ def _from_folder(folder: Folder, remarks: Remarks) -> Source:
     return source
 
 
-def _is_own_output(path: str) -> bool:
-    """Maps that were written into a scene's folder are no part of the scene."""
+def is_own_output(path: str) -> bool:
+    """Maps that were written into a scene's folder are no scenes or bands."""
     try:
         return describe_file(path).is_own_output
     except InputError:

@@ -80,8 +80,9 @@ def unclear_field(table: LabelTable, source: str, wanted: str | None, flag: str)
         else f"Cannot tell which field of {source} holds the classes"
     )
     likeliest = min(table.fields, key=lambda field: (not field.could_be_classes, field.rank))
+    remedy = "Choose one" if likeliest.could_be_classes else "Add one named class, or choose one"
     return InputError(
-        f"{cause}. Its fields: {list_fields(table.fields)}. Choose one, as in {flag}field "
+        f"{cause}. Its fields: {list_fields(table.fields)}. {remedy}, as in {flag}field "
         f"{shlex.quote(likeliest.name)}."
     )
 

@@ -25,6 +25,7 @@ class Labels(ABC):
     """Labels on a grid, for one pass. ``dropped`` counts what was lost, by reason and class."""
 
     are_points = False
+    strata: np.ndarray | None = None  # by feature, where a sample records them
 
     def __init__(self, name: str, grid: Grid, legend: Legend, files: tuple[str, ...]) -> None:
         self.name, self.grid, self.legend, self.files = name, grid, legend, files

@@ -123,7 +123,7 @@ def _calibrated(channel: Channel, file: re.Match[str], role: str, metadata: Meta
     channel = replace(
         renamed(channel, number, name=f"B{number}", role=role), is_default=role not in ON_REQUEST
     )
-    if not channel.band.is_integer:
+    if channel.is_float:
         return channel  # USGS delivers integers, so another program has converted these
 
     def factors(*groups: str) -> tuple[float, float] | None:

@@ -42,6 +42,11 @@ def read_point_table(path: Path, encoding: str | None) -> Any:
         geometry[np.isnan(x + y)] = None
         if in_degrees and not (np.abs(x) > 360).any():
             crs = "EPSG:4326"
+            if (np.abs(y) > 90).any():
+                line = list(sheet.rows)[int(np.nanargmax(np.abs(y)))]
+                raise InputError(
+                    f"{path}, line {line}: the latitude is beyond 90. Are the columns swapped?"
+                )
     fields = {
         name: [cells[at] for cells in sheet.rows.values()]
         for at, name in enumerate(sheet.columns)

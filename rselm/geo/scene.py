@@ -80,6 +80,16 @@ def open_scene(
             c.band.conversion_to(band) for c, band in zip(channels, wanted.bands, strict=True)
         )
         conversions = found if set(found) != {(1.0, 0.0)} else None
+        if any(
+            (c.band.gain is None) != (band.gain is None)
+            for c, band in zip(channels, wanted.bands, strict=True)
+        ):
+            taken = (
+                "fractions were taken as reflectance"
+                if conversions
+                else "whole numbers were taken as the same encoding"
+            )
+            remarks.note(f"Only one of {name} and the model has a known scale, so {taken}.")
     elif not options.bands and (
         unused := [c.band.label for c in source.channels if c not in channels]
     ):
@@ -94,7 +104,7 @@ def open_scene(
     if options.nodata is not None:
         nodata = () if isinstance(options.nodata, str) else (options.nodata,)
         channels = [replace(channel, nodata=nodata) for channel in channels]
-    undeclared = all(channel.band.is_integer and not channel.nodata for channel in channels)
+    undeclared = all(not channel.is_float and not channel.nodata for channel in channels)
     used = {(channel.path, channel.index) for channel in channels}
     quality = tuple(
         band

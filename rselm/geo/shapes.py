@@ -121,7 +121,7 @@ def _misses(table: Any, geometry: Any, grid: Grid, name: str) -> InputError:
     remedy = "Check that the files belong together, and the CRS of each."
     if table.crs is None:
         example = "EPSG:4326" if np.abs(table.total_bounds).max() <= 180 else "EPSG:<code>"
-        remedy = f"It has no CRS. Restore its .prj or, for labels, add --labels-crs {example}."
+        remedy = f"It has no CRS. Give it one or, for labels, add --labels-crs {example}."
     elif not np.isfinite(geometry.total_bounds).all():
         theirs = f"{describe_bounds(table.total_bounds)} in {table.crs.name}"
     return InputError(

@@ -1,6 +1,7 @@
 """The bands that some files offer, before any are chosen."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,9 +10,9 @@ from rasterio.enums import ColorInterp, MaskFlags
 
 from rselm import limits
 from rselm.bands import Band, role_of
-from rselm.geo.grid import Grid
+from rselm.geo.grid import Grid, Window
 from rselm.geo.quality import RULES, QualityBand
-from rselm.geo.rasters import OWN_TAG, open_raster, shown, stored_block
+from rselm.geo.rasters import GDAL_ERRORS, OWN_TAG, open_raster, shown, stored_block
 
 _NOT_A_MEASUREMENT = re.compile(
     r"(^|[\W_])(qa\d*|msk|scl)([\W_]|$)|mask|^(saa|sza|vaa|vza)$", re.IGNORECASE
@@ -31,6 +32,10 @@ class Channel:
     nodata: tuple[float, ...]
     block: tuple[int, int]
     is_default: bool = True
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.startswith("float")
 
 
 @dataclass
@@ -80,12 +85,26 @@ def renamed(channel: Channel, number: int | None, **changes: Any) -> Channel:
     return replace(channel, number=number, band=replace(channel.band, **changes))
 
 
+def _looks_whole(dataset: Any) -> bool:
+    """Whether a float raster holds digital numbers, as many a clipped or stacked copy does."""
+    for share in (0.5, 0.25, 0.75):
+        row, column = int(dataset.height * share), int(dataset.width * share)
+        spot = Window(row, column, row + 8, column + 8).overlap(Grid.of(dataset).window)
+        with suppress(*GDAL_ERRORS):  # damage is reported when the pixels are needed
+            values = dataset.read(1, window=spot.ranges, masked=True).compressed()
+            if len(values := values[np.isfinite(values) & (values > 0)]):
+                return bool((values % 1 == 0).all())
+    return False
+
+
 def _bands(dataset: Any) -> list[Band]:
     bands = []
+    holds_whole_numbers = dataset.dtypes[0].startswith("float") and _looks_whole(dataset)
     columns = (dataset.descriptions, dataset.scales, dataset.offsets, dataset.units, dataset.dtypes)
     for index, (text, gain, offset, units, dtype) in enumerate(zip(*columns, strict=True), 1):
         name = " ".join((text or "").split()) or f"band {index}"
         is_scaled = (gain, offset) != (1, 0) and gain != 0 and np.isfinite([gain, offset]).all()
-        band = Band(name, role_of(name), units or None, is_integer=np.dtype(dtype).kind != "f")
+        is_integer = np.dtype(dtype).kind != "f" or holds_whole_numbers
+        band = Band(name, role_of(name), units or None, is_integer=is_integer)
         bands.append(replace(band, gain=gain, offset=offset) if is_scaled else band)
     return bands

@@ -60,24 +60,22 @@ def write_labelling_form(path: Path, field: str, hidden: str, names: list[str]) 
     _write_xml(path, root)
 
 
-def read_legend(path: str) -> list[LandClass]:
+def read_legend(path: str) -> Legend:
     """The classes that a raster or its sidecars name. A colour is empty where none is given."""
     with open_raster(path) as dataset:
         tag = dataset.tags().get(OWN_TAG, "")
     try:
-        found = [
-            (item.code, item.name, item.colour)
-            for item in msgspec.json.decode(tag, type=list[LandClass])
-        ]
+        own = msgspec.json.decode(tag, type=Legend)
+        found, own_codes = [(item.code, item.name, item.colour) for item in own], own.own_codes
     except msgspec.DecodeError:
-        found = _from_style(Path(path).with_suffix(".qml")) or _from_auxiliary(
-            Path(path + ".aux.xml")
-        )
-    return [
+        style, auxiliary = Path(path).with_suffix(".qml"), Path(path + ".aux.xml")
+        found, own_codes = _from_style(style) or _from_auxiliary(auxiliary), True
+    classes = (
         LandClass(code, name, colour.lower() if re.fullmatch(r"#[0-9a-fA-F]{6}", colour) else "")
         for value, text, colour in found
         if (code := whole_number(value)) is not None and (name := tidy_name(text))
-    ]
+    )
+    return Legend(tuple(classes), own_codes)
 
 
 def _from_style(path: Path) -> list[tuple[Any, str, str]]:

@@ -20,6 +20,8 @@ from rselm.geo.grid import Grid
 from rselm.geo.point_table import read_point_table
 from rselm.geo.rasters import local_path, root_cause
 
+# The fields of a validation sample.
+STRATUM_FIELD, CLASS_FIELD = "stratum", "class"
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf")
 _DATASET_SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml", ".fgb", ".gdb")
@@ -38,7 +40,12 @@ def open_vectors(location: Any, role: str, encoding: str | None = None) -> Vecto
     if isinstance(location, geopandas.GeoDataFrame):
         if location.active_geometry_name is None:
             raise InputError(f"The {role} GeoDataFrame has no geometry column. Call set_geometry.")
-        return Vectors(f"the {role} GeoDataFrame", (), [role], lambda _: location)
+        # After dissolve, the classes are the index.
+        is_field = location.index.name and location.index.name not in location.columns
+        table = location.reset_index() if is_field else location
+        return Vectors(f"the {role} GeoDataFrame", (), [role], lambda _: table)
+    if hasattr(location, "columns"):
+        raise InputError(f"The {role} table has no geometry. Make it a GeoDataFrame.")
     path, name = local_path(location, role), str(location)
     suffix = path.suffix.lower()
     if suffix in TABLE_SUFFIXES:
@@ -96,6 +103,16 @@ def write_points(
             pyogrio.write_dataframe(table, path, layer=layer, driver="GPKG", VERSION="1.2")
     except (DataSourceError, DataLayerError) as error:
         raise OSError(errno.EIO, root_cause(error).split(":")[0]) from None
+
+
+def count_labelled(path: Path) -> int:
+    """How many points of an earlier validation sample have been given a class."""
+    try:
+        vectors = open_vectors(path, "points")
+        classes = vectors.read(vectors.layers[0]).get(CLASS_FIELD)
+    except InputError:
+        return 0
+    return 0 if classes is None else int((classes.notna() & (classes != "")).sum())
 
 
 def _check_shapefile(member: str, neighbours: list[str], name: str) -> set[str]:

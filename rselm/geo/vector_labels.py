@@ -13,7 +13,7 @@ from rselm.geo.label_table import read_label_table, unclear_field
 from rselm.geo.labels import Burn, LabelRequest, Labels
 from rselm.geo.rasters import Rasters
 from rselm.geo.shapes import Placed, burn, place
-from rselm.geo.vector_files import Vectors, open_vectors
+from rselm.geo.vector_files import STRATUM_FIELD, Vectors, open_vectors
 from rselm.legend import NO_CLASS, Legend
 from rselm.results import LabelField
 
@@ -124,13 +124,16 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     placed = place(table.features, grid, vectors.name, remarks)
     if field is None:
         raise unclear_field(table, vectors.name, options.field, request.flag)
-    legend, classes = read_classes(field, table.fields, vectors.name, remarks)
+    ids = [str(feature) for feature in table.features.index]
+    legend, classes = read_classes(field, table.fields, vectors.name, ids, remarks)
     if vectors.has_unstated_encoding and not all(name.isascii() for name in legend.names):
         remarks.warn(
             f"{vectors.name} has no .cpg file. If its class names look wrong, add --encoding."
         )
-    ids = [str(feature) for feature in table.features.index]
-    return VectorLabels(vectors, grid, legend, classes, ids, placed)
+    labels = VectorLabels(vectors, grid, legend, classes, ids, placed)
+    if strata := find_field(table.fields, STRATUM_FIELD):
+        labels.strata = np.unique(list(map(str, strata.keys)), return_inverse=True)[1]
+    return labels
 
 
 def describe_fields(request: LabelRequest) -> list[LabelField]:

@@ -130,7 +130,7 @@ class MapWriter(RasterWriter):
         super().__init__(path, grid, ["class"], dtype, nodata)
         self._codes = np.full(NO_CLASS + 1, nodata, dtype)
         self._codes[: len(legend)] = legend.codes
-        self._dataset.update_tags(**{OWN_TAG: msgspec.json.encode(legend.classes).decode()})
+        self._dataset.update_tags(**{OWN_TAG: msgspec.json.encode(legend).decode()})
         if dtype in ("uint8", "uint16"):
             colours: dict[int, Any] = {item.code: (*item.rgb, 255) for item in legend}
             self._dataset.write_colormap(1, colours | {nodata: (0, 0, 0, 0)})

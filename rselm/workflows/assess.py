@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rselm.accuracy.confusion import defined
+from rselm.accuracy.confusion import cross_tabulate, defined
 from rselm.accuracy.figures import measure
 from rselm.accuracy.stratified import FEW_ERRORS, adjust, has_few_errors
 from rselm.accuracy.uncertainty import Tally
@@ -28,6 +28,9 @@ from rselm.workflows.preview import PICTURE_SIDE, Lattice
 from rselm.workflows.publishing import new_result, write_reports
 from rselm.workflows.run import Progress, Run, running
 
+# The share of a sample that may lie outside its stratum, as when points were nudged.
+MOVED_POINTS = 0.01
+
 
 @shows_options
 def assess(
@@ -46,9 +49,7 @@ def assess(
         raster, labels = _open(run, map, reference)
         destination, inputs = for_assessment(output, map), (*raster.files, *labels.files)
         destination.outputs.check(inputs, run.options[WriteOptions].overwrite)
-        legend, positions = raster.legend.matched(labels.legend, labels.name, run.remarks)
-        if not raster.legend.has_names:
-            legend = legend.renamed(dict(zip(positions, labels.legend.names, strict=True)))
+        legend, positions = _joint_legend(raster, labels, run.remarks)
         with destination.outputs.staging(inputs) as stage:
             tally = _tally(run.part(0.1, 0.6), raster, labels, positions, len(legend))
             sizes, picture = _measure_map(run.part(0.6, 0.95), raster, len(legend))
@@ -95,19 +96,21 @@ def _tally(
 ) -> Tally:
     survey = Survey(labels)
 
-    def count(block: Labelled) -> tuple[np.ndarray, np.ndarray]:
-        mapped = raster.read(block.window, run.rasters)[block.rows, block.columns]
-        cells = block.pieces << 16 | block.classes.astype("int64") << 8 | mapped
-        return np.array(np.unique(cells[mapped != NO_CLASS], return_counts=True)), block.classes[
-            mapped == NO_CLASS
-        ]
+    def read(block: Labelled) -> tuple[Labelled, np.ndarray]:
+        return block, raster.read(block.window, run.rasters)[block.rows, block.columns]
 
-    found = [np.zeros((2, 0), "int64")]
-    for cells, lost in run.map(
-        count, survey.walk(run.track(raster.windows, "Comparing"), run.rasters)
-    ):
-        labels.drop("pixels on nodata", lost)
-        found.append(cells)
+    found, drawn = [np.zeros((2, 0), "int64")], [np.zeros((2, 0), "int64")]
+    blocks = survey.walk(run.track(raster.windows, "Comparing"), run.rasters)
+    for block, mapped in run.map(read, blocks):
+        is_mapped = mapped != NO_CLASS
+        labels.drop("pixels on nodata", block.classes[~is_mapped])
+        # A piece of a patch, its class and the map's, packed into one number.
+        cells = block.pieces << 16 | block.classes.astype("int64") << 8 | mapped
+        found.append(np.array(np.unique(cells[is_mapped], return_counts=True)))
+        if labels.strata is not None and run.options[AssessOptions].design == "stratified":
+            drawn.append(np.array([labels.strata[block.features], mapped])[:, is_mapped])
+    strata, mapped = np.hstack(drawn)
+    _check_strata(strata, mapped, labels.name, raster.name)
     labels.finish(run.remarks)
     cells, counts = np.hstack(found)
     if not len(cells):
@@ -122,6 +125,33 @@ def _tally(
         classes,
         counts,
     )
+
+
+def _check_strata(strata: np.ndarray, mapped: np.ndarray, sample: str, name: str) -> None:
+    """The estimates hold only if the sample's strata are the classes of this very map."""
+    table = cross_tabulate(strata, mapped, (strata.max(initial=0) + 1, NO_CLASS))
+    strays = len(strata) - table.max(axis=1).sum()
+    if strays > MOVED_POINTS * len(strata):
+        raise InputError(
+            f"{sample} was not drawn from {name}: {strays / len(strata):.0%} of its points lie "
+            "outside their stratum, so the areas would be biased. Draw new points from this map, "
+            "or leave out --design."
+        )
+
+
+def _joint_legend(
+    raster: ClassRaster, labels: Labels, remarks: Remarks
+) -> tuple[Legend, list[int]]:
+    legend, positions = raster.legend.matched(labels.legend, labels.name, "the map", remarks)
+    if not raster.legend.has_names:
+        return legend.renamed(dict(zip(positions, labels.legend.names, strict=True))), positions
+    if raster.was_numbered and not labels.legend.has_names:
+        codes = listing((f"{item.code} = {item.name}" for item in raster.legend), 20)
+        remarks.warn(
+            f"{labels.name} has only codes, and rselm numbered the map's classes itself. Check "
+            f"that they mean: {codes}."
+        )
+    return legend, positions
 
 
 def _measure_map(run: Run, raster: ClassRaster, classes: int) -> tuple[np.ndarray, np.ndarray]:

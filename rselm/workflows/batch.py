@@ -63,7 +63,7 @@ def _refuse_collisions(jobs: list[Job], overview: Outputs) -> None:
             if key(path) in readers:
                 raise OutputError(
                     f"{job.where} would write over {path}, an input of {readers[key(path)]}. Give "
-                    "it another output."
+                    "it another output; jobs that build on each other need separate batches."
                 )
             if key(path) in writers:
                 raise InputError(

@@ -69,9 +69,10 @@ def open_sources(run: Run, pairs: Sequence[tuple[Any, Any]]) -> Sources:
 
 def read_ground_truth(run: Run, sources: Sources) -> GroundTruth:
     options, count = run.options[TrainingOptions], len(sources.scenes)
+    first = sources.labels[0].name
     legend, parts, placed = sources.labels[0].legend, [], []
     for at, (scene, labels) in enumerate(zip(sources.scenes, sources.labels, strict=True)):
-        legend, positions = legend.matched(labels.legend, labels.name, run.remarks)
+        legend, positions = legend.matched(labels.legend, labels.name, first, run.remarks)
         found = gather(run.part(at / count, (at + 1) / count), scene, labels, options)
         placed.append((found, positions))
         pixels, shift = found.pixels.reclassed(positions), at * PLACES_A_SCENE
@@ -83,6 +84,7 @@ def read_ground_truth(run: Run, sources: Sources) -> GroundTruth:
                 sources=pixels.sources + at,
             )
         )
+    _warn_of_other_units(run, sources.scenes, parts)
     classes = summarise_classes(legend, placed)
     present = _usable_classes(run, classes, sources.labels[0].name)
     training = sum(min(item.labelled_pixels, options.per_class) for item in classes)
@@ -96,7 +98,7 @@ def read_ground_truth(run: Run, sources: Sources) -> GroundTruth:
 
     validation = None
     if reference := sources.validation:
-        union, positions = legend.matched(reference.legend, reference.name, run.remarks)
+        union, positions = legend.matched(reference.legend, reference.name, first, run.remarks)
         found = gather(
             run.part(1, 1), sources.scenes[0], reference, options, exclude=parts[0].places
         )
@@ -149,6 +151,20 @@ def _open_scenes(run: Run, locations: list[Any]) -> list[Scene]:
         scenes[0],
         *(open_scene(location, options, run.remarks, wanted) for location in locations[1:]),
     ]
+
+
+def _warn_of_other_units(run: Run, scenes: list[Scene], parts: list[Pixels]) -> None:
+    """Other classes and seasons shift a band; only other units shift it by its whole range."""
+    first = parts[0].features
+    for scene, part in zip(scenes[1:], parts[1:], strict=True):
+        if len(first) and len(part):
+            middle, span = np.median(part.features, axis=0), np.ptp(first, axis=0)
+            gap = np.maximum(first.min(axis=0) - middle, middle - first.max(axis=0))
+            if ((gap > span) | (np.ptp(part.features, axis=0) < span / 100)).mean() > 0.5:
+                run.remarks.warn(
+                    f"The values of {scene.name} are far from those of {scenes[0].name}. Pooled "
+                    "scenes need the same bands and units."
+                )
 
 
 def _usable_classes(run: Run, classes: list[ClassSummary], source: str) -> list[int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rselm.errors import InputError, OptionError, Remarks, listing
-from rselm.geo.discovery import expand_pattern, is_pattern
+from rselm.geo.discovery import expand_pattern, is_own_output, is_pattern
 from rselm.geo.rasters import is_address, local_path
 from rselm.options import MapOptions, Options, SaveOptions, TrainingOptions, fields_of, flag_of
 from rselm.sheet import column_key, parse_sheet, read_text
@@ -66,12 +66,16 @@ def read_jobs(source: Any, folder: Path, defaults: dict[str, Any], remarks: Rema
             (where, _absolute(row, path.parent))
             for where, row in _read_rows(path, encoding, remarks)
         ]
+    elif any(str(item).lower().endswith((".xlsx", ".xls", ".ods")) for item in items):
+        raise InputError("A job file cannot be a workbook. Save its sheet as CSV.")
     elif "model" in defaults:
         scenes = [
             scene
             for item in items
             for scene in (expand_pattern(item) or [item] if is_pattern(item) else [item])
         ]
+        # A pattern also matches the maps of an earlier run into the same folder.
+        scenes = [scene for scene in scenes if is_address(scene) or not is_own_output(str(scene))]
         rows = [(str(scene), _absolute({"scene": scene}, Path())) for scene in scenes]
     else:
         raise InputError(

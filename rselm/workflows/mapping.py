@@ -181,17 +181,18 @@ def _judge_probe(totals: _Totals, remarks: Remarks) -> float | None:
     ]
     value, flat = max(totals.flat.items(), key=lambda entry: entry[::-1], default=(0, 0))
     if flat > FILL_WARNING * probed:
+        gain, offset = (totals.job.scene.conversions or [(1, 0)])[0]
+        stored = f"{(value - offset) / gain:g}"
         remarks.warn(
-            f"{flat / probed:.0%} of the scene is {value:g} in every band, and was mapped. If that "
-            "is "
-            f"fill, add --nodata {value:.9g}."
+            f"{flat / probed:.0%} of the scene is {stored} in every band, and was mapped. If that "
+            f"is fill, add --nodata {stored}."
         )
-    elif strays:
+    if strays:
         remarks.warn(
             f"Most values of {listing(strays)} are outside the range of the training pixels. "
             "The scene may have other units or bands than the model, and the map be wrong."
         )
-    elif share > UNFAMILIAR_WARNING:
+    elif share - flat / probed > UNFAMILIAR_WARNING:
         remarks.warn(
             f"{share:.0%} of the scene is unlike any training pixel. The report shows where; "
             "label some of it."

@@ -6,12 +6,12 @@ import numpy as np
 
 from rselm import limits
 from rselm.accuracy.stratified import allocate, sample_size
-from rselm.errors import listing
+from rselm.errors import OutputError, counted, listing
 from rselm.geo.class_raster import ClassRaster, open_class_raster
 from rselm.geo.grid import Window
 from rselm.geo.ground_area import count_values
 from rselm.geo.styles import write_labelling_form
-from rselm.geo.vector_files import write_points
+from rselm.geo.vector_files import CLASS_FIELD, STRATUM_FIELD, count_labelled, write_points
 from rselm.options import SampleOptions, WriteOptions, shows_options
 from rselm.outputs import PathLike
 from rselm.results import Sample, Stratum
@@ -35,6 +35,11 @@ def points(
         design = run.options[SampleOptions]
         raster = open_class_raster(map, "map", design.nodata, False, run.remarks)
         destination, legend = for_points(output, map), raster.legend
+        if labelled := count_labelled(destination.main):
+            raise OutputError(
+                f"{destination.main} holds {counted(labelled, 'labelled point')}, which are never "
+                "overwritten. Choose another -o."
+            )
         destination.outputs.check(raster.files, run.options[WriteOptions].overwrite)
 
         def count(window: Window) -> np.ndarray:
@@ -70,13 +75,16 @@ def points(
         )
         fields = {
             "id": np.arange(len(places)) + 1,
-            "stratum": np.array(legend.codes)[strata],
-            "class": np.full(len(places), None),
+            STRATUM_FIELD: np.array(legend.codes)[strata],
+            CLASS_FIELD: np.full(len(places), None),
         }
         with destination.outputs.staging(raster.files) as stage:
             write_points(stage(destination.main), "points", raster.grid, places, fields)
             write_labelling_form(
-                stage(destination.main.with_suffix(".qml")), "class", "stratum", legend.names
+                stage(destination.main.with_suffix(".qml")),
+                CLASS_FIELD,
+                STRATUM_FIELD,
+                legend.names,
             )
     run.remarks.note(
         "Fill in the field 'class' in QGIS, then run rselm assess with --design stratified."

@@ -60,7 +60,7 @@ def test_figures_equal_scikit_learns(classes, seed):
     assert found.mean_class_accuracy == pytest.approx(
         metrics.balanced_accuracy_score(reference, mapped)
     )
-    expected = metrics.precision_recall_fscore_support(reference, mapped)[:3]
+    expected = metrics.precision_recall_fscore_support(reference, mapped, average=None)[:3]
     np.testing.assert_allclose([found.users_accuracy, found.producers_accuracy, found.f1], expected)
     assert found.quantity_disagreement + found.allocation_disagreement == pytest.approx(
         1 - found.overall_accuracy

@@ -43,6 +43,7 @@ def as_csv(table, **columns):
 
 FORMS = {
     "GeoDataFrame": lambda: b.polygons(),
+    "dissolved GeoDataFrame": lambda: b.polygons().dissolve("class"),
     "zip": lambda: zipped(b.polygons()),
     "GeoPackage, shuffled": lambda: b.save(b.polygons().sample(frac=1, random_state=1), "l.gpkg"),
     "GeoJSON in degrees": lambda: b.save(b.polygons().to_crs(4326), "l.geojson", RFC7946="YES"),
@@ -144,6 +145,11 @@ def test_a_row_number_is_not_a_class(scene, classify):
         assert counts(classify(scene, table)[0]) == CLEAN
     with pytest.raises(rselm.InputError, match="Cannot tell which field"):
         classify(scene, b.frame(b.polygons().geometry, id=range(12)))
+
+
+def test_one_mistyped_code_is_named(scene):
+    table = b.polygons().assign(code=[7, 7, 8, 7] + [8] * 4 + [9] * 4)
+    assert "disagrees with class in 1 feature (ids: 2)" in said(rselm.info(scene, table))
 
 
 def test_layers(scene, classify):

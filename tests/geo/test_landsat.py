@@ -171,6 +171,10 @@ def test_a_model_converts_encodings_and_refuses_digital_numbers(labels):
     assert "holds top-of-atmosphere reflectance" in said(rselm.predict("m.rselm", level_1, "a.tif"))
     rselm.predict("m.rselm", b.write_raster("floats.tif", reflectance.astype("float32")), "b.tif")
     np.testing.assert_array_equal([b.read("a.tif"), b.read("b.tif")], [TRUTH, TRUTH])
+    rselm.predict(
+        "m.rselm", b.write_raster("copy.tif", PIXELS.astype("float32")), "m.tif", overwrite=True
+    )
+    np.testing.assert_array_equal(b.read("m.tif"), TRUTH)
     with pytest.raises(rselm.InputError, match="holds digital numbers"):
         rselm.predict("m.rselm", b.write_product(Path("bare"), L1, numbers, "B{}"))
 

@@ -61,6 +61,7 @@ def test_other_values_settle_a_number_with_two_readings(text, expected):
         ("x,y,class\n500025,5,4999995,25,a", "line 2 has more cells than the header"),
         (CLEAN + "Total,2,\n", "line 4: x 'Total' is not a number"),
         (CLEAN + '1,2,"open\n3,4,b\n', "line 4: .* quotation marks"),
+        ("lat,lon,class\n116.9,30.5,water", "line 2: the latitude is beyond 90"),
         ("a,b,class\n1,2,water", "no header with coordinate columns"),
         ("x,y,class,Class\n1,2,a,b", "two columns named class"),
     ],

@@ -141,6 +141,22 @@ def test_points_are_drawn_labelled_and_assessed(noisy_scene, labels, classify):
     )
 
 
+def test_points_of_another_map_are_refused_and_labelled_ones_never_overwritten():
+    rselm.points(b.write_raster("first.tif", MAP), "p.gpkg")
+    table = geopandas.read_file("p.gpkg")
+    table.assign(**{"class": table["stratum"]}).to_file("p.gpkg", layer="points")
+    assert rselm.assess("first.tif", "p.gpkg", design="stratified").overall_accuracy == 1
+    with pytest.raises(rselm.InputError, match=r"not drawn from second\.tif"):
+        rselm.assess(b.write_raster("second.tif", TRUTH), "p.gpkg", design="stratified")
+    with pytest.raises(rselm.OutputError, match="labelled points"):
+        rselm.points("first.tif", "p.gpkg", overwrite=True)
+
+
+def test_codes_that_rselm_made_up_are_spelt_out(scene, labels):
+    rselm.classify(scene, labels, "m.tif")
+    assert "1 = forest, 2 = urban, 3 = water" in said(rselm.assess("m.tif", b.polygons([2, 1, 3])))
+
+
 def test_rare_classes_get_their_minimum_and_pixels_equal_chances():
     image = np.ones((600, 700), "uint8")
     image[0, :100], image[1, :5] = 2, 3

@@ -93,6 +93,11 @@ def test_a_rerun_does_only_what_changed(inputs):
     assert statuses(rselm.batch(path, "out", seed=3, overwrite=True)) == ["done", "done"]
 
 
+def test_a_pattern_passes_over_the_maps_of_an_earlier_run(inputs):
+    for expected in ("done", "skipped"):
+        assert statuses(rselm.batch("in/*.tif", "in", model="in/m.rselm")) == [expected] * 2
+
+
 def test_a_file_that_no_batch_wrote_is_kept(inputs):
     Path("out").mkdir()
     Path("out/a_classified.tif").write_text("mine")

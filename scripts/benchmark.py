@@ -34,6 +34,7 @@ class Case:
     commands: list[Command]
     is_slow: bool = False  # long enough to need no warm-up of its own
     fresh_cache: bool = False
+    rewarm: bool = False  # the run before it pushes its files out of the page cache
     runs: list[tuple[float, float]] = field(default_factory=list)
 
     def run(self, folder: Path) -> tuple[float, float]:
@@ -163,7 +164,7 @@ def cliffs(bench: Bench) -> list[Case]:
 def scale(bench: Bench) -> list[Case]:
     larger = make("enlarged", bench.scene, bench.folder / "larger.tif", 10**0.5)
     return [
-        Case("The scene", [bench.classify()]),
+        Case("The scene", [bench.classify()], rewarm=True),
         Case("Ten times its pixels", [bench.classify(scene=larger)]),
     ]
 
@@ -191,6 +192,8 @@ def report(cases: list[Case], repeats: int, folder: Path) -> None:
             case.run(folder)
     for _ in range(repeats):
         for case in cases:
+            if case.rewarm:
+                case.run(folder)
             case.runs.append(case.run(folder))
     print("| Run | Seconds | Range | Times the first | Peak MB |\n|---|--:|--:|--:|--:|")
     first = statistics.median(seconds for seconds, _ in cases[0].runs)

@@ -135,8 +135,8 @@ def test_probabilities_are_calibrated_on_statlog_landsat(data):
     fitted = ELMClassifier().fit(train[:, :-1], train[:, -1])
     confidence = fitted.predict_proba(test[:, :-1]).max(axis=1)
     right = fitted.predict(test[:, :-1]) == test[:, -1]
+    gaps = np.bincount((confidence * 10).astype(int), confidence - right)
+    error = np.abs(gaps).sum() / len(test)
+    print(f"accuracy {right.mean():.3f}, expected calibration error {error:.3f}")
     assert right.mean() > 0.88
-    assert (
-        np.abs(np.bincount((confidence * 10).astype(int), confidence - right)).sum() / len(test)
-        < 0.05
-    )
+    assert error < 0.05

@@ -16,8 +16,6 @@ from rselm.elm.spectrum import triangular_factor
 
 # The Gaussian affinity is exact up to this many rows; beyond, it is taken to this many landmarks.
 LANDMARKS = 512
-# Singular values of P H below this share of the largest count as zero.
-RANK_CUT = 1e-10
 
 # (scaled inputs, weights, hidden layer, generator) -> (g, a factor for g's inputs, G)
 Factoring = Callable[
@@ -52,7 +50,12 @@ def _gaussian(
     return layer, factor, weights[chosen, None] * hidden.apply(landmarks)
 
 
-AFFINITIES: dict[str, Factoring] = {"cosine": _cosine, "gaussian": _gaussian}
+# With the share of P H's largest singular value below which the others count as zero. Those of the
+# Gaussian fall off smoothly, and inverting them down to rounding would undo its smoothing.
+AFFINITIES: dict[str, tuple[Factoring, float]] = {
+    "cosine": (_cosine, 1e-10),
+    "gaussian": (_gaussian, 1e-5),
+}
 
 
 def fit_affinity(
@@ -65,8 +68,9 @@ def fit_affinity(
     """Train on ``rows``: features, targets (0 where unlabelled) and weights. No intercept."""
     features, targets, weights = rows
     inputs, outputs = scaling.apply(features), targets.shape[1]
-    layer, factor, mixing = AFFINITIES[kind](inputs, weights, hidden, rng)
+    factoring, rank_cut = AFFINITIES[kind]
+    layer, factor, mixing = factoring(inputs, weights, hidden, rng)
     reduced = triangular_factor(layer.apply, inputs * factor, targets, weights)
-    solution = np.linalg.lstsq(reduced[:, 1:-outputs] @ mixing, reduced[:, -outputs:], RANK_CUT)[0]
+    solution = np.linalg.lstsq(reduced[:, 1:-outputs] @ mixing, reduced[:, -outputs:], rank_cut)[0]
     scaling = replace(scaling, stretch=scaling.stretch * factor)
     return Network(scaling, layer, mixing @ solution, np.zeros(outputs))

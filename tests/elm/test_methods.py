@@ -188,7 +188,7 @@ def test_unlabelled_rows_enter_the_dense_form_with_target_zero(kind):
     gaussian = np.exp(-cdist(inputs, inputs, "sqeuclidean") / 2 / np.median(pdist(inputs)) ** 2)
     mixed = (cosine(inputs, inputs) if kind == "cosine" else gaussian) @ task.layer.apply(inputs)
     expected = (
-        mixed @ np.linalg.pinv(mixed, 1e-10) @ np.vstack([task.data.targets, np.zeros((50, 2))])
+        mixed @ np.linalg.pinv(mixed, 1e-5) @ np.vstack([task.data.targets, np.zeros((50, 2))])
     )
     np.testing.assert_allclose(METHODS["affinity"](task).network.scores(rows), expected, atol=1e-7)
 

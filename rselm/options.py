@@ -4,119 +4,25 @@ The command line, the Python functions and job files all take their options from
 imports no numerical library, so that ``--help`` is quick.
 """
 
-import codecs
 import dataclasses
 import difflib
 import inspect
-import math
 import os
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from rselm import limits
+from rselm import limits, parsers
 from rselm.errors import OptionError
 
 METHODS = ("a-optimal", "plain", "cv", "ridge", "affinity")
 ACTIVATIONS = ("softsign", "tanh", "sigmoid", "relu")
 
-Parser = Callable[[Any], Any]
 Group = TypeVar("Group")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _number(value: Any) -> float:
-    text = re.sub(r"(?<=\d)\s(?=\d{3})", "", str(value).strip())
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
-        raise ValueError("written without a comma, which could mark thousands or decimals")
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        raise ValueError("a number") from None
-
-
-def _real(low: float, high: float) -> Parser:
-    def parse(value: Any) -> float:
-        if not low <= (number := _number(value)) <= high:
-            raise ValueError(f"from {low:g} to {high:g}")
-        return number
-
-    return parse
-
-
-def _whole(low: int, high: int) -> Parser:
-    def parse(value: Any) -> int:
-        if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value.strip()):
-            raise ValueError("written without a point, which could mark thousands or decimals")
-        if not low <= (number := _number(value)) <= high or number % 1:
-            raise ValueError(f"a whole number from {low:,} to the limit of {high:,}")
-        return int(number)
-
-    return parse
-
-
-def _window(value: Any) -> int:
-    size = _whole(0, limits.NEIGHBOURHOOD)(value) or 1
-    if size % 2 == 0:
-        raise ValueError("odd, such as 3 or 5, so that the window has a centre")
-    return size
-
-
-def _choice(*allowed: str) -> Parser:
-    def parse(value: Any) -> str:
-        if (text := re.sub(r"[_ ]", "-", str(value).strip().lower())) not in allowed:
-            raise ValueError(f"one of {', '.join(allowed)}")
-        return text
-
-    return parse
-
-
-def _list(value: Any) -> tuple[str, ...]:
-    items = [value] if isinstance(value, str) or not hasattr(value, "__iter__") else value
-    parts = (part.strip() for item in items for part in re.split(r"[,;+|]", str(item)))
-    if not (found := tuple(part for part in parts if part)):
-        raise ValueError("a list with at least one entry")
-    return found
-
-
-def _methods(value: Any) -> tuple[str, ...]:
-    names = (name for item in _list(value) for name in re.split(r"(?<!\b[aA])\s+", item))
-    return tuple(dict.fromkeys(map(_choice(*METHODS), names)))
-
-
-def _switch(value: Any) -> bool:
-    text = str(value).strip().lower()
-    if text in ("true", "yes", "y", "x", "on", "1", "1.0", "wahr", "vrai", "verdadero"):
-        return True
-    if text in ("false", "no", "n", "off", "0", "0.0", "falsch", "faux", "falso"):
-        return False
-    raise ValueError("true or false")
-
-
-def _nodata(value: Any) -> float | str:
-    if str(value).strip().lower() == "none" or math.isnan(_number(value)):
-        return "none"  # NaN is invalid whatever is declared
-    return _number(value)
-
-
-def _encoding(value: Any) -> str:
-    try:
-        "".encode(codecs.lookup(str(value)).name)
-    except LookupError:
-        raise ValueError("an encoding such as utf-8, cp1252 or gbk") from None
-    return str(value)
-
-
-def _file(value: Any) -> Any:
-    if isinstance(value, str | os.PathLike):
-        return os.fspath(value)
-    if not hasattr(value, "geometry"):
-        raise ValueError("the path of a file")
-    return value
-
-
-def _option(default: Any, parse: Parser, value: str, text: str) -> Any:
+def _option(default: Any, parse: parsers.Parser, value: str, text: str) -> Any:
     """``value`` names the argument in the help; an empty one makes a switch."""
     return dataclasses.field(
         default=default, metadata={"parse": parse, "value": value, "help": text}
@@ -126,16 +32,22 @@ def _option(default: Any, parse: Parser, value: str, text: str) -> Any:
 @dataclass(frozen=True)
 class SceneOptions:
     bands: tuple[str, ...] | None = _option(
-        None, _list, "LIST", "Bands to use, by number, name or role: 2-7 or red,nir,swir1."
+        None, parsers.texts, "LIST", "Bands to use, by number, name or role: 2-7 or red,nir,swir1."
     )
     nodata: float | str | None = _option(
-        None, _nodata, "VALUE", "The value that marks missing pixels, or 'none'."
+        None, parsers.nodata, "VALUE", "The value that marks missing pixels, or 'none'."
     )
     mask: Any = _option(
-        None, _file, "FILE", "Work only inside these polygons, or where this raster is not 0."
+        None,
+        parsers.file,
+        "FILE",
+        "Work only inside these polygons, or where this raster is not 0.",
     )
     keep_clouds: bool = _option(
-        False, _switch, "", "Do not mask what the Landsat quality band calls cloud or shadow."
+        False,
+        parsers.switch,
+        "",
+        "Do not mask what the Landsat quality band calls cloud or shadow.",
     )
 
 
@@ -146,7 +58,10 @@ class LabelOptions:
         None, str, "NAME", "The layer that holds the labels; '*' makes each layer a class."
     )
     encoding: str | None = _option(
-        None, _encoding, "NAME", "The text encoding of a CSV, or of a shapefile with no .cpg."
+        None,
+        parsers.encoding,
+        "NAME",
+        "The text encoding of a CSV, or of a shapefile with no .cpg.",
     )
     labels_crs: str | None = _option(
         None, str, "CRS", "The labels' CRS where it is missing or wrong, such as EPSG:4326."
@@ -156,40 +71,45 @@ class LabelOptions:
 @dataclass(frozen=True)
 class TrainingOptions:
     method: tuple[str, ...] = _option(
-        ("a-optimal",), _methods, "NAME", f"{', '.join(METHODS)}. Repeat it for one map each."
+        ("a-optimal",),
+        parsers.choices(*METHODS),
+        "NAME",
+        f"{', '.join(METHODS)}. Repeat it for one map each.",
     )
     penalty: float | None = _option(
-        None, _real(0, 1e30), "NUMBER", "The penalty of --method ridge."
+        None, parsers.real(0, 1e30), "NUMBER", "The penalty of --method ridge."
     )
     affinity: str = _option(
         "cosine",
-        _choice("cosine", "gaussian"),
+        parsers.choice("cosine", "gaussian"),
         "NAME",
         "cosine or gaussian, for --method affinity.",
     )
     unlabelled: int = _option(
         0,
-        _whole(0, limits.TRAINING_PIXELS),
+        parsers.whole(0, limits.TRAINING_PIXELS),
         "N",
         "Unlabelled pixels that --method affinity draws from the scene.",
     )
     per_class: int = _option(
-        1000, _whole(1, limits.TRAINING_PIXELS), "N", "Train on at most N pixels a class."
+        1000, parsers.whole(1, limits.TRAINING_PIXELS), "N", "Train on at most N pixels a class."
     )
     neurons: int | None = _option(
         None,
-        _whole(1, limits.NEURONS),
+        parsers.whole(1, limits.NEURONS),
         "N",
         "Hidden neurons; by default 128 to 768, by bands and context.",
     )
     activation: str = _option(
-        "softsign", _choice(*ACTIVATIONS), "NAME", f"{', '.join(ACTIVATIONS)}."
+        "softsign", parsers.choice(*ACTIVATIONS), "NAME", f"{', '.join(ACTIVATIONS)}."
     )
-    seed: int = _option(0, _whole(0, 2**32 - 1), "N", "Seeds the samples and the hidden layer.")
+    seed: int = _option(
+        0, parsers.whole(0, 2**32 - 1), "N", "Seeds the samples and the hidden layer."
+    )
     context: int = _option(
-        1, _window, "N", "Add each band's means over N x N and (2N-1) x (2N-1) as features."
+        1, parsers.window, "N", "Add each band's means over N x N and (2N-1) x (2N-1) as features."
     )
-    smooth: int = _option(1, _window, "N", "Average the class scores over N x N pixels.")
+    smooth: int = _option(1, parsers.window, "N", "Average the class scores over N x N pixels.")
 
     def __post_init__(self) -> None:
         if "ridge" in self.method and self.penalty is None:
@@ -204,11 +124,13 @@ class TrainingOptions:
 class ValidationOptions:
     split: str = _option(
         "patches",
-        _choice("patches", "pixels"),
+        parsers.choice("patches", "pixels"),
         "DESIGN",
         "Hold out whole patches, or random pixels (optimistic).",
     )
-    validation: Any = _option(None, _file, "FILE", "Measure accuracy on these labels instead.")
+    validation: Any = _option(
+        None, parsers.file, "FILE", "Measure accuracy on these labels instead."
+    )
     validation_field: str | None = _option(None, str, "NAME", "The class field of --validation.")
     validation_layer: str | None = _option(None, str, "NAME", "The layer of --validation.")
 
@@ -226,10 +148,10 @@ class ValidationOptions:
 @dataclass(frozen=True)
 class MapOptions:
     confidence: bool = _option(
-        False, _switch, "", "Also write the probability of each pixel's class."
+        False, parsers.switch, "", "Also write the probability of each pixel's class."
     )
     probabilities: bool = _option(
-        False, _switch, "", "Also write the probability of every class, one band each."
+        False, parsers.switch, "", "Also write the probability of every class, one band each."
     )
 
 
@@ -241,42 +163,48 @@ class SaveOptions:
 @dataclass(frozen=True)
 class PredictOptions:
     method: tuple[str, ...] | None = _option(
-        None, _methods, "NAME", "Map only this method of those in the model."
+        None, parsers.choices(*METHODS), "NAME", "Map only this method of those in the model."
     )
-    smooth: int | None = _option(None, _window, "N", "Smooth over N x N instead of as trained.")
+    smooth: int | None = _option(
+        None, parsers.window, "N", "Smooth over N x N instead of as trained."
+    )
+
+
+@dataclass(frozen=True)
+class ClassifiedOptions:
+    nodata: float | str | None = _option(
+        None, parsers.nodata, "VALUE", "The map's value for unclassified pixels, or 'none'."
+    )
 
 
 @dataclass(frozen=True)
 class AssessOptions:
     design: str = _option(
         "unknown",
-        _choice("unknown", "stratified"),
+        parsers.choice("unknown", "stratified"),
         "NAME",
         "'stratified' if the reference is a random sample by map class: adds adjusted areas.",
-    )
-    nodata: float | str | None = _option(
-        None, _nodata, "VALUE", "The map's value for unclassified pixels, or 'none'."
     )
 
 
 @dataclass(frozen=True)
 class SampleOptions:
     standard_error: float = _option(
-        0.015, _real(0.0005, 0.5), "NUMBER", "The target standard error of overall accuracy."
+        0.015, parsers.real(0.0005, 0.5), "NUMBER", "The target standard error of overall accuracy."
     )
     expected_accuracy: float = _option(
-        0.8, _real(0.01, 0.99), "NUMBER", "A guess at the map's accuracy, for the sample's size."
+        0.8,
+        parsers.real(0.01, 0.99),
+        "NUMBER",
+        "A guess at the map's accuracy, for the sample's size.",
     )
     size: int | None = _option(
-        None, _whole(1, limits.VALIDATION_POINTS), "N", "Draw N points, whatever the target."
+        None, parsers.whole(1, limits.VALIDATION_POINTS), "N", "Draw N points, whatever the target."
     )
     min_per_class: int = _option(
-        50, _whole(2, limits.VALIDATION_POINTS), "N", "The fewest points in a class."
+        50, parsers.whole(2, limits.VALIDATION_POINTS), "N", "The fewest points in a class."
     )
-    seed: int = _option(0, _whole(0, 2**32 - 1), "N", "Seeds the draw.")
-    nodata: float | str | None = _option(
-        None, _nodata, "VALUE", "The map's value for unclassified pixels, or 'none'."
-    )
+    seed: int = _option(0, parsers.whole(0, 2**32 - 1), "N", "Seeds the draw.")
 
 
 @dataclass(frozen=True)
@@ -295,7 +223,7 @@ class ClusterOptions:
 
 @dataclass(frozen=True)
 class ThreadOptions:
-    jobs: int | None = _option(None, _whole(1, 1024), "N", "Threads; by default one a core.")
+    jobs: int | None = _option(None, parsers.whole(1, 1024), "N", "Threads; by default one a core.")
 
     @property
     def threads(self) -> int:
@@ -305,7 +233,7 @@ class ThreadOptions:
 
 @dataclass(frozen=True)
 class WriteOptions:
-    overwrite: bool = _option(False, _switch, "", "Replace outputs that exist.")
+    overwrite: bool = _option(False, parsers.switch, "", "Replace outputs that exist.")
 
 
 _TRAINING = (LabelOptions, SceneOptions, TrainingOptions, ValidationOptions)
@@ -314,8 +242,8 @@ GROUPS: dict[str, tuple[Any, ...]] = {
     "classify": (*_TRAINING, MapOptions, SaveOptions, *_RUNNING),
     "train": (*_TRAINING, *_RUNNING),
     "predict": (SceneOptions, PredictOptions, MapOptions, ClusterOptions, *_RUNNING),
-    "assess": (LabelOptions, AssessOptions, *_RUNNING),
-    "points": (SampleOptions, *_RUNNING),
+    "assess": (LabelOptions, AssessOptions, ClassifiedOptions, *_RUNNING),
+    "points": (SampleOptions, ClassifiedOptions, *_RUNNING),
     "batch": (BatchOptions, *_TRAINING, MapOptions, ClusterOptions, *_RUNNING),
     "info": (LabelOptions, SceneOptions, ThreadOptions),
 }

@@ -12,6 +12,7 @@ from rselm import limits
 from rselm.errors import InputError, Remarks, counted, listing
 from rselm.legend import NO_CLASS, Legend, name_key, tidy_name, whole_number
 from rselm.results import LabelField
+from rselm.sheet import column_key
 
 _CLASS_WORDS = (
     "(macro)?class(e|es|ification)?|label|land(cover|use)|lulc|lc|cover|category|klasse|clase"
@@ -220,4 +221,4 @@ def _names(field: Field, remarks: Remarks) -> dict[int | str, str]:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return column_key(name).replace("_", "")

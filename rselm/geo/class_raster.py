@@ -91,7 +91,7 @@ def open_class_raster(
         )
     channel, own_legend = source.channels[0], read_legend(path)
     stated = {item.code: item for item in own_legend}
-    missing = channel.nodata if nodata is None else () if isinstance(nodata, str) else (nodata,)
+    missing = channel.with_nodata(nodata).nodata
     extent = channel.grid.window
     if near:
         footprint(channel.grid, near, name, remarks)  # refuses a raster that is elsewhere

@@ -6,7 +6,7 @@ reads it.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -101,9 +101,7 @@ def open_scene(
         remarks.warn(f"{name} has one band. For a scene in several files, give their folder.")
     grid = _common_grid(channels, remarks)
 
-    if options.nodata is not None:
-        nodata = () if isinstance(options.nodata, str) else (options.nodata,)
-        channels = [replace(channel, nodata=nodata) for channel in channels]
+    channels = [channel.with_nodata(options.nodata) for channel in channels]
     undeclared = all(not channel.is_float and not channel.nodata for channel in channels)
     used = {(channel.path, channel.index) for channel in channels}
     quality = tuple(

@@ -33,6 +33,12 @@ class Channel:
     block: tuple[int, int]
     is_default: bool = True
 
+    def with_nodata(self, given: float | str | None) -> "Channel":
+        """As --nodata asks: a value replaces what the file declares, and "none" clears it."""
+        if given is None:
+            return self
+        return replace(self, nodata=() if isinstance(given, str) else (given,))
+
     @property
     def is_float(self) -> bool:
         return self.dtype.startswith("float")

@@ -18,7 +18,13 @@ from rselm.geo.patches import Labelled, Survey
 from rselm.geo.scene import summarise
 from rselm.geo.source import describe_file
 from rselm.legend import NO_CLASS, Legend
-from rselm.options import AssessOptions, LabelOptions, WriteOptions, shows_options
+from rselm.options import (
+    AssessOptions,
+    ClassifiedOptions,
+    LabelOptions,
+    WriteOptions,
+    shows_options,
+)
 from rselm.outputs import PathLike
 from rselm.report.pictures import Pictures
 from rselm.results import AreaAdjusted, ClassSummary, Result, Validation
@@ -77,7 +83,7 @@ def assess(
 def _open(run: Run, classified: PathLike, reference: Any) -> tuple[ClassRaster, Labels]:
     """Where one side cannot tell whether 0 is a class, the other does."""
     request = LabelRequest(reference, run.options[LabelOptions], "reference")
-    nodata = run.options[AssessOptions].nodata
+    nodata = run.options[ClassifiedOptions].nodata
     if is_raster(reference, "reference"):
         raster = open_class_raster(classified, "map", nodata, False, run.remarks)
         return raster, open_labels(

@@ -12,7 +12,7 @@ from rselm.geo.grid import Window
 from rselm.geo.ground_area import count_values
 from rselm.geo.styles import write_labelling_form
 from rselm.geo.vector_files import CLASS_FIELD, STRATUM_FIELD, count_labelled, write_points
-from rselm.options import SampleOptions, WriteOptions, shows_options
+from rselm.options import ClassifiedOptions, SampleOptions, WriteOptions, shows_options
 from rselm.outputs import PathLike
 from rselm.results import Sample, Stratum
 from rselm.workflows.destinations import for_points
@@ -33,7 +33,8 @@ def points(
     """
     with running("points", options, progress) as run:
         design = run.options[SampleOptions]
-        raster = open_class_raster(map, "map", design.nodata, False, run.remarks)
+        nodata = run.options[ClassifiedOptions].nodata
+        raster = open_class_raster(map, "map", nodata, False, run.remarks)
         destination, legend = for_points(output, map), raster.legend
         if labelled := count_labelled(destination.main):
             raise OutputError(

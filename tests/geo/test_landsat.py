@@ -10,6 +10,7 @@ from builders import TRUTH, said
 import rselm
 
 PIXELS = b.pixels()
+TM_ROLES = ["blue", "green", "red", "nir", "swir1", "swir2"]
 OLI = dict(enumerate(PIXELS, 1))
 TM = dict(zip((1, 2, 3, 4, 5, 7), PIXELS[1:], strict=True))
 L8, L5 = (f"{name}_L2SP_190028_20100101_20200102_02_T1" for name in ("LC08", "LT05"))
@@ -60,15 +61,7 @@ def test_a_level_2_product(given, labels, classify):
         shutil.rmtree(folder)
         location = location.parent if given == "folder of a tar" else location
     result, found = classify(location, labels)
-    assert [band.role for band in result.scene.bands] == [
-        "coastal",
-        "blue",
-        "green",
-        "red",
-        "nir",
-        "swir1",
-        "swir2",
-    ]
+    assert [band.role for band in result.scene.bands] == ["coastal", *TM_ROLES]
     assert measured(result, 18639) == pytest.approx(0.313, abs=5e-4)
     assert result.classes[0].spectrum_mean[4] == pytest.approx(19000 * 2.75e-05 - 0.2, abs=0.002)
     assert np.argwhere(found != TRUTH).tolist() == [[0, 4], [0, 5], [0, 6], [0, 7]]
@@ -112,14 +105,7 @@ def test_collection_1():
     )
     for folder, reflectance in ((level_1, 0.18), (level_2, 0.01)):
         found = rselm.info(folder)
-        assert [band.role for band in found.scene.bands] == [
-            "blue",
-            "green",
-            "red",
-            "nir",
-            "swir1",
-            "swir2",
-        ]
+        assert [band.role for band in found.scene.bands] == TM_ROLES
         assert measured(found, 100) == pytest.approx(reflectance)
         assert (found.scene.pixels["nodata"], found.scene.pixels["cloud or shadow"]) == (1, 2)
 

@@ -77,7 +77,7 @@ def test_an_interrupt_keeps_the_earlier_outputs(step, scene, labels):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
-@pytest.mark.parametrize("room", [300, 600_000])
+@pytest.mark.parametrize("room", [300, 30_000, 70_000, 200_000, 600_000])
 def test_a_full_disk_is_one_line_and_no_file(room, tmp_path_factory):
     model = tmp_path_factory.mktemp("model") / "m.rselm"
     rselm.train(b.SAMPLE / "scene.tif", b.SAMPLE / "labels.shp", model)

@@ -70,7 +70,7 @@ def test_area_intervals_cover_the_samples_true_areas_95_times_in_100(classify):
             ]
         )
     print("covered:", np.mean(covered), "by class:", np.mean(covered, axis=0))
-    assert 0.935 < np.mean(covered) < 0.97
+    assert 0.94 < np.mean(covered) < 0.965
     assert np.mean(covered, axis=0).min() > 0.92
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from rselm import limits
 from rselm.bands import Band
 from rselm.elm.hidden import LAYER_KINDS, Layer
-from rselm.elm.neighbourhood import context_sizes
+from rselm.elm.neighbourhood import context_views
 from rselm.elm.network import Network
 from rselm.elm.novelty import EXAMPLES, Novelty
 from rselm.elm.scaling import Scaling
@@ -222,11 +222,11 @@ def _build(header: _Header, archive: zipfile.ZipFile) -> Model:
         _require(bool(np.isfinite(values).all()), name)
         return values
 
-    features = len(header.inputs.bands) * len(context_sizes(header.inputs.context))
+    def scaling(owner: str, inputs: int, compressed: bool) -> Scaling:
+        return Scaling.from_table(array(f"{owner}/scaling", inputs, 6), compressed)
 
-    def scaling(owner: str, compressed: bool) -> Scaling:
-        return Scaling.from_table(array(f"{owner}/scaling", features, 6), compressed)
-
+    bands = len(header.inputs.bands)
+    features = bands * context_views(header.inputs.context)
     predictors, classes = {}, len(header.legend)
     for method in header.methods:
         name, neurons = method.name, method.neurons
@@ -240,8 +240,10 @@ def _build(header: _Header, archive: zipfile.ZipFile) -> Model:
             array(f"{name}/intercept", classes),
         )
         predictors[name] = Predictor(
-            Network(scaling(name, method.compressed), layer, *outputs), method.sharpness
+            Network(scaling(name, features, method.compressed), layer, *outputs), method.sharpness
         )
-    examples = array("novelty/examples", header.novelty.examples, features)
-    novelty = Novelty(scaling("novelty", header.novelty.compressed), examples, header.novelty.reach)
+    examples = array("novelty/examples", header.novelty.examples, bands)
+    novelty = Novelty(
+        scaling("novelty", bands, header.novelty.compressed), examples, header.novelty.reach
+    )
     return Model(header.inputs, header.legend, predictors, novelty)

@@ -107,7 +107,7 @@ class TrainingOptions:
         0, parsers.whole(0, 2**32 - 1), "N", "Seeds the samples and the hidden layer."
     )
     context: int = _option(
-        1, parsers.window, "N", "Add each band's means over N x N and (2N-1) x (2N-1) as features."
+        1, parsers.window, "N", "Also learn from the means and textures around a pixel; try 3."
     )
     smooth: int = _option(1, parsers.window, "N", "Average the class scores over N x N pixels.")
 

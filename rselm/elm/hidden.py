@@ -40,8 +40,14 @@ class LayerShape:
     scale: float = 1.0
     relevance: np.ndarray | None = None  # one share an input; equal when absent
     fan_in: int | None = None  # inputs a neuron; all when absent
-    # Equal runs of inputs, each seen by its own run of neurons, with this factor on their weights.
-    groups: tuple[float, ...] = (1.0,)
+    # The inputs may be several views of a row, in equal runs. Each is seen by its own run of
+    # neurons, with this factor on their weights.
+    views: tuple[float, ...] = (1.0,)
+
+
+def view_of_each(count: int, views: int) -> np.ndarray:
+    """The view that each of ``count`` inputs or neurons belongs to."""
+    return np.arange(count) * views // count
 
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
@@ -65,9 +71,9 @@ def anchored_layer(
     relevance = np.ones(inputs) if shape.relevance is None else shape.relevance
     weights = rng.normal(size=(inputs, neurons)) * shape.scale * ACTIVATIONS[activation][1]
     if shape.fan_in is None:
-        input_group, neuron_group = (np.arange(n) * len(shape.groups) // n for n in weights.shape)
-        seen = relevance[:, None] * (input_group[:, None] == neuron_group)
-        weights *= seen / np.linalg.norm(seen, axis=0) * np.take(shape.groups, neuron_group)
+        input_view, neuron_view = (view_of_each(count, len(shape.views)) for count in weights.shape)
+        seen = relevance[:, None] * (input_view[:, None] == neuron_view)
+        weights *= seen / np.linalg.norm(seen, axis=0) * np.take(shape.views, neuron_view)
     else:
         # The smallest exponential keys are a draw without replacement, weighted by relevance.
         keys = rng.exponential(size=weights.shape) / relevance[:, None]

@@ -49,7 +49,7 @@ class Settings:
     penalty: float | None = None
     affinity: str = "cosine"
     seed: int = 0
-    groups: tuple[float, ...] = (1.0,)  # see LayerShape
+    views: tuple[float, ...] = (1.0,)  # see LayerShape
     least_noise: float = 0.0  # see estimate_risk
 
 
@@ -81,7 +81,8 @@ class Problem:
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        return decompose(self.factor(slice(None)), self.data.targets.shape[1], len(self.inputs))
+        outputs, views = self.data.targets.shape[1], len(self.settings.views)
+        return decompose(self.factor(slice(None)), outputs, len(self.inputs), views)
 
     def ridge(self, penalty: float, risk: Risk | None = None) -> Fit:
         return Fit(Network(self.scaling, self.layer, *self.spectrum.solve(penalty)), penalty, risk)
@@ -90,7 +91,7 @@ class Problem:
         data, settings, rng = self.data, self.settings, self.generator(0)
         if settings.distribution == "uniform":
             return uniform_layer(self.inputs.shape[1], settings.neurons, settings.activation, rng)
-        shape = LayerShape(groups=settings.groups)
+        shape = LayerShape(views=settings.views)
         if settings.distribution == "adaptive":
             shape = choose_shape(self.inputs, data.targets, data.weights, settings.activation, rng)
         anchors = self.inputs[draw_rows(data.weights, settings.neurons, rng)]
@@ -123,7 +124,8 @@ def _cross_validated(problem: Problem) -> Fit:
     factors = [problem.factor(folds == fold) for fold in np.unique(folds)]
     if len(factors) < 2:
         return problem.ridge(1.0)  # nothing can be held out: the middle of the grid
-    return problem.ridge(cross_validated_penalty(factors, problem.data.targets.shape[1]))
+    outputs, views = problem.data.targets.shape[1], len(problem.settings.views)
+    return problem.ridge(cross_validated_penalty(factors, outputs, views))
 
 
 def _affinity(problem: Problem) -> Fit:

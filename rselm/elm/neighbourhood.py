@@ -4,6 +4,8 @@ Arrays arrive with a halo, and leave without it. Sums are added in one fixed ord
 the same bits in whichever window it falls, and there are no seams.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 
@@ -22,7 +24,7 @@ def box_sum(array: np.ndarray, size: int) -> np.ndarray:
     return total
 
 
-def box_mean(layers: np.ndarray, valid: np.ndarray, size: int, out: np.ndarray) -> None:
+def box_mean(layers: Iterable[np.ndarray], valid: np.ndarray, size: int, out: np.ndarray) -> None:
     """The mean of each layer over the valid pixels of each ``size`` x ``size`` square."""
     is_whole = valid.all()
     counts = size * size if is_whole else np.maximum(box_sum(valid.astype("float32"), size), 1)
@@ -32,28 +34,39 @@ def box_mean(layers: np.ndarray, valid: np.ndarray, size: int, out: np.ndarray) 
             np.divide(total, counts, out=mean)
 
 
-def context_sizes(context: int) -> tuple[int, ...]:
-    """The squares over which the bands are averaged into features; 1 is the pixel itself."""
-    return (1,) if context == 1 else (1, context, 2 * context - 1)
+def context_views(context: int) -> int:
+    """How many features a band gives: itself and, with context, two means and its texture."""
+    return 1 if context == 1 else 4
 
 
 def context_halo(context: int) -> int:
-    return max(context_sizes(context)) // 2
+    return context - 1
 
 
 def add_context(
     bands: np.ndarray, valid: np.ndarray, context: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The features and validity inside the halo: all bands at each of ``context_sizes``."""
+    """The features and validity inside the halo.
+
+    For a context of N they are all bands, their means over N x N, their means over the wider
+    (2N - 1) x (2N - 1), and their textures in that wider square.
+    """
     if context == 1:
         return bands, valid
     with np.errstate(over="ignore"):  # only invalid pixels are too large
         bands = bands.astype("float32", copy=False)
-    halo, sizes = context_halo(context), context_sizes(context)
-    inner = trim(valid, halo)
-    features = np.empty((len(sizes), len(bands), *inner.shape), "float32")
-    features[0] = trim(bands, halo)
-    for size, means in zip(sizes[1:], features[1:], strict=True):
-        spare = halo - size // 2
-        box_mean(trim(bands, spare), trim(valid, spare), size, means)
+    halo, inner = context_halo(context), trim(valid, context_halo(context))
+    features = np.empty((context_views(context), len(bands), *inner.shape), "float32")
+    own, near, wide, texture = features
+    own[:] = trim(bands, halo)
+    box_mean(trim(bands, halo // 2), trim(valid, halo // 2), context, near)
+    box_mean(bands, valid, 2 * halo + 1, wide)
+    whole_cells = valid[:-1, :-1] & valid[1:, 1:] & valid[:-1, 1:] & valid[1:, :-1]
+    box_mean(map(_roberts_cross, bands), whole_cells, 2 * halo, texture)
     return features.reshape(-1, *inner.shape), inner
+
+
+def _roberts_cross(band: np.ndarray) -> np.ndarray:
+    """The contrast in each 2 x 2 cell. Unlike a variance, it loses no digits to a band's offset."""
+    falling, rising = band[:-1, :-1] - band[1:, 1:], band[:-1, 1:] - band[1:, :-1]
+    return np.add(np.abs(falling, out=falling), np.abs(rising, out=rising), out=falling)

@@ -74,7 +74,7 @@ def estimate_risk(
     return Risk(d, energies * d / np.square(d + pilot), noise * rows_per_patch)
 
 
-def cross_validated_penalty(fold_factors: list[np.ndarray], outputs: int) -> float:
+def cross_validated_penalty(fold_factors: list[np.ndarray], outputs: int, views: int) -> float:
     """Deng's rule: the penalty of 2^-50 ... 2^50 with the least held-out squared error.
 
     A fold's triangular factor R gives its error without its rows, as
@@ -82,7 +82,8 @@ def cross_validated_penalty(fold_factors: list[np.ndarray], outputs: int) -> flo
     """
     errors = np.zeros(len(DENG_GRID))
     for held_out in fold_factors:
-        rest = decompose(merge_factors(f for f in fold_factors if f is not held_out), outputs)
+        others = merge_factors(factor for factor in fold_factors if factor is not held_out)
+        rest = decompose(others, outputs, views=views)
         ones = held_out[:, :1]
         rotated = (held_out[:, 1:-outputs] - ones * rest.hidden_mean) @ rest.basis
         targets = held_out[:, -outputs:] - ones * rest.target_mean

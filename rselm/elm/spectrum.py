@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from rselm.elm.hidden import view_of_each
 from rselm.elm.network import row_blocks
 
 Expansion = Callable[[np.ndarray], np.ndarray]
@@ -69,11 +70,41 @@ def triangular_factor(
     return merge_factors(map(block, row_blocks(len(inputs), expand(inputs[:1]).shape[1])))
 
 
-def decompose(factor: np.ndarray, outputs: int, rows: int | None = None) -> Spectrum:
+def decompose(
+    factor: np.ndarray, outputs: int, rows: int | None = None, views: int = 1
+) -> Spectrum:
     """The spectrum of a ``triangular_factor`` whose last ``outputs`` columns are the targets.
 
     ``rows`` is the number of rows that went into it, where that is not the sum of their weights.
+
+    The neurons of each view fit the targets on their own, and the solution averages their scores.
+    A joint fit would lean on whichever view separates the training patches best. The separate
+    fits are one problem with a block-diagonal H, so they share one penalty.
     """
+    ones, hidden, targets = np.hsplit(factor, [1, -outputs])
+    view = view_of_each(hidden.shape[1], views)
+    parts = [
+        _decompose_view(np.hstack([ones, hidden[:, view == own], targets]), outputs, rows)
+        for own in np.unique(view)
+    ]
+    basis = np.zeros((len(view), sum(len(part.singular_values) for part in parts)))
+    top = left = 0
+    for part in parts:
+        height, width = part.basis.shape
+        basis[top : top + height, left : left + width] = part.basis / len(parts)
+        top, left = top + height, left + width
+    return Spectrum(
+        singular_values=np.concatenate([part.singular_values for part in parts]),
+        basis=basis,
+        projections=np.vstack([part.projections for part in parts]),
+        residual=sum(part.residual for part in parts),
+        rows=1 + sum(part.rows - 1 for part in parts),  # each has its own intercept
+        hidden_mean=np.concatenate([part.hidden_mean for part in parts]),
+        target_mean=parts[0].target_mean,
+    )
+
+
+def _decompose_view(factor: np.ndarray, outputs: int, rows: int | None) -> Spectrum:
     hidden, targets = factor[1:, 1:-outputs], factor[1:, -outputs:]
     left, values, right = np.linalg.svd(hidden, full_matrices=False)
     # Rounding is relative to H before centring, so a constant H has rank 0.

@@ -114,7 +114,7 @@ def inseparable_pairs(
 def band_importance(holdout: Holdout, networks: list[Network], bands: int) -> list[float] | None:
     """The mean class accuracy that held-out pixels lose when a band comes from another pixel.
 
-    A band's context means go with it. Smoothing is left out.
+    A band's context features go with it. Smoothing is left out.
     """
     tested = holdout.tested
     if not len(tested):

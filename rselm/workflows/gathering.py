@@ -7,7 +7,7 @@ import numpy as np
 
 from rselm import limits
 from rselm.accuracy.sampling import draw_lots, rank_within
-from rselm.elm.neighbourhood import add_context, context_halo, context_sizes
+from rselm.elm.neighbourhood import add_context, context_halo, context_views
 from rselm.errors import counted
 from rselm.geo.grid import Window
 from rselm.geo.labels import Labels
@@ -76,7 +76,7 @@ def gather(
 ) -> Gathered:
     """Pixels at the places in ``exclude`` are dropped, as shared with the training labels."""
     reader, survey, classes = SceneReader(scene, run.rasters), Survey(labels), len(labels.legend)
-    side, width = options.smooth, len(scene.channels) * len(context_sizes(options.context))
+    side, width = options.smooth, len(scene.channels) * context_views(options.context)
     most = max(
         min(KEPT_PER_CLASS, KEPT_VALUES // (side * side * width * classes)), options.per_class + 1
     )

@@ -12,7 +12,7 @@ from rselm.accuracy.uncertainty import Tally, paired_test
 from rselm.elm.calibration import fit_sharpness, probabilities
 from rselm.elm.kernel import Kernel
 from rselm.elm.methods import METHODS, Fit, Problem, Settings, TrainingSet, class_targets
-from rselm.elm.neighbourhood import context_sizes
+from rselm.elm.neighbourhood import context_views
 from rselm.elm.network import row_blocks
 from rselm.elm.novelty import fit_novelty
 from rselm.model import Inputs, Model, Predictor
@@ -27,8 +27,8 @@ from rselm.workflows.run import Run
 ALWAYS_REPORTED = ("a-optimal", "plain")
 # Drawn labels are never exact, however well a few of them can be fitted.
 LEAST_LABEL_NOISE = 0.02
-# The widest context reaches into other classes at their borders, so its neurons bend gently.
-SCALE_STEEPNESS = (1.0, 1.0, 0.5)
+# By the views of add_context. Texture is a noisy measure, so its neurons bend gently.
+VIEW_STEEPNESS = (1.0, 1.0, 1.0, 0.5)
 
 
 @dataclass(frozen=True)
@@ -54,16 +54,16 @@ class Trained:
 def scene_settings(options: TrainingOptions, bands: int) -> Settings:
     # More neurons gained nothing on held-out patches, and each costs time on every pixel.
     enough = 128 if bands <= 8 else 256 if bands <= 16 else 512
-    scales = len(context_sizes(options.context))
+    views = context_views(options.context)
     return Settings(
-        neurons=options.neurons or min(enough * scales, 768),
+        neurons=options.neurons or (enough if views == 1 else min(3 * enough, 768)),
         activation=options.activation,
         distribution="normal",
         scaling="compressed",
         penalty=options.penalty,
         affinity=options.affinity,
         seed=options.seed,
-        groups=SCALE_STEEPNESS[:scales],
+        views=VIEW_STEEPNESS[:views],
         least_noise=LEAST_LABEL_NOISE,
     )
 
@@ -107,18 +107,20 @@ def train_and_validate(run: Run, truth: GroundTruth) -> Trained:
     sample = pixels.take(holdout.training)
     values = pixels.features[:, : len(scene.bands)]
     ranges = list(zip(values.min(axis=0).tolist(), values.max(axis=0).tolist(), strict=True))
-    scaling = fitted[ALWAYS_REPORTED[0]].network.scaling
+    # A pixel is judged by its own bands: by context, every border would be unfamiliar.
+    scaling = fitted[ALWAYS_REPORTED[0]].network.scaling.of_first(len(scene.bands))
+    spectra = values[holdout.training]
     model = Model(
         Inputs(scene.bands, len(scene.offered), ranges, options.context, options.smooth),
         truth.legend,
         {name: predictors[name] for name in options.method},
-        fit_novelty(scaling, sample.features, sample.classes, sample.patches),
+        fit_novelty(scaling, spectra, sample.classes, sample.patches),
     )
     diagnosis.warn_of_thin_training(truth, sample, options.neurons, run.remarks)
     diagnostics = Diagnostics(
         diagnosis.suspect_patches(truth, holdout.tested, winners[names[0]]),
         diagnosis.inseparable_pairs(
-            truth, np.array(methods[0].confusion), scaling.apply(sample.features), sample.classes
+            truth, np.array(methods[0].confusion), scaling.apply(spectra), sample.classes
         ),
         diagnosis.band_importance(
             holdout, [fits[names[0]].network for fits in trial_fits], len(scene.bands)

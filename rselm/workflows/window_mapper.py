@@ -84,7 +84,7 @@ class WindowMapper:
                 classes = kernel.winners(features, valid)
             mapped.classes.append(classes)
             mapped.tallies.append(self._ground.tally(classes, window, len(model.legend)))
-        self._sample(mapped, trim(features, margin), trim(valid, margin))
+        self._sample(mapped, trim(features[: len(values)], margin), trim(valid, margin))
         return mapped
 
     def _smoothed(self, scores: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -105,21 +105,19 @@ class WindowMapper:
             if getattr(self._job.extras, key)
         }
 
-    def _sample(self, mapped: MappedWindow, features: np.ndarray, valid: np.ndarray) -> None:
+    def _sample(self, mapped: MappedWindow, bands: np.ndarray, valid: np.ndarray) -> None:
         """Take what the report's pictures need, so that they cost no second read."""
         job, window = self._job, mapped.window
-        mapped.colours = job.picture.pick(features, window)[self._colour_bands]
+        mapped.colours = job.picture.pick(bands, window)[self._colour_bands]
         probed = job.probe.pick(valid, window)
-        pixels = job.probe.pick(features, window)[:, probed].T.astype("float32")
+        pixels = job.probe.pick(bands, window)[:, probed].T.astype("float32")
         mapped.unfamiliar = np.full(probed.shape, NO_CLASS, "uint8")
         mapped.unfamiliar[probed] = job.model.novelty.is_unfamiliar(pixels)
         low, high = np.array(job.model.inputs.ranges).T
-        bands, slack = pixels[:, : len(low)], (high - low) / 10
-        if len(low) >= 3:
-            mapped.flat = bands[np.ptp(bands, axis=1) == 0, 0].tolist()
-        mapped.out_of_range = ((bands < low - slack) | (bands > high + slack)).sum(axis=0) * (
-            high > low
-        )
+        slack = np.where(high > low, (high - low) / 10, np.inf)
+        mapped.out_of_range = ((pixels < low - slack) | (pixels > high + slack)).sum(axis=0)
+        if len(bands) >= 3:
+            mapped.flat = pixels[np.ptp(pixels, axis=1) == 0, 0].tolist()
 
 
 def _winners(scores: np.ndarray, valid: np.ndarray) -> np.ndarray:

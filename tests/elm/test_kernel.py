@@ -71,12 +71,18 @@ def test_scaling_does_not_depend_on_the_units():
 
 
 @given(st.sampled_from([3, 5]), st.integers(0, 99))
-def test_context_is_the_mean_of_the_valid_neighbours_at_two_scales(context, seed):
+def test_context_is_two_means_and_the_texture_of_the_valid_neighbours(context, seed):
     rng = np.random.default_rng(seed)
     bands, valid = rng.random((2, 14, 17)), rng.random((14, 17)) < 0.8
     bands[:, ~valid] = np.nan
     features, inner = add_context(bands, valid, context)
-    for found, size in zip(np.split(features, 3), (1, context, 2 * context - 1), strict=True):
+    *means, texture = np.split(features, 4)
+    for found, size in zip(means, (1, context, 2 * context - 1), strict=True):
         sums = trim(ndimage.uniform_filter(np.nan_to_num(bands), (1, size, size)), context - 1)
         counts = trim(ndimage.uniform_filter(valid * 1.0, size), context - 1)
         np.testing.assert_allclose(found[:, inner], sums[:, inner] / counts[inner], rtol=1e-5)
+    for row, column in np.argwhere(inner):
+        near = bands[1, row : row + 2 * context - 1, column : column + 2 * context - 1]
+        cells = np.lib.stride_tricks.sliding_window_view(near, (2, 2)).reshape(-1, 4)
+        contrasts = [abs(a - d) + abs(b - c) for a, b, c, d in cells if np.isfinite(a + b + c + d)]
+        assert texture[1, row, column] == pytest.approx(np.mean(contrasts or 0), rel=1e-5)

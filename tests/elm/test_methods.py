@@ -56,6 +56,17 @@ def test_weighted_blocks_equal_scikit_learn(monkeypatch):
     np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("neurons", [1, 7, 20])
+def test_views_are_the_mean_of_separate_fits(neurons):
+    task = problem(neurons=neurons, settings={"penalty": 0.7, "views": (1.0, 0.5)})
+    hidden, sees_first_view = task.layer.apply(task.inputs), task.layer.weights[:2].any(axis=0)
+    assert not task.layer.weights[2:, sees_first_view].any()
+    parts = [hidden[:, own] for own in (sees_first_view, ~sees_first_view) if own.any()]
+    expected = [Ridge(0.7).fit(part, task.data.targets).predict(part) for part in parts]
+    found = METHODS["ridge"](task).network.scores(task.data.features)
+    np.testing.assert_allclose(found, np.mean(expected, axis=0), atol=1e-9)
+
+
 def test_the_pilot_maximises_the_dense_marginal_likelihood():
     task = problem(outputs=1)
     h, y = centred(task)

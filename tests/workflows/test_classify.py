@@ -182,11 +182,13 @@ def test_context_and_smoothing_equal_their_whole_image_form(noisy_scene, labels,
         inside = ndimage.uniform_filter(np.ones(TRUTH.shape), size, mode="constant")
         return ndimage.uniform_filter(layers, (1, size, size), mode="constant") / inside
 
-    bands, network = (
-        b.read(noisy_scene, None) * 1.0,
-        load_model(Path("m.rselm"))[0].predictors["a-optimal"].network,
-    )
-    scores = network.scores(np.vstack([bands, mean(bands), mean(bands, 5)]).reshape(21, -1).T)
+    bands = b.read(noisy_scene, None) * 1.0
+    framed = np.pad(bands, ((0, 0), (2, 2), (2, 2)), constant_values=np.nan)
+    cells = abs(framed[:, 1:, 1:] - framed[:, :-1, :-1])
+    cells += abs(framed[:, 1:, :-1] - framed[:, :-1, 1:])
+    texture = np.nanmean(np.lib.stride_tricks.sliding_window_view(cells, (4, 4), (1, 2)), (3, 4))
+    features = np.vstack([bands, mean(bands), mean(bands, 5), texture]).reshape(28, -1).T
+    scores = load_model(Path("m.rselm"))[0].predictors["a-optimal"].network.scores(features)
     np.testing.assert_array_equal(found, mean(scores.T.reshape(3, *TRUTH.shape)).argmax(axis=0) + 1)
 
 

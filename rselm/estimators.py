@@ -19,6 +19,7 @@ from rselm.elm.affinity import AFFINITIES
 from rselm.elm.calibration import fit_sharpness, probabilities
 from rselm.elm.hidden import ACTIVATIONS
 from rselm.elm.methods import DISTRIBUTIONS, METHODS, Problem, Settings, TrainingSet, class_targets
+from rselm.elm.repeats import independent_rows
 from rselm.elm.scaling import SCALINGS
 from rselm.errors import InputError, OptionError
 
@@ -77,7 +78,7 @@ class _ELM(BaseEstimator):
                     self, unlabelled, reset=False, dtype=float, ensure_min_samples=0
                 )
             data = replace(data, unlabelled=rows)
-        problem = Problem(_merge_duplicates(data), self._settings())
+        problem = Problem(independent_rows(data), self._settings())
         fit = METHODS[self.method](problem)
         self._network, self.penalty_ = fit.network, fit.penalty
         return problem
@@ -140,11 +141,16 @@ class ELMRegressor(RegressorMixin, _ELM):
         targets = values.reshape(len(values), -1)
         # The affinity method has no intercept, and gives unlabelled rows the target 0.
         self._target_mean = np.average(targets, axis=0, weights=weights)
-        self._train(TrainingSet(features, targets - self._target_mean, weights), unlabelled)
+        centred = targets - self._target_mean
+        # The outputs share a layer and a penalty, so none may outweigh the others by its units.
+        spread = np.sqrt(np.average(np.square(centred), axis=0, weights=weights))
+        self._target_spread = np.where(np.ptp(targets[weights > 0], axis=0) > 0, spread, 1.0)
+        self._train(TrainingSet(features, centred / self._target_spread, weights), unlabelled)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        return (self._scores(X) + self._target_mean).reshape(-1, *self._output_shape)
+        outputs = self._scores(X) * self._target_spread + self._target_mean
+        return outputs.reshape(-1, *self._output_shape)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -210,6 +216,8 @@ class ELMClassifier(ClassifierMixin, _ELM):
                 self.class_weight, classes=self.classes_, y=labels, sample_weight=weights
             )
         weighted = weights * np.nan_to_num(shares, posinf=0)[classes]
+        if weighted.min() < 0 or not weighted.any():
+            raise OptionError("class_weight must not be negative, and its weights not all zero.")
         weights = weighted * (weights.sum() / weighted.sum())
         data = TrainingSet(features, class_targets(classes, len(self.classes_)), weights)
         self._sharpness = self._calibrate(self._train(data, unlabelled))
@@ -267,12 +275,3 @@ def _row_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray:
         raise InputError("sample_weight must not be negative, and its weights not all zero.")
     # Whole weights are counts. Any others are relative, and must not change the sample's size.
     return weights if (weights % 1 == 0).all() else weights / weights[weights > 0].mean()
-
-
-def _merge_duplicates(data: TrainingSet) -> TrainingSet:
-    """Sort rows and merge equal ones, so that their order and repetition draw no other layer."""
-    used = np.flatnonzero(data.weights > 0)
-    table = np.ascontiguousarray(np.hstack([data.features, data.targets])[used])
-    keys = table.view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()
-    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    return replace(data.take(used[first]), weights=np.bincount(group, data.weights[used]))

@@ -73,6 +73,34 @@ def test_weights_decide_a_conflict_and_their_scale_does_not_matter():
     np.testing.assert_allclose(found, 0.75, atol=1e-6)
 
 
+def test_rows_that_repeat_by_chance_are_evidence():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2, (2000, 2))
+    exclusive_or = x[:, 0] ^ x[:, 1]
+    for method in ("a-optimal", "cv"):
+        assert ELMRegressor(method, **SMALL).fit(x, exclusive_or).score(x, exclusive_or) > 0.99
+    noisy = exclusive_or ^ (rng.random(2000) < 0.1)
+    confidence = ELMClassifier(**SMALL).fit(x, noisy).predict_proba(x).max(axis=1)
+    assert confidence.mean() == pytest.approx(0.9, abs=0.03)
+
+
+def test_copies_of_measurements_do_not_prove_them_exact():
+    x, y = make_friedman1(50, noise=3, random_state=0)
+    once, copied = (
+        ELMRegressor(n_neurons=200).fit(x.repeat(times, axis=0), y.repeat(times)).predict(x)
+        for times in (1, 30)
+    )
+    np.testing.assert_allclose(copied, once, atol=0.05)
+
+
+def test_an_output_does_not_depend_on_the_units_of_another():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (300, 2))
+    y = np.column_stack([np.sin(2 * x[:, 0]), rng.normal(size=300)])
+    alike, unlike = (ELMRegressor(**SMALL).fit(x, y * [1, k]).predict(x) for k in (1, 1e5))
+    np.testing.assert_allclose(unlike / [1, 1e5], alike, atol=1e-6)
+
+
 def test_the_papers_weights_are_uniform():
     x, y = load_wine(return_X_y=True)
     weights = ELMRegressor(weights="uniform").fit(x, y)._network.layer.weights
@@ -106,6 +134,7 @@ def test_unlabelled_rows_change_only_the_affinity_method():
         (lambda: ELMRegressor("lasso").fit(np.eye(3), [1, 2, 3]), "one of a-optimal"),
         (lambda: ELMRegressor(n_neurons=10**7).fit(np.eye(3), [1, 2, 3]), "n_neurons"),
         (lambda: ELMClassifier().fit(np.eye(3), [1, 1, 1]), "one class"),
+        (lambda: ELMClassifier(class_weight={1: -1}).fit(np.eye(2), [1, 2]), "negative"),
     ],
 )
 def test_bad_input_is_a_clear_error(use, message):

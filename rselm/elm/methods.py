@@ -1,7 +1,7 @@
 """The training methods: one table, one contract."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,12 +25,12 @@ class TrainingSet:
     weights: np.ndarray  # each row's share in the squared error
     patches: np.ndarray | None = None  # equal for rows that are not independent
     unlabelled: np.ndarray | None = None  # further features, without targets
+    may_hold_copies: bool = True  # False where each row is known to be its own observation
 
     def take(self, rows: np.ndarray) -> "TrainingSet":
         patches = None if self.patches is None else self.patches[rows]
-        return TrainingSet(
-            self.features[rows], self.targets[rows], self.weights[rows], patches, self.unlabelled
-        )
+        features, targets, weights = self.features[rows], self.targets[rows], self.weights[rows]
+        return replace(self, features=features, targets=targets, weights=weights, patches=patches)
 
     def deal_folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Each row's fold. A patch stays whole; with few patches there are fewer folds."""
@@ -82,7 +82,8 @@ class Problem:
     @cached_property
     def spectrum(self) -> Spectrum:
         outputs, views = self.data.targets.shape[1], len(self.settings.views)
-        return decompose(self.factor(slice(None)), outputs, len(self.inputs), views)
+        spectrum = decompose(self.factor(slice(None)), outputs, len(self.inputs), views)
+        return spectrum.without_copies() if self.data.may_hold_copies else spectrum
 
     def ridge(self, penalty: float, risk: Risk | None = None) -> Fit:
         return Fit(Network(self.scaling, self.layer, *self.spectrum.solve(penalty)), penalty, risk)

@@ -11,7 +11,7 @@ centres the rest, so the intercept goes unpenalised.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,12 @@ class Spectrum:
     def energies(self) -> np.ndarray:
         """c², summed over the outputs."""
         return np.square(self.projections).sum(axis=1)
+
+    def without_copies(self) -> "Spectrum":
+        """Count spare rows that fit exactly as copies, which are no proof of exact data."""
+        if self.residual > 1e-20 * self.energies.sum():
+            return self
+        return replace(self, rows=min(self.rows, len(self.singular_values) + 1))
 
     def solve(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """The output weights and the intercept."""
@@ -112,16 +118,12 @@ def _decompose_view(factor: np.ndarray, outputs: int, rows: int | None) -> Spect
     projections = left[:, kept].T @ targets
     means = factor[0] / factor[0, 0]
     residual = float(np.square(targets - left[:, kept] @ projections).sum())
-    count = rows or float(factor[0, 0] ** 2)
-    if residual <= 1e-20 * np.square(targets).sum():
-        # The spare rows are copies. Counted, their exact fit would prove the data free of noise.
-        count = min(count, kept.sum() + 1)
     return Spectrum(
         singular_values=values[kept],
         basis=right[kept].T,
         projections=projections,
         residual=residual,
-        rows=count,
+        rows=rows or float(factor[0, 0] ** 2),
         hidden_mean=means[1:-outputs],
         target_mean=means[-outputs:],
     )

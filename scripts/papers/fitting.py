@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from rselm.elm.methods import METHODS, Problem, TrainingSet
-from rselm.estimators import ELMRegressor, _merge_duplicates
+from rselm.elm.repeats import independent_rows
+from rselm.estimators import ELMRegressor
 
 DEFAULT_NEURONS = ELMRegressor().n_neurons
 # Qian's ELM and RELM, and their names on the page.
@@ -21,7 +22,7 @@ def pose(
     """The problem that an estimator with these parameters solves."""
     columns = targets.reshape(len(targets), -1)
     data = TrainingSet(features, columns, np.ones(len(features)), unlabelled=unlabelled)
-    return Problem(_merge_duplicates(data), ELMRegressor(**parameters)._settings())
+    return Problem(independent_rows(data), ELMRegressor(**parameters)._settings())
 
 
 def predict(problem: Problem, method: str, features: np.ndarray) -> np.ndarray:

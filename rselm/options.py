@@ -39,7 +39,7 @@ class SceneOptions:
     )
     mask: Any = _option(
         None,
-        parsers.file,
+        parsers.path_or_features,
         "FILE",
         "Work only inside these polygons, or where this raster is not 0.",
     )
@@ -129,7 +129,7 @@ class ValidationOptions:
         "Hold out whole patches, or random pixels (optimistic).",
     )
     validation: Any = _option(
-        None, parsers.file, "FILE", "Measure accuracy on these labels instead."
+        None, parsers.path_or_features, "FILE", "Measure accuracy on these labels instead."
     )
     validation_field: str | None = _option(None, str, "NAME", "The class field of --validation.")
     validation_layer: str | None = _option(None, str, "NAME", "The layer of --validation.")
@@ -157,7 +157,9 @@ class MapOptions:
 
 @dataclass(frozen=True)
 class SaveOptions:
-    save_model: str | None = _option(None, os.fspath, "FILE", "Also save the model, for predict.")
+    save_model: str | None = _option(
+        None, parsers.path, "FILE", "Also save the model, for predict."
+    )
 
 
 @dataclass(frozen=True)
@@ -210,14 +212,17 @@ class SampleOptions:
 @dataclass(frozen=True)
 class BatchOptions:
     model: str | None = _option(
-        None, os.fspath, "FILE", "Apply this model to each scene that names no labels or model."
+        None, parsers.path, "FILE", "Apply this model to each scene that names no labels or model."
     )
 
 
 @dataclass(frozen=True)
 class ClusterOptions:
     scheduler: str | None = _option(
-        None, str, "ADDRESS", "Run on this Dask scheduler, such as tcp://127.0.0.1:8786."
+        None,
+        parsers.address,
+        "ADDRESS",
+        "Run on this Dask scheduler, such as tcp://127.0.0.1:8786.",
     )
 
 

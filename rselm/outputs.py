@@ -61,9 +61,13 @@ class Outputs:
                     raise OutputError(f"{path} belongs to an input. Choose another name with -o.")
                 if path.is_dir():
                     raise OutputError(f"{path} is a folder. Choose another name with -o.")
-            for path in self.files:
-                if path.exists() and not overwrite:
-                    raise OutputError(f"{path} exists. Add --overwrite, or choose another -o.")
+        if not overwrite:
+            self.refuse_existing(self.files)
+
+    def refuse_existing(self, paths: Iterable[Path]) -> None:
+        with self.as_output_error():
+            if taken := next((path for path in paths if path.exists()), None):
+                raise OutputError(f"{taken} exists. Add --overwrite, or choose another -o.")
 
     @contextmanager
     def staging(self, inputs: Iterable[str] = ()) -> Iterator[Stage]:

@@ -101,9 +101,19 @@ def encoding(value: Any) -> str:
     return str(value)
 
 
-def file(value: Any) -> Any:
-    if isinstance(value, str | os.PathLike):
-        return os.fspath(value)
-    if not hasattr(value, "geometry"):
+def path(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
         raise ValueError("the path of a file")
-    return value
+    return os.fspath(value)
+
+
+def path_or_features(value: Any) -> Any:
+    return value if hasattr(value, "geometry") else path(value)
+
+
+def address(value: Any) -> str:
+    """Of a Dask scheduler, which a client or a cluster object also knows."""
+    found = getattr(getattr(value, "scheduler", None), "address", value)
+    if not isinstance(found, str):
+        raise ValueError("an address such as tcp://127.0.0.1:8786")
+    return found

@@ -1,10 +1,12 @@
 """``rselm.batch``."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rselm.class_names import name_key
 from rselm.errors import InputError, OutputError
 from rselm.options import ClusterOptions, WriteOptions, parse_values, shows_options
 from rselm.outputs import Outputs, PathLike
@@ -32,21 +34,19 @@ def batch(
     # The other options are checked with each row, which may complete them.
     with running("batch", own | {"scheduler": defaults.pop("scheduler", None)}, progress) as run:
         folder = Path(output or DEFAULT_FOLDER).expanduser()
-        jobs = read_jobs(source, folder, defaults, run.remarks)
+        items = (
+            [source] if isinstance(source, str) or not isinstance(source, Iterable) else [*source]
+        )
+        jobs = read_jobs(items, folder, defaults, run.remarks)
         index, summary = folder / "index.html", folder / "summary.csv"
         overview = Outputs((index, summary))
-        job_files = [
-            str(item)
-            for item in (source if isinstance(source, list | tuple) else [source])
-            if is_job_file(item)
-        ]
+        job_files = [str(item) for item in items if is_job_file(item)]
         _refuse_collisions(jobs, overview)
         overview.check(job_files, run.options[WriteOptions].overwrite or is_index(index))
         listed = {"index_html": str(index), "summary_csv": str(summary)}
         with overview.staging() as stage:
-            result = BatchResult(
-                list(_run_all(run, jobs)), listed, run.remarks.notes, run.remarks.warnings
-            )
+            finished = _with_one_spelling(list(_run_all(run, jobs)))
+            result = BatchResult(finished, listed, run.remarks.notes, run.remarks.warnings)
             write_index(stage(index), result, folder)
             write_summary(stage(summary), result)
     return result
@@ -71,6 +71,15 @@ def _refuse_collisions(jobs: list[Job], overview: Outputs) -> None:
                     "Give each its own output in a job file."
                 )
             writers[key(path)] = job.where
+
+
+def _with_one_spelling(jobs: list[JobResult]) -> list[JobResult]:
+    """So that a class has one column in the summary, however each job's labels spell it."""
+    spelling = {name_key(name): name for job in reversed(jobs) for name in job.areas_ha}
+    return [
+        replace(job, areas_ha={spelling[name_key(name)]: ha for name, ha in job.areas_ha.items()})
+        for job in jobs
+    ]
 
 
 def _run_all(run: Run, jobs: list[Job]) -> Iterator[JobResult]:

@@ -39,7 +39,7 @@ class Cluster:
         for item in items:
             pending.append(
                 self._client.submit(
-                    _same_release, VERSION, work, item, *shared, key=f"rselm-{uuid.uuid4()}"
+                    _on_worker, VERSION, work, item, *shared, key=f"rselm-{uuid.uuid4()}"
                 )
             )
             if len(pending) >= room:
@@ -55,7 +55,8 @@ class Cluster:
         def wait() -> Any:
             while True:
                 try:
-                    return future.result(timeout=2)
+                    outcome = future.result(timeout=2)
+                    break
                 except TimeoutError:
                     self._wait_for_threads()
                 except KilledWorker:
@@ -64,6 +65,9 @@ class Cluster:
                     ) from None
                 except (CancelledError, OSError):
                     raise self._lost() from None
+            if isinstance(outcome, RselmError):
+                raise outcome
+            return outcome
 
         return wait
 
@@ -119,9 +123,13 @@ def _map_run(windows: list[Window], job: MapJob) -> list[MappedWindow]:
         return list(map(WindowMapper(job, rasters), windows))
 
 
-def _same_release(version: str, work: Callable[..., Any], *arguments: Any) -> Any:
+def _on_worker(version: str, work: Callable[..., Any], *arguments: Any) -> Any:
+    """An error is returned, and without its causes: Dask cannot send those that GDAL raises."""
     if version != VERSION:
-        raise InputError(
+        return InputError(
             f"A worker has rselm {VERSION}, and this is {version}. Install one release everywhere."
         )
-    return work(*arguments)
+    try:
+        return work(*arguments)
+    except RselmError as error:
+        return type(error)(f"On a worker, which must see the same paths: {error}")

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,16 @@ from typing import Any
 from rselm.errors import InputError, OptionError, Remarks, listing
 from rselm.geo.discovery import expand_pattern, is_own_output, is_pattern
 from rselm.geo.rasters import is_address, local_path
-from rselm.options import MapOptions, Options, SaveOptions, TrainingOptions, fields_of, flag_of
+from rselm.model import load_model
+from rselm.options import (
+    MapOptions,
+    Options,
+    PredictOptions,
+    SaveOptions,
+    TrainingOptions,
+    fields_of,
+    flag_of,
+)
 from rselm.sheet import column_key, parse_sheet, read_text
 from rselm.workflows import destinations
 from rselm.workflows.destinations import Destination
@@ -24,6 +33,7 @@ ARGUMENTS = {
     "assess": ("map", "reference"),
     "points": ("map",),
 }
+_IMPLIED = {"model": "predict", "reference": "assess", "map": "points"}
 PATH_OPTIONS = ("mask", "validation", "save_model")
 _PATH_COLUMNS = {"output", *PATH_OPTIONS, *(name for names in ARGUMENTS.values() for name in names)}
 _COLUMNS = {
@@ -55,9 +65,10 @@ class Job:
         ]
 
 
-def read_jobs(source: Any, folder: Path, defaults: dict[str, Any], remarks: Remarks) -> list[Job]:
+def read_jobs(
+    items: list[Any], folder: Path, defaults: dict[str, Any], remarks: Remarks
+) -> list[Job]:
     """``defaults`` are the batch's own options, which hold wherever a row is silent."""
-    items = list(source) if isinstance(source, list | tuple) else [source]
     defaults = _absolute(defaults, Path())
     encoding = defaults.pop("encoding", None)  # the job file's; labels have a column for theirs
     if len(items) == 1 and is_job_file(items[0]):
@@ -136,9 +147,8 @@ def _absolute(row: dict[str, Any], base: Path) -> dict[str, Any]:
         if is_address(value):
             return str(value)
         text = os.fspath(value).replace("\\", "/")  # a sheet may have been written on Windows
-        return os.path.normpath(base.absolute() / Path(text).expanduser()) + "/" * text.endswith(
-            "/"
-        )
+        path = os.path.normpath(base.absolute() / Path(text).expanduser())
+        return f"{path}/" if text.endswith("/") else path
 
     return {name: resolve(value) if name in _PATH_COLUMNS else value for name, value in row.items()}
 
@@ -151,15 +161,7 @@ def _job(where: str, row: dict[str, Any], folder: Path, defaults: dict[str, Any]
         raise InputError(
             f"{where} names both labels and a model. Keep one; save_model saves a new model."
         )
-    implied = (
-        "predict"
-        if "model" in row
-        else "assess"
-        if "reference" in row
-        else "points"
-        if "map" in row
-        else "classify"
-    )
+    implied = next((name for column, name in _IMPLIED.items() if column in row), "classify")
     command = str(row.pop("command", implied)).lower()
     if command not in ARGUMENTS:
         raise InputError(
@@ -184,6 +186,13 @@ def _job(where: str, row: dict[str, Any], folder: Path, defaults: dict[str, Any]
         raise InputError(f"{where}: {error}") from None
 
 
+def _mapped_methods(model: str, options: Options) -> Sequence[str]:
+    try:
+        return options[PredictOptions].method or list(load_model(Path(model))[0].predictors)
+    except InputError:
+        return [""]  # the job will fail, and say why
+
+
 _DESTINATIONS: dict[str, Callable[[str, dict[str, str], Options], Destination]] = {
     "classify": lambda output, given, options: destinations.for_map(
         output,
@@ -193,7 +202,7 @@ _DESTINATIONS: dict[str, Callable[[str, dict[str, str], Options], Destination]] 
         options[SaveOptions].save_model,
     ),
     "predict": lambda output, given, options: destinations.for_map(
-        output, given["scene"], [""], options[MapOptions]
+        output, given["scene"], _mapped_methods(given["model"], options), options[MapOptions]
     ),
     "train": lambda output, given, _: destinations.for_model(output, given["scene"]),
     "assess": lambda output, given, _: destinations.for_assessment(output, given["map"]),

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from rselm.errors import Remarks
+from rselm.errors import OptionError, Remarks
 from rselm.geo.rasters import Rasters, gdal_session, shown
 from rselm.options import Options, ThreadOptions, fields_of, flag_of
 
@@ -73,6 +73,8 @@ class Run:
 @contextmanager
 def running(command: str, given: dict[str, Any], progress: Progress | None) -> Iterator[Run]:
     options = Options(command, given)
+    if progress is not None and not callable(progress):
+        raise OptionError("progress must be a function of the share done and the step's name.")
     # The work is spread over rselm's own threads. With BLAS on one, their number changes no bit.
     with gdal_session(), threadpool_limits(1, "blas"), Rasters() as rasters:
         pool = ThreadPoolExecutor(options[ThreadOptions].threads)

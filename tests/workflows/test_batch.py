@@ -7,6 +7,7 @@ from pathlib import Path
 import builders as b
 import numpy as np
 import pytest
+import rasterio.shutil
 
 import rselm
 
@@ -105,6 +106,42 @@ def test_a_file_that_no_batch_wrote_is_kept(inputs):
         result = rselm.batch(["in/?.tif", "absent.tif"], "out", model="in/m.rselm")
         assert ["exists" in job.error for job in result.failed] == [True, False]
     assert Path("out/a_classified.tif").read_text() == "mine"
+
+
+def test_a_rerun_loses_nothing_that_was_added_or_edited(inputs):
+    def rerun(**options):
+        return rselm.batch(Path("in").glob("a.tif"), "out", model="in/m.rselm", **options).jobs[0]
+
+    rerun()
+    Path("out/a_classified.qml").write_text("my colours")
+    assert rerun().status == "skipped"
+    Path("out/a_classified.confidence.tif").write_text("mine")
+    assert "confidence.tif exists" in rerun(confidence=True).error
+    Path("out/a_classified.tif").write_text("corrected")
+    assert ["is kept as" in warning for warning in rerun().warnings] == [True, True]
+    assert {path.read_text() for path in Path("out").glob("*.bak")} == {"my colours", "corrected"}
+    assert Path("out/a_classified.confidence.tif").read_text() == "mine"
+    np.testing.assert_array_equal(b.read("out/a_classified.tif"), b.TRUTH)
+
+
+def test_a_rerun_sees_a_change_behind_nested_vrts(inputs):
+    rasterio.shutil.copy("in/a.tif", "in/inner.vrt", driver="VRT")
+    Path("in/outer.vrt").write_text(Path("in/inner.vrt").read_text().replace("a.tif", "inner.vrt"))
+    path = jobs("scene,model\nouter.vrt,m.rselm\n")
+    assert statuses(rselm.batch(path, "out")) + statuses(rselm.batch(path, "out")) == [
+        "done",
+        "skipped",
+    ]
+    shutil.copy("in/b.tif", "in/a.tif")
+    assert statuses(rselm.batch(path, "out")) == ["done"]
+
+
+def test_a_class_has_one_column_however_jobs_spell_it(inputs):
+    b.save(b.polygons(["Forest", "URBAN", "water"]), "in/k.shp")
+    rselm.batch(jobs("scene,labels\na.tif,l.shp\nb.tif,k.shp\n"), "out")
+    header, *rows = csv.reader(Path("out/summary.csv").read_text("utf-8-sig").splitlines())
+    assert header[-4:] == ["warnings", *(f"area_ha {name}" for name in b.NAMES)]
+    assert [sum(map(float, row[-3:])) for row in rows] == pytest.approx([48 * 60 * 0.09] * 2)
 
 
 def test_the_progress_callback_can_cancel_a_batch(inputs):

@@ -266,3 +266,16 @@ def test_it_prints_nothing_and_reports_rising_progress(scene, labels, capfd):
 def test_bad_options_are_refused_before_any_file_is_read(options, message):
     with pytest.raises(rselm.OptionError, match=message):
         rselm.classify("absent.tif", "absent.shp", **options)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("progress", "a function"),
+        ("save_model", "the path of a file"),
+        ("mask", "the path of a file"),
+    ],
+)
+def test_true_where_a_value_belongs_is_a_clear_error(option, message, scene, labels, classify):
+    with pytest.raises(rselm.OptionError, match=f"must be {message}"):
+        classify(scene, labels, **{option: True})

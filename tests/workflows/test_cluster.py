@@ -65,6 +65,9 @@ def test_the_output_equals_the_local_run_also_when_a_worker_is_killed(
     local = rselm.predict("m.rselm", scene, "local.tif", confidence=True)
     with distributed.Client(address) as client:
         client.wait_for_workers(2, timeout=60)
+        Path("cut.tif").write_bytes(Path(scene).read_bytes()[:-9000])
+        with pytest.raises(rselm.InputError, match=r"On a worker.*truncated"):
+            rselm.predict("m.rselm", "cut.tif", scheduler=client)
     monkeypatch.setattr(grid, "WINDOW_PIXELS", 32 * 32)
 
     def check(name, killed):

@@ -46,7 +46,7 @@ class Band:
     units: str | None = None
     gain: float | None = None
     offset: float = 0.0
-    is_integer: bool = True  # by its values, whatever type stores them
+    is_encoded: bool = True  # it holds digital numbers, whatever type stores them
 
     @property
     def label(self) -> str:
@@ -56,10 +56,10 @@ class Band:
     def conversion_to(self, other: "Band") -> tuple[float, float]:
         """The gain and offset that give this band's stored values in the encoding of ``other``.
 
-        Against a band of known scale, one of unknown scale is taken as measurements if it holds
-        fractions, and as the same encoding if it holds whole numbers.
+        Against a band of known scale, one of unknown scale is taken as the same encoding if it
+        holds digital numbers, and otherwise as measurements.
         """
-        if any(band.gain is None and band.is_integer for band in (self, other)):
+        if any(band.gain is None and band.is_encoded for band in (self, other)):
             return 1.0, 0.0
         other_gain = other.gain or 1.0
         return (self.gain or 1.0) / other_gain, (self.offset - other.offset) / other_gain
@@ -70,7 +70,7 @@ def role_of(text: str) -> str | None:
     return _ROLE_SPELLINGS.get(re.sub(r"[\W_]", "", text.casefold()))
 
 
-def name_key(text: str) -> str:
+def band_key(text: str) -> str:
     """Equal for "B02", "b2", "SR_B2" and "Band 2"."""
     return re.sub(r"^(sr|st)?(band|b)0*(?=\d)", "b", re.sub(r"[\W_]", "", text.casefold()))
 
@@ -83,8 +83,8 @@ def match_bands(
     Roles decide where both sides have them. Names do only if ``by_name``.
     """
     roles = [band.role for band in offered]
-    names = [name_key(band.name) for band in offered]
-    wanted_names = [name_key(band.name) for band in wanted]
+    names = [band_key(band.name) for band in offered]
+    wanted_names = [band_key(band.name) for band in wanted]
     if all(band.role for band in wanted) and any(roles):
         if missing := [band.role for band in wanted if band.role not in roles]:
             shared = ",".join(str(band.role) for band in wanted if band.role in roles)

@@ -1,38 +1,16 @@
 """Classes: their codes, names and colours."""
 
 import colorsys
-import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rselm import limits
+from rselm.class_names import look_alike, name_key, usual_colours, whole_number
 from rselm.errors import InputError, Remarks, listing
 
 # In arrays a class is its position in the legend, as one byte; this one is no class.
 NO_CLASS = 255
 
-# Words that start a word of a class name, and their usual colours. The first match wins, and
-# several classes of one kind take its colours in turn.
-_USUAL_COLOURS = {
-    "wetland|marsh|swamp|flood|mangrove|bog|peat": "#5fb3a6 #2f7f78 #a5d8cc",
-    "water|lake|river|sea$|ocean|pond|reservoir|subtidal|eau|agua|água|wasser|水": (
-        "#2b6cc4 #6fb1ec #173f7d"
-    ),
-    "snow|ice$|glacier|cloud": "#eef3f8 #c9d6e2",
-    "burn|deforest|clearcut": "#5b3a29 #a3402c",
-    "non.?forest": "#d9d28a",
-    "forest|tree|wood|conifer|decid|evergreen|forêt|foret|bosque|floresta|wald|林": (
-        "#1c7233 #4d9c45 #0d4721"
-    ),
-    "shrub|scrub|bush|heath": "#9a9b45 #6f7230",
-    "grass|meadow|pasture|herb|prairie|savann|veget|草": "#9fd36a #c9e79b #74b84c",
-    "crop|agri|farm|arable|rice|paddy|orchard|田": "#efcb4f #d9a128 #f6e596",
-    "urban|built|build|develop|residen|settle|city|imperv|industr|road|bâti|建": (
-        "#d2413a #8c2a2e #ee8b7f"
-    ),
-    "bare|barren|soil|sand|rock|desert|sediment|beach|裸": "#cfae82 #9c7e58 #ebd9b4",
-}
 _OTHER_COLOURS = (
     "#e69f00", "#7b52ab", "#009e73", "#56b4e9", "#cc79a7", "#f0e442", "#d55e00", "#44546a",
 )  # fmt: skip
@@ -127,6 +105,18 @@ class Legend:
             )
         if added := legend.names[len(self) :]:
             remarks.warn(f"{source} adds classes to those of {owner}: {listing(added)}.")
+        unmatched = [item for at, item in enumerate(self) if at not in positions]
+        if twins := [
+            f"{theirs.name} and {own.name}"
+            for theirs, at in zip(other, positions, strict=True)
+            for own in (unmatched if at >= len(self) else ())
+            if look_alike(theirs.name, own.name)
+            or (self.own_codes and other.own_codes and theirs.code == own.code)
+        ]:
+            remarks.warn(
+                f"Counted as different classes, despite one code or similar names: "
+                f"{listing(twins)}. If they are the same, give them one name."
+            )
         renamed = [
             f"{name} as {legend.names[at]}"
             for name, at in zip(other.names, positions, strict=True)
@@ -149,34 +139,8 @@ class Legend:
         return Legend(tuple(classes), self.own_codes)
 
 
-def tidy_name(name: str) -> str:
-    """One line of printable text with single spaces."""
-    text = unicodedata.normalize("NFC", name)
-    visible = (
-        " " if unicodedata.category(c) == "Cc" else c for c in text if c not in "\ufeff\u200b"
-    )
-    return " ".join("".join(visible).split())
-
-
-def name_key(name: str) -> str:
-    """Equal for two spellings of one name."""
-    plain = unicodedata.normalize("NFKC", name).replace("_", " ")
-    return tidy_name(plain).casefold().rstrip(".") or name
-
-
-def whole_number(value: object) -> int | None:
-    """3 for 3, 3.0, "3", "3.0" and "3,0"; None for anything else."""
-    text = str(value).strip()
-    found = re.fullmatch(r"([+-]?[0-9]{1,30})(\.0*|,0{1,2})?", text)
-    return int(found[1]) if found else None
-
-
 def _colours(name: str) -> Iterator[str]:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    for pattern, colours in _USUAL_COLOURS.items():
-        if re.search(rf"(?<![a-z])({pattern})", words):
-            yield from colours.split()
-            break
+    yield from usual_colours(name)
     yield from _OTHER_COLOURS
     for step in range(2 * limits.CLASSES):
         shade = colorsys.hls_to_rgb(step * 0.381966 % 1, 0.35 + 0.15 * (step % 3), 0.6)

@@ -13,13 +13,14 @@ import numpy as np
 
 from rselm import limits
 from rselm.bands import Band
+from rselm.class_names import tidy_name
 from rselm.elm.hidden import LAYER_KINDS, Layer
 from rselm.elm.neighbourhood import context_views
 from rselm.elm.network import Network
 from rselm.elm.novelty import EXAMPLES, Novelty
 from rselm.elm.scaling import Scaling
 from rselm.errors import InputError
-from rselm.legend import Legend, tidy_name
+from rselm.legend import Legend
 from rselm.options import METHODS
 from rselm.results import Result
 from rselm.version import VERSION

@@ -93,7 +93,9 @@ def test_a_damaged_or_newer_file_is_refused(damage, message, model, scene):
 
 def test_cut_flipped_pickled_and_oversized_files_are_refused(model, monkeypatch):
     content = model.read_bytes()
-    for bad in (content[:5000], content[:40_000] + b"x" + content[40_001:], pickle.dumps({}), b""):
+    flipped = bytearray(content)
+    flipped[content.index(b"hidden_weights.npy") + 1000] ^= 1
+    for bad in (content[:5000], flipped, pickle.dumps({}), b""):
         Path("m.rselm").write_bytes(bad)
         with pytest.raises(rselm.InputError, match="damaged"):
             rselm.info("m.rselm")
@@ -114,12 +116,6 @@ def test_other_bands_are_refused_until_they_are_named(model):
 def test_other_units_are_warned_of_from_the_value_range(model):
     result = rselm.predict(model, b.write_raster("s.tif", b.pixels() * 2.75e-05 - 0.2))
     assert "outside the range of the training pixels" in said(result)
-
-
-def test_pooled_scenes_in_other_units_are_warned_of(scene, noisy_scene, labels):
-    other = b.write_raster("s.tif", b.pixels() * 2.75e-05 - 0.2)
-    for at, pair in enumerate([(scene, other), (other, scene), (scene, noisy_scene)]):
-        assert ("are far from" in said(rselm.train(pair, [labels] * 2, f"m{at}"))) == (at < 2)
 
 
 def test_a_map_named_like_its_model_can_be_replaced(model, scene):

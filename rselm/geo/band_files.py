@@ -22,6 +22,9 @@ def stack_files(paths: list[str], where: str, all_wanted: bool, remarks: Remarks
     limits.require_at_most(
         len(paths), limits.BANDS, f"Files in {where}", "Give a narrower pattern."
     )
+    flags = [path for path in paths if Path(path).stem.upper().endswith("QA_PIXEL")]
+    flags = flags if len(flags) == 1 else []  # several would be of several scenes
+    paths = [path for path in paths if path not in flags]
     chosen = paths if all_wanted else _band_files(paths, where)
     files = {path: describe_file(path) for path in sorted(chosen, key=_order)}
     files = {path: file for path, file in files.items() if not file.is_own_output}
@@ -58,6 +61,8 @@ def stack_files(paths: list[str], where: str, all_wanted: bool, remarks: Remarks
         source.channels = [
             replace(channel, number=at) for at, channel in enumerate(source.channels, 1)
         ]
+    for path in flags:
+        source.add_quality_file(path, "QA_PIXEL")
     remarks.note(f"Band order: {listing((c.band.label for c in source.channels), 30)}.")
     return source
 

@@ -1,6 +1,7 @@
 """A raster of class codes: a map to assess, or labels."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from rasterio import warp
 
 from rselm import limits
+from rselm.class_names import name_key
 from rselm.errors import InputError, Remarks
 from rselm.geo.grid import Grid, Window, describe_bounds, window_shape
 from rselm.geo.rasters import GDAL_ERRORS, RASTER_SUFFIXES, Rasters, is_address, local_path, shown
@@ -16,7 +18,9 @@ from rselm.geo.source import Channel, describe_file
 from rselm.geo.styles import read_legend
 from rselm.legend import NO_CLASS, Legend
 
-_NAMES_OF_NO_CLASS = ("0", "unclassified", "nodata", "no data", "background")
+_NAMES_OF_NO_CLASS = ("unclassified", "nodata", "background")
+# Beside one of the others, 0 is more likely the first class.
+_USUAL_FILL = (-32768, -9999, -999, 65535, 32767, 255, -128, 0)
 
 
 @dataclass(frozen=True)
@@ -73,14 +77,14 @@ def open_class_raster(
     location: Any,
     role: str,
     nodata: float | str | None,
-    zero_is_class: bool,
+    known_codes: Collection[int],
     remarks: Remarks,
     near: Grid | None = None,
 ) -> ClassRaster:
     """Find the classes with one pass over the pixels, or over those that reach ``near``.
 
-    Where no nodata is declared or given, 0 is taken as none, unless the raster's own legend names
-    it or ``zero_is_class``.
+    Where no nodata is declared or given, a usual fill value is taken as none, unless the raster's
+    own legend names it or it is among ``known_codes``.
     """
     path, name = raster_path(location, role), shown(location)
     source = describe_file(path)
@@ -98,12 +102,12 @@ def open_class_raster(
         extent = footprint(near, channel.grid, name, remarks).grown(1).overlap(extent)
     codes = _scan(channel, extent, missing, name)
     is_undeclared = nodata is None and not missing and not source.is_own_output
-    is_named = 0 in stated and stated[0].name.casefold() not in _NAMES_OF_NO_CLASS
-    if 0 in codes and is_undeclared and not is_named and not zero_is_class:
-        codes.remove(0)
+    fill = _likely_fill(codes, own_legend, known_codes) if is_undeclared else None
+    if fill is not None:
+        codes.remove(fill)
         remedy = "add --nodata none" if role == "map" else "declare another value as nodata"
         remarks.warn(
-            f"{name} declares no nodata, so 0 was taken as no class. If it is one, {remedy}."
+            f"{name} declares no nodata, so {fill} was taken as no class. If it is one, {remedy}."
         )
     if not codes:
         raise InputError(
@@ -153,6 +157,18 @@ def footprint(other: Grid, grid: Grid, name: str, remarks: Remarks) -> Window:
     if bool(other.crs) != bool(grid.crs):
         remarks.warn(f"Of {name} and the scene, one has no CRS; that of the other was assumed.")
     return window
+
+
+def _likely_fill(codes: set[int], legend: Legend, known_codes: Collection[int]) -> int | None:
+    named = {
+        item.code
+        for item in legend
+        if name_key(item.name) not in (str(item.code), *_NAMES_OF_NO_CLASS)
+    }
+    unexplained = codes - named - set(known_codes)
+    # A picture of two classes has them as 0 and 255.
+    usual = (0,) if codes == {0, 255} else _USUAL_FILL
+    return next((value for value in usual if value in unexplained), None)
 
 
 def _windows(channel: Channel, extent: Window) -> list[Window]:

@@ -109,6 +109,22 @@ class Grid:
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
         return _apply(~self.transform, points)
 
+    def centres(self, places: np.ndarray) -> np.ndarray:
+        """The (x, y) of pixels, which ``places`` count row by row."""
+        rows, columns = np.divmod(places, self.width)
+        return self.to_world(np.column_stack([columns, rows]) + 0.5)
+
+    def cells_under(self, other: "Grid", places: np.ndarray) -> np.ndarray:
+        """The (column, row) here of another grid's pixels: past the edges too, or not finite."""
+        points = other.centres(places)
+        if self.crs and other.crs and self.crs != other.crs:
+            from pyproj import Transformer  # slow to import, and a prediction does not need it
+
+            project = Transformer.from_crs(other.crs.to_wkt(), self.crs.to_wkt(), always_xy=True)
+            points = np.column_stack(project.transform(*points.T))
+        with np.errstate(invalid="ignore"):
+            return np.floor(self.to_pixels(points))
+
     def covers_same_ground(self, other: "Grid") -> bool:
         """Whether the corners agree to a hundredth of this grid's pixel, in one CRS."""
         gaps = self.to_pixels(other._corners()) - self.to_pixels(self._corners())

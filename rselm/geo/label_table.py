@@ -9,7 +9,8 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from rselm.errors import InputError, OptionError, Remarks, listing
-from rselm.geo.class_field import Field, fields_of, find_field, list_fields, plain_field
+from rselm.geo.class_field import by_likelihood, could_be_classes, list_fields, plain_field
+from rselm.geo.fields import Field, fields_of, find_field
 from rselm.geo.vector_files import Vectors
 from rselm.options import LabelOptions
 
@@ -55,7 +56,7 @@ def read_label_table(
         remarks.note(f"Labels of {vectors.name}: the layer {usable[0]}, the only one with classes.")
         return tables[usable[0]]
     has_no_classes = not any(
-        field.could_be_classes for table in tables.values() for field in table.fields
+        could_be_classes(field) for table in tables.values() for field in table.fields
     )
     if options.layer == EVERY_LAYER or (
         has_no_classes and (options.field or "layer").casefold() == "layer"
@@ -71,20 +72,37 @@ def read_label_table(
     )
 
 
-def unclear_field(table: LabelTable, source: str, wanted: str | None, flag: str) -> InputError:
-    if not table.fields:
-        return InputError(f"{source} has no fields. Add one named class, and fill it in.")
-    cause = (
-        f"{source} has no field {wanted!r}"
-        if wanted
-        else f"Cannot tell which field of {source} holds the classes"
-    )
-    likeliest = min(table.fields, key=lambda field: (not field.could_be_classes, field.rank))
-    remedy = "Choose one" if likeliest.could_be_classes else "Add one named class, or choose one"
-    return InputError(
-        f"{cause}. Its fields: {list_fields(table.fields)}. {remedy}, as in {flag}field "
-        f"{shlex.quote(likeliest.name)}."
-    )
+def usable_field(
+    field: Field | None, fields: list[Field], source: str, wanted: str | None, flag: str
+) -> Field:
+    """The class field, or the error that says how to get one. ``wanted`` is what was asked for."""
+    if not fields:
+        raise InputError(f"{source} has no fields. Add one named class, and fill it in.")
+    likeliest = by_likelihood(fields)[0]
+    example = f"{flag}field {shlex.quote(likeliest.name)}"
+    if could_be_classes(likeliest):
+        remedy = f"Choose one, as in {example}."
+    elif len(likeliest.distinct) > 1 and not likeliest.holds_fractions:
+        remedy = f"Add one named class, or choose one, as in {example}."
+    else:
+        remedy = f"Add one named class and fill it in, or choose another {flag}field."
+    if field is None and wanted:
+        cause = f"{source} has no field {wanted!r}"
+    elif field is None:
+        cause = f"Cannot tell which field of {source} holds the classes"
+    elif not field.distinct:
+        raise InputError(
+            f"The field {field.name} of {source} is empty. Fill in the classes, or choose another "
+            f"{flag}field."
+        )
+    elif field.holds_fractions and 2 * len(field.distinct) > field.filled:
+        cause = f"The field {field.name} of {source} holds fractions, not classes"
+    elif field.holds_fractions and not wanted:
+        cause = f"The field {field.name} of {source} holds fractions"
+        remedy = f"If they are classes, say so with {flag}field {shlex.quote(field.name)}."
+    else:
+        return field
+    raise InputError(f"{cause}. Its fields: {list_fields(fields)}. {remedy}")
 
 
 def _read_layer(vectors: Vectors, layer: str, options: LabelOptions) -> LabelTable:

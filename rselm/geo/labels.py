@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -84,13 +85,18 @@ class LabelRequest:
     role: str = "labels"
     flag: str = "--"  # starts the options that messages suggest
     likely_field: str | None = None  # used where the file has it and no field is asked for
-    zero_is_class: bool = False  # in a raster that declares no nodata
+    known_codes: Collection[int] = ()  # are classes, even where they look like a raster's fill
+
+    @property
+    def is_reference(self) -> bool:
+        """Whether these labels measure a map, and do not train one."""
+        return self.role != "labels"
 
 
 def open_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> Labels:
     if is_raster(request.location, request.role):
         raster = open_class_raster(
-            request.location, request.role, None, request.zero_is_class, remarks, near=grid
+            request.location, request.role, None, request.known_codes, remarks, near=grid
         )
         return RasterLabels(raster, grid, remarks)
     from rselm.geo.vector_labels import open_vector_labels  # geopandas is slow to import

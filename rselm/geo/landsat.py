@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 from rselm.bands import DIGITAL_NUMBERS, SURFACE, TOP_OF_ATMOSPHERE
 from rselm.errors import InputError, Remarks, listing
 from rselm.geo.folder import Folder
-from rselm.geo.quality import QualityBand
 from rselm.geo.source import Channel, Source, describe_file, renamed
 
 _TM = {1: "blue", 2: "green", 3: "red", 4: "nir", 5: "swir1", 7: "swir2", 6: "thermal"}
@@ -123,8 +122,9 @@ def _calibrated(channel: Channel, file: re.Match[str], role: str, metadata: Meta
     channel = replace(
         renamed(channel, number, name=f"B{number}", role=role), is_default=role not in ON_REQUEST
     )
-    if channel.is_float:
-        return channel  # USGS delivers integers, so another program has converted these
+    is_first_collection_level_2 = bool(level) and file["word"].upper() == "BAND"
+    if channel.is_float or (level and not is_first_collection_level_2 and channel.dtype == "int16"):
+        return channel  # not the type that USGS delivers, so another program has converted these
 
     def factors(*groups: str) -> tuple[float, float] | None:
         values = [
@@ -134,7 +134,7 @@ def _calibrated(channel: Channel, file: re.Match[str], role: str, metadata: Meta
         return None if math.isnan(sum(values)) or not values[0] else (values[0], values[1])
 
     units, scale, fill = DIGITAL_NUMBERS, None, 0
-    if level and file["word"].upper() == "BAND":  # Collection 1, Level-2
+    if is_first_collection_level_2:
         units, scale, fill = SURFACE if level == "SR_" else TOP_OF_ATMOSPHERE, (0.0001, 0.0), -9999
     elif level == "SR_":
         units, scale = (
@@ -173,14 +173,6 @@ def _add_quality(
     }
     for kind in kinds:
         if name := by_stem.get(f"{product}_{kind}{suffix}".upper()):
-            file = describe_file(folder.gdal_path(name))
-            flags = file.channels[0]
-            if not flags.grid.covers_same_ground(source.channels[0].grid):
-                raise InputError(
-                    f"{name} covers other ground than the bands. Clip it as they are, or move it "
-                    "away."
-                )
-            source.quality.append(QualityBand(flags.path, 1, kind, flags.grid.window.shape))
-            source.files += file.files
+            source.add_quality_file(folder.gdal_path(name), kind)
             return
     remarks.warn(f"{product} has no QA_PIXEL file, so clouds are not masked.")

@@ -72,7 +72,7 @@ class Survey:
                 & (pieces[other] != pieces)
             )
             links.append(np.array([pieces[touch], pieces[other[touch]]]))
-        return _lowest_linked(np.hstack(links), self._pieces)
+        return lowest_linked(np.hstack(links), self._pieces)
 
     def _number(self, image: np.ndarray, classes: np.ndarray) -> np.ndarray:
         pieces, found = np.empty(len(classes), "int64"), image != NO_CLASS
@@ -84,7 +84,7 @@ class Survey:
         return pieces
 
 
-def _lowest_linked(links: np.ndarray, count: int) -> np.ndarray:
+def lowest_linked(links: np.ndarray, count: int) -> np.ndarray:
     """The lowest piece that each is linked to. scipy's csgraph takes longer to import than this."""
     lowest = np.arange(count)
     while np.ptp(ends := lowest[links], axis=0).any():

@@ -1,4 +1,4 @@
-"""A CSV of points, or of WKT geometries, as a GeoDataFrame indexed by line number."""
+"""A CSV of points, or of WKT or GeoJSON geometries, as a GeoDataFrame indexed by line number."""
 
 import re
 from pathlib import Path
@@ -19,6 +19,7 @@ _PLAIN = (
 )
 _UNIT = r"(_(m|dd|deg|degrees|utm|wgs_?84))*"
 _WKT = r"wkt(_geom)?|geom|geometry|the_geom"
+_GEOJSON = "geo"  # Earth Engine's .geo column
 _NO_VALUE = ("", "na", "n/a", "nan", "null", "#n/a")
 
 
@@ -34,7 +35,9 @@ def read_point_table(path: Path, encoding: str | None) -> Any:
     columns = _geometry_columns(keys) or []
     crs = None
     if len(columns) == 1:
-        geometry = _parse_shapes(sheet, columns[0], path)
+        is_geojson = keys[columns[0]] == _GEOJSON
+        geometry = _parse_shapes(sheet, columns[0], "GeoJSON" if is_geojson else "WKT", path)
+        crs = "EPSG:4326" if is_geojson else None
     else:
         in_degrees = re.fullmatch(_DEGREES[0] + _UNIT, keys[columns[0]]) is not None
         x, y = _parse_coordinates(sheet, columns, in_degrees, path)
@@ -57,7 +60,7 @@ def read_point_table(path: Path, encoding: str | None) -> Any:
 
 
 def _geometry_columns(keys: list[str]) -> list[int] | None:
-    for patterns in (_DEGREES, _PLAIN, (_WKT,)):
+    for patterns in (_DEGREES, _PLAIN, (_WKT,), (_GEOJSON,)):
         found = [
             [at for at, key in enumerate(keys) if re.fullmatch(f"({p}){_UNIT}", key)]
             for p in patterns
@@ -67,13 +70,14 @@ def _geometry_columns(keys: list[str]) -> list[int] | None:
     return None
 
 
-def _parse_shapes(sheet: Sheet, column: int, path: Path) -> np.ndarray:
+def _parse_shapes(sheet: Sheet, column: int, notation: str, path: Path) -> np.ndarray:
     texts = [cells[column] for cells in sheet.rows.values()]
-    shapes = shapely.from_wkt(np.array(texts, object), on_invalid="ignore")
+    parse = shapely.from_wkt if notation == "WKT" else shapely.from_geojson
+    shapes = parse(np.array(texts, object), on_invalid="ignore")
     for line, text, shape in zip(sheet.rows, texts, shapes, strict=True):
         if shape is None and text.lower() not in _NO_VALUE:
             raise InputError(
-                f"{path}, line {line}: {text[:40]!r} is not a WKT geometry. Correct it."
+                f"{path}, line {line}: {text[:40]!r} is not a {notation} geometry. Correct it."
             )
     return shapes
 
@@ -102,8 +106,7 @@ def _parse_coordinates(
         if len(choices) > 1:
             raise InputError(
                 f"{where} could be {found['.']} or {found[',']}. Save the numbers without "
-                "thousands "
-                "separators, or with other than three decimals."
+                "thousands separators, or with other than three decimals."
             )
         values.append(choices.pop())
     return np.reshape(values, (-1, 2)).T

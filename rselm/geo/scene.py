@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rselm import limits
-from rselm.bands import Band, check_units, match_bands, name_key, role_of
+from rselm.bands import Band, band_key, check_units, match_bands, role_of
 from rselm.errors import InputError, Remarks, counted, listing
 from rselm.geo.area_mask import AreaMask, open_mask
 from rselm.geo.discovery import find_source, scene_stem
@@ -87,7 +87,7 @@ def open_scene(
             taken = (
                 "fractions were taken as reflectance"
                 if conversions
-                else "whole numbers were taken as the same encoding"
+                else "digital numbers were taken as the same encoding"
             )
             remarks.note(f"Only one of {name} and the model has a known scale, so {taken}.")
     elif not options.bands and (
@@ -178,7 +178,7 @@ def _find(channels: list[Channel], request: str) -> list[Any]:
     return [
         c
         for c in channels
-        if (role and c.band.role == role) or name_key(c.band.name) == name_key(request)
+        if (role and c.band.role == role) or band_key(c.band.name) == band_key(request)
     ]
 
 

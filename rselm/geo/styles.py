@@ -10,8 +10,9 @@ from xml.etree.ElementTree import Element, SubElement
 
 import msgspec
 
+from rselm.class_names import tidy_name, whole_number
 from rselm.geo.rasters import OWN_TAG, open_raster
-from rselm.legend import LandClass, Legend, tidy_name, whole_number
+from rselm.legend import LandClass, Legend
 
 # GDAL lists category names by value from 0, so large codes go only into the attribute table.
 LARGEST_CATEGORY = 65535

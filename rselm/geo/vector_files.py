@@ -93,8 +93,7 @@ def write_points(
     path: Path, layer: str, grid: Grid, places: np.ndarray, fields: dict[str, Any]
 ) -> None:
     """A GeoPackage of the centres of the pixels at ``places``, which count row by row."""
-    rows, columns = np.divmod(places, grid.width)
-    x, y = grid.to_world(np.column_stack([columns, rows]) + 0.5).T
+    x, y = grid.centres(places).T
     crs = grid.crs.to_wkt() if grid.crs else None
     table = geopandas.GeoDataFrame(fields, geometry=geopandas.points_from_xy(x, y), crs=crs)
     try:

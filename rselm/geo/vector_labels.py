@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import shapely
 
-from rselm.errors import Remarks, counted, listing
-from rselm.geo.class_field import fields_of, find_field, read_classes
+from rselm.errors import InputError, Remarks, counted, listing
+from rselm.geo.class_field import doubtful_versions
+from rselm.geo.field_legend import read_classes
+from rselm.geo.fields import fields_of, find_field
 from rselm.geo.grid import Grid, Window
-from rselm.geo.label_table import read_label_table, unclear_field
+from rselm.geo.label_table import read_label_table, usable_field
 from rselm.geo.labels import Burn, LabelRequest, Labels
 from rselm.geo.rasters import Rasters
 from rselm.geo.shapes import Placed, burn, place
@@ -117,13 +119,24 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     options = request.options
     vectors = open_vectors(request.location, request.role, options.encoding)
     table = read_label_table(vectors, options, request.flag, remarks)
-    field = table.class_field
-    if request.likely_field and not options.field:
-        field = find_field(table.fields, request.likely_field) or field
+    field, wanted = table.class_field, options.field
+    if (
+        not wanted
+        and request.likely_field
+        and (same := find_field(table.fields, request.likely_field))
+    ):
+        field, wanted = same, request.likely_field
     # Labels that miss the scene are the graver fault, so they are found first.
     placed = place(table.features, grid, vectors.name, remarks)
-    if field is None:
-        raise unclear_field(table, vectors.name, options.field, request.flag)
+    field = usable_field(field, table.fields, vectors.name, wanted, request.flag)
+    if not options.field and (versions := doubtful_versions(field, table.fields)):
+        doubt = (
+            f"The fields {field.name} and {versions[0].name} of {vectors.name} hold the same "
+            "classes, but disagree on some features."
+        )
+        if request.is_reference:  # one may be a copy of the map, which would score it as flawless
+            raise InputError(f"{doubt} Name the true one with {request.flag}field.")
+        remarks.warn(f"{doubt} {field.name} was used; {request.flag}field names another.")
     ids = [str(feature) for feature in table.features.index]
     legend, classes = read_classes(field, table.fields, vectors.name, ids, remarks)
     if vectors.has_unstated_encoding and not all(name.isascii() for name in legend.names):

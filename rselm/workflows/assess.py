@@ -81,20 +81,18 @@ def assess(
 
 
 def _open(run: Run, classified: PathLike, reference: Any) -> tuple[ClassRaster, Labels]:
-    """Where one side cannot tell whether 0 is a class, the other does."""
+    """Where one side cannot tell whether 0 or 255 is a class, the other does."""
     request = LabelRequest(reference, run.options[LabelOptions], "reference")
     nodata = run.options[ClassifiedOptions].nodata
     if is_raster(reference, "reference"):
-        raster = open_class_raster(classified, "map", nodata, False, run.remarks)
+        raster = open_class_raster(classified, "map", nodata, (), run.remarks)
         return raster, open_labels(
-            replace(request, zero_is_class=0 in raster.legend.codes), raster.grid, run.remarks
+            replace(request, known_codes=raster.legend.codes), raster.grid, run.remarks
         )
     labels = open_labels(
         request, describe_file(raster_path(classified, "map")).channels[0].grid, run.remarks
     )
-    return open_class_raster(
-        classified, "map", nodata, 0 in labels.legend.codes, run.remarks
-    ), labels
+    return open_class_raster(classified, "map", nodata, labels.legend.codes, run.remarks), labels
 
 
 def _tally(

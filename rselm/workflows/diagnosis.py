@@ -12,8 +12,9 @@ from rselm.elm.network import Network
 from rselm.errors import Remarks, counted, listing
 from rselm.results import ClassSummary, ConfusedPair, SuspectPatch
 from rselm.workflows.gathering import Pixels
-from rselm.workflows.ground_truth import PLACES_A_SCENE, GroundTruth
+from rselm.workflows.ground_truth import GroundTruth
 from rselm.workflows.holdout import Holdout
+from rselm.workflows.pooling import PLACES_A_SCENE
 
 LISTED = 10
 SUSPECT_AGREEMENT = 0.7
@@ -82,11 +83,9 @@ def suspect_patches(truth: GroundTruth, tested: Pixels, winners: np.ndarray) -> 
         rows = np.flatnonzero(patch == chosen)
         middle = rows[len(rows) // 2]
         labels = truth.sources.validation or truth.sources.labels[tested.sources[middle]]
-        ids = [
-            labels.feature_id(number) for number in np.unique(tested.feature_numbers[rows])[:LISTED]
-        ]
-        row, column = divmod(int(tested.places[middle]) % PLACES_A_SCENE, labels.grid.width)
-        x, y = labels.grid.to_world(np.array([[column + 0.5, row + 0.5]]))[0].tolist()
+        own = rows[tested.sources[rows] == tested.sources[middle]]
+        ids = map(labels.feature_id, np.unique(tested.feature_numbers[own])[:LISTED])
+        x, y = labels.grid.centres(tested.places[[middle]] % PLACES_A_SCENE)[0].tolist()
         instead = np.bincount(winners[rows][winners[rows] != tested.classes[middle]]).argmax()
         names = truth.classes[tested.classes[middle]].name, truth.classes[instead].name
         suspects.append(

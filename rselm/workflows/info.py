@@ -1,6 +1,7 @@
 """``rselm.info``."""
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,20 @@ import numpy as np
 
 from rselm.errors import InputError, OptionError, Remarks, listing
 from rselm.geo.class_raster import is_raster
+from rselm.geo.grid import Window
 from rselm.geo.ground_area import count_values
 from rselm.geo.labels import LabelRequest, open_labels
-from rselm.geo.quality import STATUSES
+from rselm.geo.quality import STATUSES, VALID
 from rselm.geo.rasters import local_path
 from rselm.geo.reader import SceneReader
 from rselm.geo.scene import Scene, open_scene
 from rselm.model import FORMAT_VERSION, SUFFIX, load_model
 from rselm.options import LabelOptions, SceneOptions, TrainingOptions, shows_options
-from rselm.results import ClassSummary, Info, LabelField, ModelSummary
+from rselm.results import ClassSummary, Info, LabelField, ModelSummary, SceneSummary
 from rselm.workflows.gathering import gather
 from rselm.workflows.ground_truth import summarise_classes
-from rselm.workflows.mapping import describe_statuses
+from rselm.workflows.masking import describe_statuses, flat_values, warn_of_fill
+from rselm.workflows.preview import PROBE_SIDE, Lattice
 from rselm.workflows.run import Progress, Run, running
 
 
@@ -39,20 +42,23 @@ def info(
         fields, classes = (
             _about_labels(run.part(0, 0.3), opened, labels) if labels is not None else ([], [])
         )
-        reader = SceneReader(opened, run.rasters)
-        windows = run.part(0.3, 1).track(
-            opened.extent.split(opened.window_shape), "Reading the scene"
-        )
-        counts = np.sum(
-            list(
-                run.map(
-                    lambda window: count_values(reader.read(window).status, len(STATUSES)), windows
-                )
-            ),
-            axis=0,
-        )
-        summary = opened.summary(describe_statuses(opened, counts, run.remarks))
+        summary = _about_pixels(run.part(0.3, 1), opened)
     return Info(summary, fields, classes, None, run.remarks.notes, run.remarks.warnings)
+
+
+def _about_pixels(run: Run, scene: Scene) -> SceneSummary:
+    reader, probe = SceneReader(scene, run.rasters), Lattice.over(scene.extent, PROBE_SIDE)
+
+    def read(window: Window) -> tuple[np.ndarray, int, Counter[float]]:
+        values, status = reader.read(window)
+        pixels = probe.pick(values, window)[:, probe.pick(status, window) == VALID].T
+        return count_values(status, len(STATUSES)), len(pixels), flat_values(pixels)
+
+    windows = run.track(scene.extent.split(scene.window_shape), "Reading the scene")
+    counts, probed, flat = zip(*run.map(read, windows), strict=True)
+    statuses = describe_statuses(scene, np.sum(counts, axis=0), run.remarks)
+    warn_of_fill(scene, sum(flat, Counter()), sum(probed), run.remarks)
+    return scene.summary(statuses)
 
 
 def _about_labels(
@@ -72,7 +78,7 @@ def _about_labels(
         run.remarks.warn(f"These labels cannot train. {error}")
         return fields, []
     found = gather(run, scene, labels, TrainingOptions())
-    classes = summarise_classes(labels.legend, [(found, range(len(labels.legend)))])
+    classes = summarise_classes(labels.legend, [(found, range(len(labels.legend)))], found.pixels)
     if lost := [item.name for item in classes if not item.labelled_pixels]:
         run.remarks.warn(f"Would be left out of the map, with no usable pixel: {listing(lost)}.")
     return fields, classes

@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rselm.accuracy.confusion import defined
-from rselm.errors import InputError, Remarks, counted, listing
-from rselm.geo.quality import CLOUD, OUTSIDE, STATUSES, VALID, ZERO_FILL
-from rselm.geo.scene import Scene
+from rselm.errors import InputError, Remarks, listing
+from rselm.geo.quality import STATUSES, VALID
 from rselm.geo.styles import write_styles
 from rselm.geo.writer import MapWriter, RasterWriter
 from rselm.legend import NO_CLASS, Legend
@@ -19,12 +18,12 @@ from rselm.outputs import Stage
 from rselm.report.pictures import Pictures
 from rselm.results import MappedArea, MethodResult, SceneSummary
 from rselm.workflows.destinations import Destination, map_key
+from rselm.workflows.masking import describe_statuses, warn_of_fill
 from rselm.workflows.preview import colour_bands
 from rselm.workflows.run import Run
 from rselm.workflows.window_mapper import MapJob, MappedWindow, WindowMapper
 
 UNFAMILIAR_WARNING = 0.2
-FILL_WARNING = 0.02
 
 
 @dataclass(frozen=True)
@@ -102,29 +101,6 @@ def mapped_areas(legend: Legend, tally: np.ndarray) -> list[MappedArea]:
     ]
 
 
-def describe_statuses(scene: Scene, counts: np.ndarray, remarks: Remarks) -> dict[str, int]:
-    """Say what was masked. ``counts`` covers the scene's extent; the result, its whole grid."""
-    counts = counts.copy()
-    counts[OUTSIDE] += scene.grid.window.size - counts.sum()
-    if any(band.flags_clouds for band in scene.quality) and not scene.keep_clouds:
-        share = counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1)
-        say = remarks.warn if counts[CLOUD] else remarks.note
-        say(
-            f"Masked as cloud or shadow: {share:.1%} of the pixels with data. --keep-clouds keeps "
-            "them."
-        )
-    if counts[ZERO_FILL]:
-        remarks.warn(
-            f"{scene.name} declares no nodata, so {counted(counts[ZERO_FILL], 'pixel')} with 0 in "
-            "every band were taken as fill. --nodata none keeps them."
-        )
-    if scene.mask:
-        remarks.note(f"Outside the mask: {counts[OUTSIDE] / counts.sum():.1%} of the scene.")
-    if scene.grid.crs is None:
-        remarks.warn(f"{scene.name} has no CRS, so areas are given in pixels only.")
-    return {name: int(count) for name, count in zip(STATUSES, counts, strict=True)}
-
-
 def _mapped_windows(
     run: Run, job: MapJob, scheduler: str | None
 ) -> Generator[MappedWindow, None, None]:
@@ -179,20 +155,13 @@ def _judge_probe(totals: _Totals, remarks: Remarks) -> float | None:
         for band, count in zip(bands, totals.out_of_range, strict=True)
         if count > probed / 2
     ]
-    value, flat = max(totals.flat.items(), key=lambda entry: entry[::-1], default=(0, 0))
-    if flat > FILL_WARNING * probed:
-        gain, offset = (totals.job.scene.conversions or [(1, 0)])[0]
-        stored = f"{(value - offset) / gain:g}"
-        remarks.warn(
-            f"{flat / probed:.0%} of the scene is {stored} in every band, and was mapped. If that "
-            f"is fill, add --nodata {stored}."
-        )
+    fill = warn_of_fill(totals.job.scene, totals.flat, probed, remarks)
     if strays:
         remarks.warn(
             f"Most values of {listing(strays)} are outside the range of the training pixels. "
             "The scene may have other units or bands than the model, and the map be wrong."
         )
-    elif share - flat / probed > UNFAMILIAR_WARNING:
+    elif share - fill > UNFAMILIAR_WARNING:
         remarks.warn(
             f"{share:.0%} of the scene is unlike any training pixel. The report shows where; "
             "label some of it."

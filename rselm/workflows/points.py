@@ -34,7 +34,7 @@ def points(
     with running("points", options, progress) as run:
         design = run.options[SampleOptions]
         nodata = run.options[ClassifiedOptions].nodata
-        raster = open_class_raster(map, "map", nodata, False, run.remarks)
+        raster = open_class_raster(map, "map", nodata, (), run.remarks)
         destination, legend = for_points(output, map), raster.legend
         if labelled := count_labelled(destination.main):
             raise OutputError(

@@ -8,6 +8,8 @@ from rselm.bands import Band
 from rselm.geo.grid import Window
 
 PICTURE_SIDE = 900
+# Each of these pixels is compared with a thousand training pixels.
+PROBE_SIDE = 256
 
 
 @dataclass(frozen=True)

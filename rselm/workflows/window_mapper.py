@@ -1,5 +1,6 @@
 """The one prediction path: a window of a scene in, and all that the outputs need of it out."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,10 +17,9 @@ from rselm.geo.scene import Scene
 from rselm.legend import NO_CLASS
 from rselm.model import Model
 from rselm.options import MapOptions
-from rselm.workflows.preview import PICTURE_SIDE, Lattice, colour_bands
+from rselm.workflows.masking import flat_values
+from rselm.workflows.preview import PICTURE_SIDE, PROBE_SIDE, Lattice, colour_bands
 
-# Each of these pixels is compared with a thousand training pixels.
-PROBE_SIDE = 256
 # Finer steps would be noise, and would not compress.
 PROBABILITY_STEPS = 256
 
@@ -51,7 +51,7 @@ class MappedWindow:
     colours: np.ndarray | None = None  # on the picture's lattice
     unfamiliar: np.ndarray | None = None  # on the probe's lattice; NO_CLASS where not valid
     out_of_range: np.ndarray | None = None  # probed pixels, by band
-    flat: list[float] = field(default_factory=list)  # probed values that are the same in all bands
+    flat: Counter[float] = field(default_factory=Counter)  # of the probed pixels
 
 
 class WindowMapper:
@@ -116,8 +116,7 @@ class WindowMapper:
         low, high = np.array(job.model.inputs.ranges).T
         slack = np.where(high > low, (high - low) / 10, np.inf)
         mapped.out_of_range = ((pixels < low - slack) | (pixels > high + slack)).sum(axis=0)
-        if len(bands) >= 3:
-            mapped.flat = pixels[np.ptp(pixels, axis=1) == 0, 0].tolist()
+        mapped.flat = flat_values(pixels)
 
 
 def _winners(scores: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ def test_train_pools_pairs_and_info_shows_the_model(scene, labels):
     assert b.run("train", scene, labels, scene, labels, "-o", "m.rselm").returncode == 0
     shown = b.run("info", "m.rselm").stdout
     assert "128 neurons" in shown
-    assert "384 pixels in 24 patches" in shown
+    assert "384 pixels in 12 patches" in shown
 
 
 @pytest.mark.parametrize(

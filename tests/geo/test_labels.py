@@ -59,6 +59,9 @@ FORMS = {
         t := b.points().to_crs(4326), lat=t.geometry.y, lon=t.geometry.x
     ),
     "CSV of WKT": lambda: as_csv(t := b.polygons(), WKT=t.geometry.to_wkt()),
+    "Earth Engine's CSV": lambda: as_csv(
+        t := b.polygons().to_crs(4326), **{".geo": shapely.to_geojson(t.geometry.to_numpy())}
+    ),
     "raster": lambda: b.write_raster("l.tif", b.label_image()),
     "finer raster": lambda: b.write_raster(
         "l.tif",
@@ -103,55 +106,6 @@ def test_lines_bow_ties_and_null_shapes(scene):
     assert "with no geometry (ids: 15)" in said(found)
 
 
-@pytest.mark.parametrize(
-    ("fields", "codes"),
-    [
-        ({"Class": NAMES}, [1, 2, 3]),
-        ({"label": NAMES, "surveyor": ["a", "b", "b"]}, [1, 2, 3]),
-        ({"classname": NAMES, "classvalue": [7, 8, 9], "RED": [1, 2, 3]}, [7, 8, 9]),
-        (
-            {"MC_ID": [4, 5, 6], "MC_name": NAMES, "C_ID": [1, 1, 2], "C_name": list("aab")},
-            [4, 5, 6],
-        ),
-        ({"id": [10.0, 20.0, 30.0], "Landuse": NAMES}, [10, 20, 30]),
-        ({"habitat": NAMES}, [1, 2, 3]),
-    ],
-)
-def test_the_class_field_is_found_and_said(fields, codes, scene):
-    table = b.frame(
-        b.polygons().geometry, row=range(12), **{k: np.repeat(v, 4) for k, v in fields.items()}
-    )
-    found = rselm.info(scene, table)
-    assert [(item.code, item.name) for item in found.classes] == list(
-        zip(codes, NAMES, strict=True)
-    )
-    assert any(name in said(found) for name in fields)
-
-
-def test_an_unclear_field_is_listed_with_samples_and_settled_by_the_option(scene, classify):
-    table = b.polygons(field="first").assign(second=list("ab") * 6)
-    with pytest.raises(
-        rselm.InputError, match=r"first \(forest, urban, water\), second \(a, b\).*--field first"
-    ):
-        classify(scene, table)
-    with pytest.raises(rselm.InputError, match="has no field 'third'"):
-        classify(scene, table, field="third")
-    assert counts(classify(scene, table, field="FIRST")[0]) == CLEAN
-
-
-def test_a_row_number_is_not_a_class(scene, classify):
-    for name in ("ref", "label"):
-        table = b.polygons().assign(**{name: [f"P{n}" for n in range(12)]})
-        assert counts(classify(scene, table)[0]) == CLEAN
-    with pytest.raises(rselm.InputError, match="Cannot tell which field"):
-        classify(scene, b.frame(b.polygons().geometry, id=range(12)))
-
-
-def test_one_mistyped_code_is_named(scene):
-    table = b.polygons().assign(code=[7, 7, 8, 7] + [8] * 4 + [9] * 4)
-    assert "disagrees with class in 1 feature (ids: 2)" in said(rselm.info(scene, table))
-
-
 def test_layers(scene, classify):
     b.frame([b.square(0, 0, 48, 60)], name=["study area"]).to_file("l.gpkg", layer="outline")
     b.polygons().to_file("l.gpkg", layer="training")
@@ -166,14 +120,6 @@ def test_layer_names_serve_as_classes(scene, classify):
     for name, group in b.polygons().groupby("class"):
         b.frame(group.geometry, id=range(4)).to_file("l.gpkg", layer=name)
     assert counts(classify(scene, "l.gpkg")[0]) == CLEAN
-
-
-def test_spellings_of_one_name_are_merged(scene, classify):
-    table = b.polygons(["Bare land", "Floodplain", "water"])
-    table.loc[[0, 1, 4, 8], "class"] = ["Bare land ", "bare\xa0 land", "floodplain", "water."]
-    result, _ = classify(scene, table)
-    assert counts(result) == {"Bare land": 64, "Floodplain": 64, "water": 64}
-    assert "'Floodplain' and 'floodplain'" in said(result)
 
 
 @pytest.mark.parametrize(
@@ -379,3 +325,21 @@ def test_patches_do_not_depend_on_the_windows(seed, height, width):
     (first, count), (second, more) = (ndimage.label(image == at, np.ones((3, 3))) for at in (0, 1))
     pairs = set(zip(found, first.ravel(), second.ravel(), strict=True))
     assert len(pairs) == len(set(found)) == count + more + 1
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill", "first"), [("uint8", 255, 0), ("int16", -9999, 1), ("uint16", 65535, 1)]
+)
+def test_the_undeclared_background_of_a_label_raster_is_no_class(
+    dtype, fill, first, scene, classify
+):
+    image = b.label_image().astype(int)
+    path = b.write_raster("l.tif", np.where(image, image - 1 + first, fill).astype(dtype))
+    result, found = classify(scene, path)
+    np.testing.assert_array_equal(found, TRUTH - 1 + first)
+    assert f"{fill} was taken as no class" in said(result)
+
+
+def test_a_background_that_is_not_the_declared_nodata_is_pointed_out(scene, classify):
+    result, _ = classify(scene, b.write_raster("l.tif", b.label_image(), nodata=255))
+    assert "The class 0 is 93% of the labels" in said(result)

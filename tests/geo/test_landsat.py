@@ -171,6 +171,26 @@ def test_scenes_of_two_sensors_pool_on_the_bands_they_share():
         scenes, [b.polygons()[:8], b.polygons(["x", "URBAN", "water"])[4:]], "m.rselm"
     )
     assert b.counts(result) == {"forest": 64, "urban": 128, "water": 64}
-    assert (len(result.scene.bands), result.validation.patches) == (6, 16)
+    assert (len(result.scene.bands), result.validation.patches) == (6, 12)
     rselm.predict("m.rselm", scenes[1], "a.tif")
     np.testing.assert_array_equal(b.read("a.tif"), TRUTH)
+
+
+def test_a_quality_file_masks_bands_that_were_renamed(labels, classify):
+    b.write_product(Path("gee"), "download", OLI, QA_PIXEL=flags(21824, [22280, 23888, 21952]))
+    result, found = classify("gee", labels)
+    assert np.argwhere(found != TRUTH).tolist() == [[0, 0], [0, 1]]
+    assert len(result.scene.bands) == 7
+
+
+def test_bands_that_were_rescaled_under_their_own_names_are_not_scaled_again():
+    rescaled = {n: (values * 0.275 - 2000).astype("int16") for n, values in OLI.items()}
+    bands = rselm.info(b.write_product(Path("sr"), L8, rescaled)).scene.bands
+    assert [(band.gain, band.units) for band in bands] == [(None, None)] * 7
+    assert bands[3].role == "red"
+
+
+def test_a_composite_of_digital_numbers_is_not_taken_as_reflectance(labels):
+    rselm.train(b.write_product(Path("oli"), L8, OLI), labels, "m.rselm")
+    rselm.predict("m.rselm", b.write_raster("median.tif", PIXELS + 0.5), "map.tif")
+    np.testing.assert_array_equal(b.read("map.tif"), TRUTH)

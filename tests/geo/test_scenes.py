@@ -194,6 +194,7 @@ def test_other_undeclared_fill_is_pointed_out(labels, classify):
     result, _ = classify(b.write_raster("s.tif", values), labels)
     assert "12% of the scene is 65535 in every band" in said(result)
     assert "--nodata 65535" in said(result)
+    assert rselm.info("s.tif").warnings == result.warnings
 
 
 def test_no_role_is_assumed_from_the_band_count(scene):

@@ -172,3 +172,54 @@ def test_an_unsampled_stratum_leaves_the_estimates_undefined():
     result = rselm.assess("map.tif", b.polygons([1, 2, 3])[:8], design="stratified")
     assert result.methods[0].area_adjusted.overall_accuracy is None
     assert "Label more in: 3" in said(result)
+
+
+def accuracy_points(mapped, true):
+    """Every seventh pixel, with the map's class and the true one in fields of these names."""
+    places = np.argwhere(TRUTH)[::7]
+    fields = {mapped: MAP.ravel()[::7].astype(int), true: TRUTH.ravel()[::7]}
+    return b.frame((b.centre(*place) for place in places), **fields)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Classified", "GrndTruth"),
+        ("class", "observed"),
+        ("class", "reference"),
+        ("map_class", "x2"),
+    ],
+)
+def test_a_copy_of_the_map_is_not_taken_for_the_reference(names):
+    result = rselm.assess(b.write_raster("map.tif", MAP), accuracy_points(*names))
+    assert result.overall_accuracy == pytest.approx((MAP == TRUTH).ravel()[::7].mean())
+
+
+def test_two_fields_that_could_each_be_the_reference_need_the_option():
+    path, table = b.write_raster("map.tif", MAP), accuracy_points("class", "second")
+    with pytest.raises(rselm.InputError, match="Name the true one with --field"):
+        rselm.assess(path, table)
+    assert rselm.assess(path, table, field="second").overall_accuracy < 0.9
+
+
+def test_arcgis_points_that_are_not_yet_labelled_are_skipped():
+    table = accuracy_points("Classified", "GrndTruth")
+    table.loc[300:, "GrndTruth"] = -1
+    result = rselm.assess(b.write_raster("map.tif", MAP), table)
+    assert result.overall_accuracy == pytest.approx((MAP == TRUTH).ravel()[::7][:300].mean())
+    assert "Skipped 112 features" in said(result)
+
+
+def test_a_maps_undeclared_border_is_neither_scored_nor_sampled():
+    bordered = MAP.copy()
+    bordered[40:] = 255
+    path = b.write_raster("map.tif", bordered)
+    result = rselm.assess(path, b.write_raster("truth.tif", TRUTH.astype("uint8")))
+    assert result.overall_accuracy == pytest.approx((MAP == TRUTH)[:40].mean())
+    assert [stratum.code for stratum in rselm.points(path).strata] == [1, 2, 3]
+
+
+def test_a_reference_class_under_another_name_is_pointed_out(scene, classify):
+    result, _ = classify(scene, b.polygons())
+    found = rselm.assess(result.outputs["map"], b.polygons(["forests", "urban", "water"]))
+    assert "similar names: forests and forest" in said(found)

@@ -1,11 +1,17 @@
+import os
+
 import builders
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 import rselm
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
+# Tests run side by side, and the idle threads of BLAS would spin against each other.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+threadpool_limits(1, "blas")
 
 
 @pytest.fixture(autouse=True)

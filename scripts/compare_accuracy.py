@@ -38,6 +38,21 @@ from rselm.workflows.training import scene_settings
 
 FOLDS, PER_CLASS = 3, 100
 BERLIN = {"bands": "*.jp2", "labels": "gis_osm*.gpkg", "field": "fclass"}
+# name: (folder, entry). Their labels or dates are not those of the scoreboard.
+OTHERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "chiapas-l7, its scene of 2002": (
+        "chiapas-l7",
+        {"bands": "LE7*2002*.gtif", "count": 7, "labels": "training_data.shp", "field": "class"},
+    ),
+    "nc-l7, its scattered points": (
+        "nc-l7",
+        {"bands": "lsat7_*.tif", "labels": "landsat96_points.shp", "field": "label"},
+    ),
+    "dehradun-9band, its lines": (
+        "dehradun-9band",
+        {"bands": "ras.tif", "labels": "lines.shp", "field": "Id"},
+    ),
+}
 ABLATIONS: dict[str, dict[str, Any]] = {
     "The default": {},
     "Standardised inputs, not compressed": {"scaling": "standard"},
@@ -229,6 +244,9 @@ def main(data: Path) -> None:
         "Mean": np.mean(list(rows.values()), axis=0),
         "Mean, six other splits and seeds": np.mean(others, axis=0),
     }
+    for name, (folder, entry) in OTHERS.items():
+        scene = load(data / "scenes" / folder, entry)
+        rows[name] = [score(method, scene, range(9)) for method in methods.values()]
     show("Written maps", methods, rows)
 
     checks = [

@@ -15,7 +15,7 @@ from rselm.elm.spectrum import decompose, triangular_factor
 
 TRIAL_ROWS = 3000
 TRIAL_NEURONS = 256
-SCALES = (0.5, 1.0, 2.0)
+SCALES = (0.5, 1.0, 2.0, 4.0)
 RELEVANCE_ROUNDS = 3
 # With fewer rows an input, estimated relevance is mostly noise.
 ROWS_PER_INPUT = 10

@@ -6,15 +6,14 @@ meets the same instructions wherever it falls, so no result depends on blocks or
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 
-import numba
 import numpy as np
 
 from rselm.elm import lanes
+from rselm.elm.compiling import compiled
 from rselm.elm.lanes import (
-    activate,
+    activate_pair,
     clip,
     compress,
     difference_times,
@@ -162,12 +161,8 @@ def _compile(kind: str, dtype: str) -> Callable[..., None]:
                     b = multiply_add((value, weights[group, band, 1], b))
                     c = multiply_add((value, weights[group, band, 2], c))
                     d = multiply_add((value, weights[group, band, 3], d))
-                a, b, c, d = (
-                    activate(kind, a),
-                    activate(kind, b),
-                    activate(kind, c),
-                    activate(kind, d),
-                )
+                a, b = activate_pair(kind, a, b)
+                c, d = activate_pair(kind, c, d)
                 for output in range(outputs):
                     total = load(sums, output * run, sums)
                     total = multiply_add((a, output_weights[group, output, 0], total))
@@ -196,7 +191,4 @@ def _compile(kind: str, dtype: str) -> Callable[..., None]:
 
     # A name of its own gives each variant its own cache files, so processes cannot mix them up.
     loop.__qualname__ = f"loop_{kind}_{dtype}"
-    compiled = numba.njit(nogil=True, error_model="numpy")(loop)
-    with suppress(RuntimeError):  # no folder is writable: compile on every run
-        compiled.enable_caching()
-    return compiled
+    return compiled(loop)

@@ -81,10 +81,16 @@ class _Emitter:
         one = self.constant(1)
         return self.ir.fdiv(one, self.ir.fadd(one, self.exp(self.ir.fneg(value))))
 
+    def activate_pair(self, kind: str, first: Any, second: Any) -> list[Any]:
+        if kind != "softsign":
+            return [self.activate(kind, first), self.activate(kind, second)]
+        # A division costs as much as the rest of a neuron, so two share one: a / p = a q / (p q).
+        p, q = self.one_plus_size(first), self.one_plus_size(second)
+        shared = self.ir.fdiv(self.constant(1), self.ir.fmul(p, q))
+        return [self.ir.fmul(self.ir.fmul(a, b), shared) for a, b in ((first, q), (second, p))]
+
     def activate(self, kind: str, value: Any) -> Any:
         match kind:
-            case "softsign":
-                return self.ir.fdiv(value, self.one_plus_size(value))
             case "sigmoid":
                 return self.sigmoid(value)
             case "tanh":
@@ -178,11 +184,13 @@ def repeat(_: Any, scalar: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def activate(_: Any, kind: Any, lanes: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return _Emitter(builder, arguments[1].type).activate(kind.literal_value, arguments[1])
+def activate_pair(_: Any, kind: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        emitter = _Emitter(builder, arguments[1].type)
+        pair = emitter.activate_pair(kind.literal_value, *arguments[1:])
+        return context.make_tuple(builder, signature.return_type, pair)
 
-    return lanes(kind, lanes), generate
+    return types.UniTuple(first, 2)(kind, first, second), generate
 
 
 multiply_add = _operation(lambda emitter, *operands: emitter.call("fmuladd", *operands))

@@ -8,30 +8,44 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from rselm.elm.compiling import compiled
+
 
 def trim(array: np.ndarray, margin: int) -> np.ndarray:
     return array[..., margin : array.shape[-2] - margin, margin : array.shape[-1] - margin]
 
 
-def box_sum(array: np.ndarray, size: int) -> np.ndarray:
-    height, width = array.shape[-2] - size + 1, array.shape[-1] - size + 1
-    rows = array[..., :height, :] + array[..., 1 : 1 + height, :]
-    for shift in range(2, size):
-        rows += array[..., shift : shift + height, :]
-    total = rows[..., :width] + rows[..., 1 : 1 + width]
-    for shift in range(2, size):
-        total += rows[..., shift : shift + width]
-    return total
-
-
 def box_mean(layers: Iterable[np.ndarray], valid: np.ndarray, size: int, out: np.ndarray) -> None:
-    """The mean of each layer over the valid pixels of each ``size`` x ``size`` square."""
-    is_whole = valid.all()
-    counts = size * size if is_whole else np.maximum(box_sum(valid.astype("float32"), size), 1)
+    """The mean of each layer over the valid pixels of each ``size`` x ``size`` square.
+
+    ``out`` is float32, and covers the middle of the layers.
+    """
+    valid, counts = np.ascontiguousarray(valid), np.empty(out.shape[1:], "float32")
+    _box_sum(valid.astype("float32"), valid, size, counts)
+    np.maximum(counts, 1, out=counts)
     with np.errstate(over="ignore", invalid="ignore"):  # the kernel clips what overflows
         for layer, mean in zip(layers, out, strict=True):  # a layer at a time stays in cache
-            total = box_sum(layer if is_whole else np.where(valid, layer, 0), size)
-            np.divide(total, counts, out=mean)
+            _box_sum(np.ascontiguousarray(layer), valid, size, mean)
+            mean /= counts
+
+
+@compiled
+def _box_sum(layer: np.ndarray, valid: np.ndarray, size: int, out: np.ndarray) -> None:
+    spare = (len(layer) - len(out) - size + 1) // 2
+    columns = np.empty(out.shape[1] + size - 1, np.float32)
+    for row in range(len(out)):
+        columns[:] = 0
+        for source in range(spare + row, spare + row + size):
+            values, flags = layer[source, spare:], valid[source, spare:]
+            for at in range(len(columns)):
+                value = values[at]  # read outside the condition, so that the loop vectorises
+                columns[at] += value if flags[at] else np.float32(0)
+        total = out[row]
+        total[:] = 0
+        for shift in range(size):
+            shifted = columns[shift:]
+            for at in range(len(total)):
+                total[at] += shifted[at]
 
 
 def context_views(context: int) -> int:
@@ -59,7 +73,7 @@ def add_context(
     features = np.empty((context_views(context), len(bands), *inner.shape), "float32")
     own, near, wide, texture = features
     own[:] = trim(bands, halo)
-    box_mean(trim(bands, halo // 2), trim(valid, halo // 2), context, near)
+    box_mean(bands, valid, context, near)
     box_mean(bands, valid, 2 * halo + 1, wide)
     whole_cells = valid[:-1, :-1] & valid[1:, 1:] & valid[:-1, 1:] & valid[1:, :-1]
     box_mean(map(_roberts_cross, bands), whole_cells, 2 * halo, texture)

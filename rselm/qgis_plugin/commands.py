@@ -88,7 +88,9 @@ _TRAINING = (
             other_label="or a validation raster",
         ),
         Input("validation_field", "field", "Validation class field", parent="VALIDATION"),
-        Input("context", "whole", "Add neighbourhood means and textures (N odd)", 1, limits=(1, 15)),
+        Input(
+            "context", "whole", "Add neighbourhood means and textures (N odd)", 1, limits=(1, 15)
+        ),
         _SMOOTH,
         Input("neurons", "whole", "Hidden neurons (by band count if not set)", limits=(1, 5000)),
         Input("activation", "choice", "Activation", "softsign", choices=ACTIVATIONS),

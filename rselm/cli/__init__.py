@@ -29,7 +29,7 @@ def main() -> None:
     # rselm keeps BLAS on one thread, so its pools need not start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing makes many objects and little garbage; collecting less saves a tenth of a second.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     # A polite kill then clears up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

@@ -12,6 +12,8 @@ from rselm.errors import InputError
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 100
+# How people and programs leave a cell empty, in lower case.
+NO_VALUE = ("", "?", "-", "nan", "nat", "null", "<null>", "na", "<na>", "n/a", "#n/a")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from rselm.elm.hidden import view_of_each
 from rselm.elm.network import row_blocks
@@ -93,15 +94,9 @@ def decompose(
         _decompose_view(np.hstack([ones, hidden[:, view == own], targets]), outputs, rows)
         for own in np.unique(view)
     ]
-    basis = np.zeros((len(view), sum(len(part.singular_values) for part in parts)))
-    top = left = 0
-    for part in parts:
-        height, width = part.basis.shape
-        basis[top : top + height, left : left + width] = part.basis / len(parts)
-        top, left = top + height, left + width
     return Spectrum(
         singular_values=np.concatenate([part.singular_values for part in parts]),
-        basis=basis,
+        basis=block_diag(*(part.basis for part in parts)) / len(parts),
         projections=np.vstack([part.projections for part in parts]),
         residual=sum(part.residual for part in parts),
         rows=1 + sum(part.rows - 1 for part in parts),  # each has its own intercept

@@ -81,7 +81,7 @@ def by_likelihood(fields: list[Field]) -> list[Field]:
             not could_be_classes(field),
             len(field.distinct) < 2 or field.holds_fractions,
             -_trust(field),
-            not field.names_cover,
+            not (could_be_classes(field) and field.names_cover),
             rank(field),
         ),
     )

@@ -8,9 +8,8 @@ from typing import Any
 
 from rselm.class_names import name_key, tidy_name, usual_colours, whole_number
 from rselm.results import LabelField
-from rselm.sheet import column_key
+from rselm.sheet import NO_VALUE, column_key
 
-_NO_VALUE = ("", "?", "-", "nan", "nat", "null", "<null>", "na", "<na>", "n/a", "#n/a")
 # ArcGIS fills this field of its accuracy points with -1 until they are labelled.
 ARCGIS_REFERENCE = "grndtruth"
 
@@ -29,7 +28,7 @@ class Field:
         tidy, spellings = {text: tidy_name(text) for text in set(written)}, defaultdict(set)
         for text, result in tidy.items():
             spellings[result].add(text)
-        blanks = (*_NO_VALUE, "-1", "-1.0") if _bare(str(name)) == ARCGIS_REFERENCE else _NO_VALUE
+        blanks = (*NO_VALUE, "-1", "-1.0") if _bare(str(name)) == ARCGIS_REFERENCE else NO_VALUE
         texts = [None if tidy[text].lower() in blanks else tidy[text] for text in written]
         return cls(str(name), texts, spellings)
 

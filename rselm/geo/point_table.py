@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from rselm.errors import InputError
-from rselm.sheet import Sheet, column_key, parse_sheet, read_text
+from rselm.sheet import NO_VALUE, Sheet, column_key, parse_sheet, read_text
 
 # Pairs of column names, the preferred first. Only those for longitude and latitude imply a CRS.
 _DEGREES = (r"(decimal_?)?(lon|long|lng|longitude)", r"(decimal_?)?(lat|latitude)")
@@ -20,7 +20,6 @@ _PLAIN = (
 _UNIT = r"(_(m|dd|deg|degrees|utm|wgs_?84))*"
 _WKT = r"wkt(_geom)?|geom|geometry|the_geom"
 _GEOJSON = "geo"  # Earth Engine's .geo column
-_NO_VALUE = ("", "na", "n/a", "nan", "null", "#n/a")
 
 
 def read_point_table(path: Path, encoding: str | None) -> Any:
@@ -75,7 +74,7 @@ def _parse_shapes(sheet: Sheet, column: int, notation: str, path: Path) -> np.nd
     parse = shapely.from_wkt if notation == "WKT" else shapely.from_geojson
     shapes = parse(np.array(texts, object), on_invalid="ignore")
     for line, text, shape in zip(sheet.rows, texts, shapes, strict=True):
-        if shape is None and text.lower() not in _NO_VALUE:
+        if shape is None and text.lower() not in NO_VALUE:
             raise InputError(
                 f"{path}, line {line}: {text[:40]!r} is not a {notation} geometry. Correct it."
             )
@@ -114,7 +113,7 @@ def _parse_coordinates(
 
 def _readings(text: str) -> dict[str, float]:
     """The value of a text under each decimal mark that makes it a number."""
-    if text.lower() in _NO_VALUE:
+    if text.lower() in NO_VALUE:
         return {".": np.nan, ",": np.nan}
     plain = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})|^'|°$", "", text).replace("\u2212", "-")
     found = {}

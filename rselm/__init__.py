@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rselm.commands.assess import assess
     from rselm.commands.batch import batch
     from rselm.commands.classify import classify
+    from rselm.commands.composite import composite
     from rselm.commands.info import info
     from rselm.commands.points import points
     from rselm.commands.predict import predict
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
         BatchResult,
         ClassSummary,
         Comparison,
+        Composite,
         ConfusedPair,
         Diagnostics,
         Info,
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
         RiskCurve,
         Sample,
         SceneSummary,
+        SourceScene,
         Stratum,
         SuspectPatch,
         Validation,
@@ -63,6 +66,7 @@ __all__ = [
     "BatchResult",
     "ClassSummary",
     "Comparison",
+    "Composite",
     "ConfusedPair",
     "Diagnostics",
     "ELMClassifier",
@@ -82,12 +86,14 @@ __all__ = [
     "RselmError",
     "Sample",
     "SceneSummary",
+    "SourceScene",
     "Stratum",
     "SuspectPatch",
     "Validation",
     "assess",
     "batch",
     "classify",
+    "composite",
     "info",
     "points",
     "predict",

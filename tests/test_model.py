@@ -96,7 +96,7 @@ def array(values):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (header(format_version=2, inputs="changed"), "newer model format version 2.*Upgrade"),
+        (header(format_version=99, inputs="changed"), "newer model format version 99.*Upgrade"),
         (header(format="other"), "not an rselm model"),
         (header(legend={"classes": [], "own_codes": True}), "invalid legend"),
         (header(methods=5), "damaged"),

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,18 +18,20 @@ _LABEL_FILES = (
     ".shp", ".gpkg", ".geojson", ".kml", ".kmz", ".gdb", ".fgb", ".gpx", ".zip", ".csv", ".xlsx",
     ".xlsm", ".ods", ".scp", ".scpx", ".gml", ".tab",
 )  # fmt: skip
-_INPUT_OPTIONS = ("mask", "validation", "model")
+_INPUT_OPTIONS = ("mask", "exclude", "validation", "model")
 _TOO_MANY = "Too many arguments. To name the output, use -o."
 
 
-def positional_arguments(command: Command, words: tuple[str, ...]) -> Sequence[Any]:
-    if command.name == "train":
+def positional_arguments(
+    command: Command, words: tuple[str, ...], is_combined: bool = False
+) -> Sequence[Any]:
+    if command.name == "train" and not is_combined:
         return _pairs([_one_input(word) for word in words])
     if command.name == "batch":
         return [_all_matches(words)]
-    assign = _optional_labels if command.name == "info" else _in_order
+    assign = partial(_optional_labels, is_combined) if command.name == "info" else _in_order
     return [
-        _one_input(item) if isinstance(item, str) else _all_matches(item)
+        _one_input(item) if isinstance(item, str) else [*map(_file_list, _all_matches(item))]
         for item in assign(command.arguments, words)
     ]
 
@@ -45,7 +49,7 @@ def _matches(word: str) -> list[str]:
     """The files that a pattern matches, where the shell has not found them. Otherwise the word."""
     if SHELL_EXPANDS_PATTERNS or not set("*?[") & set(word):
         return [word]
-    from rselm.scenes.discovery import expand_pattern, is_pattern
+    from rselm.scenes.finding.patterns import expand_pattern, is_pattern
 
     found = [str(path) for path in expand_pattern(word)] if is_pattern(word) else []
     return found or [word]
@@ -85,9 +89,18 @@ def _in_order(names: tuple[str, ...], words: tuple[str, ...]) -> Sequence[Any]:
         raise click.UsageError(_TOO_MANY)
     start = names.index("scene")
     end = start + 1 + len(words) - len(names)
-    if any(word.lower().endswith(_LABEL_FILES) for word in words[start + 1 : end]):
+    if any(map(_is_labels, words[start + 1 : end])):
         raise click.UsageError(_TOO_MANY)
     return *words[:start], words[start:end], *words[end:]
+
+
+def _is_labels(word: str) -> bool:
+    """A zip can as well hold a scene, and GeoJSON a STAC search result."""
+    if not word.lower().endswith((".zip", ".geojson")):
+        return word.lower().endswith(_LABEL_FILES)
+    from rselm.scenes.finding.splitting import can_be_scene
+
+    return not can_be_scene(Path(word))
 
 
 def _pairs(inputs: list[Any]) -> Sequence[Any]:
@@ -95,11 +108,15 @@ def _pairs(inputs: list[Any]) -> Sequence[Any]:
     if len(inputs) % 2:
         raise click.UsageError(
             "Give labels after each scene. For a scene in several files, give a pattern or a list "
-            'in quotation marks, such as "B*.tif" or "B3.tif|B4.tif".'
+            'in quotation marks, such as "B*.tif" or "B3.tif|B4.tif". For several scenes with one '
+            "set of labels, add --combine."
         )
     return inputs[::2], inputs[1::2]
 
 
-def _optional_labels(names: tuple[str, ...], words: tuple[str, ...]) -> Sequence[Any]:
-    has_labels = len(words) == 2 or (len(words) > 2 and words[-1].lower().endswith(_LABEL_FILES))
+def _optional_labels(
+    is_combined: bool, names: tuple[str, ...], words: tuple[str, ...]
+) -> Sequence[Any]:
+    has_labels = len(words) > 1 and _is_labels(words[-1])
+    has_labels |= len(words) == 2 and not is_combined
     return _in_order(names if has_labels else names[:1], words)

@@ -44,7 +44,7 @@ def _flags(command: Command) -> Iterator[click.Option]:
 def _run(
     command: Command, words: tuple[str, ...], quiet: bool, as_json: bool, **flags: Any
 ) -> None:
-    arguments = positional_arguments(command, words)
+    arguments = positional_arguments(command, words, bool(flags.get("combine")))
     given = {name: value for name, value in flags.items() if value not in (None, False, ())}
     given = with_patterns_expanded(given)
     command.parse(command.options_among(given))  # A bad option is refused before the slow imports.

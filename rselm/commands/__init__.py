@@ -5,6 +5,7 @@ This module imports none of them, so that ``rselm --help`` is quick.
 
 from rselm.core.command import Command
 from rselm.core.options import (
+    AreaOptions,
     AssessOptions,
     BatchOptions,
     ClassifiedOptions,
@@ -21,7 +22,8 @@ from rselm.core.options import (
     WriteOptions,
 )
 
-_TRAINING = (LabelOptions, SceneOptions, TrainingOptions, ValidationOptions)
+_SCENE = (SceneOptions, AreaOptions)
+_TRAINING = (LabelOptions, *_SCENE, TrainingOptions, ValidationOptions)
 _RUNNING = (ThreadOptions, WriteOptions)
 _MAP = ("MAP", "The map to write; reports are named after it.  [default: <scene>_classified.tif]")
 
@@ -32,8 +34,9 @@ _ROWS = (
         (*_TRAINING, MapOptions, SaveOptions, *_RUNNING),
         "Train, validate, map and report.",
         "Train on LABELS, and write a map of SCENE with an accuracy report.\n\n"
-        "SCENE is a multiband raster, band files or their folder, a Landsat folder, MTL file or "
-        ".tar, or a URL. LABELS is a vector file of polygons, lines or points, a CSV or a raster.",
+        "SCENE is a multiband raster, band files or their folder, a Landsat, Sentinel-2 or HLS "
+        "product, a STAC item, or a URL. With --combine, it is several of them. LABELS is a vector "
+        "file of polygons, lines or points, a CSV or a raster.",
         _MAP,
     ),
     Command(
@@ -41,17 +44,28 @@ _ROWS = (
         ("scene", "labels"),
         (*_TRAINING, *_RUNNING),
         "Train, validate and save a model, without mapping.",
-        "Train and validate, and save a model for predict. Several scenes are pooled.",
+        "Train and validate, and save a model for predict. Several scenes with their labels are "
+        "pooled. With --combine, the last argument is the labels and the others are scenes.",
         ("MODEL", "The model to write.  [default: <scene>_model.rselm]"),
         usage="SCENE LABELS [SCENE LABELS]...",
     ),
     Command(
         "predict",
         ("model", "scene"),
-        (SceneOptions, PredictOptions, MapOptions, ClusterOptions, *_RUNNING),
+        (*_SCENE, PredictOptions, MapOptions, ClusterOptions, *_RUNNING),
         "Map a scene with a saved model.",
-        "Map SCENE with MODEL. Landsat bands are matched by role, such as red, across sensors.",
+        "Map SCENE with MODEL. Bands are matched by role, such as red, across sensors.",
         _MAP,
+    ),
+    Command(
+        "composite",
+        ("scene",),
+        (*_SCENE, *_RUNNING),
+        "Write the pixels that classify would see, to draw labels on.",
+        "Write SCENE as classify would see it: masked, combined, and with its indices and further "
+        "layers. QGIS shows it in true colour.",
+        ("RASTER", "The GeoTIFF to write.  [default: <scene>_composite.tif]"),
+        usage="SCENE...",
     ),
     Command(
         "assess",
@@ -85,7 +99,7 @@ _ROWS = (
     Command(
         "info",
         ("scene", "labels"),
-        (LabelOptions, SceneOptions, ThreadOptions),
+        (LabelOptions, *_SCENE, ThreadOptions),
         "Show what rselm sees in a scene, labels or a model.",
         "Show the bands, grid and masks of SCENE, and the usable pixels of LABELS. Given a "
         "MODEL, show its settings and accuracy.",

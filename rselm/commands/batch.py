@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from rselm.commands import COMMANDS
-from rselm.core.arguments import Bands, FeaturesLike, Methods, Nodata, PathLike, Progress
+from rselm.core.arguments import Bands, FeaturesLike, Names, Nodata, PathLike, Paths, Progress
 from rselm.core.class_names import name_key
 from rselm.core.options import ClusterOptions, WriteOptions
 from rselm.core.results import BatchResult, JobResult
@@ -34,7 +34,15 @@ def batch(
     nodata: Nodata | None = None,
     mask: FeaturesLike | None = None,
     keep_clouds: bool | None = None,
-    method: Methods | None = None,
+    combine: str | None = None,
+    clouds: Paths | None = None,
+    extra: Paths | None = None,
+    index: Names | None = None,
+    exclude: FeaturesLike | None = None,
+    crop: bool | None = None,
+    crs: object = None,
+    resolution: float | None = None,
+    method: Names | None = None,
     penalty: float | None = None,
     affinity: str | None = None,
     unlabelled: int | None = None,
@@ -73,6 +81,8 @@ def batch(
         Where the classes are, as in `classify`.
     bands, nodata, mask, keep_clouds
         Which bands and pixels count, as in `classify`.
+    combine, clouds, extra, index, exclude, crop, crs, resolution
+        How scenes and further layers make the study area, as in `classify`.
     method, penalty, affinity, unlabelled, per_class, neurons, activation, seed, context, smooth
         How to train, as in `classify`.
     split, validation, validation_field, validation_layer

@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from rselm.commands import COMMANDS
-from rselm.core.arguments import Bands, FeaturesLike, Methods, Nodata, PathLike, Progress, SceneLike
+from rselm.core.arguments import (
+    Bands,
+    FeaturesLike,
+    Names,
+    Nodata,
+    PathLike,
+    Paths,
+    Progress,
+    SceneLike,
+)
 from rselm.core.command import Options
 from rselm.core.options import MapOptions, SaveOptions, TrainingOptions, WriteOptions
 from rselm.core.results import Result
@@ -31,7 +40,15 @@ def classify(
     nodata: Nodata | None = None,
     mask: FeaturesLike | None = None,
     keep_clouds: bool = False,
-    method: Methods = ("a-optimal",),
+    combine: str | None = None,
+    clouds: Paths | None = None,
+    extra: Paths | None = None,
+    index: Names | None = None,
+    exclude: FeaturesLike | None = None,
+    crop: bool = False,
+    crs: object = None,
+    resolution: float | None = None,
+    method: Names = ("a-optimal",),
     penalty: float | None = None,
     affinity: str = "cosine",
     unlabelled: int = 0,
@@ -56,8 +73,10 @@ def classify(
 
     Parameters
     ----------
-    scene : path, URL or list of paths
-        A multiband raster; a folder, pattern or list of band files; or a Landsat product.
+    scene : path, URL, list, STAC item, xarray object or rasterio dataset
+        A multiband raster; a folder, pattern or list of band files; or a Landsat, Sentinel-2 or HLS
+        product. With ``combine``, it is several scenes: a list, a pattern, a folder, a STAC search
+        result, or an xarray object with a dimension of time.
     labels : path or GeoDataFrame
         Polygons, lines or points with a class field, a table of points, or a raster of classes.
     output : path, optional
@@ -76,6 +95,23 @@ def classify(
         Work only inside these polygons, or where this raster is not 0.
     keep_clouds : bool
         Do not mask the pixels that a quality band flags as cloud or shadow.
+    combine : "mosaic", "median" or "dates", optional
+        Take each pixel from the first scene that is clear there; take the median of the clear
+        scenes; or use the bands of every date as features, with the gaps filled in time.
+    clouds : path, pattern, band or list of them, optional
+        Rasters that are not 0 on cloud. They are paired with the scenes by date.
+    extra : path, pattern or list of them, optional
+        Further layers on any grid, such as elevation.
+    index : str or list of str, optional
+        Indices to add as bands: "NDVI", "EVI", "SAVI", "NDWI", "MNDWI", "NDBI", "NDMI" or "NBR".
+    exclude : path or GeoDataFrame, optional
+        Leave out these polygons, or where this raster is not 0.
+    crop : bool
+        Cut the output's grid to ``mask``.
+    crs : str, int or CRS, optional
+        The output's CRS. By default it is the first scene's.
+    resolution : float, optional
+        The output's pixel size, in the units of its CRS.
     method : str or list of str
         "a-optimal", "plain", "cv", "ridge" or "affinity". Each method in a list makes a map.
     penalty : float, optional

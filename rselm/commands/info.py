@@ -5,18 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from rselm.commands import COMMANDS
-from rselm.core.arguments import Bands, FeaturesLike, Nodata, Progress, SceneLike
-from rselm.core.messages import Remarks, listing
-from rselm.core.options import LabelOptions, SceneOptions, TrainingOptions
-from rselm.core.results import ClassSummary, Info, LabelField, ModelSummary, SceneSummary
+from rselm.core.arguments import Bands, FeaturesLike, Names, Nodata, Paths, Progress, SceneLike
+from rselm.core.messages import Remarks, counted, listing
+from rselm.core.options import AreaOptions, LabelOptions, SceneOptions, TrainingOptions
+from rselm.core.results import ClassSummary, Info, LabelField, ModelSummary
 from rselm.errors import InputError, OptionError
 from rselm.gis.locations import local_path
 from rselm.gis.rasters import is_raster
 from rselm.labels.interface import LabelRequest
 from rselm.labels.opening import open_labels
-from rselm.mapping.sinks.mask_summary import FillCheck, StatusCounts
-from rselm.mapping.sources import SceneWindows
-from rselm.mapping.streaming import stream
+from rselm.mapping.survey import survey_scene
 from rselm.model.files import SUFFIX, load_model
 from rselm.running.run import Run, running
 from rselm.scenes.opening import open_scene
@@ -38,6 +36,14 @@ def info(
     nodata: Nodata | None = None,
     mask: FeaturesLike | None = None,
     keep_clouds: bool = False,
+    combine: str | None = None,
+    clouds: Paths | None = None,
+    extra: Paths | None = None,
+    index: Names | None = None,
+    exclude: FeaturesLike | None = None,
+    crop: bool = False,
+    crs: object = None,
+    resolution: float | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Info:
@@ -53,6 +59,8 @@ def info(
         Where the classes are, as in `classify`.
     bands, nodata, mask, keep_clouds
         Which bands and pixels count, as in `classify`.
+    combine, clouds, extra, index, exclude, crop, crs, resolution
+        How scenes and further layers make the study area, as in `classify`.
     jobs, progress
         As in `classify`.
 
@@ -79,20 +87,12 @@ def _info(run: Run, scene: SceneLike, labels: FeaturesLike | None) -> Info:
                 "A model takes no labels. Give a model alone, or a scene and its labels."
             )
         return _about_model(local_path(scene, "model"), run.remarks)
-    opened = open_scene(scene, run.options[SceneOptions], run.remarks)
+    opened = open_scene(scene, run.options[SceneOptions], run.options[AreaOptions], run.remarks)
     fields, classes = (
         _about_labels(run.part(0, 0.3), opened, labels) if labels is not None else ([], [])
     )
-    summary = _about_pixels(run.part(0.3, 1), opened)
+    summary = survey_scene(run.part(0.3, 1), opened, "Reading the scene")
     return Info(summary, fields, classes, None, run.remarks.notes, run.remarks.warnings)
-
-
-def _about_pixels(run: Run, scene: Scene) -> SceneSummary:
-    statuses, fill = StatusCounts(scene), FillCheck(scene)
-    stream(run, SceneWindows(scene), [statuses, fill], "Reading the scene")
-    summary = scene.summary(statuses.report(run.remarks))
-    fill.report(run.remarks)
-    return summary
 
 
 def _about_labels(
@@ -121,6 +121,11 @@ def _about_labels(
 def _about_model(path: Path, remarks: Remarks) -> Info:
     model, training, format_version = load_model(path)
     remarks.note(f"Maps with: {listing(model.predictors)}. Trained by: {training.command_line}")
+    if recipe := model.inputs.recipe:
+        needs = [f"scenes of {counted(len(recipe.dates), 'date')}"] if recipe.dates else []
+        needs += [f"--extra {layer.name}" for layer in recipe.extras]
+        bands = listing((band.label for band in recipe.measured), 16)
+        remarks.note(f"It needs the bands {bands}{''.join(f', and {need}' for need in needs)}.")
     summary = ModelSummary(
         format_version,
         training.version,

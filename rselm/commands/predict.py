@@ -6,10 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from rselm.commands import COMMANDS
-from rselm.core.arguments import Bands, FeaturesLike, Methods, Nodata, PathLike, Progress, SceneLike
+from rselm.core.arguments import (
+    Bands,
+    FeaturesLike,
+    Names,
+    Nodata,
+    PathLike,
+    Paths,
+    Progress,
+    SceneLike,
+)
 from rselm.core.command import Options
 from rselm.core.messages import Remarks, listing
 from rselm.core.options import (
+    AreaOptions,
     ClusterOptions,
     MapOptions,
     PredictOptions,
@@ -28,6 +38,7 @@ from rselm.running.run import Run, running
 from rselm.running.write_reports import new_result, write_reports
 from rselm.scenes.band_matching import WantedBands
 from rselm.scenes.opening import open_scene
+from rselm.scenes.scene import Scene
 
 
 @COMMANDS["predict"].public
@@ -40,7 +51,15 @@ def predict(
     nodata: Nodata | None = None,
     mask: FeaturesLike | None = None,
     keep_clouds: bool = False,
-    method: Methods | None = None,
+    combine: str | None = None,
+    clouds: Paths | None = None,
+    extra: Paths | None = None,
+    index: Names | None = None,
+    exclude: FeaturesLike | None = None,
+    crop: bool = False,
+    crs: object = None,
+    resolution: float | None = None,
+    method: Names | None = None,
     smooth: int | None = None,
     confidence: bool = False,
     probabilities: bool = False,
@@ -61,6 +80,9 @@ def predict(
         The scene's bands in the model's order, where their roles and names do not show it.
     nodata, mask, keep_clouds
         Which pixels count, as in `classify`.
+    combine, clouds, extra, index, exclude, crop, crs, resolution
+        As in `classify`. The model computes its own indices, and combines several scenes as in its
+        training. Its further layers must be given again.
     method : str or list of str, optional
         Map with only these of the model's methods.
     smooth : int, optional
@@ -103,9 +125,7 @@ def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | Non
     path = local_path(model, "model")
     saved, training, _ = load_model(path)
     chosen = _as_asked(saved, run.options[PredictOptions], run.remarks)
-    needs, requests = chosen.inputs, training.settings.get("bands")
-    wanted = WantedBands(needs.bands, needs.offered_bands, requests, training.version == "1.0.0")
-    opened = open_scene(scene, run.options[SceneOptions], run.remarks, wanted)
+    opened = _open_for(chosen, training, scene, run)
     inputs, scheduler = (str(path), *opened.files), run.options[ClusterOptions].scheduler
     destination = for_map(output, scene, list(chosen.predictors), run.options[MapOptions])
     with (
@@ -115,6 +135,25 @@ def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | Non
         result = new_result(run, [model, scene], destination, **_findings(run, training, mapped))
         write_reports(run, result, mapped.pictures, destination, stage)
     return result
+
+
+def _open_for(model: Model, training: Result, scene: SceneLike, run: Run) -> Scene:
+    needs, settings, options = model.inputs, training.settings, run.options[SceneOptions]
+    wanted = WantedBands.of(
+        needs.bands,
+        needs.recipe,
+        needs.offered_bands,
+        settings.get("bands"),
+        training.version == "1.0.0",
+        settings.get("combine"),
+    )
+    opened = open_scene(scene, options, run.options[AreaOptions], run.remarks, wanted)
+    if settings.get("clouds") and not (opened.masks_clouds or options.keep_clouds):
+        run.remarks.warn(
+            f"The model was trained with --clouds, but no cloud is masked in {opened.name}. Give "
+            "its masks to --clouds."
+        )
+    return opened
 
 
 def _as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:

@@ -4,7 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rselm.commands import COMMANDS
-from rselm.core.arguments import Bands, FeaturesLike, Methods, Nodata, PathLike, Progress, SceneLike
+from rselm.core.arguments import (
+    Bands,
+    FeaturesLike,
+    Names,
+    Nodata,
+    PathLike,
+    Paths,
+    Progress,
+    SceneLike,
+)
 from rselm.core.command import Options
 from rselm.core.options import WriteOptions
 from rselm.core.results import Result
@@ -31,7 +40,15 @@ def train(
     nodata: Nodata | None = None,
     mask: FeaturesLike | None = None,
     keep_clouds: bool = False,
-    method: Methods = ("a-optimal",),
+    combine: str | None = None,
+    clouds: Paths | None = None,
+    extra: Paths | None = None,
+    index: Names | None = None,
+    exclude: FeaturesLike | None = None,
+    crop: bool = False,
+    crs: object = None,
+    resolution: float | None = None,
+    method: Names = ("a-optimal",),
     penalty: float | None = None,
     affinity: str = "cosine",
     unlabelled: int = 0,
@@ -61,6 +78,8 @@ def train(
         Where the classes are, as in `classify`.
     bands, nodata, mask, keep_clouds
         Which bands and pixels count, as in `classify`.
+    combine, clouds, extra, index, exclude, crop, crs, resolution
+        How scenes and further layers make the study area, as in `classify`.
     method, penalty, affinity, unlabelled, per_class, neurons, activation, seed, context, smooth
         How to train, as in `classify`.
     split, validation, validation_field, validation_layer

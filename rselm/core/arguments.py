@@ -1,7 +1,7 @@
 """The types of the public functions' arguments, for editors and type checkers."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 
@@ -12,11 +12,25 @@ class GeoDataFrame(Protocol):
     def geometry(self) -> Any: ...
 
 
+class Dataset(Protocol):
+    """A stand-in for an open rasterio dataset."""
+
+    def read_masks(self) -> Any: ...
+
+
+class Convertible(Protocol):
+    """A stand-in for xarray's arrays, pystac's items and rselm's results."""
+
+    def to_dict(self) -> Any: ...
+
+
 PathLike: TypeAlias = str | os.PathLike[str]
-SceneLike: TypeAlias = PathLike | Sequence[PathLike]
+Paths: TypeAlias = PathLike | int | Sequence[PathLike]
+_OneScene: TypeAlias = PathLike | Dataset | Convertible | Mapping[str, Any]
+SceneLike: TypeAlias = _OneScene | Sequence[_OneScene | Sequence[PathLike]]
 FeaturesLike: TypeAlias = PathLike | GeoDataFrame
 Bands: TypeAlias = str | int | Sequence[str | int]
-Methods: TypeAlias = str | Sequence[str]
+Names: TypeAlias = str | Sequence[str]
 Nodata: TypeAlias = float | str | Sequence[float | str]
 # It is called with the share of the work that is done, from 0 to 1, and the name of the step.
 Progress: TypeAlias = Callable[[float, str], object]

@@ -15,6 +15,8 @@ ROLES = (
     "thermal",
     "thermal2",
 )
+# Sentinel-2's B8A. It is closer to Landsat's "nir" than Sentinel-2's own, wider B08 is.
+NARROW_NIR = "nir08"
 SURFACE = "surface reflectance"
 TOP_OF_ATMOSPHERE = "top-of-atmosphere reflectance"
 DIGITAL_NUMBERS = "digital numbers"

@@ -3,6 +3,8 @@
 from rselm.errors import InputError
 
 BANDS = 1_000
+SCENES = 1_000
+DATED_BANDS = 10_000  # Dates times the bands of each, with --combine dates.
 CLASSES = 250  # A pixel's class index is stored in one byte.
 NEURONS = 5_000
 TRAINING_PIXELS = 1_000_000
@@ -11,6 +13,7 @@ NEIGHBOURHOOD = 15
 VALIDATION_POINTS = 1_000_000
 MODEL_BYTES = 256 << 20
 CSV_BYTES = 256 << 20
+STAC_BYTES = 256 << 20
 
 
 def require_at_most(count: int, limit: int, what: str, remedy: str) -> None:

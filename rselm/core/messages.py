@@ -1,6 +1,7 @@
 """Notes and warnings, and the wording that messages share."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
@@ -37,3 +38,17 @@ class Remarks:
         """Say what was dropped, changed or assumed."""
         if (text := as_unicode(text)) not in self.warnings:
             self.warnings.append(text)
+
+    def fold(self, parts: Sequence["Remarks"], names: Sequence[str] = ()) -> None:
+        """Add the remarks on several scenes. Those that differ only in names are said once."""
+        for kind, say in (("notes", self.note), ("warnings", self.warn)):
+            alike: dict[str, list[str]] = {}
+            for part, name in zip(parts, names or [""] * len(parts), strict=True):
+                for text in getattr(part, kind):
+                    key = (
+                        re.sub(r"\S*\d\S*", "", text.replace(name, "")) if len(parts) > 1 else text
+                    )
+                    alike.setdefault(key, []).append(text)
+            for first, *others in alike.values():
+                more = f" The same goes for {counted(len(others), 'other scene')}."
+                say(first + more if others else first)

@@ -14,6 +14,8 @@ from rselm.core.methods import METHODS
 from rselm.errors import OptionError
 
 ACTIVATIONS = ("softsign", "tanh", "sigmoid", "relu")
+COMBINATIONS = ("mosaic", "median", "dates")
+INDICES = ("NDVI", "EVI", "SAVI", "NDWI", "MNDWI", "NDBI", "NDMI", "NBR")
 
 
 def _option(
@@ -52,6 +54,52 @@ class SceneOptions:
         parsers.switch,
         "",
         "Do not mask what a quality band flags as cloud or shadow.",
+    )
+
+
+@dataclass(frozen=True)
+class AreaOptions:
+    """How scenes and further layers make a study area."""
+
+    combine: str | None = _option(
+        None,
+        parsers.choice(*COMBINATIONS),
+        "HOW",
+        "For several scenes: mosaic (the first clear pixel), median, or dates (all as features).",
+    )
+    clouds: tuple[str, ...] | None = _option(
+        None,
+        parsers.paths,
+        "FILE",
+        "A raster that is not 0 on cloud, a pattern of them, or a band of the scene. Repeatable.",
+        repeats=True,
+    )
+    extra: tuple[str, ...] | None = _option(
+        None,
+        parsers.paths,
+        "FILE",
+        "A further layer on any grid, such as elevation. Repeatable.",
+        repeats=True,
+    )
+    index: tuple[str, ...] | None = _option(
+        None,
+        parsers.choices(*INDICES),
+        "NAME",
+        f"An index as a further band: {', '.join(INDICES)}. Repeatable.",
+        repeats=True,
+    )
+    exclude: Any = _option(
+        None,
+        parsers.path_or_features,
+        "FILE",
+        "Leave out these polygons, or where this raster is not 0.",
+    )
+    crop: bool = _option(False, parsers.switch, "", "Cut the grid to --mask.")
+    crs: str | None = _option(
+        None, parsers.crs, "CRS", "The output's CRS; by default the first scene's."
+    )
+    resolution: float | None = _option(
+        None, parsers.real(1e-9, 1e7), "SIZE", "The output's pixel size, in the units of its CRS."
     )
 
 

@@ -54,10 +54,12 @@ def window(value: Any) -> int:
 
 
 def choice(*allowed: str) -> Parser:
+    spellings = {name.lower(): name for name in allowed}
+
     def parse(value: Any) -> str:
-        if (text := re.sub(r"[_ ]", "-", str(value).strip().lower())) not in allowed:
+        if (text := re.sub(r"[_ ]", "-", str(value).strip().lower())) not in spellings:
             raise ValueError(f"one of {', '.join(allowed)}")
-        return text
+        return spellings[text]
 
     return parse
 
@@ -120,6 +122,21 @@ def path(value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
         raise ValueError("the path of a file")
     return os.fspath(value)
+
+
+def paths(value: Any) -> tuple[str, ...]:
+    """Several files. In one text, such as a cell of a job file, "|" separates them."""
+    items = value if isinstance(value, list | tuple) else [value]
+    texts = (str(item) if isinstance(item, int) else path(item) for item in items)
+    parts = ([text] if os.path.exists(text) else text.split("|") for text in texts)  # noqa: PTH110
+    if not (found := tuple(part.strip() for own in parts for part in own if part.strip())):
+        raise ValueError("a list with at least one file")
+    return found
+
+
+def crs(value: Any) -> str:
+    """It is checked when the scene is opened, since that needs GDAL."""
+    return str(value).strip()
 
 
 def path_or_features(value: Any) -> Any:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rselm.errors import InputError
+from rselm.gis.locations import is_url
+from rselm.gis.remote import download
 
 ARCHIVE_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".zip")
 METADATA_BYTES = 1 << 20
@@ -19,13 +21,16 @@ METADATA_BYTES = 1 << 20
 class Folder:
     location: Path
     members: dict[str, str]  # Each file's path inside the folder or archive, by its name.
-    repeated: frozenset[str]  # The names that occur in several subfolders of an archive.
+    repeated: frozenset[str] = frozenset()  # The names that occur in several subfolders.
+    paths: tuple[str, ...] = ()  # The path of every file, including those with repeated names.
 
     @classmethod
-    def of(cls, location: Path) -> "Folder":
+    def of(cls, location: Path, recursive: bool = False) -> "Folder":
+        """An archive is always listed with its subfolders."""
         with _reading(location):
             if location.is_dir():
-                paths = [item.name for item in location.iterdir() if item.is_file()]
+                items = location.rglob("*") if recursive else location.iterdir()
+                paths = [item.relative_to(location).as_posix() for item in items if item.is_file()]
             elif _is_zip(location):
                 with zipfile.ZipFile(location) as zipped:
                     paths = [item.filename for item in zipped.infolist() if not item.is_dir()]
@@ -36,18 +41,21 @@ class Folder:
         visible = [path for path in sorted(set(paths)) if not Path(path).name.startswith(".")]
         counts = Counter(Path(path).name for path in visible)
         repeated = frozenset(name for name, count in counts.items() if count > 1)
-        return cls(location, {Path(path).name: path for path in visible}, repeated)
+        return cls(location, {Path(path).name: path for path in visible}, repeated, tuple(visible))
 
     def gdal_path(self, name: str) -> str:
+        return self.path_of(self.members[name])
+
+    def path_of(self, member: str) -> str:
         if self.location.is_dir():
-            return str(self.location.absolute() / name)
+            return str(self.location.absolute() / member)
         system = "vsizip" if _is_zip(self.location) else "vsitar"
-        return f"/{system}/{self.location.absolute()}/{self.members[name].removeprefix('./')}"
+        return f"/{system}/{self.location.absolute()}/{member.removeprefix('./')}"
 
     def read_text(self, name: str) -> str:
         with _reading(self.location):
             if self.location.is_dir():
-                with (self.location / name).open("rb") as file:
+                with (self.location / self.members[name]).open("rb") as file:
                     content = file.read(METADATA_BYTES)
             elif _is_zip(self.location):
                 with zipfile.ZipFile(self.location) as zipped:
@@ -57,6 +65,24 @@ class Folder:
                     member = archive.extractfile(self.members[name])
                     content = member.read(METADATA_BYTES) if member else b""
         return content.decode("utf-8-sig", "replace")
+
+
+class LinkedFolder(Folder):
+    """Files that a catalogue links to. Its members are their absolute paths or URLs."""
+
+    def path_of(self, member: str) -> str:
+        return member
+
+    def read_text(self, name: str) -> str:
+        return read_document(self.members[name], METADATA_BYTES).decode("utf-8-sig", "replace")
+
+
+def read_document(location: str, most_bytes: int) -> bytes:
+    """The start of a local file or of a URL."""
+    if is_url(location):
+        return download(location, most_bytes)
+    with _reading(Path(location)), Path(location).open("rb") as file:
+        return file.read(most_bytes)
 
 
 def _is_zip(location: Path) -> bool:

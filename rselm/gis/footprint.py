@@ -9,6 +9,10 @@ from rselm.gis.grid import Bounds, Grid, Window, describe_bounds
 from rselm.gis.rasters import GDAL_ERRORS
 
 
+class MissesScene(InputError):
+    """A raster or a vector file lies wholly outside the scene."""
+
+
 def footprint(other: Grid, grid: Grid, name: str, remarks: Remarks) -> Window:
     """The window of ``grid`` around all that another raster covers. Raises if it covers nothing."""
     try:
@@ -18,15 +22,14 @@ def footprint(other: Grid, grid: Grid, name: str, remarks: Remarks) -> Window:
             f"Cannot reproject {name} from {other.crs_name}. Give it another CRS."
         ) from None
     if not (windows := [window for box in boxes for window in _windows(box, grid, other)]):
-        raise InputError(
+        raise MissesScene(
             f"All of {name} misses the scene: it spans {describe_bounds(boxes[0])}, and the scene "
             f"{describe_bounds(grid.bounds)}. Check that the files belong together, and the CRS of "
             "each."
         )
     if bool(other.crs) != bool(grid.crs):
         remarks.warn(f"Either {name} or the scene has no CRS, so the other's was used for both.")
-    tops, lefts, bottoms, rights = zip(*windows, strict=True)
-    return Window(min(tops), min(lefts), max(bottoms), max(rights))
+    return Window.holding(windows)
 
 
 def windows_under(window: Window, grid: Grid, other: Grid) -> list[Window]:

@@ -1,7 +1,7 @@
 """Pixel grids and their windows. This is arithmetic only, and opens no file."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
@@ -41,6 +41,17 @@ class Window(NamedTuple):
         """The pixels that bounds in pixel coordinates can touch."""
         left, top, right, bottom = (math.floor(value) for value in pixel_bounds)
         return cls(top, left, bottom + 1, right + 1)
+
+    @classmethod
+    def holding(cls, windows: Iterable["Window"]) -> "Window":
+        """The smallest window that holds all of these."""
+        tops, lefts, bottoms, rights = zip(*windows, strict=True)
+        return cls(min(tops), min(lefts), max(bottoms), max(rights))
+
+    def moved(self, rows: int, columns: int) -> "Window":
+        return Window(
+            self.top + rows, self.left + columns, self.bottom + rows, self.right + columns
+        )
 
     def grown(self, margin: int) -> "Window":
         return Window(
@@ -113,6 +124,11 @@ class Grid:
             return None
         code = self.crs.to_authority()
         return ":".join(code) if code else self.crs.to_wkt().split('"')[1]
+
+    def part(self, window: Window) -> "Grid":
+        """The grid of a window, which can reach past this grid's edges."""
+        corner = Affine.translation(window.left, window.top)
+        return Grid(*window.shape, self.transform * corner, self.crs)
 
     def to_world(self, points: np.ndarray) -> np.ndarray:
         """Convert points from (column, row), counted from the top left corner, to (x, y)."""

@@ -19,6 +19,12 @@ from rselm.gis.locations import shown
 from rselm.gis.rasters import GDAL_ERRORS, OWN_TAG, open_raster, stored_block, subdatasets
 
 LARGEST_REFLECTANCE = 100  # Reflectance is sometimes stored in percent.
+COMPOSITE = "composite"  # The value of ``OWN_TAG`` on a composite.
+# TIFFTAG_DATETIME is not among them, since it says when the file was written.
+_TIME_TAGS = (
+    "datetime", "ACQUISITIONDATETIME", "DATE_ACQUIRED", "ACQUISITION_DATE", "SENSING_TIME",
+    "PRODUCT_START_TIME",
+)  # fmt: skip
 _NETCDF_FILL = {"_FillValue", "missing_value"}
 _NOT_A_MEASUREMENT = re.compile(
     r"(^|[\W_])(qa\d*|msk|scl)([\W_]|$)|mask|^(bqa|saa|sza|vaa|vza)$", re.IGNORECASE
@@ -56,7 +62,10 @@ class RasterFile:
     bands: list[FileBand]
     files: list[str]  # Every file that GDAL reads for it.
     has_mask: bool  # Whether it has an internal mask or a .msk file.
-    is_own_output: bool  # Whether rselm wrote it.
+    is_own_output: bool  # Whether it is a map, or another result, that rselm wrote.
+    is_composite: bool  # Whether ``rselm composite`` wrote it.
+    time: str  # When it was acquired, if its metadata says so.
+    has_colour_table: bool
     needs_warping: bool  # Whether only control points or a sensor model say where it lies.
 
     @property
@@ -86,8 +95,18 @@ def describe_file(path: str) -> RasterFile:
         has_mask = any(flags == [MaskFlags.per_dataset] for flags in dataset.mask_flag_enums)
         is_located = dataset.gcps[0] or dataset.tags(ns="RPC") or dataset.tags(ns="GEOLOCATION")
         needs_warping = bool(is_located) and dataset.transform.is_identity
-        files, is_own = _files_of(dataset), OWN_TAG in dataset.tags()
-        return RasterFile(bands, files, has_mask, is_own, needs_warping)
+        tags = dataset.tags(ns="IMAGERY") | dataset.tags()
+        is_composite = tags.get(OWN_TAG) == COMPOSITE
+        return RasterFile(
+            bands=_as_composed(dataset, bands) if is_composite else bands,
+            files=_files_of(dataset),
+            has_mask=has_mask,
+            is_own_output=OWN_TAG in tags and not is_composite,
+            is_composite=is_composite,
+            time=next((tags[name] for name in _TIME_TAGS if name in tags), ""),
+            has_colour_table=dataset.colorinterp[0] == ColorInterp.palette,
+            needs_warping=needs_warping,
+        )
 
 
 def variables_of(path: str) -> list[str]:
@@ -98,12 +117,25 @@ def variables_of(path: str) -> list[str]:
         return subdatasets(dataset)
 
 
-def is_own_output(path: str) -> bool:
+def is_own_output(path: str, or_composite: bool = True) -> bool:
     """Whether rselm wrote this raster. A map in a scene's folder must not be taken for a band."""
     try:
-        return describe_file(path).is_own_output
+        file = describe_file(path)
+        return file.is_own_output or (or_composite and file.is_composite)
     except InputError:
         return False  # If it is one of the scene's bands, the error comes when they are opened.
+
+
+def _as_composed(dataset: Any, bands: list[FileBand]) -> list[FileBand]:
+    """A composite records each band's name and role. Other programs can have changed the rest."""
+    described = []
+    for band in bands:
+        tags = dataset.tags(band.index)
+        if "NAME" in tags:
+            band = band.described(band.number, name=tags["NAME"], role=tags.get("ROLE"))
+            band = band.described(band.number, is_encoded=tags.get("ENCODED") == "True")
+        described.append(replace(band, is_default=True))
+    return described
 
 
 def _files_of(dataset: Any, outer: tuple[str, ...] = ()) -> list[str]:
@@ -129,8 +161,9 @@ def _looks_encoded(dataset: Any) -> bool:
         row, column = int(dataset.height * share), int(dataset.width * share)
         spot = Window(row, column, row + 8, column + 8).overlap(Grid.of(dataset).window)
         with suppress(*GDAL_ERRORS):  # Damage is reported when the pixels are needed.
-            values = dataset.read(1, window=spot.ranges, masked=True).compressed()
-            if len(values := values[np.isfinite(values) & (values > 0)]):
+            values = dataset.read([1], window=spot.ranges)
+            is_measured = np.isfinite(values) & (values != dataset.nodatavals[0])
+            if len(values := values[is_measured & (values > 0)]):
                 return bool((values % 1 == 0).all() or np.median(values) > LARGEST_REFLECTANCE)
     return False
 

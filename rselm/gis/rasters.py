@@ -2,10 +2,12 @@
 
 import os
 import re
+import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -18,10 +20,13 @@ from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rselm.core.messages import listing
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
+from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
 from rselm.gis.remote import is_remote, retried
+from rselm.gis.shared_tiles import SharedTiles
+from rselm.gis.signing import signed
 from rselm.gis.truncation import require_complete
-from rselm.gis.warping import warped
+from rselm.gis.warping.layers import warped
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError, CRSError)
 RASTER_SUFFIXES = (
@@ -42,6 +47,8 @@ VECTOR_SUFFIXES = (
 )  # fmt: skip
 # The metadata item that marks a raster as written by rselm. On a map it holds the legend.
 OWN_TAG = "RSELM"
+# Systems limit a process to as few as 256 open files. Hundreds of scenes have thousands.
+OPEN_FILES = 200 if sys.platform == "darwin" else 600
 
 _RAW_SUFFIXES = (".bil", ".bsq", ".bip", ".dat", ".raw", ".bin")
 _UNREAD_FORMATS = {
@@ -106,11 +113,13 @@ def subdatasets(dataset: Any) -> list[str]:
 
 
 def _open(path: str) -> Any:
+    if isinstance(path, HeldPath):
+        return path.raster
     # Listing the folder on a server, to look for sidecar files, is slow and often refused.
     settings = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"} if "://" in path else {}
     try:
         with gdal_settings(**settings):
-            return rasterio.open(path)
+            return rasterio.open(str(signed(path)))
     except UnicodeEncodeError:
         raise InputError(
             f"The path {path!a} has letters that are not in UTF-8, so GDAL cannot open it. "
@@ -172,61 +181,101 @@ def root_cause(error: BaseException) -> str:
     return re.sub(r"\?\S+", "", " ".join(str(error).split())).rstrip(".")
 
 
+@dataclass
+class _OpenFile:
+    dataset: Any
+    address: str  # With its token, if it was signed.
+    warps: dict[tuple[int, bool], Any] = field(default_factory=dict)
+
+    def close(self) -> None:
+        for handle in (*self.warps.values(), self.dataset):
+            handle.close()
+
+
 class Rasters:
     """Open files. Each thread gets its own handles, since a GDAL dataset is not thread-safe."""
 
     def __init__(self) -> None:
-        self._handles: dict[tuple[int, str, Any], Any] = {}
+        self.tiles = SharedTiles(0)  # For the scenes that are read on another grid than their own.
+        self._by_thread: dict[int, dict[str, _OpenFile]] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        while self._handles:
-            self._handles.popitem()[1].close()
+        while self._by_thread:
+            for file in self._by_thread.popitem()[1].values():
+                file.close()
 
     def read(
         self, path: str, indexes: list[int], window: Window, out: np.ndarray | None = None
     ) -> np.ndarray:
-        return self._read(path, lambda file: file.read(indexes, window=window.ranges, out=out))
+        return self._read(
+            path, lambda file: file.dataset.read(indexes, window=window.ranges, out=out)
+        )
 
     def read_mask(self, path: str, index: int, window: Window) -> np.ndarray:
-        return self._read(path, lambda file: file.read_masks(index, window=window.ranges))
+        return self._read(path, lambda file: file.dataset.read_masks(index, window=window.ranges))
 
-    def read_warped(self, path: str, grid: Grid, window: Window) -> np.ndarray:
-        """The first band at the pixel centres of another grid. It is NaN where it has no value."""
+    def read_warped(
+        self,
+        path: str,
+        grid: Grid,
+        window: Window,
+        indexes: int | Sequence[int] = 1,
+        interpolates: bool = False,
+    ) -> np.ndarray:
+        """Bands at the pixel centres of another grid. They are NaN where they have no value."""
 
-        def read(file: Any) -> np.ndarray:
-            key = (threading.get_ident(), path, id(grid))
-            if key not in self._handles:
-                self._handles[key] = warped(file, grid)
-            return self._handles[key].read(1, window=window.ranges)
+        def read(file: _OpenFile) -> np.ndarray:
+            if (key := (hash(grid), interpolates)) not in file.warps:
+                file.warps[key] = warped(file.dataset, grid, interpolates)
+            return file.warps[key].read(indexes, window=window.ranges)
 
         return self._read(path, read)
 
-    def _read(self, path: str, read: Callable[[Any], np.ndarray]) -> np.ndarray:
-        key = (threading.get_ident(), path, None)
+    def read_overview(self, path: str, index: int) -> np.ndarray:
+        """A band's smallest overview, which is quick to read. It is empty if there is none."""
+
+        def read(file: _OpenFile) -> np.ndarray:
+            if not (factors := file.dataset.overviews(index)):
+                return np.empty(0)
+            shape = tuple(-(-size // max(factors)) for size in file.dataset.shape)
+            return file.dataset.read(index, out_shape=shape)
+
+        return self._read(path, read)
+
+    def _read(self, path: str, read: Callable[[_OpenFile], np.ndarray]) -> np.ndarray:
+        files = self._by_thread.setdefault(threading.get_ident(), {})
 
         def attempt() -> np.ndarray:
-            if key not in self._handles:
-                self._handles[key] = open_raster(path)
+            file = self._opened(files, path)
             try:
                 # Unless the main thread started the run, this thread does not have the settings.
                 # A local GeoTIFF needs none of them, and setting them for each window takes time.
-                is_plain = self._handles[key].driver == "GTiff" and not is_remote(path)
+                is_plain = file.dataset.driver == "GTiff" and not is_remote(path)
                 with nullcontext() if is_plain else gdal_settings():
-                    return read(self._handles[key])
+                    return read(file)
             except GDAL_ERRORS:
                 # Closing the file makes GDAL forget a part that was only half downloaded.
-                for other in reversed(list(self._handles)):
-                    if other[:2] == key[:2]:
-                        self._handles.pop(other).close()
+                files.pop(path).close()
                 raise
 
         try:
             return retried(path, attempt, GDAL_ERRORS) if is_remote(path) else attempt()
         except GDAL_ERRORS as error:
             raise InputError(_why_unreadable(path, error)) from None
+
+    def _opened(self, files: dict[str, _OpenFile], path: str) -> _OpenFile:
+        """``files`` are this thread's, with the one that was idle longest first."""
+        address = signed(path)
+        if path in files and files[path].address != address:
+            files.pop(path).close()
+        file = files.pop(path) if path in files else _OpenFile(open_raster(path), address)
+        files[path] = file
+        while len(files) > max(OPEN_FILES // len(self._by_thread), 2):
+            files.pop(next(iter(files))).close()
+        return file
 
 
 def _why_unreadable(path: str, error: Exception) -> str:
@@ -236,6 +285,8 @@ def _why_unreadable(path: str, error: Exception) -> str:
             f"Cannot read {name} after several attempts ({cause}). The connection keeps breaking "
             "off, or the file on the server is incomplete."
         )
+    if isinstance(path, HeldPath):
+        return f"Cannot read the {Path(path).name} ({cause}). Check the files behind it."
     if Path(path).suffix.lower() == ".vrt":
         return f"Cannot read a source of {name} ({cause}). Check the files that the VRT names."
     if not path.startswith("/vsi") and not split_subdataset(path) and not Path(path).exists():
@@ -256,6 +307,8 @@ def is_raster(location: Any, role: str) -> str | None:
 
 def raster_path(location: Any, role: str) -> str:
     """The absolute path, URL or subdataset name by which any process can open a raster."""
+    if isinstance(location, HeldPath):
+        return location
     if parts := split_subdataset(location):
         file = parts[0]
         return location.replace(file, raster_path(file, role), 1)

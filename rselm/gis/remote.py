@@ -4,14 +4,18 @@ import logging
 import re
 import threading
 import time
+import urllib.error
+import urllib.request
 from collections.abc import Callable
 from http import HTTPStatus
+from http.client import HTTPException
 from typing import TypeVar
 
 import rasterio
 
 from rselm.errors import InputError
 from rselm.gis.locations import shown
+from rselm.gis.signing import forget_tokens, signed
 
 Value = TypeVar("Value")
 
@@ -37,6 +41,29 @@ class _StatusLog(logging.Handler):
             self.text = record.getMessage()
 
 
+def _without_tokens(record: logging.LogRecord) -> bool:
+    if "?" in (text := record.getMessage()):
+        record.msg, record.args = re.sub(r"(://[^\s?]+)\?[^\s'\"]+", r"\1", text), ()
+    return True
+
+
+# GDAL names the whole URL in its warnings and errors, which rasterio passes to these loggers.
+for _module in ("_env", "_err", "_base", "_io", "env"):
+    logging.getLogger(f"rasterio.{_module}").addFilter(_without_tokens)
+
+
+def download(url: str, most_bytes: int) -> bytes:
+    """The start of a small document, such as a STAC item."""
+    try:
+        with urllib.request.urlopen(signed(url), timeout=60) as response:
+            return response.read(most_bytes)
+    except urllib.error.HTTPError as error:
+        raise _refusal(url, error.code) from None
+    except (OSError, HTTPException, ValueError) as error:
+        cause = getattr(error, "reason", type(error).__name__)
+        raise InputError(f"Cannot read {shown(url)} ({cause}). Check the connection.") from None
+
+
 def is_remote(path: str) -> bool:
     return re.search(r"^\w{2,}://|/vsi(curl|s3|gs|az|adls|oss|swift)", path) is not None
 
@@ -52,7 +79,8 @@ def retried(url: str, fetch: Callable[[], Value], errors: tuple[type[Exception],
                 try:
                     return fetch()
                 except errors as error:
-                    if status := _STATUS.search(f"{error} {log.text}"):
+                    status, log.text = _STATUS.search(f"{error} {log.text}"), ""
+                    if status and not (status[1] == "403" and attempt < 3 and forget_tokens(url)):
                         raise _refusal(url, int(status[1])) from None
                     if attempt == ATTEMPTS:
                         raise

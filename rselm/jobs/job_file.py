@@ -7,20 +7,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rselm.core import parsers
 from rselm.core.command import Command, Options
 from rselm.core.csv_tables import column_key, parse_csv, read_text
 from rselm.core.messages import Remarks, listing
 from rselm.core.options import flag_of
+from rselm.core.shell import LIST_SEPARATOR
 from rselm.errors import InputError, OptionError
-from rselm.gis.locations import is_url, local_path, split_subdataset
+from rselm.gis.locations import is_url, local_path, shown, split_subdataset
 from rselm.gis.raster_file import is_own_output
 from rselm.jobs.qgis_batch import read_qgis_rows
 from rselm.running.destinations import Destination
-from rselm.scenes.discovery import expand_pattern, is_pattern
+from rselm.scenes.finding.patterns import expand_pattern, is_pattern
+from rselm.scenes.finding.splitting import can_be_scene
+from rselm.scenes.layers.clouds import names_file
 
 # In a row without a command, the first of these columns that is filled decides it.
 _COMMAND_BY_COLUMN = {"model": "predict", "reference": "assess", "map": "points"}
-PATH_OPTIONS = ("mask", "validation", "save_model")
+_INPUT_OPTIONS = ("mask", "exclude", "validation")
+_LIST_COLUMNS = ("scene", "clouds", "extra")  # A cell can list several files, separated by "|".
+PATH_OPTIONS = (*_INPUT_OPTIONS, "clouds", "extra", "save_model")
 
 Row = tuple[str, dict[str, Any]]  # Its position in the file, for messages, and its cells.
 
@@ -31,21 +37,21 @@ class Job:
 
     where: str  # Such as "jobs.csv, line 3", for messages.
     command: Command
-    arguments: dict[str, str]  # Absolute paths or URLs.
+    arguments: dict[str, Any]  # Absolute paths or URLs. The scene can be a list of them.
     options: dict[str, Any]
     destination: Destination
 
     @property
     def subject(self) -> str:
         """The scene or map that the job is listed under."""
-        return self.arguments.get("scene") or self.arguments["map"]
+        found = self.arguments.get("scene") or self.arguments["map"]
+        return found if isinstance(found, str) else LIST_SEPARATOR.join(map(shown, found))
 
     @property
     def inputs(self) -> list[str]:
-        return [
-            *self.arguments.values(),
-            *(self.options[name] for name in ("mask", "validation") if name in self.options),
-        ]
+        options = (self.options.get(name, ()) for name in (*_INPUT_OPTIONS, "clouds", "extra"))
+        given = (*self.arguments.values(), *options)
+        return [path for item in given for path in ([item] if isinstance(item, str) else item)]
 
 
 def read_jobs(
@@ -80,7 +86,9 @@ def read_jobs(
             for scene in (expand_pattern(item) or [item] if is_pattern(item) else [item])
         ]
         # A pattern also matches the maps of an earlier run into the same folder.
-        scenes = [scene for scene in scenes if is_url(scene) or not is_own_output(str(scene))]
+        scenes = [
+            scene for scene in scenes if is_url(scene) or not is_own_output(str(scene), False)
+        ]
         rows = [(str(scene), _absolute({"scene": scene}, paths, Path())) for scene in scenes]
     else:
         raise InputError(
@@ -99,6 +107,8 @@ def read_jobs(
 
 def is_job_file(item: Any) -> bool:
     name = str(item).lower()
+    if name.endswith(".json") and (is_url(item) or is_pattern(item) or can_be_scene(Path(item))):
+        return False  # It is a STAC item, or Landsat's metadata.
     return name.endswith((".csv", ".tsv", ".txt", ".json", ".batch")) and "_mtl." not in name
 
 
@@ -152,7 +162,19 @@ def _absolute(row: dict[str, Any], paths: set[str], base: Path) -> dict[str, Any
         path = os.path.normpath(base.absolute() / Path(text).expanduser())
         return f"{path}/" if text.endswith("/") else path
 
-    return {name: resolve(value) if name in paths else value for name, value in row.items()}
+    def resolve_cell(name: str, value: Any) -> Any:
+        is_list = name in _LIST_COLUMNS and isinstance(value, str | tuple)
+        if not is_list or (isinstance(value, str) and os.path.exists(resolve(value))):  # noqa: PTH110
+            return resolve(value)
+        items = parsers.paths(value) if str(value).strip(f"{LIST_SEPARATOR} ") else [value]
+        found = [
+            item if name == "clouds" and not names_file(item) else resolve(item) for item in items
+        ]
+        return found if len(found) > 1 else found[0]
+
+    return {
+        name: resolve_cell(name, value) if name in paths else value for name, value in row.items()
+    }
 
 
 def _job(

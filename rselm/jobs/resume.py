@@ -12,12 +12,12 @@ from pathlib import Path
 import msgspec
 
 from rselm.core.command import Options
-from rselm.core.messages import Remarks
+from rselm.core.options import AreaOptions, SceneOptions
 from rselm.core.results import JobResult
 from rselm.gis.locations import is_url
 from rselm.gis.rasters import gdal_session
 from rselm.jobs.job_file import Job
-from rselm.scenes.discovery import find_files
+from rselm.scenes.opening import input_files
 
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".SHX", ".DBF", ".PRJ", ".CPG")
 # Changes to these files are expected: users label the points, and QGIS stores statistics.
@@ -75,13 +75,16 @@ def keep_copy(path: str) -> str:
 def fingerprint(job: Job, options: Options) -> str:
     """A hash that changes with the options, and with the size or the time of any input file."""
     files: list[Path] = []
+    scene = job.arguments.get("scene", ())
+    scenes = [scene] if isinstance(scene, str) else scene
     for location in job.inputs:
         path = Path(location)
         if is_url(location):
             continue
-        if location == job.arguments.get("scene"):
-            with gdal_session():
-                files += map(Path, find_files(location, Remarks()).files)
+        if location in scenes[:1]:
+            files += map(Path, _scene_files(job, options))
+        elif location in scenes:
+            continue
         elif path.is_dir():
             files += sorted(path.iterdir())
         else:
@@ -89,6 +92,12 @@ def fingerprint(job: Job, options: Options) -> str:
     stamps = {str(file): stamp(file) for file in files if file.is_file() and file.stat().st_size}
     contents = (job.command.name, job.arguments, options.affecting_results(), stamps)
     return hashlib.sha256(repr(contents).encode()).hexdigest()
+
+
+def _scene_files(job: Job, options: Options) -> list[str]:
+    scene, may_split = job.arguments["scene"], "model" in job.arguments  # A model can combine.
+    with gdal_session():
+        return input_files(scene, options[SceneOptions], options[AreaOptions], may_split)
 
 
 def stamp(path: Path) -> str | None:

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rselm.core.messages import listing
 from rselm.core.results import MappedArea, MethodResult, SceneSummary
-from rselm.errors import InputError
 from rselm.gis.ground_area import GroundArea
 from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.sinks.familiarity import FamiliarityCheck
-from rselm.mapping.sinks.mask_summary import FillCheck, StatusCounts
+from rselm.mapping.sinks.mask_summary import FillCheck, StatusCounts, require_valid_pixels
+from rselm.mapping.sinks.observations import Observations
 from rselm.mapping.sinks.pictures import MapPicture, ScenePicture
 from rselm.mapping.sinks.rasters import MapFile, ProbabilityFiles
 from rselm.mapping.sources import ClassifiedWindows
@@ -25,7 +24,7 @@ from rselm.report.pictures import Pictures
 from rselm.running.destinations import Destination, map_key
 from rselm.running.outputs import Stage
 from rselm.running.run import Run
-from rselm.scenes.scene import STATUSES, VALID, Scene
+from rselm.scenes.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -50,20 +49,17 @@ class _ReportSinks:
         self._colours = ScenePicture(scene.extent, model.inputs.bands)
         self._statuses, self._fill = StatusCounts(scene), FillCheck(scene)
         self._familiarity = FamiliarityCheck(scene, model)
+        self._observations = Observations(scene)
 
     def __iter__(self) -> Iterator[Sink]:
         yield from (*self.areas.values(), *self._maps.values(), self._colours)
-        yield from (self._statuses, self._fill, self._familiarity)
+        yield from (self._statuses, self._fill, self._familiarity, self._observations)
 
     def summarise(self, run: Run) -> Mapped:
-        scene, counts = self._scene, self._statuses.counts
-        if not counts[VALID]:
-            found = (name for name, count in zip(STATUSES, counts, strict=True) if count)
-            raise InputError(
-                f"{scene.name} has no valid pixel ({listing(found)}). Check --nodata, --mask and "
-                "--keep-clouds."
-            )
+        scene = self._scene
         summary = scene.summary(self._statuses.report(run.remarks))
+        require_valid_pixels(summary)
+        summary = replace(summary, sources=self._observations.report(run.remarks))
         unfamiliar = self._familiarity.report(self._fill.report(run.remarks), run.remarks)
         pictures = Pictures(
             legend=self._legend,
@@ -71,6 +67,7 @@ class _ReportSinks:
             colours=self._colours.image,
             colour_bands=[scene.bands[at] for at in self._colours.shown_bands],
             unfamiliar=self._familiarity.image,
+            observations=self._observations.image if scene.sources else None,
         )
         areas = {name: sink.areas() for name, sink in self.areas.items()}
         return Mapped(replace(summary, unfamiliar_share=unfamiliar), areas, pictures)

@@ -53,7 +53,8 @@ def part_reader(reader: SceneReader, halo: int) -> Callable[[Window], Block]:
             if not blocks:
                 blocks.append(reader.stream(whole, halo))
         index = part.grown(halo).within(whole.grown(halo))
-        return Block(*(array[index].copy() for array in blocks[0]))
+        values, status, observed = blocks[0]
+        return Block(values[index].copy(), status[index].copy(), observed)
 
     return read
 

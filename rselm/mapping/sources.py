@@ -31,9 +31,9 @@ class SceneWindows(WindowSource):
 
     def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
         def read(window: Window) -> WindowData:
-            values, status = self.scene.read(window, rasters)
+            values, status, observed = self.scene.read(window, rasters)
             valid = status == VALID
-            return WindowData(window, bool(valid.any()), status, values, valid)
+            return WindowData(window, bool(valid.any()), status, values, valid, observed=observed)
 
         return read
 
@@ -61,9 +61,9 @@ class ClassifiedWindows(SceneWindows):
         def read(window: Window) -> WindowData:
             block = read_block(window)
             valid = block.status == VALID
-            values, status, inner = (trim(array, halo) for array in (*block, valid))
+            values, status, inner = (trim(array, halo) for array in (*block[:2], valid))
             if not inner.any():
-                return WindowData(window, False, status)
+                return WindowData(window, False, status, observed=block.observed)
             features, valid = pipeline.features.compute(block.values, valid)
             classes: dict[str, np.ndarray] = {}
             scores = np.empty(0)
@@ -73,7 +73,7 @@ class ClassifiedWindows(SceneWindows):
                     classes[name] = highest(scores, inner)
                 else:
                     classes[name] = pipeline.classes(predictor, features, valid)
-            return WindowData(window, True, status, values, inner, classes, scores)
+            return WindowData(window, True, status, values, inner, classes, scores, block.observed)
 
         return read
 

@@ -13,6 +13,7 @@ from rselm.gis.grid import Window
 from rselm.gis.rasters import Rasters
 from rselm.labels.patches import LabelledPixels, PatchFinder
 from rselm.running.run import Outcome, Run
+from rselm.scenes.scene import Observation
 
 
 def _empty_array() -> Any:
@@ -30,6 +31,7 @@ class WindowData:
     valid: np.ndarray = _empty_array()
     classes: Mapping[str, np.ndarray] = field(default_factory=dict)  # By method.
     scores: np.ndarray = _empty_array()  # The class scores of the first method.
+    observed: Sequence[Observation] = ()  # What each of several combined scenes saw.
 
 
 class WindowSource(ABC):

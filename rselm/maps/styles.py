@@ -55,6 +55,29 @@ def write_labelling_form(path: Path, field: str, hidden: str, names: list[str]) 
     _write_xml(path, root)
 
 
+def write_colour_style(path: Path, ranges: list[tuple[int, float, float]]) -> None:
+    """Write a QGIS style for a scene. Red, green and blue each have a band's number and range.
+
+    QGIS applies a band's scale and offset before it stretches, so the ranges are in its units.
+    """
+    root, colours = (
+        Element("qgis", version="3.22.0", styleCategories="Symbology"),
+        ("red", "green", "blue"),
+    )
+    numbers = {f"{name}Band": str(own[0]) for name, own in zip(colours, ranges, strict=True)}
+    pipe = SubElement(root, "pipe")
+    renderer = SubElement(
+        pipe, "rasterrenderer", numbers, type="multibandcolor", opacity="1", alphaBand="-1"
+    )
+    for colour, (_, low, high) in zip(colours, ranges, strict=True):
+        stretch = SubElement(renderer, f"{colour}ContrastEnhancement")
+        SubElement(stretch, "minValue").text = f"{low:.9g}"
+        SubElement(stretch, "maxValue").text = f"{high:.9g}"
+        SubElement(stretch, "algorithm").text = "StretchToMinimumMaximum"
+    SubElement(pipe, "brightnesscontrast", brightness="0", contrast="0", gamma="1.3")
+    _write_xml(path, root)
+
+
 def _write_xml(path: Path, root: Element) -> None:
     ElementTree.indent(root)
     path.write_text(ElementTree.tostring(root, encoding="unicode"), "utf-8")

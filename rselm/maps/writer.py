@@ -11,8 +11,10 @@ import numpy as np
 import rasterio
 from rasterio.enums import Resampling
 
+from rselm.core.bands import Band
 from rselm.core.legend import NO_CLASS, Legend
 from rselm.gis.grid import Grid, Window
+from rselm.gis.raster_file import COMPOSITE
 from rselm.gis.rasters import GDAL_ERRORS, OWN_TAG, gdal_settings, root_cause
 from rselm.maps.disk_space import require_room, size_of
 from rselm.maps.partial_tiles import PartialTiles
@@ -21,6 +23,13 @@ TILE = 512
 SMALLEST_OVERVIEW = 256
 # Room for the TIFF's headers, a colour table, and what GDAL still holds in its buffers.
 SPARE_BYTES = 1 << 19
+# The type and the nodata value of a composite, by the scene's type. Any other becomes float32.
+_SCENE_TYPES: dict[str, tuple[str, float]] = {
+    "uint8": ("int16", -32768),
+    "int8": ("int16", -32768),
+    "int16": ("int16", -32768),
+    "uint16": ("uint16", 65535),
+}
 
 
 class RasterWriter:
@@ -132,6 +141,23 @@ class MapWriter(RasterWriter):
         else:
             codes = self._codes.take(values)
         super().write(window, codes.reshape(values.shape))
+
+
+class SceneWriter(RasterWriter):
+    """Stores a scene's values as they are, with each band's name, role, units and scale."""
+
+    def __init__(
+        self, path: Path, grid: Grid, bands: list[Band], dtype: np.dtype[Any], date: object
+    ) -> None:
+        self.dtype, self.nodata = _SCENE_TYPES.get(dtype.name, ("float32", np.nan))
+        super().__init__(path, grid, [band.label for band in bands], self.dtype, self.nodata)
+        self._dataset.update_tags(**{OWN_TAG: COMPOSITE} | ({"datetime": date} if date else {}))
+        self._dataset.scales = [band.gain or 1 for band in bands]
+        self._dataset.offsets = [band.offset for band in bands]
+        self._dataset.units = [band.units or "" for band in bands]
+        for index, band in enumerate(bands, 1):
+            role = {"ROLE": band.role} if band.role else {}
+            self._dataset.update_tags(index, NAME=band.name, ENCODED=band.is_encoded, **role)
 
 
 def _encoding(codes: list[int]) -> tuple[str, int]:

@@ -10,13 +10,13 @@ import msgspec
 from rselm.core import limits
 from rselm.core.results import Result
 from rselm.errors import InputError
-from rselm.model import format1
+from rselm.model import format1, format2
 from rselm.model.archive import FORMAT, HEADER, require
 from rselm.model.model import Model
 from rselm.version import VERSION
 
 SUFFIX = ".rselm"
-READERS = {1: format1.read}
+READERS = {1: format1.read, 2: format2.read}
 
 _READ_ERRORS = (
     OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError,
@@ -36,7 +36,8 @@ class _Version(msgspec.Struct):
 
 
 def save_model(path: Path, model: Model, training: Result) -> None:
-    format1.write(path, model, training)
+    """Use the oldest format that can hold the model, so that earlier releases open it too."""
+    (format2 if model.inputs.recipe else format1).write(path, model, training)
 
 
 def load_model(path: Path) -> StoredModel:

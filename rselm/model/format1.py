@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from rselm.core import limits
 from rselm.core.bands import Band
@@ -35,6 +36,16 @@ Record = TypeVar("Record")
 
 
 def write(path: Path, model: Model, training: Result) -> None:
+    write_archive(path, *as_records(model, training))
+
+
+def read(text: bytes, archive: zipfile.ZipFile) -> tuple[Model, Result]:
+    header = msgspec.json.decode(text, type=records.Header)
+    require(len(header.inputs.bands) <= limits.BANDS, "bands")
+    return from_records(header, archive)
+
+
+def as_records(model: Model, training: Result) -> tuple[records.Header, dict[str, np.ndarray]]:
     inputs, novelty, target = model.inputs, model.novelty, model.target
     arrays = {"novelty/scaling": novelty.scaling.table, "novelty/examples": novelty.examples}
     methods = []
@@ -58,7 +69,7 @@ def write(path: Path, model: Model, training: Result) -> None:
             f"{name}/output_weights": network.output_weights,
             f"{name}/intercept": network.intercept,
         }
-    bands = [_by_json_keys(band, records.Band) for band in inputs.bands]
+    bands = [by_json_keys(band, records.Band) for band in inputs.bands]
     classes = [records.LandClass(item.code, item.name, item.colour) for item in target.legend]
     header = records.Header(
         FORMAT,
@@ -74,20 +85,19 @@ def write(path: Path, model: Model, training: Result) -> None:
         records.Legend(classes, target.legend.own_codes),
         methods,
         records.Novelty(len(novelty.examples), novelty.scaling.compressed, novelty.threshold),
-        _by_json_keys(training, records.TrainingReport),
+        by_json_keys(training, records.TrainingReport),
     )
-    write_archive(path, header, arrays)
+    return header, arrays
 
 
-def read(text: bytes, archive: zipfile.ZipFile) -> tuple[Model, Result]:
-    header = msgspec.json.decode(text, type=records.Header)
+def from_records(header: records.Header, archive: zipfile.ZipFile) -> tuple[Model, Result]:
     _check(header)
 
     def scaling(owner: str, columns: int, compressed: bool) -> Scaling:
         return Scaling.from_table(read_array(archive, f"{owner}/scaling", columns, 6), compressed)
 
     stored, classes = header.inputs, header.legend.classes
-    bands = [_by_json_keys(band, Band) for band in stored.bands]
+    bands = [by_json_keys(band, Band) for band in stored.bands]
     features = features_for(len(bands), stored.context)
     columns, predictors = len(features.column_bands), dict[str, Predictor]()
     for method in header.methods:
@@ -115,10 +125,10 @@ def read(text: bytes, archive: zipfile.ZipFile) -> tuple[Model, Result]:
     inputs = Inputs(bands, stored.offered_bands, stored.ranges)
     target = Classes(legend, {method.name: method.sharpness for method in header.methods})
     model = Model(inputs, features, predictors, {"smooth": stored.smooth}, target, novelty)
-    return model, _by_json_keys(header.training, Result)
+    return model, by_json_keys(header.training, Result)
 
 
-def _by_json_keys(record: Any, kind: type[Record]) -> Record:
+def by_json_keys(record: Any, kind: type[Record]) -> Record:
     """Convert a record of the JSON report. Its keys are public, so they are never renamed."""
     return msgspec.convert(msgspec.to_builtins(record), kind)
 
@@ -126,7 +136,7 @@ def _by_json_keys(record: Any, kind: type[Record]) -> Record:
 def _check(header: records.Header) -> None:
     inputs, classes, training = header.inputs, header.legend.classes, header.training
     codes = [item.code for item in classes]
-    require(1 <= len(inputs.bands) == len(inputs.ranges) <= limits.BANDS, "bands")
+    require(1 <= len(inputs.bands) == len(inputs.ranges) <= limits.DATED_BANDS, "bands")
     require(all(band.gain != 0 for band in inputs.bands), "band gain")
     require({inputs.context, inputs.smooth} <= set(range(1, limits.NEIGHBOURHOOD + 1, 2)), "window")
     require(2 <= len(set(codes)) == len(codes) <= limits.CLASSES, "legend")

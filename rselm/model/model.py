@@ -7,6 +7,7 @@ from rselm.features.interface import Features
 from rselm.learners.interface import Predictor
 from rselm.model.novelty import Novelty
 from rselm.model.target import Classes
+from rselm.scenes.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Inputs:
     bands: list[Band]
     offered_bands: int  # How many bands the training scene had, whether used or not.
     ranges: list[tuple[float, float]]  # Each band's lowest and highest labelled value.
+    recipe: Recipe | None = None  # It has one if its bands include dates, indices or layers.
 
 
 @dataclass(frozen=True)

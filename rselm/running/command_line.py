@@ -21,7 +21,8 @@ def command_line(options: Options, arguments: Sequence[Any], output: Path) -> st
     command = options.command
     # The files of a single scene can be separate words. Elsewhere, it would be unclear where a list
     # ends, because labels can be a raster too.
-    has_one_scene = "scene" in command.arguments and command.name != "train"
+    is_combined = "combine" in options.affecting_results() and len(arguments) == 2
+    has_one_scene = "scene" in command.arguments and (command.name != "train" or is_combined)
     scene_at = command.arguments.index("scene") if has_one_scene else None
     words = ["rselm", command.name]
     for at, argument in enumerate(arguments):
@@ -35,7 +36,8 @@ def command_line(options: Options, arguments: Sequence[Any], output: Path) -> st
 
 def _files(argument: Any) -> list[str]:
     names = _reported(argument if isinstance(argument, list | tuple) else [argument])
-    return [f"./{name}" if name.startswith("-") else name for name in map(str, names)]
+    words = (LIST_SEPARATOR.join(name) if isinstance(name, list) else str(name) for name in names)
+    return [f"./{word}" if word.startswith("-") else word for word in words]
 
 
 def _option(field: Field[Any], value: Any) -> Iterator[str]:

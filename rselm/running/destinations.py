@@ -13,13 +13,14 @@ from rselm.core.options import MapOptions
 from rselm.maps.styles import derived_files, style_files
 from rselm.model.files import SUFFIX
 from rselm.running.outputs import Outputs, resolve_output, sibling
-from rselm.scenes.discovery import scene_stem
+from rselm.scenes.finding.discovery import scene_stem
 
 _REPORTS = {
     "confusion_csv": "confusion.csv",
     "report_html": "report.html",
     "report_json": "report.json",
 }
+_GEOTIFF = (".tif", ".tiff", ".gtif")
 _PROBABILITIES = ("confidence", "probabilities")
 
 
@@ -48,7 +49,7 @@ def for_map(
     extras: MapOptions,
     model: str | None = None,
 ) -> Destination:
-    main = resolve_output(output, f"{scene_stem(scene)}_classified.tif", (".tif", ".tiff", ".gtif"))
+    main = resolve_output(output, f"{scene_stem(scene)}_classified.tif", _GEOTIFF)
     keys = [map_key(*entry) for entry in enumerate(methods)]
     keys += [key for key in _PROBABILITIES if getattr(extras, key)]
     named = {key: _raster(main, key) for key in keys}
@@ -70,6 +71,12 @@ def for_map(
 def for_model(output: PathLike | None, scene: Any) -> Destination:
     main = resolve_output(output, f"{scene_stem(scene)}_model{SUFFIX}", (SUFFIX,))
     return _without_sidecars(main, {"model": main} | _reports(main))
+
+
+def for_composite(output: PathLike | None, scene: Any) -> Destination:
+    main = resolve_output(output, f"{scene_stem(scene)}_composite.tif", _GEOTIFF)
+    outputs = Outputs((main, main.with_suffix(".qml")), tuple(derived_files(main)))
+    return Destination(main, {"composite": main}, outputs)
 
 
 def for_assessment(output: PathLike | None, classified: Any) -> Destination:

@@ -8,22 +8,43 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
-from rselm.core.bands import Band, OfferedBand, band_key, role_of
+from rselm.core.bands import NARROW_NIR, Band, OfferedBand, band_key, role_of
 from rselm.core.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.scenes.date_order import in_models_order
 from rselm.scenes.file_names import FileName
+from rselm.scenes.recipe import Recipe
 
 
 @dataclass(frozen=True)
 class WantedBands:
     """The bands that a model was trained on."""
 
-    bands: Sequence[Band]
+    recipe: Recipe
     offered: int  # How many bands its training scene offered.
     requests: Sequence[str] | None = None  # The --bands of its training.
     is_from_1_0: bool = False  # rselm 1.0.0 sorted every list of files by name.
+    combine: str | None = None  # The --combine of its training.
+
+    @classmethod
+    def of(cls, bands: Sequence[Band], recipe: Recipe | None, *more: Any) -> "WantedBands":
+        """Without a recipe, the ``bands`` were read from the scene as they are."""
+        return cls(recipe or Recipe(tuple(bands), len(bands)), *more)
+
+    @property
+    def bands(self) -> Sequence[Band]:
+        """Those to find in each scene."""
+        return self.recipe.measured[: self.recipe.kept]
+
+
+def has_only_narrow_nir(bands: Sequence[Band]) -> bool:
+    """Whether the near infrared is Landsat's band, or Sentinel-2's match for it."""
+    names = (FileName(band.name).band or band.name for band in bands if band.role == "nir")
+    return any(band_key(name) in ("b4", "b5", "b8a", NARROW_NIR) for name in names) and not any(
+        band.role == NARROW_NIR for band in bands
+    )
 
 
 def choose_bands(
@@ -105,7 +126,8 @@ def _find(offered: Sequence[OfferedBand], request: str) -> list[int]:
         numbers = {at: item.number for at, item in enumerate(offered) if item.number is not None}
         found = [at for at, number in numbers.items() if low <= number <= high]
         return found if {low, high} <= set(numbers.values()) else []
-    role = role_of(request)
+    is_exact = any(item.band.role == request.lower() for item in offered)
+    role = request.lower() if is_exact else role_of(request)
     return [
         at
         for at, item in enumerate(offered)

@@ -24,6 +24,7 @@ _LAST_NUMBER = re.compile(r"(?P<start>.*?)(?<!\d)\d{1,3}")
 _HARMLESS_END = re.compile(
     r"(\W|_|\d|(?<=\d)[mt]|raw|utm|subset|(clip|crop)(ped)?|resampled?|(warp|reproject)(ed)?)*"
 )
+_PREVIEW = re.compile(r"(.*[\W_])?(TCI|PVI|visual)(_\d+m)?", re.IGNORECASE)
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?!\d)")
 
 
@@ -56,6 +57,10 @@ class FileName:
             with suppress(ValueError):
                 return datetime.date(int(year), int(month), int(day))
         return None
+
+    @property
+    def is_preview(self) -> bool:
+        return bool(_PREVIEW.fullmatch(self.stem))
 
     @property
     def is_band(self) -> bool:

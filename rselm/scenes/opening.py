@@ -1,74 +1,159 @@
-"""Open whatever the user gives as a scene."""
+"""Open whatever the user gives as a scene: one scene or several, with their further layers."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from rselm.core import limits
-from rselm.core.bands import DIGITAL_NUMBERS, Band
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import SceneOptions
-from rselm.errors import InputError
-from rselm.gis.locations import shown
-from rselm.scenes.area_mask import masked
-from rselm.scenes.band_matching import WantedBands, choose_bands, match_bands
-from rselm.scenes.discovery import find_files, scene_stem
-from rselm.scenes.rescaled import rescaled
-from rselm.scenes.scene import BandSource, Scene
+from rselm.core.options import AreaOptions, SceneOptions
+from rselm.errors import InputError, OptionError
+from rselm.gis.grid import Grid
+from rselm.gis.output_grid import output_grid, require_compact, window_on
+from rselm.scenes.area_mask import Area, masked, read_area
+from rselm.scenes.band_matching import WantedBands
+from rselm.scenes.choosing import scenes_with_bands
+from rselm.scenes.combining.combined import combined
+from rselm.scenes.combining.placing import placed
+from rselm.scenes.finding.discovery import scene_name
+from rselm.scenes.finding.patterns import rasters_named
+from rselm.scenes.finding.scenes import Found, find_scenes
+from rselm.scenes.layers.clouds import add_clouds, cloud_files
+from rselm.scenes.layers.extras import with_extras
+from rselm.scenes.layers.indices import with_indices
+from rselm.scenes.scene import Scene
 
 
 def open_scene(
-    location: Any, options: SceneOptions, remarks: Remarks, wanted: WantedBands | None = None
-) -> Scene:
-    """The scene with the bands that ``options`` names, or with those that a model wants."""
-    is_from_1_0 = wanted is not None and wanted.is_from_1_0
-    is_source = isinstance(location, BandSource)
-    source = location if is_source else find_files(location, remarks, sorts_lists=is_from_1_0)
-    has_no_path = isinstance(location, list | tuple | BandSource)
-    name, offered = scene_stem(location) if has_no_path else shown(location), source.offered
-    if wanted:
-        chosen = match_bands(wanted, offered, options.bands, name, remarks)
-    else:
-        chosen = choose_bands(offered, options.bands, name)
-        unused = [item.band.label for at, item in enumerate(offered) if at not in chosen]
-        if unused and not options.bands:
-            remarks.note(f"Not used as features unless --bands names them: {listing(unused)}.")
-    limits.require_at_most(
-        len(chosen), limits.BANDS, f"Bands of {name}", "Choose some with --bands."
-    )
-    chosen = _without_empty(source, chosen, name, options, remarks, wanted is not None)
-    if len(chosen) == 1 and not options.bands:
-        remarks.warn(f"{name} has one band. For a scene in several files, give their folder.")
-    scene = source.scene(name, chosen, options, remarks)
-    if wanted:
-        scene = rescaled(scene, _as_trained(wanted, scene), remarks)
-    return scene if options.mask is None else masked(scene, options.mask, remarks)
-
-
-def _without_empty(
-    source: BandSource,
-    chosen: list[int],
-    name: str,
+    location: Any,
     options: SceneOptions,
+    area: AreaOptions,
     remarks: Remarks,
-    are_needed: bool,
-) -> list[int]:
-    """Leave out the bands that are nodata everywhere, since they would leave no pixel valid."""
-    empty = source.empty(chosen, options) if len(chosen) > 1 else []
-    if not 0 < len(empty) < len(chosen):
-        return chosen
-    names = listing(source.offered[at].band.label for at in empty)
-    if are_needed:
-        raise InputError(
-            f"The model needs bands that hold only nodata in {name}: {names}. Train a model "
-            "without them, using --bands."
+    wanted: WantedBands | None = None,
+) -> Scene:
+    """The scene with the bands that the options name, or with those that a model wants."""
+    if area.crop and options.mask is None:
+        raise OptionError("--crop cuts the grid to --mask. Add --mask FILE.")
+    indices = _indices(area, wanted)
+    found = _find(location, options, area, remarks, wanted)
+    how = area.combine or _implied_combination(found, wanted, remarks)
+    add_clouds(found, area.clouds or (), remarks)
+    scenes, recipe = scenes_with_bands(found, options, indices, wanted)
+    remarks.fold([item.remarks for item in found], [item.name for item in found])
+    scenes, grid, mask = _on_one_grid(scenes, options.mask, area, remarks)
+
+    if how or indices or area.extra:  # The bands must say how the converted values are encoded.
+        scenes = [replace(scene, bands=list(recipe.measured)) for scene in scenes]
+    if how:
+        dates = wanted.recipe.dates if wanted else ()
+        scene = combined(scene_name(location), scenes, how, grid, dates, remarks)
+    else:
+        scene = scenes[0] if grid == scenes[0].grid else placed(scenes[0], grid)
+    if indices:
+        scene = with_indices(scene, indices, recipe.kept, remarks)
+    paths, needed = (
+        rasters_named(area.extra or (), "layer"),
+        wanted.recipe.extras if wanted else None,
+    )
+    scene, extras = with_extras(scene, paths, needed, mask.extent if mask else grid.window, remarks)
+    if scene.dates or indices or extras:
+        limits.require_at_most(
+            len(scene.bands), limits.DATED_BANDS, "Bands, indices and layers", "Use fewer."
         )
-    remarks.warn(f"Left out, because they hold only nodata in {name}: {names}.")
-    return [at for at in chosen if at not in empty]
+        scene = replace(
+            scene, recipe=replace(recipe, dates=scene.dates, indices=indices, extras=extras)
+        )
+    return masked(scene, mask, area.exclude, remarks)
 
 
-def _as_trained(wanted: WantedBands, scene: Scene) -> Sequence[Band]:
-    """rselm 1.0.0 took Earth Engine's files, such as id.SR_B4.tif, for raw digital numbers."""
-    if not (wanted.is_from_1_0 and any(".SR_B" in file.upper() for file in scene.files)):
-        return wanted.bands
-    return [replace(b, units=None) if b.units == DIGITAL_NUMBERS else b for b in wanted.bands]
+def input_files(
+    location: Any, options: SceneOptions, area: AreaOptions, may_split: bool
+) -> list[str]:
+    """The files of a scene and of its further layers. A batch watches them for changes."""
+    others = _other_files(options, area)
+    try:
+        found = find_scenes(location, others, Remarks(), splits=bool(area.combine))
+    except InputError:
+        if area.combine or not may_split:
+            raise
+        found = find_scenes(location, others, Remarks(), splits=True)
+    layers = cloud_files(area.clouds or ()) + rasters_named(area.extra or (), "layer")
+    return [*(file for item in found for file in item.source.files), *layers]
+
+
+def _find(
+    location: Any,
+    options: SceneOptions,
+    area: AreaOptions,
+    remarks: Remarks,
+    wanted: WantedBands | None,
+) -> list[Found]:
+    if wanted and area.combine and (area.combine == "dates") != bool(wanted.recipe.dates):
+        raise InputError(
+            f"The model was trained on {len(wanted.recipe.dates)} dates. Use --combine dates."
+            if wanted.recipe.dates
+            else "The model was not trained with --combine dates. Use mosaic or median."
+        )
+    splits = bool(area.combine or (wanted and wanted.combine))
+    sorts_lists = bool(wanted and wanted.is_from_1_0)
+    return find_scenes(location, _other_files(options, area), remarks, splits, sorts_lists)
+
+
+def _other_files(options: SceneOptions, area: AreaOptions) -> list[str]:
+    masks = [item for item in (options.mask, area.exclude) if isinstance(item, str | os.PathLike)]
+    layers = cloud_files(area.clouds or ()) + rasters_named(area.extra or (), "layer")
+    return [*map(str, masks), *layers]
+
+
+def _implied_combination(
+    found: Sequence[Found], wanted: WantedBands | None, remarks: Remarks
+) -> str | None:
+    if wanted and wanted.recipe.dates and len(found) == 1:
+        raise InputError(
+            f"The model needs scenes of several dates, but {found[0].name} is one scene. It was "
+            f"trained on {listing(wanted.recipe.dates)}. Give such dates of any year."
+        )
+    if len(found) == 1:
+        return None
+    if wanted and wanted.combine:
+        remarks.note(f"The scenes are combined as in training, by --combine {wanted.combine}.")
+        return wanted.combine
+    remarks.note(f"The {len(found)} tiles lie side by side, so they are mapped as one scene.")
+    return "mosaic"
+
+
+def _indices(area: AreaOptions, wanted: WantedBands | None) -> tuple[str, ...]:
+    if not wanted:
+        return area.index or ()
+    if unknown := [name for name in area.index or () if name not in wanted.recipe.indices]:
+        raise InputError(
+            f"The model was trained without {listing(unknown)}. Leave --index out, since a model "
+            "computes its own indices."
+        )
+    return wanted.recipe.indices
+
+
+def _on_one_grid(
+    scenes: list[Scene], mask: Any, area: AreaOptions, remarks: Remarks
+) -> tuple[list[Scene], Grid, Area | None]:
+    """The scenes that touch the mask, the output's grid, and the mask on it."""
+    grid = scenes[0].grid
+    if len(scenes) > 1 or area.crs or area.resolution:
+        grid = output_grid({scene.name: scene.grid for scene in scenes}, area.crs, area.resolution)
+    inside = None if mask is None else read_area(mask, grid, remarks)
+    if len(scenes) > 1:
+        windows = [window_on(grid, scene.grid) for scene in scenes]
+        touches = [not inside or bool(window.overlap(inside.extent).size) for window in windows]
+        if not any(touches):
+            raise InputError("The mask lies between the scenes, and touches none. Check --mask.")
+        if not all(touches):
+            far = (scene.name for scene, is_in in zip(scenes, touches, strict=True) if not is_in)
+            remarks.warn(f"Left out, because they do not touch the mask: {listing(far)}.")
+            return _on_one_grid(list(compress(scenes, touches)), mask, area, remarks)
+        require_compact(grid, windows)
+    if inside and area.crop:
+        grid = grid.part(inside.smallest_window())
+        inside = read_area(mask, grid, remarks)
+    return scenes, grid, inside

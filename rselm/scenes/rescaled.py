@@ -19,13 +19,16 @@ class RescaledScene(Scene):
     conversions: tuple[tuple[float, float], ...]  # A gain and an offset for each band.
 
     def read(self, window: Window, rasters: Rasters) -> Block:
-        values, status = self.inner.read(window, rasters)
+        values, status, _ = self.inner.read(window, rasters)
         with np.errstate(over="ignore", invalid="ignore"):  # Only invalid pixels can overflow.
             values = values.astype(self.dtype, copy=False)
             for layer, (gain, offset) in zip(values, self.conversions, strict=True):
                 layer *= gain
                 layer += offset
         return Block(values, status)
+
+    def survey(self) -> Scene:
+        return self.inner.survey()
 
     def stored_value(self, value: float) -> float:
         gain, offset = self.conversions[0]

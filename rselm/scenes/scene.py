@@ -1,22 +1,30 @@
 """The scene interface: bands on a grid, and a way to read any window of them."""
 
+import datetime
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rselm.core.bands import Band, OfferedBand
-from rselm.core.messages import Remarks
-from rselm.core.options import SceneOptions
-from rselm.core.results import SceneSummary
+from rselm.core.bands import Band
+from rselm.core.results import SceneSummary, SourceScene
 from rselm.gis.grid import Grid, Window
 from rselm.gis.rasters import Rasters
+from rselm.scenes.recipe import Recipe
 
 # A pixel's status is an index into this list. If several apply, the highest index wins.
 STATUSES = ("valid", "cloud or shadow", "zero fill", "nodata", "outside the mask")
 VALID, CLOUD, ZERO_FILL, NODATA, OUTSIDE = range(len(STATUSES))
+
+
+class Observation(NamedTuple):
+    """What one of several combined scenes saw of some pixels."""
+
+    source: int  # Its position in ``Scene.sources``.
+    window: Window
+    status: np.ndarray
 
 
 class Block(NamedTuple):
@@ -24,6 +32,7 @@ class Block(NamedTuple):
 
     values: np.ndarray  # bands x rows x columns
     status: np.ndarray  # rows x columns
+    observed: tuple[Observation, ...] = ()  # Their windows can reach past this one.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +54,10 @@ class Scene(ABC):
     files: tuple[str, ...] = ()
     masks_clouds: bool = False
     has_area_mask: bool = False
+    date: datetime.date | None = None  # When it was acquired, if it is of one date.
+    dates: tuple[datetime.date, ...] = ()  # Those of its bands, if it was combined by dates.
+    sources: tuple[SourceScene, ...] = ()  # The scenes that were combined.
+    recipe: Recipe | None = None  # It has one if its bands include dates, indices or layers.
 
     @abstractmethod
     def read(self, window: Window, rasters: Rasters) -> Block:
@@ -57,6 +70,30 @@ class Scene(ABC):
     def windows(self) -> list[Window]:
         return self.extent.split(self.window_shape)
 
+    @property
+    def pixel_bytes(self) -> int:
+        return len(self.bands) * self.dtype.itemsize + 1 + len(self.sources)
+
+    def blank(self, window: Window, status: int = NODATA) -> Block:
+        values = np.zeros((len(self.bands), *window.shape), self.dtype)
+        return Block(values, np.full(window.shape, status, "uint8"))
+
+    def assembled(
+        self, window: Window, parts: Sequence[Window], read: Callable[[Window], Block]
+    ) -> Block:
+        """A window that is copied together from other windows. The rest of it is nodata."""
+        whole, observed = self.blank(window), list[Observation]()
+        for part in parts:
+            shared, block = part.overlap(window), read(part)
+            whole.values[shared.within(window)] = block.values[shared.within(part)]
+            whole.status[shared.within(window)] = block.status[shared.within(part)]
+            observed += block.observed
+        return whole._replace(observed=tuple(observed))
+
+    def survey(self) -> "Scene":
+        """A scene with the same clouds and fill. It has fewer bands, if that is quicker to read."""
+        return self
+
     def stored_value(self, value: float) -> float:
         """The value that the first band's file holds where ``read`` gives ``value``."""
         return value
@@ -66,23 +103,8 @@ class Scene(ABC):
         return {field.name: getattr(self, field.name) for field in fields(Scene)} | changes
 
     def summary(self, pixels: dict[str, int] | None = None) -> SceneSummary:
-        return summarise(self.name, self.kind, self.grid, self.bands, pixels)
-
-
-class BandSource(ABC):
-    """Files or arrays that offer bands. Once some are chosen, it makes a scene of them."""
-
-    @property
-    @abstractmethod
-    def offered(self) -> Sequence[OfferedBand]: ...
-
-    @abstractmethod
-    def empty(self, chosen: list[int], options: SceneOptions) -> list[int]:
-        """Those of these positions in ``offered`` whose bands are nodata everywhere."""
-
-    @abstractmethod
-    def scene(self, name: str, chosen: list[int], options: SceneOptions, remarks: Remarks) -> Scene:
-        """The scene of the bands at these positions in ``offered``."""
+        summary = summarise(self.name, self.kind, self.grid, self.bands, pixels)
+        return replace(summary, sources=list(self.sources))
 
 
 def is_missing(layer: np.ndarray, nodata: tuple[float, ...]) -> np.ndarray | bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import SceneOptions
+from rselm.core.options import AreaOptions, SceneOptions
 from rselm.features.interface import Features
 from rselm.gis.antimeridian import world_width
 from rselm.labels.patches import lowest_linked
@@ -22,18 +22,24 @@ IDS_PER_SCENE = 1 << 48
 
 def open_scenes(run: Run, locations: list[Any]) -> list[Scene]:
     """Open each scene with the first one's bands and encoding. Only shared roles are kept."""
-    options = run.options[SceneOptions]
-    scenes = [open_scene(location, options, run.remarks) for location in locations]
-    roles = [[band.role for band in scene.bands] for scene in scenes]
+    options, area = run.options[SceneOptions], run.options[AreaOptions]
+    scenes = [open_scene(location, options, area, run.remarks) for location in locations]
+    roles = [[band.role for band in _wanted(scene, options, area).bands] for scene in scenes]
     shared = tuple(role for role in roles[0] if role and all(role in others for others in roles))
     if all(map(all, roles)) and 0 < len(shared) < len(roles[0]):
         run.remarks.warn(f"Only the bands that all scenes have are used: {listing(shared)}.")
-        scenes[0] = open_scene(locations[0], replace(options, bands=shared), run.remarks)
-    wanted = WantedBands(scenes[0].bands, scenes[0].offered_bands, options.bands)
+        scenes[0] = open_scene(locations[0], replace(options, bands=shared), area, run.remarks)
+    wanted = _wanted(scenes[0], options, area)
     return [
         scenes[0],
-        *(open_scene(location, options, run.remarks, wanted) for location in locations[1:]),
+        *(open_scene(location, options, area, run.remarks, wanted) for location in locations[1:]),
     ]
+
+
+def _wanted(scene: Scene, options: SceneOptions, area: AreaOptions) -> WantedBands:
+    return WantedBands.of(
+        scene.bands, scene.recipe, scene.offered_bands, options.bands, False, area.combine
+    )
 
 
 def pool(

@@ -89,7 +89,7 @@ def read_samples(
     highest_key = np.ones(classes)
 
     def read(block: LabelledPixels) -> tuple[Samples, np.ndarray, np.ndarray]:
-        values, status = reader.read(block.window.grown(halo))
+        values, status, _ = reader.read(block.window.grown(halo))
         pixel_ids = block.pixel_ids(scene.grid.width)
         statuses = status[block.rows + halo, block.columns + halo]
         if exclude is not None:
@@ -149,7 +149,7 @@ def draw_unlabelled(
     chosen = np.sort(rng.permutation(len(squares))[: max(128, count // 1000)])
 
     def read(square: Window) -> np.ndarray:
-        values, status = reader.read(square.grown(features.halo))
+        values, status, _ = reader.read(square.grown(features.halo))
         layers, valid = features.compute(values, status == VALID)
         first_id = square.top * scene.grid.width + square.left
         order = np.argsort(random_keys(first_id + np.arange(valid.sum()), seed))

@@ -72,7 +72,7 @@ def train_and_validate(run: Run, truth: GroundTruth) -> Trained:
     sample = replace(truth.pixels, features=values).take(plan.training)
     ranges = list(zip(values.min(axis=0).tolist(), values.max(axis=0).tolist(), strict=True))
     model = Model(
-        Inputs(scenes[0].bands, scenes[0].offered_bands, ranges),
+        Inputs(scenes[0].bands, scenes[0].offered_bands, ranges, scenes[0].recipe),
         features,
         {name: fits[name].predictor for name in options.method},
         step_settings(options),

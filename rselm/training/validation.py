@@ -46,7 +46,7 @@ def held_out_scores(
         scene = scenes[tested.scenes[rows[0]]]
         down, across = np.divmod(tested.pixel_ids[rows] % IDS_PER_SCENE, scene.grid.width)
         window = _around(down, across)
-        values, status = SceneReader(scene, run.rasters).read(window.grown(pipeline.halo))
+        values, status, _ = SceneReader(scene, run.rasters).read(window.grown(pipeline.halo))
         features, valid = pipeline.features.compute(values, status == VALID)
         for fold in np.unique(fold_of[rows]):
             own = fold_of[rows] == fold

@@ -1,6 +1,7 @@
 """The plugin imports nothing from rselm, yet its options must agree with the command's."""
 
 import ast
+import dataclasses
 import subprocess
 import sys
 import zipfile
@@ -10,6 +11,7 @@ import pytest
 
 from rselm.cli.qgis_install import plugin_files
 from rselm.commands import COMMANDS
+from rselm.core.options import AreaOptions
 from rselm.errors import OptionError
 from rselm.qgis_plugin import commands
 from rselm.version import VERSION
@@ -19,6 +21,7 @@ SOURCES = {name: text for name, text in plugin_files().items() if name.endswith(
 NOT_OFFERED = {
     "layer", "validation_layer", "encoding", "labels_crs", "save_model", "overwrite", "scheduler"
 }  # fmt: skip
+NOT_OFFERED |= {field.name for field in dataclasses.fields(AreaOptions)}
 each_command = pytest.mark.parametrize("command", commands.COMMANDS, ids=lambda item: item.name)
 
 

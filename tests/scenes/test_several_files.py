@@ -257,13 +257,14 @@ def test_a_coarse_band_that_lies_further_off_is_refused():
 
 
 @pytest.mark.parametrize("scene", ["export", "export/*.tif"])
-def test_tiles_are_not_taken_for_bands(scene):
+def test_tiles_are_not_taken_for_bands(scene, labels, classify):
     for column in (0, 30):
         corner = Affine(30, 0, b.LEFT + 30 * column, 0, -30, b.TOP)
         name = f"export/composite-{0:010}-{column:010}.tif"
         b.write_raster(name, b.pixels()[..., column : column + 30], transform=corner)
-    with pytest.raises(rselm.InputError, match="Merge the tiles first"):
-        rselm.info(scene)
+    result, found = classify(scene, labels)
+    np.testing.assert_array_equal(found, b.TRUTH)
+    assert (len(result.scene.bands), len(result.scene.sources)) == (7, 2)
 
 
 @given(*[st.integers(1, 40)] * 4)

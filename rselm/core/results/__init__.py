@@ -6,6 +6,7 @@ Model files of earlier releases lack any field that is added later, so a new fie
 
 from rselm.core.bands import Band
 from rselm.core.results.batch import BatchResult, JobResult
+from rselm.core.results.composite import Composite
 from rselm.core.results.info import Info, LabelField, ModelSummary
 from rselm.core.results.parts import (
     AdjustedClass,
@@ -19,6 +20,7 @@ from rselm.core.results.parts import (
     Reliability,
     RiskCurve,
     SceneSummary,
+    SourceScene,
     SuspectPatch,
     Validation,
 )
@@ -32,6 +34,7 @@ __all__ = [
     "BatchResult",
     "ClassSummary",
     "Comparison",
+    "Composite",
     "ConfusedPair",
     "Diagnostics",
     "Info",
@@ -45,6 +48,7 @@ __all__ = [
     "RiskCurve",
     "Sample",
     "SceneSummary",
+    "SourceScene",
     "Stratum",
     "SuspectPatch",
     "Validation",

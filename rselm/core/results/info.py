@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rselm.core.results.formats import amount, general, percent
+from rselm.core.results.formats import amount
 from rselm.core.results.parts import (
     ClassSummary,
     MethodResult,
@@ -11,7 +11,8 @@ from rselm.core.results.parts import (
     Validation,
 )
 from rselm.core.results.record import Part, Record, Table
-from rselm.core.results.result import accuracy_summary, scene_line
+from rselm.core.results.result import accuracy_summary
+from rselm.core.results.scene_text import scene_parts
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Info(Record):
     warnings: list[str]
 
     def _summary(self) -> list[Part]:
-        parts = [*self._scene_summary(), *self._label_summary()]
+        parts = [*scene_parts(self.scene, not self.model), *self._label_summary()]
         if not (model := self.model):
             return parts
         about = (
@@ -56,22 +57,6 @@ class Info(Record):
             f"neurons, context {model.context}, smooth {model.smooth}. Trained on:"
         )
         return [about, *parts, *accuracy_summary(model.validation, model.methods)]
-
-    def _scene_summary(self) -> Iterator[Part]:
-        scene = self.scene
-        bounds = ", ".join(f"{value:.10g}" for value in scene.bounds)
-        yield scene_line(scene)
-        yield f"Pixels of {scene.pixel_size[0]:g} x {scene.pixel_size[1]:g}; bounds {bounds}"
-        bands = (
-            [band.name, band.role or "", band.units or ""]
-            + ([general(band.gain), general(band.offset)] if band.gain else ["", ""])
-            for band in scene.bands
-        )
-        yield Table(["Band", "Role", "Units", "Gain", "Offset"], bands, (0, 1, 2))
-        if scene.pixels and not self.model:
-            total = sum(scene.pixels.values())
-            rows = ([name, amount(n), percent(n / total)] for name, n in scene.pixels.items() if n)
-            yield Table(["Pixels", "Count", "Share"], rows)
 
     def _label_summary(self) -> Iterator[Part]:
         if self.fields:

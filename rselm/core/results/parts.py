@@ -159,6 +159,16 @@ class Diagnostics:
 
 
 @dataclass(frozen=True)
+class SourceScene:
+    """One of the scenes that were combined."""
+
+    name: str
+    kind: str
+    date: str | None  # Such as "2020-04-16".
+    clear_share: float | None = None  # Of its pixels with data in the study area. None for train.
+
+
+@dataclass(frozen=True)
 class SceneSummary:
     """The grid and bands of a scene or a map."""
 
@@ -172,3 +182,4 @@ class SceneSummary:
     bands: list[Band]
     pixels: dict[str, int] | None = None  # How many are valid, cloud, nodata and so on.
     unfamiliar_share: float | None = None  # The share of valid pixels unlike any training pixel.
+    sources: list[SourceScene] = field(default_factory=list)  # Empty for a single scene.

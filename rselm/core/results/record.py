@@ -89,6 +89,7 @@ def file_of(given: Any, key: str) -> Any:
         remedy = {
             "model": "Pass the result of train, or of classify with save_model.",
             "map": "Pass the result of classify or predict.",
+            "composite": "Pass a scene, or the result of composite.",
         }
         raise InputError(f"This result has no {key} file. {remedy[key]}")
     folder = vars(given).get("_folder")

@@ -13,7 +13,9 @@ from rselm.core.results.parts import (
     SceneSummary,
     Validation,
 )
-from rselm.core.results.record import Part, Record, Table
+from rselm.core.results.record import Part, Record, Table, file_of
+from rselm.core.results.scene_text import scene_line
+from rselm.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,6 +42,24 @@ class Result(Record):
     @property
     def kappa(self) -> float | None:
         return self.methods[0].kappa
+
+    def to_xarray(self) -> Any:
+        """The map's class codes as a DataArray in memory, with its CRS. This needs rioxarray.
+
+        Its attribute ``classes`` gives the name of each code.
+        """
+        try:
+            import rioxarray
+        except ImportError:
+            raise InputError(
+                'to_xarray needs rioxarray. Install it with `pip install "rselm[xarray]"`.'
+            ) from None
+        stored: Any = rioxarray.open_rasterio(file_of(self, "map"))
+        with stored:
+            codes = stored.squeeze("band", drop=True).load()
+        names = {item.code: item.name for item in self.classes}
+        codes.attrs = {"_FillValue": codes.rio.nodata, "classes": names}
+        return codes.rename("class")
 
     def _summary(self) -> list[Part]:
         main = self.methods[0]
@@ -93,9 +113,3 @@ def accuracy_summary(validation: Validation, methods: list[MethodResult]) -> lis
         f"{counted(validation.patches, 'patch')}.",
         Table(header, rows),
     ]
-
-
-def scene_line(scene: SceneSummary) -> str:
-    bands = f", {counted(len(scene.bands), 'band')}" if scene.bands else ""
-    size = f"{scene.width:,} x {scene.height:,} pixels"
-    return f"{scene.name} ({scene.kind}): {size}{bands}, {scene.crs or 'no CRS'}"

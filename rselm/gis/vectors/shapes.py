@@ -9,6 +9,7 @@ from pyproj.exceptions import ProjError
 
 from rselm.core.messages import Remarks
 from rselm.errors import InputError
+from rselm.gis.footprint import MissesScene
 from rselm.gis.grid import Grid, describe_bounds
 from rselm.gis.rasters import GDAL_ERRORS
 from rselm.gis.vectors.reprojection import reproject
@@ -123,7 +124,7 @@ def _misses(table: Any, grid: Grid, name: str) -> InputError:
         remedy = f"It has no CRS. Give it one or, for labels, add --labels-crs {example}."
     elif not np.isfinite(geometry.total_bounds).all():
         theirs = f"{describe_bounds(table.total_bounds)} in {table.crs.name}"
-    return InputError(
+    return MissesScene(
         f"Every feature of {name} misses the scene: they span {theirs}, and the scene "
         f"{describe_bounds(grid.bounds)} ({grid.crs_name or 'no CRS'}). {remedy}"
     )

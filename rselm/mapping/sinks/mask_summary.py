@@ -5,7 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from rselm.core.messages import Remarks, counted
+from rselm.core.messages import Remarks, counted, listing
+from rselm.core.results import SceneSummary
+from rselm.errors import InputError
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import count_values
 from rselm.mapping.sinks.subgrid import CHECK_SIDE, Subgrid
@@ -33,10 +35,9 @@ class StatusCounts(Sink):
         if scene.masks_clouds:
             share = counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1)
             say = remarks.warn if counts[CLOUD] else remarks.note
-            say(
-                f"Masked as cloud or shadow: {share:.1%} of the pixels with data. --keep-clouds "
-                "keeps them."
-            )
+            where = " in every scene" if scene.sources else ""
+            remedy = "" if scene.sources else " --keep-clouds keeps them."
+            say(f"Masked as cloud or shadow{where}: {share:.1%} of the pixels with data.{remedy}")
         if counts[ZERO_FILL]:
             remarks.warn(
                 f"{scene.name} declares no nodata, so {counted(counts[ZERO_FILL], 'pixel')} with 0 "
@@ -74,6 +75,15 @@ class FillCheck(Sink):
                 f"is fill, add --nodata {stored}."
             )
         return share
+
+
+def require_valid_pixels(scene: SceneSummary) -> None:
+    found = [name for name, count in (scene.pixels or {}).items() if count]
+    if STATUSES[VALID] not in found:
+        raise InputError(
+            f"{scene.name} has no valid pixel ({listing(found)}). Check --nodata, --mask and "
+            "--keep-clouds."
+        )
 
 
 def _count_statuses(data: WindowData) -> np.ndarray:

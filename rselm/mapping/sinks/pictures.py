@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from rselm.core.bands import Band
+from rselm.core.bands import SURFACE, Band
 from rselm.core.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.mapping.sinks.subgrid import PICTURE_SIDE, Subgrid
@@ -32,6 +32,31 @@ class ScenePicture(Sink):
             self._subgrid.put(self.image, window, part)
 
 
+class ColourStretch(Sink):
+    """Finds the values to show as black and as white."""
+
+    def __init__(self, extent: Window, bands: list[Band]) -> None:
+        self._shown = colour_bands(bands)
+        self._bands, self._parts = [bands[at] for at in self._shown], list[np.ndarray]()
+        self.extract = partial(_pick_valid, Subgrid.over(extent, PICTURE_SIDE), self._shown)
+
+    def add(self, window: Window, part: np.ndarray) -> None:
+        self._parts.append(part)
+
+    def ranges(self) -> list[tuple[int, float, float]]:
+        """For red, green and blue, the band's number and its range in its own units."""
+        values = np.hstack(self._parts).astype(float)
+        ends = np.percentile(values, [2, 98], axis=1).T if values.size else np.array([[0, 1.0]] * 3)
+        ends = np.array(
+            [e * (b.gain or 1) + b.offset for e, b in zip(ends, self._bands, strict=True)]
+        )
+        if all(band.units == SURFACE and band.role for band in self._bands):
+            ends[:] = ends.min(), ends.max()  # A common stretch keeps the true colours.
+        return [
+            (at + 1, low, high) for at, (low, high) in zip(self._shown, ends.tolist(), strict=True)
+        ]
+
+
 def colour_bands(bands: list[Band]) -> list[int]:
     """The bands to show as red, green and blue: by role, or else in the order usual in stacks."""
     roles = [band.role for band in bands]
@@ -48,3 +73,7 @@ def _pick_classes(subgrid: Subgrid, method: str, data: WindowData) -> np.ndarray
 
 def _pick_bands(subgrid: Subgrid, bands: list[int], data: WindowData) -> np.ndarray:
     return subgrid.pick(data.values, data.window)[bands]
+
+
+def _pick_valid(subgrid: Subgrid, bands: list[int], data: WindowData) -> np.ndarray:
+    return _pick_bands(subgrid, bands, data)[:, subgrid.pick(data.valid, data.window)]

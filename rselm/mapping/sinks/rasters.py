@@ -6,7 +6,7 @@ import numpy as np
 
 from rselm.gis.grid import Window
 from rselm.mapping.streaming import Sink, WindowData
-from rselm.maps.writer import MapWriter, RasterWriter
+from rselm.maps.writer import MapWriter, RasterWriter, SceneWriter
 from rselm.model.target import Classes
 
 # Probabilities are rounded to this many steps. Finer steps are noise, and would not compress.
@@ -32,6 +32,24 @@ class ProbabilityFiles(Sink):
     def add(self, window: Window, part: dict[str, np.ndarray]) -> None:
         for key, layers in part.items():
             self._writers[key].write(window, layers)
+
+
+class SceneFile(Sink):
+    def __init__(self, writer: SceneWriter) -> None:
+        self._writer = writer
+        self.extract = partial(_with_nodata, writer.dtype, writer.nodata)
+
+    def add(self, window: Window, part: np.ndarray) -> None:
+        self._writer.write(window, part)
+
+
+def _with_nodata(dtype: str, nodata: float, data: WindowData) -> np.ndarray:
+    with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
+        values = data.values.astype(dtype)
+    if values.dtype.kind != "f":  # A saturated pixel moves by one, so that it stays valid.
+        values[values == nodata] = nodata - np.sign(nodata)
+    values[:, ~data.valid] = nodata
+    return values
 
 
 def _classes(method: str, data: WindowData) -> np.ndarray:

@@ -3,23 +3,26 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from rselm.core.bands import role_of
+from rselm.core.bands import NARROW_NIR, role_of
 from rselm.core.messages import Remarks, listing
 from rselm.core.options import SceneOptions
 from rselm.core.parsers import Fill, fill_values
 from rselm.errors import InputError, OptionError
-from rselm.gis.grid import window_shape
+from rselm.gis.grid import Grid, window_shape
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand, RasterFile, describe_file
+from rselm.scenes.acquisition import shared_time, time_in, time_of_file
 from rselm.scenes.files.grids import common_grid, fit_together
 from rselm.scenes.files.probes import empty_bands, impossible_value
-from rselm.scenes.files.quality import TRANSPARENT, QualityBand, QualityRule
+from rselm.scenes.files.quality import TRANSPARENT, CloudMask, QualityBand, QualityRule
 from rselm.scenes.files.scene import FileScene
-from rselm.scenes.scene import BandSource, Scene
+from rselm.scenes.scene import Scene
 
 # The usual names of cloud layers. If one is not applied, the user is told that clouds remain.
 CLOUD_LAYER = re.compile(
@@ -31,22 +34,43 @@ CLOUD_LAYER = re.compile(
 
 
 @dataclass
-class BandFiles(BandSource):
+class BandFiles:
     """The bands and quality layers of some files, collected while the files are recognised."""
 
     kind: str
     bands: list[FileBand] = field(default_factory=list)
     quality: list[QualityBand] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    cloud_layers: list[str] = field(
-        default_factory=list
-    )  # The names of those that are not applied.
+    cloud_layers: list[str] = field(default_factory=list)  # Those that are not applied.
     passed_over: list[str] = field(default_factory=list)  # The other rasters of its folder.
     product: str = ""  # How the names of a product's files start.
+    cloud_masks: list[CloudMask] = field(default_factory=list)  # Those that --clouds names.
+    time: str = ""  # When it was acquired, if its metadata says so.
+    item: dict[str, Any] = field(default_factory=dict)  # The properties of its STAC item.
+    has_inferred_roles: bool = False  # Whether its roles come from the numbers of its bands.
+    has_several_resolutions: bool = False  # Whether its product does, so that it is no surprise.
 
     @property
-    def offered(self) -> list[FileBand]:
-        return self.bands
+    def grid(self) -> Grid:
+        """The finest grid of its default bands."""
+        grids = (band.grid for band in self.bands if band.is_default)
+        return max(grids, key=lambda grid: grid.window.size, default=self.bands[0].grid)
+
+    @property
+    def acquired(self) -> datetime | None:
+        paths = dict.fromkeys(band.path for band in self.bands if band.is_default)
+        return time_in(self.time) or shared_time(map(time_of_file, paths))
+
+    def use_narrow_nir(self) -> None:
+        """Give the role "nir" to Sentinel-2's B8A instead of B08, to match Landsat."""
+        if any(band.band.role == NARROW_NIR for band in self.bands):
+            roles = {NARROW_NIR: "nir", "nir": None}
+            self.bands = [
+                band.described(band.number, role=roles.get(role, role))
+                if (role := band.band.role)
+                else band
+                for band in self.bands
+            ]
 
     def add(
         self, file: RasterFile, bands: list[FileBand], rules: Mapping[str, QualityRule]
@@ -58,6 +82,7 @@ class BandFiles(BandSource):
                 f"{shown(first.path)} has only ground control points or a sensor model, so its map "
                 "would have no position. Warp it to a CRS first, with gdalwarp or QGIS's Warp."
             )
+        self.time = file.time if not self.bands or file.time[:10] == self.time[:10] else ""
         self.bands += bands
         self.files += file.files
         if file.has_mask:
@@ -80,18 +105,20 @@ class BandFiles(BandSource):
 
     def add_quality_file(self, path: str, rule: QualityRule) -> None:
         file = describe_file(path)
-        self.add_quality(file.bands[0], Path(path).name, rule)
+        self.add_quality(file.bands[0], Path(shown(path)).name, rule)
         self.files += file.files
 
     def empty(self, chosen: list[int], options: SceneOptions) -> list[int]:
+        """Those of these positions in ``bands`` that are nodata everywhere."""
         bands = {at: self.bands[at].with_nodata(options.nodata) for at in chosen}
         found = {(band.path, band.index) for band in empty_bands(list(bands.values()))}
         return [at for at, band in bands.items() if (band.path, band.index) in found]
 
     def scene(self, name: str, chosen: list[int], options: SceneOptions, remarks: Remarks) -> Scene:
+        """The scene of the bands at these positions in ``bands``."""
         bands = [self.bands[at].with_nodata(options.nodata) for at in chosen]
         _require_possible(options.nodata, bands, name)
-        grid = common_grid(bands, remarks)
+        grid = common_grid(bands, remarks.note if self.has_several_resolutions else remarks.warn)
         used = {(band.path, band.index) for band in bands}
         quality = [band for band in self.quality if (band.path, band.index) not in used]
         for band in quality:
@@ -110,6 +137,7 @@ class BandFiles(BandSource):
         if not options.keep_clouds:
             applied = [band for band in quality if band.rule.cloud]
             self._warn_of_clouds(name, applied, options.mask, remarks)
+        has_flags = any(band.rule.cloud for band in quality) and not options.keep_clouds
         finest = max(bands, key=lambda band: band.grid.window.size)
         return FileScene(
             name=name,
@@ -121,7 +149,10 @@ class BandFiles(BandSource):
             window_shape=window_shape(finest.block, grid.width, len(bands)),
             extent=grid.window,
             files=tuple(self.files),
-            masks_clouds=any(band.rule.cloud for band in quality) and not options.keep_clouds,
+            masks_clouds=has_flags or bool(self.cloud_masks),
+            date=acquired.date() if (acquired := self.acquired) else None,
+            keep_clouds=options.keep_clouds,
+            cloud_masks=tuple(self.cloud_masks),
             file_bands=tuple(bands),
             quality=tuple(quality),
             zero_fill=self._zero_fill(bands) if options.nodata is None else (),
@@ -151,10 +182,11 @@ class BandFiles(BandSource):
     ) -> None:
         is_covered = isinstance(mask, str) and Path(mask).stem in self.cloud_layers
         as_features = [b.name for b in self.quality if b.rule.cloud and b not in applied]
-        if unused := dict.fromkeys(as_features + ([] if is_covered else self.cloud_layers)):
+        unused = dict.fromkeys(as_features + ([] if is_covered else self.cloud_layers))
+        if unused and not self.cloud_masks:
             remarks.warn(
                 f"Clouds remain in {name}, because these quality layers are not applied as masks: "
-                f"{listing(unused, 4)}. To leave clouds out, give a --mask that is 0 on them."
+                f"{listing(unused, 4)}. If they are not 0 on cloud, give them to --clouds."
             )
         for band in applied:
             if (value := impossible_value(band)) is not None:

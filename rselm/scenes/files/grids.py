@@ -1,16 +1,17 @@
 """Find the one grid of a scene's files, and read the coarser files onto it."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rselm.core.messages import Remarks, listing
+from rselm.core.messages import listing
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
+from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand
-
-TILES_REMEDY = "Merge the tiles first, with gdalbuildvrt or QGIS's Build Virtual Raster."
+from rselm.scenes.several import CHOICES
 
 
 class Resampling(NamedTuple):
@@ -63,8 +64,8 @@ def fit_together(one: Grid, other: Grid) -> bool:
     return bool(is_parallel and np.abs(corners - coarse.corners_of(coarse)).max() < 1.01)
 
 
-def common_grid(bands: list[FileBand], remarks: Remarks) -> Grid:
-    """The finest of the bands' grids. All must cover the same ground."""
+def common_grid(bands: list[FileBand], say: Callable[[str], None]) -> Grid:
+    """The finest of the bands' grids. All must cover the same ground. ``say`` takes a remark."""
     grids = {band.path: band.grid for band in bands}
     # The extent that most of the first files share is taken as right, so the odd file is named.
     first = list(grids)[:15]
@@ -81,20 +82,19 @@ def common_grid(bands: list[FileBand], remarks: Remarks) -> Grid:
                 raise _other_ground(odd, reference, grids[reference])
     grid = grids[finest]
     if coarser := [band.band.name for band in bands if band.grid.window != grid.window]:
-        remarks.warn(f"Resampled to the finest grid by nearest neighbour: {listing(coarser, 16)}.")
+        say(f"Resampled to the finest grid by nearest neighbour: {listing(coarser, 16)}.")
     return grid
 
 
 def _other_ground(odd: dict[str, Grid], path: str, grid: Grid) -> InputError:
-    names, other = listing(dict.fromkeys(Path(name).name for name in odd)), Path(path).name
+    names, other = listing(dict.fromkeys(Path(shown(n)).name for n in odd)), Path(shown(path)).name
     centres = np.array([grid.corners_of(item).mean(axis=0) for item in odd.values()])
     are_beside = ((centres < 0) | (centres > (grid.width, grid.height))).any(axis=1).all()
     if are_beside and all(item.crs == grid.crs for item in odd.values()):
         return InputError(
-            f"{names} and {other} lie side by side, so they are not bands of one scene. "
-            f"{TILES_REMEDY}"
+            f"{names} and {other} lie side by side, so they are not bands of one scene. {CHOICES}"
         )
     return InputError(
-        f"{names} {'has' if len(odd) == 1 else 'have'} another extent or CRS than {other}. Warp "
-        "the files to one grid, or leave bands out with --bands."
+        f"{names} {'has' if len(odd) == 1 else 'have'} another extent or CRS than {other}. Give a "
+        f"further layer to --extra, or leave bands out with --bands. {CHOICES}"
     )

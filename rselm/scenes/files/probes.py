@@ -49,3 +49,16 @@ def impossible_value(band: QualityBand) -> float | None:
             if len(found := found[~np.isin(found, band.nodata)]):
                 return float(found[0])
     return None
+
+
+def sampled_values(band: FileBand, uses_overview: bool = False) -> np.ndarray:
+    """Some of a band's values, without nodata. An overview is quick, but can be averaged."""
+    windows = band.grid.window.scattered(window_shape(band.block, band.grid.width, 1))
+    with Rasters() as rasters:
+        parts = [rasters.read_overview(band.path, band.index)] if uses_overview else []
+        if not (parts and parts[0].size):
+            parts = [
+                rasters.read(band.path, [band.index], w) for w in islice(windows, CHECKED_WINDOWS)
+            ]
+    values = np.concatenate([part.ravel() for part in parts])
+    return values[np.broadcast_to(np.logical_not(is_missing(values, band.nodata)), values.shape)]

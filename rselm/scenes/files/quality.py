@@ -7,7 +7,7 @@ import numpy as np
 
 from rselm.gis.grid import Grid, Window
 from rselm.gis.rasters import Rasters
-from rselm.scenes.scene import CLOUD, NODATA, VALID
+from rselm.scenes.scene import CLOUD, NODATA, VALID, is_missing
 
 # A test of a quality band's values. It is sent to Dask's workers, so it cannot be a lambda.
 Test = Callable[[np.ndarray], np.ndarray]
@@ -75,6 +75,26 @@ class QualityBand:
         if self.index is None:
             return rasters.read_mask(self.path, 1, window)
         return rasters.read(self.path, [self.index], window)[0]
+
+
+@dataclass(frozen=True)
+class CloudMask:
+    """A band that --clouds names. It can be on any grid, and is clear where it has no value."""
+
+    path: str
+    index: int
+    grid: Grid
+    nodata: tuple[float, ...]
+    rule: QualityRule | None  # Without one, any value but 0 is cloud.
+
+    def statuses(self, grid: Grid, window: Window, rasters: Rasters) -> np.ndarray:
+        if grid == self.grid or grid.matches(self.grid):
+            flags = rasters.read(self.path, [self.index], window)[0]
+        else:
+            flags = rasters.read_warped(self.path, grid, window, self.index)
+        status = self.rule.statuses(flags, False) if self.rule else (flags != 0) * np.uint8(CLOUD)
+        status[is_missing(flags, self.nodata)] = VALID
+        return status
 
 
 def _as_integers(values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A scene of raster files that cover the same ground."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -9,7 +9,7 @@ from rselm.gis.grid import Window
 from rselm.gis.raster_file import FileBand
 from rselm.gis.rasters import Rasters
 from rselm.scenes.files.grids import resampling
-from rselm.scenes.files.quality import QualityBand
+from rselm.scenes.files.quality import CloudMask, QualityBand
 from rselm.scenes.scene import NODATA, VALID, Block, Scene, is_missing, mark_zero_fill
 
 
@@ -17,12 +17,14 @@ from rselm.scenes.scene import NODATA, VALID, Block, Scene, is_missing, mark_zer
 class FileScene(Scene):
     file_bands: tuple[FileBand, ...]
     quality: tuple[QualityBand, ...]
+    keep_clouds: bool  # It applies to ``quality``, and not to ``cloud_masks``.
+    cloud_masks: tuple[CloudMask, ...]
     zero_fill: tuple[tuple[int, ...], ...]  # Sets of bands. A pixel that is 0 in a set is fill.
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         status = self._read_quality(window, rasters)
         if status.all():  # No pixel is valid, so the bands need not be decoded.
-            return Block(np.zeros((len(self.bands), *window.shape), self.dtype), status)
+            return self.blank(window)._replace(status=status)
         values = np.empty((len(self.bands), *window.shape), self.dtype)
         missing, start = np.zeros(window.shape, bool), 0
         for (path, dtype), group in groupby(self.file_bands, lambda band: (band.path, band.dtype)):
@@ -44,12 +46,22 @@ class FileScene(Scene):
             mark_zero_fill(block, positions)
         return block
 
+    def survey(self) -> Scene:
+        if len({band.path for band in self.file_bands}) == 1:
+            return self  # The bands of one file are usually decoded together.
+        zero_fill = ((0,),) if any(0 in bands for bands in self.zero_fill) else ()
+        return replace(
+            self, bands=self.bands[:1], file_bands=self.file_bands[:1], zero_fill=zero_fill
+        )
+
     def _read_quality(self, window: Window, rasters: Rasters) -> np.ndarray:
         status = np.full(window.shape, VALID, "uint8")
         for band in self.quality:
             source = resampling(self.grid, window, band.grid)
             flags = band.read(source.window, rasters)[source.index]
-            np.maximum(status, band.rule.statuses(flags, not self.masks_clouds), out=status)
+            np.maximum(status, band.rule.statuses(flags, self.keep_clouds), out=status)
             if source.uncovered is not None:
                 status[source.uncovered] = NODATA
+        for mask in self.cloud_masks:
+            np.maximum(status, mask.statuses(self.grid, window, rasters), out=status)
         return status

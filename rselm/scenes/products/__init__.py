@@ -1,11 +1,14 @@
 """The table of satellite products. Each product is one module, and one entry here."""
 
+import re
+
 from rselm.scenes.files.quality import QualityRule
 from rselm.scenes.products.hls import HLS
 from rselm.scenes.products.landsat import LANDSAT
 from rselm.scenes.products.sentinel2 import SENTINEL_2
 
-PRODUCTS = {"Landsat": LANDSAT, "Sentinel-2": SENTINEL_2, "HLS": HLS}
+# HLS has Sentinel-2's band names too, so it is tried first.
+PRODUCTS = {"Landsat": LANDSAT, "HLS": HLS, "Sentinel-2": SENTINEL_2}
 
 
 def quality_layers() -> dict[str, QualityRule]:
@@ -17,3 +20,9 @@ def quality_layers() -> dict[str, QualityRule]:
 def auxiliary_among(names: list[str]) -> set[str]:
     """The layers that describe how a product was made, such as its aerosol or its angles."""
     return {name for product in PRODUCTS.values() for name in product.auxiliary(names)}
+
+
+def metadata_match(name: str) -> re.Match[str] | None:
+    """If it names a metadata file, the group "product" is how its band files' names start."""
+    patterns = filter(None, (product.metadata_file for product in PRODUCTS.values()))
+    return next(filter(None, (pattern.fullmatch(name) for pattern in patterns)), None)

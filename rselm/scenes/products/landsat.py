@@ -15,6 +15,7 @@ from rselm.gis.raster_file import FileBand, describe_file
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.quality import Flags, QualityRule
 from rselm.scenes.products.product import Product, having_word
+from rselm.scenes.several import CHOICES, SeveralScenes
 
 _TM = {1: "blue", 2: "green", 3: "red", 4: "nir", 5: "swir1", 7: "swir2", 6: "thermal"}
 _OLI = {1: "coastal", 2: "blue", 3: "green", 4: "red", 5: "nir", 6: "swir1", 7: "swir2"}
@@ -69,9 +70,9 @@ def find_product(folder: Folder, names: list[str], remarks: Remarks) -> BandFile
         return None
     if len(found) > 1:
         patterns = [f"{product}_*[0-9]{suffix}.*" for product, suffix in found]
-        raise InputError(
+        raise SeveralScenes(
             f"{folder.location} holds several Landsat products. Give the MTL file of one, or a "
-            f"pattern in quotation marks: {listing(patterns, 3)}."
+            f"pattern in quotation marks: {listing(patterns, 3)}. {CHOICES}"
         )
     [((product, suffix), matches)] = found.items()
     satellite = int(matches[0]["satellite"])
@@ -98,6 +99,8 @@ def find_product(folder: Folder, names: list[str], remarks: Remarks) -> BandFile
             f"{product} has no MTL file with reflectance factors, so its values stay {units}."
         )
     _add_quality(source, folder, product, suffix, remarks)
+    dates = (group["DATE_ACQUIRED"] for group in metadata.values() if "DATE_ACQUIRED" in group)
+    source.time = next(dates, source.time)
     return source
 
 

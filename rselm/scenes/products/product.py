@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from rselm.core.messages import Remarks
 from rselm.gis.archives import Folder
@@ -23,9 +25,26 @@ class Product:
     find: Callable[[Folder, list[str], Remarks], BandFiles | None] = lambda *_: None
     # Gives roles to the bands of a stack with this file name, or returns None if it is not one.
     describe_stack: Callable[[list[FileBand], str], list[FileBand] | None] = lambda *_: None
+    # Whether a path is one product with its own tree of folders, and how to read such a product.
+    is_package: Callable[[Path], bool] = lambda _: False
+    find_package: Callable[[Path, Remarks], BandFiles | None] = lambda *_: None
+    # Gives roles and scales to bands that were found as loose files, stacks or STAC assets. It
+    # returns whether they are this product's.
+    annotate: Callable[[BandFiles, Remarks], bool] = lambda *_: False
+    # Given a STAC item's properties, it tells the usual name of the band in each asset.
+    asset_names: Callable[[dict[str, Any]], Mapping[str, str]] = lambda _: {}
 
 
 def having_word(pattern: str, names: list[str]) -> list[str]:
     """The names that hold a match as a whole word. Exports add dates and words such as "median"."""
     word = re.compile(rf"(?<![a-z0-9])({pattern})(?![a-z0-9])", re.IGNORECASE)
     return [name for name in names if word.search(name)]
+
+
+def numbered_parts(source: BandFiles) -> list[dict[str, int]]:
+    """For each date, the positions of its bands by their numbers: "4" for B04, and "8A" for B8A."""
+    parts: dict[str, dict[str, int]] = {}
+    for at, band in enumerate(source.bands):
+        if number := re.fullmatch(r"B0*(\d+A?)", (band.own_name or band.band.name).upper()):
+            parts.setdefault(band.part, {})[number[1]] = at
+    return [bands for bands in parts.values() if len(bands) > 1]

@@ -1,6 +1,5 @@
 """Work out what the user means by a scene: a file, a folder, a pattern, a product or a URL."""
 
-import glob
 import os
 import re
 from contextlib import suppress
@@ -9,44 +8,60 @@ from pathlib import Path
 from typing import Any
 
 from rselm.core.messages import Remarks, listing
+from rselm.core.results.record import file_of
 from rselm.errors import InputError
 from rselm.gis.archives import ARCHIVE_SUFFIXES, Folder
+from rselm.gis.held_rasters import held_name, held_paths, held_times, is_held
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
 from rselm.gis.raster_file import describe_file, is_own_output, variables_of
 from rselm.gis.rasters import RASTER_SUFFIXES, raster_path
-from rselm.scenes.cloud_files import unapplied_cloud_files
 from rselm.scenes.file_names import Names, names_of
 from rselm.scenes.files.band_files import BandFiles
-from rselm.scenes.loose_bands import Given, stack_bands, stack_files
-from rselm.scenes.products import PRODUCTS, quality_layers
-from rselm.scenes.scene import BandSource
+from rselm.scenes.finding.cloud_files import unapplied_cloud_files
+from rselm.scenes.finding.loose_bands import Given, stack_bands, stack_files
+from rselm.scenes.finding.patterns import expand_pattern, is_pattern, rasters_named
+from rselm.scenes.finding.splitting import can_be_scene, split_scenes
+from rselm.scenes.finding.stac import StacItem, find_assets, is_stac
+from rselm.scenes.products import PRODUCTS, metadata_match, quality_layers
+from rselm.scenes.several import several_scenes
 
 _CONTAINER_SUFFIXES = (".nc", ".nc4", ".cdf", ".h5", ".he5", ".hdf5", ".zarr")
 _COORDINATE = re.compile(r"x|y|lat|lon|latitude|longitude|.*_b(ou)?nds", re.IGNORECASE)
 
 
 def find_files(location: Any, remarks: Remarks, sorts_lists: bool = False) -> BandFiles:
+    """The files of one scene. Raises ``SeveralScenes`` if there seem to be more."""
     source = _find(location, Given.PATTERN if sorts_lists else Given.LIST, remarks)
-    source.cloud_layers += unapplied_cloud_files(source)
+    if not source.product:
+        any(product.annotate(source, remarks) for product in PRODUCTS.values())
+    if not (source.product and any(band.rule.cloud for band in source.quality)):
+        source.cloud_layers += unapplied_cloud_files(source)
     return source
 
 
 def _find(location: Any, list_order: Given, remarks: Remarks) -> BandFiles:
+    if isinstance(location, StacItem):
+        return find_assets(location, remarks)
     if isinstance(location, list | tuple) and location:
+        if not all(map(_is_one_raster, location)):
+            return _only_scene(location, remarks)
         paths = [raster_path(item, "band file") for item in location]
         return _from_files(paths, scene_stem(location), list_order, remarks)
+    if is_held(location):
+        return _from_held(location, remarks)
+    if is_pattern(location):
+        found = expand_pattern(location)
+        if found and not any(path.suffix.lower() in RASTER_SUFFIXES for path in found):
+            return _only_scene(location, remarks)
+        return _from_files(
+            rasters_named([location], "scene"), str(location), Given.PATTERN, remarks
+        )
+    if is_stac(location):
+        return _only_scene(location, remarks)
     if is_url(location) or split_subdataset(location):
         return _from_file(raster_path(location, "scene"), remarks)
-    if is_pattern(location):
-        found = (
-            path for path in expand_pattern(location) if path.suffix.lower() in RASTER_SUFFIXES
-        )
-        if not (paths := [str(path.absolute()) for path in found]):
-            raise InputError(f"No raster matches the scene {location}. Check the pattern.")
-        return _from_files(paths, str(location), Given.PATTERN, remarks)
     path = local_path(location, "scene")
-    patterns = filter(None, (product.metadata_file for product in PRODUCTS.values()))
-    if metadata := next(filter(None, (pattern.fullmatch(path.name) for pattern in patterns)), None):
+    if metadata := metadata_match(path.name):
         folder = Folder.of(path.parent)
         names = [
             name for name in folder.members if name.upper().startswith(metadata["product"].upper())
@@ -54,34 +69,65 @@ def _find(location: Any, list_order: Given, remarks: Remarks) -> BandFiles:
         if product := _find_product(folder, names, remarks):
             return product
         raise InputError(f"The band files of {path} are not beside it. Put them in one folder.")
-    if path.name.lower().endswith(ARCHIVE_SUFFIXES) or (
-        path.is_dir() and path.suffix.lower() not in (".gdb", ".zarr")
-    ):
+    packages = (
+        own.find_package(path, remarks) for own in PRODUCTS.values() if own.is_package(path)
+    )
+    if package := next(packages, None):
+        return package
+    if _is_folder(path):
         return _from_folder(Folder.of(path), remarks)
     return _from_file(str(path.absolute()), remarks)
 
 
-def is_pattern(location: Any) -> bool:
-    is_path = isinstance(location, str | os.PathLike) and not (
-        is_url(location) or split_subdataset(location)
-    )
-    return is_path and bool(re.search(r"[*?[]", str(location))) and not os.path.exists(location)  # noqa: PTH110
+def _is_folder(path: Path) -> bool:
+    is_dataset = path.suffix.lower() in (".gdb", ".zarr")
+    return path.name.lower().endswith(ARCHIVE_SUFFIXES) or (path.is_dir() and not is_dataset)
 
 
-def expand_pattern(pattern: Any) -> list[Path]:
-    """The files that match. Brackets in the name of a folder that exists are not wildcards."""
-    path = Path(pattern).expanduser()
-    root = next((parent for parent in path.parents if parent.is_dir()), Path())
-    return [root / name for name in sorted(glob.glob(str(path.relative_to(root)), root_dir=root))]  # noqa: PTH207
+def _is_one_raster(item: Any) -> bool:
+    """Whether an item of a list can be a band file, and is not a whole scene or several."""
+    if not isinstance(item, str | os.PathLike):
+        return False
+    path = Path(item).expanduser()
+    return not (is_pattern(item) or is_stac(item) or _is_folder(path) or metadata_match(path.name))
+
+
+def _only_scene(location: Any, remarks: Remarks) -> BandFiles:
+    scenes = split_scenes(location, (), remarks)
+    if len(scenes) > 1:
+        raise several_scenes(scene_name(location), scenes)
+    return _find(next(iter(scenes.values())), Given.LIST, remarks)
+
+
+def _from_held(location: Any, remarks: Remarks) -> BandFiles:
+    if len(times := held_times(location)) != 1:
+        raise several_scenes(f"The {held_name(location)}", map(held_name, times))
+    paths = held_paths(times[0])
+    if len(paths) == 1:
+        return _from_file(paths[0], remarks)
+    source = stack_files(names_of(paths), held_name(location), Given.LIST, remarks)
+    source.kind = "variables"
+    return source
+
+
+def scene_name(location: Any) -> str:
+    """What messages and reports call a scene."""
+    if is_held(location):
+        return held_name(location)
+    return shown(location) if isinstance(location, str | os.PathLike) else scene_stem(location)
 
 
 def scene_stem(location: Any) -> str:
     """A short name for a scene, from which its outputs are named."""
-    if isinstance(location, BandSource):
+    location = file_of(location, "composite")
+    if isinstance(location, list | tuple) and location:
+        first = location[0]
+        if not isinstance(first, str | os.PathLike) or is_pattern(first):
+            return scene_stem(first)
+        parts = split_subdataset(first)
+        location = parts[0] if parts else Path(shown(first)).parent
+    if not isinstance(location, str | os.PathLike):
         return "scene"
-    if isinstance(location, list | tuple):
-        parts = split_subdataset(location[0])
-        location = parts[0] if parts else Path(shown(location[0])).parent
     if parts := split_subdataset(location):
         return re.sub(r"[^\w.-]+", "_", f"{Path(shown(parts[0])).stem} {parts[1]}".strip())
     path = Path(os.path.abspath(shown(location)))  # noqa: PTH100 (resolve would rename a link)
@@ -90,7 +136,7 @@ def scene_stem(location: Any) -> str:
         start = re.sub(r"([ _-](SR|B|band))*[ _,-]*$", "", start, flags=re.IGNORECASE)
         return start if len(start) > 4 else re.sub(r"[*?[\]]", "", path.parent.name) or "scene"
     if path.is_dir():
-        return path.name or "scene"
+        return re.sub(r"\.SAFE$", "", path.name) or "scene"
     return re.sub(r"(_MTL|\.tar)$", "", path.stem, flags=re.IGNORECASE)
 
 
@@ -103,6 +149,10 @@ def _from_file(path: str, remarks: Remarks) -> BandFiles:
     described = (
         product.describe_stack(file.bands, Path(path).name) for product in PRODUCTS.values()
     )
+    if file.is_composite:
+        source.add(file, file.bands, {})
+        source.product = source.kind = "composite"
+        return source
     bands = stack_bands(next(filter(None, described), file.bands))
     source.add(file, bands, quality_layers())
     return source
@@ -189,8 +239,14 @@ def _from_folder_without_rasters(folder: Folder, remarks: Remarks) -> BandFiles:
     archives = [name for name in names if name.lower().endswith(ARCHIVE_SUFFIXES)]
     # A zip beside a .tar is more likely the labels than a second scene.
     archives = [name for name in archives if not name.lower().endswith(".zip")] or archives
-    if location.is_dir() and len(archives) == 1:
-        return _from_folder(Folder.of(location / archives[0]), remarks)
+    if (
+        location.is_dir()
+        and len(archives) == 1
+        and not any(path.is_dir() and can_be_scene(path) for path in location.iterdir())
+    ):
+        return _find(location / archives[0], Given.LIST, remarks)
+    if location.is_dir() and can_be_scene(location):
+        return _only_scene(location, remarks)
     if location.is_dir():
         remedy = "Give the folder that has the band files."
     elif any(name.lower().endswith((".shp", ".gpkg", ".kml")) for name in names):

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from pathlib import Path
 
-from rselm.gis.locations import is_url
 from rselm.gis.rasters import RASTER_SUFFIXES
 from rselm.scenes.file_names import FileName, names_of
 from rselm.scenes.files.band_files import BandFiles
@@ -40,7 +39,7 @@ def _has_known_word(name: FileName) -> bool:
 
 
 def _rasters_beside(paths: list[str]) -> list[str]:
-    folders = {Path(path).parent for path in paths if not is_url(path)}
+    folders = {Path(path).parent for path in paths if Path(path).is_absolute()}
     # Sentinel-2 keeps no scene classification among its 10 m bands.
     folders |= {folder.with_name("R20m") for folder in folders if folder.name == "R10m"}
     found: list[str] = []

@@ -1,7 +1,6 @@
 """Make one scene of several files of any sensor: band files, stacks and quality layers."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from enum import Enum, auto
@@ -15,13 +14,10 @@ from rselm.gis.locations import shown, split_subdataset
 from rselm.gis.raster_file import FileBand, RasterFile, describe_file
 from rselm.scenes.file_names import FileName, Names
 from rselm.scenes.files.band_files import BandFiles
-from rselm.scenes.files.grids import TILES_REMEDY, fit_together
+from rselm.scenes.files.grids import fit_together
 from rselm.scenes.files.quality import QualityRule
 from rselm.scenes.products import auxiliary_among, quality_layers
-
-# Earth Engine names each tile of a large export after its first row and column.
-_TILE = re.compile(r".*\d{10}-\d{10}")
-_PREVIEW = re.compile(r"(.*[\W_])?(TCI|PVI|visual)(_\d+m)?", re.IGNORECASE)
+from rselm.scenes.several import CHOICES, SeveralScenes
 
 
 class Given(Enum):
@@ -43,7 +39,10 @@ def stack_files(names: Names, where: str, given: Given, remarks: Remarks) -> Ban
     counts = {1, *(len(file.bands) for path, file in files.items() if names[path].is_band)}
     rules = {p: rule for p, rule in rules.items() if p in files and len(files[p].bands) in counts}
     source = BandFiles("band files", passed_over=[path for path in names if path not in files])
-    if unused := [Path(path).name for path in source.passed_over]:
+    known = [
+        p for p in source.passed_over if names[p].is_preview or auxiliary_among([names[p].stem])
+    ]
+    if unused := [Path(path).name for path in source.passed_over if path not in known]:
         remarks.warn(f"Not taken as bands of {where}: {listing(unused, 5)}.")
 
     names = {path: names[path] for path in files}
@@ -81,9 +80,15 @@ def _open_wanted(
     names: Names, rules: dict[str, QualityRule], where: str, given: Given
 ) -> dict[str, RasterFile]:
     others = {path: name for path, name in names.items() if path not in rules}
+    if not others and given is Given.FOLDER:
+        raise InputError(f"{where} holds only quality layers. Put the band files beside them.")
     wanted = _band_family(others, where) if given is Given.FOLDER else list(names)
     files = {path: describe_file(path) for path in wanted}
-    files = {path: file for path, file in files.items() if not file.is_own_output}
+    files = {
+        path: file
+        for path, file in files.items()
+        if not file.is_own_output and (given is Given.LIST or not file.is_composite)
+    }
     has_stacks = any(len(file.measurements) > 1 for file in files.values())
     if not files or (given is Given.FOLDER and has_stacks and len(files) > 1):
         raise _unclear(others, where)
@@ -152,7 +157,7 @@ def _named_after(name: FileName, title: str, bands: list[FileBand]) -> list[File
         part = str((Path(band.path).parent, name.family or name.stem))
         band = band if name.is_band else stack_bands([band])[0]
         return [replace(band, part=part, own_name=name.band or name.role or "")]
-    is_preview = bool(_PREVIEW.fullmatch(name.stem)) and len(bands) == 3
+    is_preview = name.is_preview and len(bands) == 3
     is_unused = is_preview or any(
         split_subdataset(band.path) and auxiliary_among([name.stem]) for band in bands
     )
@@ -178,10 +183,8 @@ def _numbered(bands: list[FileBand], names: Names, quality_paths: set[str]) -> l
 
 
 def _unclear(names: Names, where: str) -> InputError:
-    files = listing(Path(path).name for path in names)
-    if sum(bool(_TILE.fullmatch(name.stem)) for name in names.values()) > 1:
-        return InputError(f"{where} holds the tiles of an export: {files}. {TILES_REMEDY}")
-    return InputError(
-        f"Cannot tell which files of {where} make the scene: {files}. Give one of them, or a "
-        'pattern in quotation marks, such as "folder/*_B*.tif".'
+    return SeveralScenes(
+        f"Cannot tell which files of {where} make the scene: "
+        f"{listing(Path(shown(path)).name for path in names)}. Give one of them, or a pattern in "
+        f'quotation marks, such as "folder/*_B*.tif". {CHOICES}'
     )

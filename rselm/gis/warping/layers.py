@@ -1,24 +1,27 @@
-"""Read a raster on another grid."""
+"""Read a raster on another grid, through GDAL's warp."""
 
 from typing import Any
 
 import numpy as np
 from rasterio.crs import CRS
+from rasterio.enums import Resampling
 from rasterio.transform import Affine
 from rasterio.vrt import WarpedVRT
 
 from rselm.gis.antimeridian import shifts, world_width
 from rselm.gis.grid import Grid
+from rselm.gis.warping.nearest import NearestPixels
 
 
-def warped(source: Any, grid: Grid) -> "WarpedRaster":
-    """Open ``source`` for reading at the grid's pixel centres. It is NaN where it has no value."""
+def warped(source: Any, grid: Grid, interpolates: bool = False) -> "WarpedRaster":
+    """Open ``source`` on the grid, by nearest neighbour or bilinearly. Its gaps are NaN."""
+    method = _bilinear(Grid.of(source), grid) if interpolates else {}
     crs = source.crs or grid.crs or CRS.from_epsg(3857)  # If neither has one, any will do for both.
     return WarpedRaster([
         WarpedVRT(
             source, src_crs=crs, src_transform=Affine.translation(move, 0) * source.transform,
             crs=grid.crs or crs, transform=grid.transform, width=grid.width, height=grid.height,
-            dtype="float64", nodata=np.nan, src_nodata=source.nodata, tolerance=1e-3,
+            dtype="float64", nodata=np.nan, src_nodata=source.nodata, tolerance=1e-3, **method,
         )
         for move in _needed_shifts(Grid.of(source), grid)
     ])  # fmt: skip
@@ -40,6 +43,16 @@ class WarpedRaster:
     def close(self) -> None:
         for copy in self._copies:
             copy.close()
+
+
+def _bilinear(source: Grid, grid: Grid) -> dict[str, Any]:
+    """GDAL sizes its kernel for each block, which leaves seams. So one size is given for all."""
+    middle = (np.array([0, 1]) + size // 2 for size in grid.window.shape)
+    positions = NearestPixels(source, grid).positions(*middle)
+    with np.errstate(invalid="ignore"):
+        steps = np.hypot(*(np.diff(positions, axis=axis)[:, 0, 0] for axis in (1, 2)))
+    across, down = (f"{1 / step:.6g}" for step in np.fmax(np.nan_to_num(steps, posinf=1), 1))
+    return {"resampling": Resampling.bilinear, "XSCALE": across, "YSCALE": down}
 
 
 def _needed_shifts(source: Grid, grid: Grid) -> list[float]:

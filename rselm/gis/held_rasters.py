@@ -1,0 +1,201 @@
+"""Rasters that the caller holds in Python: open rasterio datasets, and xarray's arrays.
+
+Each gets a stand-in for a path. The code that reads files then reads them too, with the same rules.
+"""
+
+import datetime
+import os
+import secrets
+import sys
+import threading
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import rasterio
+from rasterio.enums import ColorInterp
+
+from rselm.errors import InputError
+from rselm.gis.locations import is_url
+
+_TIME_NAMES = ("time", "t", "date")
+_DATASET_LOCK = threading.Lock()  # The threads cannot each open their own copy of a held dataset.
+
+
+class HeldPath(str):
+    """It stands for ``raster`` wherever a path is expected."""
+
+    raster: Any
+
+    @classmethod
+    def of(cls, raster: Any, name: str) -> Self:
+        path = cls(f"<{secrets.token_hex(4)}>/{name}")
+        path.raster = raster
+        return path
+
+
+class _Held(AbstractContextManager[Any]):
+    files = ()
+
+    def close(self) -> None:
+        """The raster is the caller's, so it stays open."""
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _HeldDataset(_Held):
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._dataset, name)
+
+    def __reduce__(self) -> Any:
+        raise InputError("An open dataset cannot be sent to a cluster. Save it, and give its path.")
+
+    def read(self, *arguments: Any, **keywords: Any) -> np.ndarray:
+        with _DATASET_LOCK:
+            return self._dataset.read(*arguments, **keywords)
+
+    def read_masks(self, *arguments: Any, **keywords: Any) -> np.ndarray:
+        with _DATASET_LOCK:
+            return self._dataset.read_masks(*arguments, **keywords)
+
+
+class _HeldArray(_Held):
+    """A DataArray, with as much of a rasterio dataset's interface as rselm uses."""
+
+    driver, subdatasets, mask_flag_enums, gcps = "xarray", (), (), ((), None)
+
+    def __init__(self, array: Any, name: str) -> None:
+        rio = _rio(array)
+        ground = (rio.y_dim, rio.x_dim)
+        array = array.squeeze([d for d in array.dims if d not in ground and array.sizes[d] == 1])
+        if len(others := [dim for dim in array.dims if dim not in ground]) > 1:
+            raise InputError(
+                f"{name} has the dimensions {', '.join(map(str, array.dims))}. A scene has y, x, "
+                "and at most one each for bands and time. Select from the others."
+            )
+        self.crs, self.transform, nodata = rio.crs, _transform(rio), rio.nodata
+        self._array = array.transpose(*others, *ground) if others else array.transpose(*ground)
+        self._array = self._array if others else self._array.expand_dims("rselm_band")
+        self.count, self.height, self.width = self._array.shape
+        chunks = self._array.chunks or ((), (256,), (256,))
+        self.block_shapes = [(max(chunks[1]), max(chunks[2]))]
+        self.descriptions = _band_names(array, others, self.count)
+        attributes = array.attrs
+        self.dtypes = ["uint8" if array.dtype == bool else array.dtype.name] * self.count
+        self.nodatavals = [nodata if nodata is None else float(nodata)] * self.count
+        self.colorinterp, self.units = [ColorInterp.undefined] * self.count, [None] * self.count
+        self.scales = self._each(attributes.get("scales", attributes.get("scale_factor", 1)), name)
+        self.offsets = self._each(attributes.get("offsets", attributes.get("add_offset", 0)), name)
+
+    def _each(self, value: Any, name: str) -> list[float]:
+        if np.size(value) not in (1, self.count):
+            raise InputError(f"The scales or offsets of {name} are for other bands. Correct them.")
+        return np.broadcast_to(value, self.count).astype(float).tolist()
+
+    def tags(self, *_: Any, **keywords: Any) -> dict[str, str]:
+        time = _time_of(self._array)
+        return {"datetime": time.isoformat()} if time and not keywords else {}
+
+    def overviews(self, _: int) -> list[int]:
+        return []
+
+    def read(self, indexes: list[int], window: Any, out: np.ndarray | None = None) -> np.ndarray:
+        rows, columns = (slice(*span) for span in window)
+        values = self._array.variable[np.subtract(indexes, 1), rows, columns].to_numpy()
+        if out is None:
+            return values.astype(self.dtypes[0])
+        out[:] = values
+        return out
+
+
+def is_held(location: Any) -> bool:
+    return isinstance(location, rasterio.io.DatasetReaderBase) or _is_xarray(location)
+
+
+def held_times(location: Any) -> list[Any]:
+    """The raster at each of its times. It is one raster if it has no dimension of time."""
+    for dim in location.dims if _is_xarray(location) else ():
+        if dim in _TIME_NAMES or location[dim].dtype.kind == "M":
+            return [location.isel({dim: at}) for at in range(location.sizes[dim])]
+    return [location]
+
+
+def held_name(location: Any) -> str:
+    if not _is_xarray(location):
+        return location.name if _is_plain_file(location) else type(location).__name__
+    time = _time_of(location)
+    return type(location).__name__ + (f" of {time:%Y-%m-%d %H:%M}" if time else "")
+
+
+def held_paths(location: Any) -> list[str]:
+    """The path of a raster of one time, or one for each variable of an xarray Dataset."""
+    name = held_name(location)
+    if not _is_xarray(location):
+        if location.closed:
+            raise InputError("The rasterio dataset is closed. Pass it inside its `with` block.")
+        return [name if _is_plain_file(location) else HeldPath.of(_HeldDataset(location), name)]
+    if not hasattr(location, "data_vars"):
+        return [HeldPath.of(_HeldArray(location, name), name)]
+    rio, folder = _rio(location), secrets.token_hex(4)
+    paths: list[str] = []
+    for key, array in location.data_vars.items():
+        if {rio.y_dim, rio.x_dim} <= set(array.dims):
+            paths.append(path := HeldPath(f"<{folder}>/{key}"))
+            path.raster = _HeldArray(array, f"{key} of the {name}")
+    return paths
+
+
+def _is_xarray(location: Any) -> bool:
+    xarray = sys.modules.get("xarray")  # If it was never imported, this is none of its objects.
+    return xarray is not None and isinstance(location, xarray.DataArray | xarray.Dataset)
+
+
+def _is_plain_file(dataset: Any) -> bool:
+    """Whether opening its name again gives the same raster, which every thread can then do."""
+    is_reader = type(dataset) is rasterio.io.DatasetReader and not dataset.options
+    is_remote = is_url(dataset.name) and not dataset.name.startswith("/vsimem")
+    return is_reader and (is_remote or os.path.isfile(Path(dataset.name)))  # noqa: PTH113
+
+
+def _rio(data: Any) -> Any:
+    try:
+        import rioxarray.exceptions
+    except ImportError:
+        raise InputError(
+            'Reading xarray needs rioxarray. Install it with `pip install "rselm[xarray]"`.'
+        ) from None
+    try:
+        _ = data.rio.x_dim, data.rio.y_dim
+    except rioxarray.exceptions.RioXarrayError:
+        raise InputError(
+            f"The {type(data).__name__} has no dimensions named y and x. Rename them."
+        ) from None
+    return data.rio
+
+
+def _transform(rio: Any) -> Any:
+    """The stored transform is exact, but it is out of date after selecting every other pixel."""
+    stored, measured = rio.transform(), rio.transform(recalc=True)
+    return stored if stored.almost_equals(measured, abs(measured.a) * 1e-6) else measured
+
+
+def _band_names(array: Any, dims: list[Any], count: int) -> list[str | None]:
+    labels = array[dims[0]].to_numpy().tolist() if dims else []
+    if labels and all(isinstance(label, str) for label in labels):
+        return labels
+    names = array.attrs.get("long_name", ())
+    names = [names] if isinstance(names, str) else list(names)
+    # rioxarray keeps every band's name when some are selected, and numbers the bands from 1.
+    if labels and len(names) > 1 and set(labels) <= set(range(1, len(names) + 1)):
+        return [names[int(label) - 1] for label in labels]
+    return names if len(names) == count else [None] * count
+
+
+def _time_of(data: Any) -> datetime.datetime | None:
+    times = (c for c in data.coords.values() if c.dtype.kind == "M" and c.size == 1)
+    return next((time.to_numpy().astype("datetime64[s]").item() for time in times), None)

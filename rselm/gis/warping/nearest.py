@@ -1,0 +1,72 @@
+"""Find, for each pixel of a window, the pixel of another grid that its centre falls in."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from rselm.gis.antimeridian import nearest_repeat, world_width
+from rselm.gis.grid import Grid, Window
+
+# Only every so many rows and columns are reprojected, and the rest are interpolated. They are
+# counted from the grid's corner, so that no result depends on where a window starts.
+LATTICE_STEP = 16
+TOLERANCE = 0.002  # In pixels. If interpolation would be further off, every pixel is reprojected.
+
+
+def offset_between(source: Grid, grid: Grid) -> tuple[int, int] | None:
+    """The row and column of ``grid`` at which ``source`` starts, if their pixels coincide."""
+    if source.crs != grid.crs:
+        return None
+    shifts = grid.corners_of(source) - source.corners_of(source)
+    column, row = whole = np.round(shifts[0])
+    return (int(row), int(column)) if np.abs(shifts - whole).max() < 0.01 else None
+
+
+class NearestPixels:
+    """It can be sent to another process, and several threads can use it at once."""
+
+    def __init__(self, source: Grid, grid: Grid) -> None:
+        self._source, self._grid, self._world_width = source, grid, world_width(source.crs)
+        is_reprojected = source.crs and grid.crs and source.crs != grid.crs
+        self._systems = [own.crs.to_wkt() for own in (grid, source) if is_reprojected and own.crs]
+
+    def of(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """The source's row and column at each pixel. They can lie outside the source."""
+        pixels = [np.arange(*span) for span in window.ranges]
+        nodes = [np.arange(a // LATTICE_STEP - 1, b // LATTICE_STEP + 2) for a, b in window.ranges]
+        lattice = self.positions(*(node * LATTICE_STEP for node in nodes))
+        with np.errstate(invalid="ignore"):
+            error = sum(np.abs(np.diff(lattice, 2, axis)).max() / 8 for axis in (1, 2))
+        if error < TOLERANCE:
+            found = lattice
+            for axis in (2, 1):
+                cell, rest = np.divmod(pixels[axis - 1], LATTICE_STEP)
+                cell -= nodes[axis - 1][0]
+                steps = np.diff(found, axis=axis).take(cell, axis)
+                steps *= np.expand_dims(rest / LATTICE_STEP, 2 - axis)
+                found = np.add(steps, found.take(cell, axis), out=steps)
+        else:
+            found = np.nan_to_num(self.positions(*pixels), nan=-1)
+        found += 1e-7  # A centre on the border of two pixels takes the later one, as in GDAL.
+        columns, rows = np.floor(found.clip(-1, 2**30, out=found), out=found).astype("int32")
+        return rows, columns
+
+    def positions(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The source's column and row, with fractions, at the centres of these rows and columns."""
+        centres = np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2) + 0.5
+        points = self._grid.to_world(centres)
+        if self._systems:
+            points = np.column_stack(_transformer(*self._systems).transform(*points.T))
+        with np.errstate(invalid="ignore"):
+            if self._world_width:
+                middle = sum(self._source.bounds[::2]) / 2
+                points[:, 0] = nearest_repeat(points[:, 0], middle, self._world_width)
+            return self._source.to_pixels(points).T.reshape(2, len(rows), len(columns))
+
+
+@lru_cache(64)
+def _transformer(source: str, target: str) -> Any:
+    from pyproj import Transformer  # It is slow to import, and few runs need it.
+
+    return Transformer.from_crs(source, target, always_xy=True)

@@ -1,0 +1,48 @@
+"""When a scene was acquired, from its metadata or from the names of its files and folders."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import PurePosixPath
+
+from rselm.gis.locations import shown, split_subdataset
+
+_YEAR = r"(?P<year>(19[7-9]|20\d)\d)"
+_CLOCK = r"([T_ -]?(?P<hour>[01]\d|2[0-3])[:-]?(?P<minute>[0-5]\d)[:-]?(?P<second>[0-5]\d))?(?!\d)"
+# The first of these that a name has is used.
+_FORMS = tuple(
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"L[COTEM]\d{{7}}{_YEAR}(?P<ordinal>\d{{3}})[A-Z]{{3}}",  # LE70220491999322EDC01
+        rf"(?<!\d){_YEAR}[-_.]?(?P<month>\d\d)[-_.]?(?P<day>\d\d){_CLOCK}",
+        rf"(?<![a-z0-9])(A|doy)?{_YEAR}(?P<ordinal>\d{{3}}){_CLOCK}",  # MODIS and HLS
+        rf"(?<!\d){_YEAR}[-_](?P<month>\d\d)(?![-_]?\d)",  # A month stands for its middle.
+    )
+)
+
+
+def time_in(text: str) -> datetime | None:
+    """The first date in a name or a metadata item, with its time of day if it has one."""
+    for match in (match for form in _FORMS for match in form.finditer(text)):
+        parts = {name: int(value) for name, value in match.groupdict().items() if value}
+        with suppress(ValueError):
+            if (ordinal := parts.pop("ordinal", None)) is None:
+                return datetime(**{"day": 15} | parts)  # type: ignore[arg-type]
+            found = datetime(month=1, day=1, **parts) + timedelta(ordinal - 1)  # type: ignore[arg-type]
+            if found.year == parts["year"]:
+                return found
+    return None
+
+
+def time_of_file(path: str) -> datetime | None:
+    """From the file's name, or else from the name of one of the two folders above it."""
+    file = (split_subdataset(path) or (path,))[0]
+    names = PurePosixPath(shown(file).replace("\\", "/")).parts[:-4:-1]
+    return next(filter(None, map(time_in, names)), None)
+
+
+def shared_time(times: Iterable[datetime | None]) -> datetime | None:
+    """The time of a scene's files. It is None if they are of several dates."""
+    known = [time for time in times if time]
+    return known[0] if len({time.date() for time in known}) == 1 else None

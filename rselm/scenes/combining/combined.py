@@ -1,0 +1,110 @@
+"""Put several scenes on one grid, and make one scene of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from rselm.core import limits
+from rselm.core.messages import Remarks, counted, listing
+from rselm.core.results import SourceScene
+from rselm.errors import InputError
+from rselm.gis.grid import Grid, window_shape
+from rselm.scenes.combining.dates import DatedScene, days_for_model
+from rselm.scenes.combining.median import MedianScene
+from rselm.scenes.combining.mosaic import Member, MosaicScene
+from rselm.scenes.combining.placing import CACHE_BYTES, placed
+from rselm.scenes.scene import Scene
+
+LARGEST_CACHE = 768 << 20
+
+
+def combined(
+    name: str,
+    scenes: Sequence[Scene],
+    how: str,
+    grid: Grid,
+    needed_dates: Sequence[date],
+    remarks: Remarks,
+) -> Scene:
+    """The scenes must have the same bands and encoding. ``needed_dates`` are those of a model."""
+    first, depth = scenes[0], _depth([placed(scene, grid) for scene in scenes])
+    # With many scenes a window is only part of a tile, so a tile of each scene must fit the cache.
+    tile_bytes = max(scene.pixel_bytes * int(np.prod(scene.window_shape)) for scene in scenes)
+    cache_bytes = min(max(CACHE_BYTES, 2 * depth * tile_bytes), LARGEST_CACHE)
+    members = tuple(_member(at, scene, grid, cache_bytes) for at, scene in enumerate(scenes))
+    stored = np.result_type(*{scene.dtype for scene in scenes})
+
+    def description(layers: int, kind: str, **changes: Any) -> dict[str, Any]:
+        shape = window_shape(members[0].scene.window_shape, grid.width, layers * len(first.bands))
+        return first.description(
+            name=name,
+            kind=kind,
+            grid=grid,
+            extent=grid.window,
+            window_shape=shape,
+            files=tuple(file for scene in scenes for file in scene.files),
+            masks_clouds=any(scene.masks_clouds for scene in scenes),
+            date=None,
+            sources=tuple(
+                SourceScene(scene.name, scene.kind, str(scene.date or "") or None)
+                for scene in scenes
+            ),
+            **changes,
+        )
+
+    if how != "dates":
+        kind = f"{how} of {counted(len(scenes), 'scene')}"
+        if how == "mosaic":
+            return MosaicScene(**description(1, kind, dtype=stored), members=members)
+        fields = description(depth, kind, dtype=np.dtype("float32"))
+        return MedianScene(**fields, members=members, stored=stored)
+
+    by_date = _by_date(members, remarks)
+    dates = list(needed_dates or by_date)
+    limits.require_at_most(
+        max(len(dates), len(by_date)) * len(first.bands),
+        limits.DATED_BANDS,
+        "Dates x bands",
+        "Use fewer dates, or fewer --bands.",
+    )
+    bands = [replace(band, name=f"{day} {band.name}") for day in dates for band in first.bands]
+    kind, layers = counted(len(by_date), "date"), max(len(dates), len(by_date))
+    return DatedScene(
+        **description(layers, kind, dtype=np.dtype("float32"), bands=bands, dates=tuple(dates)),
+        by_day={day.toordinal(): own for day, own in by_date.items()},
+        days=tuple(days_for_model(dates, list(by_date), remarks)),
+    )
+
+
+def _member(number: int, scene: Scene, grid: Grid, cache_bytes: int) -> Member:
+    whole, survey = placed(scene, grid, cache_bytes), scene.survey()
+    return Member(number, whole, whole if survey is scene else placed(survey, grid, cache_bytes))
+
+
+def _depth(scenes: list[Scene]) -> int:
+    """The most scenes that overlap any one."""
+    top, left, bottom, right = np.array([scene.extent for scene in scenes]).T[..., None]
+    overlaps = (top < bottom.T) & (left < right.T)
+    return max(int((overlaps & overlaps.T).sum(axis=1).max()), 1)
+
+
+def _by_date(members: Sequence[Member], remarks: Remarks) -> dict[date, tuple[Member, ...]]:
+    if undated := [member.scene.name for member in members if not member.scene.date]:
+        raise InputError(
+            f"--combine dates needs a date for each scene, and found none for {listing(undated)}. "
+            "Put the date in the name of the file or its folder, as in scene_2020-04-16.tif."
+        )
+    found: dict[Any, tuple[Member, ...]] = {}
+    for member in sorted(members, key=lambda member: member.scene.date or date.min):
+        found[member.scene.date] = (*found.get(member.scene.date, ()), member)
+    if len(found) < 2:
+        raise InputError(
+            f"--combine dates needs two dates or more, but there is only {listing(found)}. "
+            "Add scenes of other dates."
+        )
+    if repeated := [day for day, own in found.items() if len(own) > 1]:
+        remarks.note(f"The scenes of one day were mosaicked first: {listing(repeated)}.")
+    return found

@@ -1,0 +1,89 @@
+"""The median of each band over the scenes that are clear at a pixel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from rselm.gis.grid import Window
+from rselm.gis.rasters import Rasters
+from rselm.scenes.combining.mosaic import Member, lay_over
+from rselm.scenes.scene import NODATA, VALID, Block, Observation, Scene
+
+
+@dataclass(frozen=True, kw_only=True)
+class MedianScene(Scene):
+    members: tuple[Member, ...]
+    stored: np.dtype  # The type that holds the values of every member.
+
+    def read(self, window: Window, rasters: Rasters) -> Block:
+        status, observed = np.full(window.shape, NODATA, "uint8"), list[Observation]()
+        layers, clear = [], []
+        for member in self.members:
+            if not (part := window.overlap(member.scene.extent)).size:
+                continue
+            if part == window:
+                block = member.scene.read(window, rasters)
+                observed.append(Observation(member.number, window, block.status))
+            else:
+                values = np.zeros((len(self.bands), *window.shape), self.stored)
+                block = lay_over(values, [member], window, rasters)
+                observed += block.observed
+            np.minimum(status, block.status, out=status)
+            if not block.status.all():
+                layers.append(block.values.astype(self.stored, copy=False))
+                clear.append(block.status == VALID)
+        values = masked_median(layers, clear) if layers else self.blank(window).values
+        return Block(values, status, tuple(observed))
+
+
+def masked_median(layers: list[np.ndarray], clear: list[np.ndarray]) -> np.ndarray:
+    """The median of the clear layers, as float32. The layers are overwritten.
+
+    NumPy's masked median sorts each pixel by itself, which takes many times as long as reading it.
+    Here the masked values become the lowest and the highest possible in turn, so that the clear
+    ones stay in the middle. Then all pixels are sorted at once, by comparing whole layers.
+    """
+    dtype = layers[0].dtype
+    low, high = (
+        (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    )
+    has_spare_low = np.zeros(clear[0].shape, bool)
+    for layer, is_clear in zip(layers, clear, strict=True):
+        if not is_clear.all():
+            np.copyto(
+                layer, np.where(has_spare_low, dtype.type(high), dtype.type(low)), where=~is_clear
+            )
+            has_spare_low ^= ~is_clear
+    count, median = len(layers), np.empty(layers[0].shape, "float32")
+    middle, is_mean = count // 2, has_spare_low if count % 2 else ~has_spare_low
+    for band, target in enumerate(median):
+        ranked, spare = [layer[band] for layer in layers], np.empty(target.shape, dtype)
+        for a, b in _comparisons(count):
+            np.minimum(ranked[a], ranked[b], out=spare)
+            np.maximum(ranked[a], ranked[b], out=ranked[b])
+            ranked[a], spare = spare, ranked[a]
+        with np.errstate(invalid="ignore", over="ignore"):  # Only where no layer is clear.
+            target[:] = ranked[middle]
+            if count > 1 and is_mean.any():
+                neighbour = ranked[middle + 1 if count % 2 else middle - 1]
+                target += np.where(is_mean, neighbour, ranked[middle])
+                target *= 0.5
+    return median
+
+
+@cache
+def _comparisons(count: int) -> list[tuple[int, int]]:
+    """The pairs to put in order, one after another, in Batcher's odd-even merge sort."""
+
+    def pairs() -> Iterator[tuple[int, int]]:
+        for level in range((count - 1).bit_length()):
+            run = 1 << level  # Sorted runs of this length are merged in pairs.
+            for gap in (run >> step for step in range(level + 1)):
+                for start in range(gap % run, count - gap, 2 * gap):
+                    for a in range(start, min(start + gap, count - gap)):
+                        if a // (2 * run) == (a + gap) // (2 * run):
+                            yield a, a + gap
+
+    return list(pairs())

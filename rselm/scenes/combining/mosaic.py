@@ -1,0 +1,54 @@
+"""A mosaic: each pixel comes from the first scene that is clear there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rselm.gis.grid import Window
+from rselm.gis.rasters import Rasters
+from rselm.scenes.scene import NODATA, VALID, Block, Observation, Scene
+
+
+class Member(NamedTuple):
+    """One of the scenes that are combined, on their common grid."""
+
+    number: int  # Its position in ``Scene.sources``.
+    scene: Scene
+    survey: Scene  # It has the same clouds and fill, and is quicker to read.
+
+
+@dataclass(frozen=True, kw_only=True)
+class MosaicScene(Scene):
+    members: tuple[Member, ...]
+
+    def read(self, window: Window, rasters: Rasters) -> Block:
+        values = np.zeros((len(self.bands), *window.shape), self.dtype)
+        return lay_over(values, self.members, window, rasters)
+
+
+def lay_over(
+    values: np.ndarray, members: Sequence[Member], window: Window, rasters: Rasters
+) -> Block:
+    """Fill ``values`` with the mosaic of a window. Only the scenes that touch it are read."""
+    status, observed = np.full(window.shape, NODATA, "uint8"), list[Observation]()
+    for member in members:
+        if not (part := window.overlap(member.scene.extent)).size:
+            continue
+        index = part.within(window)
+        is_open = status[index] != VALID
+        if not is_open.any():  # The report still counts its clear pixels.
+            observed.append(
+                Observation(member.number, part, member.survey.read(part, rasters).status)
+            )
+            continue
+        block = member.scene.read(part, rasters)
+        observed.append(Observation(member.number, part, block.status))
+        if is_open.all():
+            values[index] = block.values
+        else:
+            np.copyto(values[index], block.values, where=is_open)
+        # The lowest status is the best: clear, or else cloud, or else nodata.
+        np.minimum(status[index], block.status, out=status[index])
+    return Block(values, status, tuple(observed))

@@ -1,0 +1,90 @@
+"""Find the bands that several scenes share, and refuse values that cannot be blended."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from rselm.core.bands import DIGITAL_NUMBERS, Band, OfferedBand, band_key
+from rselm.core.messages import Remarks, listing
+from rselm.errors import InputError
+from rselm.scenes.scene import Scene
+
+_DATE = re.compile(r"(19|20)\d\d[-_.]?\d\d[-_.]?\d\d(T\d{6})?")
+
+
+def shared_bands(
+    offered: Mapping[str, Sequence[OfferedBand]],
+    chosen: list[int],
+    are_named: bool,
+    remarks: Remarks,
+) -> list[list[int]]:
+    """For each scene, where it has the ``chosen`` bands of the first. All must have a band.
+
+    ``are_named`` says that --bands asked for each of them, so that none can be left out.
+    """
+    first_name, first = next(iter(offered.items()))
+    found = {name: _counterparts(first, chosen, own) for name, own in offered.items()}
+    lacking = {
+        at: name
+        for name, own in reversed(found.items())
+        for at, position in zip(chosen, own, strict=True)
+        if position is None
+    }
+    labels = listing(first[at].band.label for at in chosen if at in lacking)
+    if lacking and (are_named or len(lacking) == len(chosen)):
+        name = next(iter(lacking.values()))
+        raise InputError(
+            f"{name} does not have these bands of {first_name}: {labels}. It has "
+            f"{listing(item.band.label for item in offered[name])}. Scenes are matched by their "
+            "bands' roles or names. Leave it out, or name its bands alike."
+        )
+    if lacking:
+        names = listing(dict.fromkeys(lacking.values()), 3)
+        remarks.warn(f"Not used, because they are not in every scene: {labels}. See {names}.")
+    kept = [place for place, at in enumerate(chosen) if at not in lacking]
+    return [[own[place] or 0 for place in kept] for own in found.values()]
+
+
+def require_blendable(scenes: Sequence[Scene]) -> None:
+    """Refuse scenes whose values do not mean the same, even after scaling."""
+    for at in range(len(scenes[0].bands)):
+        kinds = {_kind_of_values(scene, scene.bands[at]): scene.name for scene in reversed(scenes)}
+        # Fractions and scaled values that name no units can be any kind of reflectance.
+        if len(kinds) > 1 and not any("numbers" in kind for kind in kinds):
+            kinds.pop("measurements", None)
+        if len(kinds) > 1:
+            (one, name), (other, other_name) = list(kinds.items())[:2]
+            raise InputError(
+                f"{other_name} holds {other}, but {name} holds {one}. They cannot be combined. Use "
+                "products of one processing level, each with its metadata file."
+            )
+
+
+def _kind_of_values(scene: Scene, band: Band) -> str:
+    if band.units == DIGITAL_NUMBERS:
+        return f"{DIGITAL_NUMBERS} of {scene.kind.partition(',')[0]}"
+    if band.gain is None and band.is_encoded:
+        return f"numbers of unknown scale{f' ({band.units})' if band.units else ''}"
+    return band.units or "measurements"
+
+
+def _counterparts(
+    first: Sequence[OfferedBand], chosen: list[int], other: Sequence[OfferedBand]
+) -> list[int | None]:
+    """By role, or else by name. If a role or name repeats, its bands are paired in order."""
+    keys, own_keys = [_key(item) for item in first], [_key(item) for item in other]
+    # "band 3" is only a position, which means the same only in a file with as many bands.
+    if len(first) != len(other):
+        own_keys = [
+            "" if re.fullmatch(r"band \d+", item.band.name) else key
+            for item, key in zip(other, own_keys, strict=True)
+        ]
+    found: list[int | None] = []
+    for at in chosen:
+        same = [place for place, key in enumerate(own_keys) if key == keys[at]]
+        rank = keys[:at].count(keys[at])
+        found.append(same[rank] if rank < len(same) else None)
+    return found
+
+
+def _key(item: OfferedBand) -> str:
+    return item.band.role or f"named {band_key(_DATE.sub('', item.own_name or item.band.name))}"

@@ -1,0 +1,40 @@
+"""File patterns, such as "scenes/*.tif", which Windows' shells leave to the program."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from rselm.errors import InputError
+from rselm.gis.locations import is_url, split_subdataset
+from rselm.gis.rasters import RASTER_SUFFIXES, raster_path
+
+
+def is_pattern(location: Any) -> bool:
+    is_path = isinstance(location, str | os.PathLike) and not (
+        is_url(location) or split_subdataset(location)
+    )
+    return is_path and bool(re.search(r"[*?[]", str(location))) and not os.path.exists(location)  # noqa: PTH110
+
+
+def expand_pattern(pattern: Any) -> list[Path]:
+    """The files that match. Brackets in the name of a folder that exists are not wildcards."""
+    path = Path(pattern).expanduser()
+    root = next((parent for parent in path.parents if parent.is_dir()), Path())
+    return [root / name for name in sorted(glob.glob(str(path.relative_to(root)), root_dir=root))]  # noqa: PTH207
+
+
+def rasters_named(entries: Iterable[str], role: str) -> list[str]:
+    """The path of each raster that some files and patterns name, without repeats."""
+    paths = []
+    for entry in entries:
+        if not is_pattern(entry):
+            paths.append(raster_path(entry, role))
+            continue
+        found = [path for path in expand_pattern(entry) if path.suffix.lower() in RASTER_SUFFIXES]
+        if not found:
+            raise InputError(f"No raster matches the {role} {entry}. Check the pattern.")
+        paths += [str(path.absolute()) for path in found]
+    return list(dict.fromkeys(paths))

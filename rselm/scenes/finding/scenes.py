@@ -1,0 +1,105 @@
+"""Decide whether the user gave one scene or several, and find the files of each."""
+
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from rselm.core.messages import Remarks
+from rselm.core.results.record import file_of
+from rselm.errors import InputError
+from rselm.gis.grid import Window
+from rselm.gis.locations import is_url
+from rselm.gis.warping.nearest import offset_between
+from rselm.scenes.files.band_files import BandFiles
+from rselm.scenes.files.grids import fit_together
+from rselm.scenes.finding.discovery import find_files, scene_name
+from rselm.scenes.finding.splitting import split_scenes
+from rselm.scenes.finding.stac import StacItem
+from rselm.scenes.several import SeveralScenes
+
+# Opening a file on a server is mostly waiting, so several scenes are opened at once.
+REMOTE_THREADS = 8
+TILE_OVERLAP = 2  # Tiles that were clipped to touching outlines can share this many pixels.
+
+
+@dataclass(frozen=True)
+class Found:
+    """The files of one scene, and what there is to say about it."""
+
+    name: str
+    source: BandFiles
+    remarks: Remarks
+
+
+def find_scenes(
+    location: Any,
+    others: Collection[str],
+    remarks: Remarks,
+    splits: bool,
+    sorts_lists: bool = False,
+) -> list[Found]:
+    """Unless ``splits``, there are several only if they are the tiles of one export.
+
+    ``others`` are the files that options name, which are not scenes.
+    """
+    location = file_of(location, "composite")
+    if splits:
+        return _find_each(split_scenes(location, others, remarks))
+    own = Remarks()
+    try:
+        source = find_files(location, own, sorts_lists)
+    except SeveralScenes:
+        if tiles := _tiles(location, others, remarks):
+            return tiles
+        raise
+    grids = {band.grid for band in source.bands}
+    if not all(fit_together(source.bands[0].grid, grid) for grid in grids) and (
+        tiles := _tiles(location, others, remarks)
+    ):
+        return tiles
+    return [Found(scene_name(location), source, own)]
+
+
+def _find_each(locations: dict[str, Any]) -> list[Found]:
+    def find(name: str) -> Found:
+        remarks = Remarks()
+        try:
+            return Found(name, find_files(locations[name], remarks), remarks)
+        except InputError as error:
+            if len(locations) == 1:
+                raise
+            raise InputError(f"Cannot use the scene {name}. {error}") from None
+
+    if not any(isinstance(item, StacItem) or is_url(item) for item in locations.values()):
+        return list(map(find, locations))
+    pool = ThreadPoolExecutor(REMOTE_THREADS)
+    try:
+        return list(pool.map(find, locations))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _tiles(location: Any, others: Collection[str], remarks: Remarks) -> list[Found]:
+    """The scenes, if they lie side by side on one grid and are not of different dates."""
+    own = Remarks()
+    try:
+        locations = split_scenes(location, others, own)
+    except InputError:
+        return []
+    if any(isinstance(item, StacItem) for item in locations.values()):
+        return []
+    found = _find_each(locations) if len(locations) > 1 else []
+    dates = {time.date() for item in found if (time := item.source.acquired)}
+    if len(dates) > 1 or len({len(item.source.bands) for item in found}) != 1:
+        return []
+    grids, windows = [item.source.grid for item in found], list[Window]()
+    for grid in grids:
+        if (offset := offset_between(grid, grids[0])) is None:
+            return []
+        windows.append(grid.window.moved(*offset))
+    if any(min(a.overlap(b).shape) > TILE_OVERLAP for a, b in combinations(windows, 2)):
+        return []
+    remarks.fold([own])
+    return found

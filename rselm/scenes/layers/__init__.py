@@ -1,0 +1,1 @@
+"""What is added to a scene: cloud masks, spectral indices and further layers."""

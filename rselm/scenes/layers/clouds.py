@@ -1,0 +1,117 @@
+"""Give each scene the cloud masks that --clouds names."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from rselm.core.messages import Remarks, counted, listing
+from rselm.errors import InputError
+from rselm.gis.footprint import footprint
+from rselm.gis.locations import is_url, shown, split_subdataset
+from rselm.gis.raster_file import FileBand, RasterFile, describe_file
+from rselm.scenes.acquisition import time_in, time_of_file
+from rselm.scenes.band_matching import choose_bands
+from rselm.scenes.file_names import FileName
+from rselm.scenes.files.probes import sampled_values
+from rselm.scenes.files.quality import CloudMask
+from rselm.scenes.finding.patterns import is_pattern, rasters_named
+from rselm.scenes.finding.scenes import Found
+
+
+class _Mask(NamedTuple):
+    file: RasterFile
+    time: datetime | None
+
+    @property
+    def name(self) -> str:
+        return Path(shown(self.file.bands[0].path)).name
+
+
+def cloud_files(entries: Sequence[str]) -> list[str]:
+    """The rasters among the entries of --clouds. The other entries name a band of each scene."""
+    return rasters_named([entry for entry in entries if names_file(entry)], "cloud mask")
+
+
+def add_clouds(scenes: Sequence[Found], entries: Sequence[str], remarks: Remarks) -> None:
+    for request in (entry for entry in entries if not names_file(entry)):
+        for scene in scenes:
+            _use_own_band(scene, request)
+    files = map(describe_file, cloud_files(entries))
+    masks = [_Mask(file, time_in(file.time) or time_of_file(file.bands[0].path)) for file in files]
+    if not masks:
+        return
+    paired = _paired(scenes, masks)
+    for scene, own in zip(scenes, paired, strict=True):
+        for mask in own:
+            scene.source.cloud_masks += map(_as_mask, mask.file.bands)
+            scene.source.files += mask.file.files
+    if bare := [scene.name for scene, own in zip(scenes, paired, strict=True) if not own]:
+        if len(bare) == len(scenes):
+            raise InputError(
+                f"No cloud mask is of the date and place of {listing(bare, 3)}. Check the dates in "
+                f"the names, and the CRS, of {listing((mask.name for mask in masks), 3)}."
+            )
+        remarks.warn(f"--clouds has no mask of the date and place of {listing(bare)}.")
+
+
+def names_file(entry: str) -> bool:
+    is_path = bool(Path(entry).suffix) or os.path.exists(entry) or Path(entry).name != entry  # noqa: PTH110
+    return is_path or is_url(entry) or is_pattern(entry) or bool(split_subdataset(entry))
+
+
+def _use_own_band(scene: Found, request: str) -> None:
+    bands = scene.source.bands
+    try:
+        chosen = choose_bands(bands, [request], scene.name)
+    except InputError:
+        raise InputError(
+            f"--clouds {request} is no file, and no band of {scene.name}. Its bands are "
+            f"{listing((band.band.name for band in bands), 16)}."
+        ) from None
+    for at in chosen:
+        scene.source.cloud_masks.append(_as_mask(bands[at], bands[at].band.name))
+        bands[at] = replace(bands[at], is_default=False)
+
+
+def _paired(scenes: Sequence[Found], masks: list[_Mask]) -> list[list[_Mask]]:
+    """Each scene's masks: by date, or else in order."""
+    times = [scene.source.acquired for scene in scenes]
+    if all(times) and all(mask.time for mask in masks):
+        by_date: dict[object, list[_Mask]] = {}
+        for mask in masks:
+            by_date.setdefault(mask.time and mask.time.date(), []).append(mask)
+        paired = []
+        for scene, time in zip(scenes, times, strict=True):
+            own = [mask for mask in by_date.get(time and time.date(), []) if _meets(mask, scene)]
+            # A satellite can pass twice in one day.
+            paired.append([mask for mask in own if mask.time == time] or own)
+        return paired
+    if len(scenes) == 1:
+        return [[mask for mask in masks if _meets(mask, scenes[0])]]
+    if len(scenes) != len(masks):
+        raise InputError(
+            f"Cannot pair {counted(len(masks), 'cloud mask')} with {len(scenes)} scenes. "
+            "Put the date in the name of each, or give one mask for each scene in their order. To "
+            "leave an area out on every date, use --exclude."
+        )
+    return [
+        [mask] if _meets(mask, scene) else [] for scene, mask in zip(scenes, masks, strict=True)
+    ]
+
+
+def _meets(mask: _Mask, scene: Found) -> bool:
+    with suppress(InputError):
+        return bool(footprint(mask.file.grid, scene.source.grid, mask.name, scene.remarks).size)
+    return False
+
+
+def _as_mask(band: FileBand, name: str = "") -> CloudMask:
+    """A known quality layer, such as QA_PIXEL, is not 0 where it is clear. So its rule applies."""
+    rule = FileName(name or Path(shown(band.path)).stem).quality_rule(set())
+    # A mask that was made from such a layer often keeps its name, but holds only 0 and 1.
+    is_simple = rule is None or set(sampled_values(band).tolist()) <= {0, 1, 255}
+    return CloudMask(band.path, band.index, band.grid, band.nodata, None if is_simple else rule)

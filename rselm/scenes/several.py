@@ -1,0 +1,20 @@
+"""What rselm says when it finds several scenes and was not told how to combine them."""
+
+from collections.abc import Iterable
+
+from rselm.core.messages import listing
+from rselm.errors import InputError
+
+CHOICES = (
+    "To use several scenes, add --combine mosaic (each pixel from the first scene that is clear "
+    "there), --combine median (the median of the clear scenes) or --combine dates (the bands of "
+    "every date as features)."
+)
+
+
+class SeveralScenes(InputError):
+    """The caller can still find that they are the tiles of one export."""
+
+
+def several_scenes(where: str, names: Iterable[object]) -> SeveralScenes:
+    return SeveralScenes(f"{where} holds several scenes: {listing(names, 3)}. {CHOICES}")

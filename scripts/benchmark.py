@@ -77,13 +77,19 @@ class Bench:
             "classify", *inputs, "-o", self.folder / "map.tif", "--overwrite", *options
         )
 
-    def baseline(self, name: str) -> Command:
+    def combine(self, how: str, scenes: list[Path], masks: list[Path]) -> Command:
+        clouds = [word for mask in masks for word in ("--clouds", str(mask))]
+        command = self.classify("--combine", how, *clouds)
+        at = command.index(self.scene)
+        return [*command[:at], *scenes, *command[at + 1 :]]
+
+    def baseline(self, name: str, files: list[Path] | None = None) -> Command:
         script = HERE / "benchmarks" / "baselines.py"
         return [
             sys.executable,
             script,
             name,
-            self.scene,
+            "|".join(map(str, files or [self.scene])),
             self.labels,
             self.field,
             self.folder / "other.tif",
@@ -169,6 +175,31 @@ def scale(bench: Bench) -> list[Case]:
     ]
 
 
+def median(bench: Bench) -> list[Case]:
+    scenes, masks = make("series", bench.scene, bench.folder, 3)
+    return [
+        Case("Floor: read the three and their masks", [bench.baseline("floor", scenes + masks)]),
+        *(
+            Case(f"`--combine {how}`", [bench.combine(how, scenes, masks)])
+            for how in ("median", "mosaic", "dates")
+        ),
+    ]
+
+
+def many(bench: Bench) -> list[Case]:
+    (folder := bench.folder / "many").mkdir()
+    scenes, masks = make("series", bench.scene, folder, 24)
+    beside = make("neighbours", bench.scene, folder, 10)
+    commands = {
+        "A mosaic of 2 scenes": bench.combine("mosaic", beside[:2], []),
+        "A mosaic of 5 scenes": bench.combine("mosaic", beside[:5], []),
+        "A mosaic of 10 scenes": bench.combine("mosaic", beside, []),
+        "A median of 24 scenes": bench.combine("median", scenes, masks),
+        "24 dates": bench.combine("dates", scenes, masks),
+    }
+    return [Case(name, [command], is_slow=True) for name, command in commands.items()]
+
+
 def startup(bench: Bench) -> list[Case]:
     sample = bench.classify(scene=SAMPLE / "scene.tif", labels=SAMPLE / "labels.shp")
     return [
@@ -182,6 +213,8 @@ SUITES: dict[str, Callable[[Bench], list[Case]]] = {
     "peers": peers,
     "cliffs": cliffs,
     "scale": scale,
+    "median": median,
+    "many": many,
     "startup": startup,
 }
 

@@ -14,6 +14,8 @@ import rasterio
 import shapely
 from rasterio.transform import Affine
 
+import rselm
+
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "sample_data"
 DATA = Path(os.environ.get("RSELM_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
@@ -128,3 +130,32 @@ def run(*arguments, **options):
     return subprocess.run(
         command(*arguments), capture_output=True, text=True, timeout=120, **options
     )
+
+
+ROLES = ["coastal", "blue", "green", "red", "nir", "swir1", "swir2"]
+
+
+def at_corner(row, column):
+    """The transform of a raster that starts at this pixel of the scene."""
+    return TRANSFORM * Affine.translation(column, row)
+
+
+def write_scaled(path, values, descriptions=ROLES, scale=2.75e-5, offset=-0.2, **profile):
+    write_raster(path, values, descriptions, **{"nodata": 0} | profile)
+    with rasterio.open(path, "r+") as target:
+        target.scales, target.offsets = [scale] * target.count, [offset] * target.count
+    return path
+
+
+def composed(scene, **options):
+    """The result of composite, and the masked values of its file."""
+    result = rselm.composite(scene, "composed/c.tif", overwrite=True, **options)
+    with rasterio.open("composed/c.tif") as source:
+        return result, source.read(masked=True)
+
+
+def measured(path="composed/c.tif"):
+    """A raster's values in its own units."""
+    with rasterio.open(path) as source:
+        scales, offsets = (np.array(v)[:, None, None] for v in (source.scales, source.offsets))
+        return source.read(masked=True) * scales + offsets

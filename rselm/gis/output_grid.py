@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import numpy as np
 from rasterio.crs import CRS
 from rasterio.transform import Affine
-from rasterio.warp import calculate_default_transform
 
 from rselm.errors import InputError, OptionError
 from rselm.gis.antimeridian import nearest_repeat, project_bounds, world_width
@@ -29,6 +28,8 @@ def output_grid(grids: Mapping[str, Grid], crs: str | None, resolution: float | 
     try:
         base = _base(first, target, resolution)
         windows = [window_on(base, grid) for grid in grids.values()]
+    except OptionError:
+        raise
     except (*GDAL_ERRORS, ValueError, OverflowError):
         raise InputError(
             f"Cannot reproject all the scenes to {crs or first.crs_name}. Choose another --crs."
@@ -86,8 +87,8 @@ def _pixel_size(grid: Grid, crs: CRS) -> float:
     """About the grid's pixel size in another CRS. Pixels of 30 m stay 30 m."""
     if grid.crs and grid.crs.is_projected and grid.crs.linear_units == crs.linear_units:
         return grid.pixel_size[0]
-    matrix = calculate_default_transform(grid.crs, crs, grid.width, grid.height, *grid.bounds)[0]
-    return float(f"{matrix.a:.3g}")
+    left, bottom, right, top = project_bounds(grid.bounds, grid.crs, crs)
+    return float(f"{math.hypot(right - left, top - bottom) / math.hypot(*grid.window.shape):.3g}")
 
 
 def _parsed(text: str) -> CRS:

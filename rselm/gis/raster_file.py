@@ -155,6 +155,13 @@ def _has_header(path: str) -> bool:
     return any(map(os.path.exists, (f"{path}.hdr", f"{os.path.splitext(path)[0]}.hdr")))  # noqa: PTH122
 
 
+def are_encoded(values: np.ndarray) -> bool | None:
+    """Whether some floats are digital numbers. It is None if none of them is a measurement."""
+    if not len(values := values[np.isfinite(values) & (values > 0)]):
+        return None
+    return bool((values % 1 == 0).all() or np.median(values) > LARGEST_REFLECTANCE)
+
+
 def _looks_encoded(dataset: Any) -> bool:
     """Whether a float raster holds digital numbers, as clipped copies and composites often do."""
     for share in (0.5, 0.25, 0.75):
@@ -162,9 +169,8 @@ def _looks_encoded(dataset: Any) -> bool:
         spot = Window(row, column, row + 8, column + 8).overlap(Grid.of(dataset).window)
         with suppress(*GDAL_ERRORS):  # Damage is reported when the pixels are needed.
             values = dataset.read([1], window=spot.ranges)
-            is_measured = np.isfinite(values) & (values != dataset.nodatavals[0])
-            if len(values := values[is_measured & (values > 0)]):
-                return bool((values % 1 == 0).all() or np.median(values) > LARGEST_REFLECTANCE)
+            if (answer := are_encoded(values[values != dataset.nodatavals[0]])) is not None:
+                return answer
     return False
 
 

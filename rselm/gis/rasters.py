@@ -1,5 +1,6 @@
 """Open and read raster files from any thread, with errors that name the file and the cause."""
 
+import math
 import os
 import re
 import sys
@@ -49,6 +50,7 @@ VECTOR_SUFFIXES = (
 OWN_TAG = "RSELM"
 # Systems limit a process to as few as 256 open files. Hundreds of scenes have thousands.
 OPEN_FILES = 200 if sys.platform == "darwin" else 600
+BULKY_FILES = 4  # For each thread. An open stack keeps a whole tile of all its bands in memory.
 
 _RAW_SUFFIXES = (".bil", ".bsq", ".bip", ".dat", ".raw", ".bin")
 _UNREAD_FORMATS = {
@@ -185,6 +187,7 @@ def root_cause(error: BaseException) -> str:
 class _OpenFile:
     dataset: Any
     address: str  # With its token, if it was signed.
+    is_bulky: bool
     warps: dict[tuple[int, bool], Any] = field(default_factory=dict)
 
     def close(self) -> None:
@@ -271,11 +274,24 @@ class Rasters:
         address = signed(path)
         if path in files and files[path].address != address:
             files.pop(path).close()
-        file = files.pop(path) if path in files else _OpenFile(open_raster(path), address)
-        files[path] = file
+        if path in files:
+            files[path] = files.pop(path)
+            return files[path]
+        dataset = open_raster(path)
+        file = files[path] = _OpenFile(dataset, address, _is_bulky(dataset, path))
+        bulky = [name for name, other in files.items() if other.is_bulky] if file.is_bulky else []
+        for name in bulky[:-BULKY_FILES]:
+            files.pop(name).close()
         while len(files) > max(OPEN_FILES // len(self._by_thread), 2):
             files.pop(next(iter(files))).close()
         return file
+
+
+def _is_bulky(dataset: Any, path: str) -> bool:
+    """Whether it holds megabytes of buffers while it is open, and is quick to open again."""
+    if dataset.driver != "GTiff" or dataset.count == 1 or is_remote(path):
+        return False
+    return dataset.count * math.prod(dataset.block_shapes[0]) > 1 << 19
 
 
 def _why_unreadable(path: str, error: Exception) -> str:

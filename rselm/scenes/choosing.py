@@ -8,9 +8,11 @@ from rselm.core.bands import DIGITAL_NUMBERS, Band
 from rselm.core.messages import Remarks, listing
 from rselm.core.options import SceneOptions
 from rselm.errors import InputError
+from rselm.gis.raster_file import are_encoded
 from rselm.scenes.band_matching import WantedBands, choose_bands, has_only_narrow_nir, match_bands
 from rselm.scenes.combining.shared_bands import require_blendable, shared_bands
 from rselm.scenes.files.band_files import BandFiles
+from rselm.scenes.files.probes import sampled_values
 from rselm.scenes.finding.scenes import Found
 from rselm.scenes.layers.indices import further_bands
 from rselm.scenes.recipe import Recipe
@@ -26,9 +28,8 @@ def scenes_with_bands(
 ) -> tuple[list[Scene], Recipe]:
     """The scenes, whose values are in the encoding of the recipe's ``measured`` bands."""
     _align_roles(found, wanted)
-    choices = (
-        [_matched(item, options, wanted) for item in found] if wanted else _chosen(found, options)
-    )
+    _settle_encodings([item.source for item in found])
+    choices = _matched(found, options, wanted) if wanted else _chosen(found, options)
     scenes = []
     for item, chosen in zip(found, choices, strict=True):
         further = further_bands(item.source.bands, chosen, indices, item.name)
@@ -57,9 +58,41 @@ def _align_roles(found: Sequence[Found], wanted: WantedBands | None) -> None:
             source.bands = [band.described(band.number, role=None) for band in source.bands]
 
 
-def _matched(item: Found, options: SceneOptions, wanted: WantedBands) -> list[int]:
-    chosen = match_bands(wanted, item.source.bands, options.bands, item.name, item.remarks)
-    return _without_empty(item.source, chosen, item.name, options, item.remarks, are_needed=True)
+def _settle_encodings(sources: list[BandFiles]) -> None:
+    """Only a glance at each file told whether its floats are digital numbers or reflectance.
+
+    A cloud or a gap can mislead that, so a larger sample decides where the scenes seem to differ.
+    """
+    firsts = [
+        next((b for b in source.bands if b.is_default), source.bands[0]) for source in sources
+    ]
+    if len({band.band.is_encoded for band in firsts}) == 1:
+        return
+    answers: list[bool | None] = [
+        are_encoded(sampled_values(band))
+        if band.is_float and not band.band.gain
+        else band.band.is_encoded
+        for band in firsts
+    ]
+    usual = answers.count(True) >= answers.count(False)
+    for source, answer in zip(sources, answers, strict=True):
+        source.bands = [
+            band.described(band.number, is_encoded=usual if answer is None else answer)
+            if band.is_float and not band.band.gain
+            else band
+            for band in source.bands
+        ]
+
+
+def _matched(found: Sequence[Found], options: SceneOptions, wanted: WantedBands) -> list[list[int]]:
+    choices = [
+        match_bands(wanted, item.source.bands, options.bands, item.name, item.remarks)
+        for item in found
+    ]
+    if len(found) == 1:  # Among several, a scene with an empty band only adds nothing.
+        [item] = found
+        _without_empty(item.source, choices[0], item.name, options, item.remarks, are_needed=True)
+    return choices
 
 
 def _chosen(found: Sequence[Found], options: SceneOptions) -> list[list[int]]:

@@ -17,6 +17,7 @@ from rselm.scenes.recipe import Recipe
 # A pixel's status is an index into this list. If several apply, the highest index wins.
 STATUSES = ("valid", "cloud or shadow", "zero fill", "nodata", "outside the mask")
 VALID, CLOUD, ZERO_FILL, NODATA, OUTSIDE = range(len(STATUSES))
+PANEL_WIDTH = 8192
 
 
 class Observation(NamedTuple):
@@ -68,7 +69,11 @@ class Scene(ABC):
 
     @property
     def windows(self) -> list[Window]:
-        return self.extent.split(self.window_shape)
+        """Row by row. Several scenes go in panels, so that the tiles to keep do not grow with them."""
+        windows = self.extent.split(self.window_shape)
+        if self.sources and self.extent.shape[1] > 1.5 * PANEL_WIDTH:
+            windows.sort(key=lambda window: window.left // PANEL_WIDTH)
+        return windows
 
     @property
     def pixel_bytes(self) -> int:

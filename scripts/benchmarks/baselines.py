@@ -2,7 +2,7 @@
 
 Each reads the file block by block with one thread per core, skips fill, and writes a compressed
 map. The two models train on 100 pixels per class. "floor" has no model, so it times only reading
-and writing.
+and writing. Its SCENE can be several files of one size, joined by "|", and it reads them all.
 """
 
 import os
@@ -62,12 +62,13 @@ def elm(pixels: np.ndarray, classes: np.ndarray) -> Predict:
 def main(name: str, scene: str, labels: str, field: str, output: str) -> None:
     train = {"floor": None, "forest": forest, "elm": elm}[name]
     predict = train(*training_pixels(scene, labels, field)) if train else None
-    sources: dict[int, rasterio.DatasetReader] = {}
+    sources: dict[int, list[rasterio.DatasetReader]] = {}
+    paths = scene.split("|")
 
     def map_block(window: Window) -> np.ndarray:
         if (thread := threading.get_ident()) not in sources:
-            sources[thread] = rasterio.open(scene)
-        bands = sources[thread].read(window=window)
+            sources[thread] = [rasterio.open(path) for path in paths]
+        bands, *_ = (source.read(window=window) for source in sources[thread])
         if predict is None:
             return (bands[len(bands) * 2 // 3] // 4096).astype("uint8")
         classes, has_data = np.zeros(bands.shape[1:], "uint8"), bands.all(axis=0)
@@ -75,7 +76,7 @@ def main(name: str, scene: str, labels: str, field: str, output: str) -> None:
             classes[has_data] = predict(bands[:, has_data].T)
         return classes
 
-    with rasterio.Env(GDAL_CACHEMAX=64 << 20), rasterio.open(scene) as source:
+    with rasterio.Env(GDAL_CACHEMAX=64 << 20), rasterio.open(paths[0]) as source:
         blocks = [window for _, window in source.block_windows()]
         layout = source.profile | {"count": 1, "dtype": "uint8", "nodata": 0, "compress": "deflate"}
         with (

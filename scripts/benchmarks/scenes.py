@@ -1,5 +1,7 @@
 """Large inputs for timing. They are not suitable for measuring accuracy."""
 
+import datetime
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -47,16 +49,56 @@ def striped(scene: Path, folder: Path) -> Path:
     return folder / "striped.tif"
 
 
+def clouds(height: int, width: int, share: float, seed: int) -> np.ndarray:
+    noise = np.random.default_rng(seed).normal(size=(height // 8 + 1, width // 8 + 1))
+    coarse = ndimage.gaussian_filter(noise, 4)
+    return (coarse > np.quantile(coarse, 1 - share)).repeat(8, 0).repeat(8, 1)[:height, :width]
+
+
+def moved(scene: Path, path: Path, rows: int, columns: int) -> Path:
+    """A copy of the scene whose corner lies this many pixels further down and right."""
+    with rasterio.open(shutil.copyfile(scene, path), "r+") as copy:
+        copy.transform *= Affine.translation(columns, rows)
+    return path
+
+
+def series(scene: Path, folder: Path, count: int) -> tuple[list[Path], list[Path]]:
+    """Dates two weeks apart, and their masks, each a fifth cloud.
+
+    As with real products, their corners differ, so their tiles do not line up.
+    """
+    (folder := folder / "series").mkdir()
+    corners = ((0, 0), (-20, 30), (10, -40))
+    copies = [moved(scene, folder / f"{at}.copy", *corner) for at, corner in enumerate(corners)]
+    scenes, masks = [], []
+    for at in range(count):
+        day = datetime.date(2020, 1, 1) + datetime.timedelta(14 * at)
+        scenes.append(folder / f"scene_{day}.tif")
+        masks.append(folder / f"clouds_{day}.tif")
+        scenes[-1].hardlink_to(copies[at % len(copies)])
+        with rasterio.open(scenes[-1]) as source:
+            profile = source.profile | {"count": 1, "dtype": "uint8", "nodata": None}
+        with rasterio.open(masks[-1], "w", **profile) as target:
+            target.write(clouds(*target.shape, share=0.2, seed=at).astype("uint8"), 1)
+    return scenes, masks
+
+
+def neighbours(scene: Path, folder: Path, count: int) -> list[Path]:
+    """Copies in rows of five, which overlap by a fifth."""
+    with rasterio.open(scene) as source:
+        down, across = (size * 4 // 5 for size in source.shape)
+    return [
+        moved(scene, folder / f"neighbour_{at}.tif", at // 5 * down, at % 5 * across)
+        for at in range(count)
+    ]
+
+
 def product(scene: Path, folder: Path) -> Path:
     """A USGS product: one file per band, in tiles of 256, with a tenth of the scene cloudy."""
     (folder := folder / PRODUCT).mkdir()
     with rasterio.open(scene) as source:
         pixels, profile = source.read(), source.profile | COMPRESSED | tiles(256) | {"count": 1}
-    height, width = pixels.shape[1:]
-    coarse = ndimage.gaussian_filter(
-        np.random.default_rng(0).normal(size=(height // 8 + 1, width // 8 + 1)), 4
-    )
-    cloud = (coarse > np.quantile(coarse, 0.9)).repeat(8, 0).repeat(8, 1)[:height, :width]
+    cloud = clouds(*pixels.shape[1:], share=0.1, seed=0)
     quality = np.where(pixels.all(axis=0), np.where(cloud, CLOUD, CLEAR), FILL)
     layers = {f"SR_B{number}": band for number, band in enumerate(pixels[:7], 1)} | {
         "QA_PIXEL": quality

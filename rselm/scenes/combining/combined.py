@@ -33,7 +33,7 @@ def combined(
     first, depth = scenes[0], _depth([placed(scene, grid) for scene in scenes])
     # With many scenes a window is only part of a tile, so a tile of each scene must fit the cache.
     tile_bytes = max(scene.pixel_bytes * int(np.prod(scene.window_shape)) for scene in scenes)
-    cache_bytes = min(max(CACHE_BYTES, 2 * depth * tile_bytes), LARGEST_CACHE)
+    cache_bytes = min(max(CACHE_BYTES, 3 * depth * tile_bytes), LARGEST_CACHE)
     members = tuple(_member(at, scene, grid, cache_bytes) for at, scene in enumerate(scenes))
     stored = np.result_type(*{scene.dtype for scene in scenes})
 

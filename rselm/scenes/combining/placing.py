@@ -13,8 +13,8 @@ from rselm.gis.warping.nearest import NearestPixels, offset_between
 from rselm.scenes.scene import NODATA, Block, Scene
 
 # The windows of the new grid cut across a scene's tiles. This much memory keeps the parts that
-# later windows need. It is enough for a row of tiles of four full Landsat scenes.
-CACHE_BYTES = 256 << 20
+# later windows need. It is enough for a row of tiles of two full Landsat scenes.
+CACHE_BYTES = 136 << 20
 WARPED_WINDOW = (256, 256)
 
 

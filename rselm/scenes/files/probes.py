@@ -9,6 +9,7 @@ from rselm.errors import InputError
 from rselm.gis.grid import window_shape
 from rselm.gis.raster_file import FileBand
 from rselm.gis.rasters import Rasters
+from rselm.gis.remote import is_remote
 from rselm.scenes.files.quality import QualityBand
 from rselm.scenes.scene import is_missing
 
@@ -44,7 +45,8 @@ def impossible_value(band: QualityBand) -> float | None:
     """A value in a quality band that its product never has, if the checked windows show one."""
     windows = band.grid.window.scattered(window_shape(band.block, band.grid.width, 1))
     with Rasters() as rasters, suppress(InputError):
-        for window in islice(windows, CHECKED_WINDOWS):
+        # A search result can have hundreds of scenes, and each window is a download.
+        for window in islice(windows, 1 if is_remote(band.path) else CHECKED_WINDOWS):
             found = band.rule.impossible_among(band.read(window, rasters))
             if len(found := found[~np.isin(found, band.nodata)]):
                 return float(found[0])

@@ -1,0 +1,245 @@
+"""STAC items, whose every link is pointed at local files or at a server on this machine."""
+
+import json
+import logging
+import subprocess
+import sys
+from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
+
+import builders as b
+import numpy as np
+import planetary_computer
+import pystac
+import pytest
+
+import rselm
+from rselm.gis import rasters, remote, signing
+
+# It serves the working folder and logs each request. Below /signed/, a file needs a token, which
+# is revoked after as many requests as the file "reads" says.
+SERVER = """
+import datetime, http.server, json, pathlib, re
+state = {"token": 0, "reads": 0}
+class Files(http.server.BaseHTTPRequestHandler):
+    def answer(self):
+        path, _, query = self.path.partition("?")
+        if path.startswith("/token/"):
+            state.update(token=state["token"] + 1, reads=0)
+            life = datetime.timedelta(seconds=int(pathlib.Path("life").read_text()))
+            expiry = (datetime.datetime.now(datetime.UTC) + life).isoformat()
+            token = {"msft:expiry": expiry, "token": f"sig=SECRET{state['token']}"}
+            content = json.dumps(token).encode()
+        elif (file := pathlib.Path("served", path.split("/")[-1])).is_file():
+            content = file.read_bytes()
+        else:
+            return self.send_error(404)
+        if path.startswith("/signed/"):
+            state["reads"] += 1
+            if "sig=SECRET" not in query or state["reads"] > int(pathlib.Path("reads").read_text()):
+                return self.send_error(403)
+        first, last = map(int, re.findall("[0-9]+", self.headers["Range"] or f"0-{len(content)}"))
+        part = content[first : last + 1]
+        with open("requests", "a") as log:
+            print(path, len(part) * (self.command == "GET"), file=log)
+        self.send_response(206 if self.headers["Range"] else 200)
+        self.send_header("Content-Range", f"bytes {first}-{first + len(part) - 1}/{len(content)}")
+        self.send_header("Content-Length", str(len(part)))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(part)
+    do_GET = do_HEAD = answer
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Files)
+print(server.server_port, flush=True)
+server.serve_forever()
+"""
+KEYS = ["coastal", "blue", "green", "red", "nir08", "swir16", "swir22"]
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(remote, "PAUSE", 0)
+    monkeypatch.setitem(rasters._SETTINGS, "GDAL_HTTP_RETRY_DELAY", "0.01")
+    command = [sys.executable, "-c", SERVER]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        yield f"http://127.0.0.1:{int(process.stdout.readline())}"
+        process.kill()
+
+
+@pytest.fixture
+def signed(server, monkeypatch):
+    """The folder's URL at which the server acts as Planetary Computer's storage."""
+    port, sas = server[server.rindex(":") :], planetary_computer.sas
+    monkeypatch.setattr(signing, "STORAGE_DOMAIN", port)
+    monkeypatch.setattr(sas, "BLOB_STORAGE_DOMAIN", port)
+    monkeypatch.setattr(sas, "TOKEN_CACHE", {})
+    settings = SimpleNamespace(sas_url=f"{server}/token", subscription_key=None)
+    monkeypatch.setattr(sas.Settings, "get", lambda: settings)
+    Path("life").write_text("3600")
+    Path("reads").write_text("9999")
+    return f"{server}/signed"
+
+
+def requests():
+    return [
+        (path, int(size))
+        for path, size in map(str.split, Path("requests").read_text().splitlines())
+    ]
+
+
+def item(base, name="a", values=None, version="1.0.0", day="2020-04-16"):
+    """An item of no known product, whose files hold only numbers."""
+    assets = {}
+    for key, layer in zip(KEYS, b.pixels() if values is None else values, strict=True):
+        b.write_raster(f"served/{name}_{key}.tif", layer, tiled=True, compress="deflate")
+        old = {
+            "eo:bands": [{"common_name": key}],
+            "raster:bands": [{"scale": 2.75e-5, "offset": -0.2, "nodata": 0}],
+        }
+        new = {
+            "bands": [{"eo:common_name": key, "raster:scale": 2.75e-5}],
+            "raster:offset": -0.2,
+            "nodata": 0,
+        }
+        assets[f"layer-{key[::-1]}"] = {
+            "href": f"{base}/{name}_{key}.tif",
+            **(old if version < "1.1" else new),
+        }
+    assets["visual"] = {"href": f"{base}/absent.tif"}
+    properties = {"datetime": f"{day}T10:00:00Z"}
+    document = {
+        "type": "Feature",
+        "stac_version": version,
+        "id": name,
+        "geometry": None,
+        "links": [],
+    }
+    return document | {"properties": properties, "assets": assets}
+
+
+def saved(document, path="item.json"):
+    Path(path).write_text(json.dumps(document))
+    return path
+
+
+@pytest.mark.parametrize("version", ["1.0.0", "1.1.0"])
+def test_an_item_as_a_file_a_url_or_an_object(version, server):
+    relative, absolute = (item(base, version=version) for base in (".", server))
+    saved(relative, "served/item.json")
+    objects = [absolute, pystac.Item.from_dict(absolute)]
+    for scene in ("served/item.json", f"{server}/item.json?key=1", *objects):
+        result, _ = b.composed(scene)
+        assert [band.role for band in result.scene.bands] == b.ROLES
+        np.testing.assert_allclose(b.measured(), b.pixels() * 2.75e-5 - 0.2)
+
+
+def test_a_search_result_is_several_scenes(server, labels):
+    days = {"a": "2020-04-16", "b": "2020-02-01"}
+    features = [item(server, name, b.pixels(ord(name)), day=day) for name, day in days.items()]
+    links = [{"rel": "next", "href": f"{server}/more"}]
+    saved({"type": "FeatureCollection", "features": features, "links": links}, "search.geojson")
+    done = b.run(
+        "classify", "search.geojson", labels, "--combine", "dates", "--json", "-o", "m.tif"
+    )
+    np.testing.assert_array_equal(b.read("m.tif"), b.TRUTH)
+    assert {s["name"]: s["date"] for s in json.loads(done.stdout)["scene"]["sources"]} == days
+    assert "only the first page" in done.stderr
+    with pytest.raises(rselm.InputError, match="several scenes: a, b"):
+        rselm.info("search.geojson")
+
+
+def test_only_the_needed_blocks_are_read(server):
+    values = np.random.default_rng(0).integers(1, 60_000, (7, 1280, 1280)).astype("uint16")
+    area = b.frame([b.square(600, 600, 20)])
+    found = b.composed(item(server, values=values), bands="red,nir", mask=area, crop=True)[1]
+    np.testing.assert_array_equal(found, values[3:5, 600:620, 600:620])
+    assert sum(size for _, size in requests()) < values.nbytes / 10
+
+
+@pytest.mark.parametrize(("life", "reads"), [(3600, 9999), (30, 9999), (3600, 12)])
+def test_assets_are_signed_again_when_needed_and_no_token_is_kept(
+    life, reads, signed, labels, caplog
+):
+    Path("life").write_text(str(life))
+    Path("reads").write_text(str(reads))
+    document = item(signed)
+    for asset in document["assets"].values():  # A saved search keeps its old signatures.
+        asset["href"] += "?se=2020-01-01T00%3A00%3A00Z&sig=SECRET0"
+    with caplog.at_level(logging.DEBUG, "rasterio"):
+        result = rselm.classify(
+            saved(document), labels, "out/m.tif", save_model="out/m.rselm", jobs=1
+        )
+    np.testing.assert_array_equal(b.read("out/m.tif"), b.TRUTH)
+    tokens = sum(path.startswith("/token/") for path, _ in requests())
+    assert (tokens == 1) == ((life, reads) == (3600, 9999))
+    assert "SECRET" not in caplog.text + str(result)
+    assert not any(b"SECRET" in path.read_bytes() for path in Path("out").iterdir())
+
+
+def test_refusals_are_explained_without_the_token(signed, monkeypatch):
+    Path("reads").write_text("0")
+    with pytest.raises(rselm.InputError, match="HTTP status 403") as caught:
+        rselm.info(item(signed))
+    assert "SECRET" not in str(caught.value)
+    monkeypatch.setitem(sys.modules, "planetary_computer", None)
+    with pytest.raises(rselm.InputError, match=r"rselm\[stac\]"):
+        rselm.info(item(signed))
+
+
+def test_documents_that_are_no_scene(server, labels, monkeypatch):
+    billed = item("s3://bucket")
+    billed["properties"]["storage:requester_pays"] = True
+    monkeypatch.delenv("AWS_REQUEST_PAYER", raising=False)
+    monkeypatch.setattr(rasters, "_open", None)  # Nothing here may be opened.
+    Path("cut.json").write_text('{"assets": ')
+    for scene, message in [
+        (billed, "bills the reader"),
+        (item("elsewhere"), "None of the rasters"),
+        ({"type": "FeatureCollection", "features": []}, "empty search result"),
+        (b.save(b.polygons(), "labels.geojson"), "arguments swapped"),
+        ("cut.json", "not a STAC item"),
+        (f"{server}/collections/x/items/y", "HTTP status 404"),
+    ]:
+        with pytest.raises(rselm.InputError, match=message):
+            rselm.info(scene)
+
+
+@pytest.mark.parametrize(
+    ("name", "red", "scenes"),
+    [
+        ("stac-items/LC08_L2SP_028030*", (2.75e-5, -0.2), 1),
+        ("stac-items/LC09*", (2.75e-5, -0.2), 1),
+        ("stac-items/S2A_28QCH*", (1e-4, 0), 1),
+        ("stac-items/S2B_MSIL2A*", (1e-4, 0), 1),
+        ("stac-items/site2*", (1e-4, 0), 13),
+        ("s2-l2a-earth-search/*.json", (1e-4, 0), 1),
+        ("s2-l2a-adjacent/*TWL*/*.json", (1e-4, 0), 1),
+    ],
+)
+def test_real_items(name, red, scenes, data, server):
+    document = json.loads(next(data.glob(f"products/{name}")).read_text("utf-8"))
+    is_cloud = np.indices((8, 8))[0] < 2
+    layers = {
+        "red": 9000,
+        "b04": 9000,
+        "scl": 4 + 5 * is_cloud,
+        "qa_pixel": np.where(is_cloud, 22280, 21824),
+    }
+    for feature in document.get("features", [document]):
+        feature["links"] = []
+        for key, asset in feature["assets"].items():
+            file = PurePosixPath(asset["href"].partition("?")[0]).name
+            asset["href"] = f"{server}/{file}"
+            if file.lower().endswith(".tif"):
+                b.write_raster(
+                    f"served/{file}", np.full((8, 8), layers.get(key.lower(), 500), "uint16")
+                )
+    result, found = b.composed(saved(document), combine="median")
+    roles = [band.role for band in result.scene.bands]
+    assert set(b.ROLES[1:]) <= set(roles)
+    assert len(set(roles)) == len(roles) == (7 if "LC0" in name else 10)
+    assert {band.units for band in result.scene.bands} == {"surface reflectance"}
+    assert b.measured()[roles.index("red"), 5, 5] == pytest.approx(9000 * red[0] + red[1])
+    np.testing.assert_array_equal(found.mask[0], is_cloud)
+    assert [bool(source.date) for source in result.scene.sources] == [True] * scenes

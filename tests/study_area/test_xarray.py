@@ -1,0 +1,118 @@
+"""Scenes that are held in Python give what their files give."""
+
+import builders as b
+import numpy as np
+import pytest
+import rasterio
+import rioxarray
+import xarray
+from rasterio.vrt import WarpedVRT
+
+import rselm
+from rselm.gis import grid
+
+
+@pytest.fixture
+def path():
+    values = b.pixels(noise=3000)
+    values[:, 44:] = 0
+    return b.write_scaled("s.tif", values)
+
+
+def as_dataset(array):
+    layers = (layer.drop_vars("band").drop_attrs(deep=False) for layer in array)
+    return xarray.Dataset(
+        {n: v.assign_attrs(nodata=0) for n, v in zip(b.ROLES, layers, strict=True)}
+    )
+
+
+@pytest.mark.parametrize(
+    "held",
+    [
+        rioxarray.open_rasterio,
+        lambda path: rioxarray.open_rasterio(path, chunks={"x": 16, "y": 16}),
+        lambda path: rioxarray.open_rasterio(path, masked=True).transpose("x", "y", "band"),
+        lambda path: as_dataset(rioxarray.open_rasterio(path, chunks=20)),
+        rasterio.open,
+        lambda path: WarpedVRT(rasterio.open(path)),
+    ],
+    ids=["array", "lazy", "masked", "dataset", "rasterio", "virtual"],
+)
+def test_it_gives_the_map_of_its_file(held, path, labels, classify, monkeypatch):
+    from_file, expected = classify(path, labels, smooth=3)
+    monkeypatch.setattr(grid, "WINDOW_PIXELS", 16 * 16)
+    with held(path) as scene:
+        result, found = classify(scene, labels, smooth=3)
+    np.testing.assert_array_equal(found, expected)
+    assert [band.role for band in result.scene.bands] == b.ROLES
+    assert (result.scene.pixels, result.scene.bounds) == (
+        from_file.scene.pixels,
+        from_file.scene.bounds,
+    )
+
+
+def test_a_selection_keeps_its_place_names_and_scale_and_is_not_changed(path):
+    with rioxarray.open_rasterio(path) as array:
+        part = array.load().sel(band=[5, 4]).isel(x=slice(10, 50, 2), y=slice(4, 20, 2))
+    before = part.copy()
+    result, found = b.composed(part, index="NDVI")
+    np.testing.assert_array_equal(found[:2], b.read(path, [5, 4])[:, 4:20:2, 10:50:2])
+    assert [(band.name, band.gain) for band in result.scene.bands[:2]] == [
+        ("nir", 2.75e-5),
+        ("red", 2.75e-5),
+    ]
+    assert result.scene.bounds == b.square(3.5, 9.5, 16, 40).bounds
+    xarray.testing.assert_identical(part, before)
+
+
+def test_a_lazy_cube_with_time_and_a_quality_layer(path):
+    rng, times = (
+        np.random.default_rng(0),
+        np.array(["2020-01-05", "2020-02-09", "2020-07-01"], "M8[ns]"),
+    )
+    values = rng.integers(1, 9000, (2, 3, 48, 60)).astype("uint16")
+    classes = rng.choice([4, 5, 9], (3, 48, 60)).astype("uint8")
+    with rioxarray.open_rasterio(path) as array:
+        place = {name: array[name] for name in ("x", "y", "spatial_ref")}
+    layers = dict(zip(("red", "nir", "scl"), (*values, classes), strict=True))
+    cube = xarray.Dataset(
+        {k: (("time", "y", "x"), v) for k, v in layers.items()}, place | {"time": times}
+    )
+    expected = np.ma.median(np.ma.array(values * 1.0, mask=[classes == 9] * 2), axis=1)
+    for scene in (cube.chunk(time=1, x=32), cube.to_dataarray("band")):
+        result, found = b.composed(scene, combine="median")
+        np.testing.assert_array_equal(found.filled(-1), expected.filled(-1))
+        assert [source.date for source in result.scene.sources] == [
+            "2020-01-05",
+            "2020-02-09",
+            "2020-07-01",
+        ]
+    assert len(rselm.info(cube, combine="dates").scene.bands) == 6
+    assert rselm.info(cube.isel(time=[1])).scene.pixels["valid"] == (classes[1] != 9).sum()
+    with pytest.raises(rselm.InputError, match=r"several scenes.*--combine"):
+        rselm.info(cube)
+
+
+def test_a_result_gives_its_map_as_an_array(scene, labels):
+    codes = rselm.classify(scene, labels).to_xarray()
+    np.testing.assert_array_equal(codes, b.TRUTH)
+    assert (codes.dims, codes.rio.crs, codes.rio.transform()) == (("y", "x"), b.CRS, b.TRANSFORM)
+    assert (codes.attrs["classes"], codes.rio.nodata) == (dict(enumerate(b.NAMES, 1)), 0)
+
+
+def test_what_is_no_scene_is_explained(path):
+    with rasterio.open(path) as closed:
+        pass
+    for scene, message in [
+        (closed, "is closed"),
+        (xarray.DataArray(b.pixels()), "no dimensions named y and x"),
+        (
+            xarray.DataArray(np.ones((2, 2, 3, 3)), dims=("a", "b", "y", "x")),
+            "dimensions a, b, y, x",
+        ),
+        (b.pixels(), "not a ndarray"),
+        ([b.pixels()], "not a ndarray"),
+        ([], "not a list"),
+    ]:
+        with pytest.raises(rselm.InputError, match=message):
+            rselm.info(scene)

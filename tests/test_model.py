@@ -66,6 +66,27 @@ def test_a_version_1_model_is_saved_again_with_exactly_the_same_content():
     assert new_header | {"written_by": ""} == old_header | {"written_by": ""}
 
 
+def test_a_version_2_model_gives_the_map_that_it_gave():
+    folder = STORED / "version-2"
+    options = {"clouds": folder / "clouds_*.tif", "extra": folder / "dem.tif"}
+    rselm.predict(folder / "model.rselm", folder / "scene_*.tif", "m.tif", **options)
+    np.testing.assert_array_equal(b.read("m.tif"), b.read(folder / "map.tif"))
+    found = rselm.info(folder / "model.rselm")
+    assert (found.model.format_version, len(found.scene.sources)) == (2, 3)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"kept": 9}, {"kept": 1, "indices": []}, {"indices": ["X"]}, {"dates": ["2020-01-01"] * 2}],
+)
+def test_a_damaged_recipe_is_refused(change):
+    model = STORED / "version-2/model.rselm"
+    recipe = json.loads(members(model)["model.json"])["recipe"]
+    rewritten(model, *header(recipe=recipe | change))
+    with pytest.raises(rselm.InputError, match="damaged"):
+        rselm.info("m.rselm")
+
+
 def test_info_gives_the_format_version_of_the_file_and_not_the_newest(model, monkeypatch):
     monkeypatch.setitem(files.READERS, 7, files.READERS[1])
     rewritten(model, *header(format_version=7))

@@ -15,6 +15,14 @@ from rselm.core.results import RiskCurve
 
 
 @dataclass(frozen=True)
+class Series:
+    """Which features are the same measurement on different days."""
+
+    days: np.ndarray
+    columns: np.ndarray  # days x measurements
+
+
+@dataclass(frozen=True)
 class TrainingSet:
     features: np.ndarray  # rows x features
     targets: np.ndarray  # rows x outputs. For classes, see class_targets.
@@ -22,6 +30,7 @@ class TrainingSet:
     patches: np.ndarray | None = None  # Rows with the same number are not independent.
     unlabelled: np.ndarray | None = None  # The features of extra rows that have no targets.
     may_hold_copies: bool = True  # False if every row is known to be a separate observation.
+    series: Series | None = None
 
     def take(self, rows: np.ndarray) -> "TrainingSet":
         patches = None if self.patches is None else self.patches[rows]

@@ -15,14 +15,12 @@ from rselm.gis.output_grid import output_grid, require_compact, window_on
 from rselm.scenes.area_mask import Area, masked, read_area
 from rselm.scenes.band_matching import WantedBands
 from rselm.scenes.choosing import scenes_with_bands
-from rselm.scenes.combining.combined import combined
-from rselm.scenes.combining.placing import placed
 from rselm.scenes.finding.discovery import scene_name
 from rselm.scenes.finding.patterns import rasters_named
 from rselm.scenes.finding.scenes import Found, find_scenes
 from rselm.scenes.layers.clouds import add_clouds, cloud_files
-from rselm.scenes.layers.extras import with_extras
 from rselm.scenes.layers.indices import with_indices
+from rselm.scenes.recipe import ExtraLayer
 from rselm.scenes.scene import Scene
 
 
@@ -44,20 +42,30 @@ def open_scene(
     remarks.fold([item.remarks for item in found], [item.name for item in found])
     scenes, grid, mask = _on_one_grid(scenes, options.mask, area, remarks)
 
+    needed = wanted.recipe.extras if wanted else None
     if how or indices or area.extra:  # The bands must say how the converted values are encoded.
         scenes = [replace(scene, bands=list(recipe.measured)) for scene in scenes]
+    # Each import takes a few milliseconds, which a run on one plain scene is spared.
+    scene, extras = scenes[0], tuple[ExtraLayer, ...]()
     if how:
+        from rselm.scenes.combining.combined import combined
+
         dates = wanted.recipe.dates if wanted else ()
         scene = combined(scene_name(location), scenes, how, grid, dates, remarks)
-    else:
-        scene = scenes[0] if grid == scenes[0].grid else placed(scenes[0], grid)
+    elif grid != scene.grid:
+        from rselm.scenes.combining.placing import placed
+
+        scene = placed(scene, grid)
     if indices:
         scene = with_indices(scene, indices, recipe.kept, remarks)
-    paths, needed = (
-        rasters_named(area.extra or (), "layer"),
-        wanted.recipe.extras if wanted else None,
-    )
-    scene, extras = with_extras(scene, paths, needed, mask.extent if mask else grid.window, remarks)
+    if area.extra or needed:
+        from rselm.scenes.layers.extras import with_extras
+
+        paths, mapped = (
+            rasters_named(area.extra or (), "layer"),
+            mask.extent if mask else grid.window,
+        )
+        scene, extras = with_extras(scene, paths, needed, mapped, remarks)
     if scene.dates or indices or extras:
         limits.require_at_most(
             len(scene.bands), limits.DATED_BANDS, "Bands, indices and layers", "Use fewer."

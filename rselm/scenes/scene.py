@@ -69,7 +69,7 @@ class Scene(ABC):
 
     @property
     def windows(self) -> list[Window]:
-        """Row by row. Several scenes go in panels, so that the tiles to keep do not grow with them."""
+        """Row by row. A wide mosaic goes in panels, so that a row of its tiles fits the cache."""
         windows = self.extent.split(self.window_shape)
         if self.sources and self.extent.shape[1] > 1.5 * PANEL_WIDTH:
             windows.sort(key=lambda window: window.left // PANEL_WIDTH)

@@ -71,8 +71,8 @@ def warn_of_thin_training(
         coarse := [band.label for band, count in zip(bands, levels, strict=True) if 1 < count <= 4]
     ):
         remarks.warn(
-            "These bands have so few values that they look like masks. If so, leave them out with "
-            "--bands: "
+            "These bands have so few values that they look like masks. If so, give them to "
+            "--clouds, or leave them out with --bands: "
             f"{listing(coarse)}."
         )
 

@@ -9,12 +9,13 @@ from rselm.accuracy.uncertainty import paired_test
 from rselm.core.options import TrainingOptions, ValidationOptions
 from rselm.core.results import ClassSummary, Comparison, Diagnostics, MethodResult, Validation
 from rselm.features.interface import Features
-from rselm.learners.interface import Fit, TrainingSet, fit_methods
+from rselm.learners.interface import Fit, Series, TrainingSet, fit_methods
 from rselm.mapping.pipeline import Pipeline, step_settings
 from rselm.model.model import Inputs, Model
 from rselm.model.novelty import fit_novelty
 from rselm.model.target import Classes
 from rselm.running.run import Run
+from rselm.scenes.scene import Scene
 from rselm.training import diagnostics
 from rselm.training.folds import ValidationPlan, plan_validation
 from rselm.training.ground_truth import GroundTruth
@@ -99,20 +100,39 @@ def _fit_all(
     """The fits that make the map, and the fits that each fold tests. Both are by method."""
     options, pixels = run.options[TrainingOptions], truth.pixels
     methods = dict.fromkeys(options.method + ALWAYS_REPORTED)
-    unlabelled = _unlabelled(run, truth, features)
+    unlabelled, series = (
+        _unlabelled(run, truth, features),
+        _series(truth.inputs.scenes[0], features),
+    )
 
     def fit(rows: np.ndarray) -> dict[str, Fit]:
         # A learner sees only these rows, so nothing of a held-out patch can reach its fold.
         patches = pixels.patches[rows] if plan.respects_patches else None
         targets, weights = target.encode(pixels.classes[rows])
         data = TrainingSet(
-            pixels.features[rows].astype(float), targets, weights, patches, unlabelled
+            pixels.features[rows].astype(float),
+            targets,
+            weights,
+            patches,
+            unlabelled,
+            series=series,
         )
         return fit_methods(methods, data, features.groups, options)
 
     samples = [plan.training, *(fold.training for fold in plan.folds if fold.training is not None)]
     fits, *fits_by_fold = run.map(fit, run.track(samples, "Training"))
     return fits, fits_by_fold or [fits] * len(plan.folds)
+
+
+def _series(scene: Scene, features: Features) -> Series | None:
+    if not scene.dates:
+        return None
+    # The name of each band starts with its date. The further layers, which come last, have none.
+    undated = sum(len(layer.bands) for layer in scene.recipe.extras) if scene.recipe else 0
+    names = [band.name.partition(" ")[0] for band in scene.bands[: len(scene.bands) - undated]]
+    dates = np.array(names + [""] * undated)[features.column_bands]
+    columns = np.array([np.flatnonzero(dates == str(day)) for day in scene.dates])
+    return Series(np.array([day.toordinal() for day in scene.dates]), columns)
 
 
 def _unlabelled(run: Run, truth: GroundTruth, features: Features) -> np.ndarray | None:

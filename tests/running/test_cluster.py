@@ -188,3 +188,19 @@ def test_a_batch_that_loses_its_scheduler_still_writes_its_summary(
     assert [FAILURES[failure] in line for line in said] == [True] * (20 - len(done)), said
     for path in done:
         np.testing.assert_array_equal(b.read(path), b.TRUTH)
+
+
+def test_a_study_area_on_a_cluster_equals_the_local_run(dask, address, labels, monkeypatch):
+    dask("worker", address, "--no-nanny", "--nthreads", "2")
+    monkeypatch.setattr(grid, "WINDOW_PIXELS", 16 * 16)
+    for month in (1, 4, 7):
+        values, corner = b.pixels(month, noise=3000), b.at_corner(month / 2, -month)
+        b.write_scaled(f"in/s_2020-0{month}-01.tif", values, transform=corner, blockysize=8)
+        b.write_raster(f"CLM_2020-0{month}-01.tif", (month // 3 == b.TRUTH).astype("uint8"))
+    b.write_raster("dem.tif", np.random.default_rng(0).random((48, 60)))
+    options = {"clouds": "CLM*", "extra": "dem.tif"}
+    rselm.train("in", labels, "m.rselm", combine="dates", index="NDVI", smooth=3, **options)
+    local = rselm.predict("m.rselm", "in", "local.tif", **options)
+    remote = rselm.predict("m.rselm", "in", "remote.tif", scheduler=address, **options)
+    np.testing.assert_array_equal(b.read("remote.tif"), b.read("local.tif"))
+    assert remote.scene == local.scene

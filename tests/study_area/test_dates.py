@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 import rselm
 from rselm.core.messages import Remarks
+from rselm.learners.elm.hidden import Layer, smooth_in_time
+from rselm.learners.interface import Series
 from rselm.scenes.acquisition import time_in
 from rselm.scenes.combining.dates import days_for_model, filled_in_time
 
@@ -124,3 +126,17 @@ def test_metadata_comes_before_the_name_and_a_missing_date_is_named():
         rselm.info(["b_20200101.tif", "spring.tif"], combine="dates")
     with pytest.raises(rselm.InputError, match="two dates or more"):
         rselm.info("b_20200101.tif", combine="dates")
+
+
+def test_weights_are_averaged_over_nearby_days_only():
+    rng = np.random.default_rng(0)
+    anchors, layer = (
+        rng.normal(size=(400, 7)),
+        Layer(rng.normal(size=(7, 400)), np.zeros(400), "tanh"),
+    )
+    series = Series(np.array([0, 1, 200]), np.array([[0, 1], [2, 3], [4, 5]]))
+    found = smooth_in_time(layer, anchors, series)
+    alike = np.corrcoef(found.weights) > 0.99
+    assert np.argwhere(np.triu(alike, 1)).tolist() == [[0, 2], [1, 3]]
+    np.testing.assert_allclose(np.corrcoef(found.weights[4:].ravel(), layer.weights[4:].ravel()), 1)
+    np.testing.assert_allclose(np.diag(found.apply(anchors)), 0, atol=1e-12)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rselm.learners.interface import Series
+
+SMOOTHING_DAYS = 16  # The time between two passes of Landsat.
 # Each activation has its function, and a weight scale that makes it about as nonlinear as the rest.
 ACTIVATIONS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], float]] = {
     "softsign": (lambda z: z / (1 + np.abs(z)), 1.7),
@@ -81,6 +84,21 @@ def anchored_layer(
         keys = rng.exponential(size=weights.shape) / relevance[:, None]
         weights *= (keys <= np.sort(keys, axis=0)[shape.fan_in - 1]) / np.sqrt(shape.fan_in)
     return Layer(weights, -(anchors.T * weights).sum(axis=0), activation)
+
+
+def smooth_in_time(layer: Layer, anchors: np.ndarray, series: Series) -> Layer:
+    """Average each neuron's weights over nearby days, and keep the spread of its sums.
+
+    Land changes over weeks, but haze and the sun's angle change from one day to the next. Weights
+    that vary slowly see the first and cancel the second. Dates that lie far apart stay as they are.
+    """
+    kernel = np.exp(-0.5 * np.square((series.days[:, None] - series.days) / SMOOTHING_DAYS))
+    kernel /= kernel.sum(axis=1, keepdims=True)
+    weights = layer.weights.copy()
+    weights[series.columns] = np.tensordot(kernel, weights[series.columns], 1)
+    if spread := (anchors @ weights).std():
+        weights *= (anchors @ layer.weights).std() / spread
+    return Layer(weights, -(anchors.T * weights).sum(axis=0), layer.kind)
 
 
 def draw_rows(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

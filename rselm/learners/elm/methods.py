@@ -9,7 +9,14 @@ import numpy as np
 from rselm.learners.elm.adaptive import choose_shape
 from rselm.learners.elm.affinity import fit_affinity
 from rselm.learners.elm.factorisation import Factorisation, factorise, triangular_factor
-from rselm.learners.elm.hidden import Layer, LayerShape, anchored_layer, draw_rows, uniform_layer
+from rselm.learners.elm.hidden import (
+    Layer,
+    LayerShape,
+    anchored_layer,
+    draw_rows,
+    smooth_in_time,
+    uniform_layer,
+)
 from rselm.learners.elm.network import Network
 from rselm.learners.elm.penalty import Risk, cross_validated_penalty, estimate_risk
 from rselm.learners.elm.scaling import fit_scaling
@@ -77,7 +84,8 @@ class Problem:
         if settings.distribution == "adaptive":
             shape = choose_shape(self.inputs, data.targets, data.weights, settings.activation, rng)
         anchors = self.inputs[draw_rows(data.weights, settings.neurons, rng)]
-        return anchored_layer(anchors, settings.activation, shape, rng)
+        layer = anchored_layer(anchors, settings.activation, shape, rng)
+        return smooth_in_time(layer, anchors, data.series) if data.series else layer
 
 
 def _a_optimal(problem: Problem) -> Solution:

@@ -49,27 +49,32 @@ def masked_median(layers: list[np.ndarray], clear: list[np.ndarray]) -> np.ndarr
     low, high = (
         (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     )
-    has_spare_low = np.zeros(clear[0].shape, bool)
-    for layer, is_clear in zip(layers, clear, strict=True):
+
+    def high_where(condition: np.ndarray) -> np.ndarray:
+        return np.where(condition, dtype.type(high), dtype.type(low))
+
+    # Taking a minimum or a maximum is several times as fast as assigning through a mask.
+    has_spare_low, bounds = np.zeros(clear[0].shape, bool), {}
+    for at, is_clear in enumerate(clear):
         if not is_clear.all():
-            np.copyto(
-                layer, np.where(has_spare_low, dtype.type(high), dtype.type(low)), where=~is_clear
-            )
+            bounds[at] = high_where(~is_clear & has_spare_low), high_where(is_clear | has_spare_low)
             has_spare_low ^= ~is_clear
     count, median = len(layers), np.empty(layers[0].shape, "float32")
-    middle, is_mean = count // 2, has_spare_low if count % 2 else ~has_spare_low
+    # The median is the mean of the middle value and one of the two central ones: the upper if more
+    # masked values became low than high, and otherwise the lower.
+    ranks, limit = ((count - 1) // 2, min((count + 1) // 2, count - 1)), high_where(has_spare_low)
     for band, target in enumerate(median):
         ranked, spare = [layer[band] for layer in layers], np.empty(target.shape, dtype)
+        for at, (floor, ceiling) in bounds.items():
+            np.fmin(np.fmax(ranked[at], floor, out=spare), ceiling, out=ranked[at])
         for a, b in _comparisons(count):
             np.minimum(ranked[a], ranked[b], out=spare)
             np.maximum(ranked[a], ranked[b], out=ranked[b])
             ranked[a], spare = spare, ranked[a]
+        np.minimum(np.maximum(limit, ranked[ranks[0]], out=spare), ranked[ranks[1]], out=spare)
         with np.errstate(invalid="ignore", over="ignore"):  # Only where no layer is clear.
-            target[:] = ranked[middle]
-            if count > 1 and is_mean.any():
-                neighbour = ranked[middle + 1 if count % 2 else middle - 1]
-                target += np.where(is_mean, neighbour, ranked[middle])
-                target *= 0.5
+            np.add(ranked[count // 2], spare, out=target, dtype="float32")
+        target *= 0.5
     return median
 
 

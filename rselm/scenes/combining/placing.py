@@ -14,7 +14,7 @@ from rselm.scenes.scene import NODATA, Block, Scene
 
 # The windows of the new grid cut across a scene's tiles. This much memory keeps the parts that
 # later windows need. It is enough for a row of tiles of two full Landsat scenes.
-CACHE_BYTES = 136 << 20
+CACHE_BYTES = 152 << 20
 WARPED_WINDOW = (256, 256)
 
 

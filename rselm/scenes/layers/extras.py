@@ -91,8 +91,6 @@ def with_extras(
         )
         layers.append(layer)
         files += file.files
-    if not layers:
-        return scene, ()
     description = scene.description(
         bands=[*scene.bands, *(band for layer in layers for band in layer.bands)],
         dtype=np.dtype("float32"),

@@ -40,8 +40,8 @@ class Block(NamedTuple):
 class Scene(ABC):
     """A source of pixels. It holds no open file, so it can be sent to another process.
 
-    A scene reads files or arrays, or is made from other scenes. One that reads files or arrays
-    marks its own fill and clouds, so the scenes made from it need no knowledge of products.
+    A scene reads files, or is made from other scenes. One that reads files marks its own fill and
+    clouds, so the scenes made from it need no knowledge of products.
     """
 
     name: str

@@ -70,10 +70,11 @@ def _file_list(word: str) -> Any:
     if LIST_SEPARATOR not in word or os.path.exists(word):  # noqa: PTH110 (never raises)
         return word
     from rselm.gis.locations import is_url, split_subdataset
+    from rselm.scenes.finding.patterns import is_pattern
 
     def is_input(part: str) -> bool:
         exists = os.path.exists(os.path.expanduser(part))  # noqa: PTH110, PTH111 (never raise)
-        return exists or is_url(part) or bool(split_subdataset(part))
+        return exists or is_url(part) or is_pattern(part) or bool(split_subdataset(part))
 
     parts = word.split(LIST_SEPARATOR)
     return parts if all(map(is_input, parts)) else word

@@ -87,7 +87,9 @@ def _info(run: Run, scene: SceneLike, labels: FeaturesLike | None) -> Info:
                 "A model takes no labels. Give a model alone, or a scene and its labels."
             )
         return _about_model(local_path(scene, "model"), run.remarks)
-    opened = open_scene(scene, run.options[SceneOptions], run.options[AreaOptions], run.remarks)
+    opened = open_scene(
+        scene, run.options[SceneOptions], run.options[AreaOptions], run.remarks, labels=[labels]
+    )
     fields, classes = (
         _about_labels(run.part(0, 0.3), opened, labels) if labels is not None else ([], [])
     )

@@ -1,6 +1,8 @@
 """The command that maps a scene with a saved model."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,11 +31,13 @@ from rselm.core.options import (
 from rselm.core.results import Result
 from rselm.core.results.record import file_of
 from rselm.errors import InputError
-from rselm.gis.locations import local_path
+from rselm.gis.locations import is_url, local_path
+from rselm.gis.raster_file import describe_file
+from rselm.gis.rasters import raster_path
 from rselm.mapping.map_scene import Mapped, mapped_scene
 from rselm.model.files import load_model
 from rselm.model.model import Model
-from rselm.running.destinations import Destination, for_map
+from rselm.running.destinations import GEOTIFF_SUFFIXES, Destination, for_map
 from rselm.running.run import Run, running
 from rselm.running.write_reports import new_result, write_reports
 from rselm.scenes.band_matching import WantedBands
@@ -139,6 +143,9 @@ def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | Non
 
 def _open_for(model: Model, training: Result, scene: SceneLike, run: Run) -> Scene:
     needs, settings, options = model.inputs, training.settings, run.options[SceneOptions]
+    composed = _composed_bands(scene)
+    if composed == [band.name for band in needs.bands]:  # Its dates, indices and layers are made.
+        needs, settings = replace(needs, recipe=None), {}
     wanted = WantedBands.of(
         needs.bands,
         needs.recipe,
@@ -148,12 +155,25 @@ def _open_for(model: Model, training: Result, scene: SceneLike, run: Run) -> Sce
         settings.get("combine"),
     )
     opened = open_scene(scene, options, run.options[AreaOptions], run.remarks, wanted)
-    if settings.get("clouds") and not (opened.masks_clouds or options.keep_clouds):
+    if settings.get("clouds") and not (opened.masks_clouds or options.keep_clouds or composed):
         run.remarks.warn(
             f"The model was trained with --clouds, but no cloud is masked in {opened.name}. Give "
             "its masks to --clouds."
         )
     return opened
+
+
+def _composed_bands(scene: Any) -> list[str]:
+    """The names of the bands, if the scene is a local file that ``composite`` wrote."""
+    path = file_of(scene, "composite")
+    if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in GEOTIFF_SUFFIXES:
+        with suppress(InputError):
+            if (
+                not is_url(path)
+                and (file := describe_file(raster_path(path, "scene"))).is_composite
+            ):
+                return [band.band.name for band in file.bands]
+    return []
 
 
 def _as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:

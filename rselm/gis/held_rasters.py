@@ -8,7 +8,7 @@ import os
 import secrets
 import sys
 import threading
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -197,5 +197,10 @@ def _band_names(array: Any, dims: list[Any], count: int) -> list[str | None]:
 
 
 def _time_of(data: Any) -> datetime.datetime | None:
-    times = (c for c in data.coords.values() if c.dtype.kind == "M" and c.size == 1)
-    return next((time.to_numpy().astype("datetime64[s]").item() for time in times), None)
+    for name, time in data.coords.items():
+        if time.size == 1 and (
+            time.dtype.kind == "M" or (name in _TIME_NAMES and time.dtype.kind in "UO")
+        ):
+            with suppress(ValueError, TypeError):
+                return time.to_numpy().astype("datetime64[s]").item()
+    return None

@@ -16,6 +16,7 @@ from rselm.core.shell import LIST_SEPARATOR
 from rselm.errors import InputError, OptionError
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
 from rselm.gis.raster_file import is_own_output
+from rselm.jobs.later_columns import LATER_COLUMNS, is_notes
 from rselm.jobs.qgis_batch import read_qgis_rows
 from rselm.running.destinations import Destination
 from rselm.scenes.finding.patterns import expand_pattern, is_pattern
@@ -132,9 +133,14 @@ def _read_rows(
             f"{path} has no header with a column 'scene'. It needs scene, and labels or model."
         )
     keys = [column_key(name) for name in table.columns]
-    for name, key in zip(table.columns, keys, strict=True):
-        if key not in known:
-            if close := difflib.get_close_matches(key, sorted(known), 1, 0.78):
+    for at, (name, key) in enumerate(zip(table.columns, keys, strict=True)):
+        if is_notes(key, [cells[at] for cells in table.rows.values() if cells[at]]):
+            remarks.warn(
+                f"The column {name!r} of {path} holds no value for {flag_of(key)}, and was ignored."
+            )
+            keys[at] = ""
+        elif key not in known:
+            if close := difflib.get_close_matches(key, sorted(known - set(LATER_COLUMNS)), 1, 0.78):
                 raise InputError(
                     f"{path} has the unknown column {name!r}. Did you mean {close[0]!r}? Rename it."
                 )

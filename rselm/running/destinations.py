@@ -20,7 +20,7 @@ _REPORTS = {
     "report_html": "report.html",
     "report_json": "report.json",
 }
-_GEOTIFF = (".tif", ".tiff", ".gtif")
+GEOTIFF_SUFFIXES = (".tif", ".tiff", ".gtif")
 _PROBABILITIES = ("confidence", "probabilities")
 
 
@@ -49,7 +49,7 @@ def for_map(
     extras: MapOptions,
     model: str | None = None,
 ) -> Destination:
-    main = resolve_output(output, f"{scene_stem(scene)}_classified.tif", _GEOTIFF)
+    main = resolve_output(output, f"{scene_stem(scene)}_classified.tif", GEOTIFF_SUFFIXES)
     keys = [map_key(*entry) for entry in enumerate(methods)]
     keys += [key for key in _PROBABILITIES if getattr(extras, key)]
     named = {key: _raster(main, key) for key in keys}
@@ -74,7 +74,7 @@ def for_model(output: PathLike | None, scene: Any) -> Destination:
 
 
 def for_composite(output: PathLike | None, scene: Any) -> Destination:
-    main = resolve_output(output, f"{scene_stem(scene)}_composite.tif", _GEOTIFF)
+    main = resolve_output(output, f"{scene_stem(scene)}_composite.tif", GEOTIFF_SUFFIXES)
     outputs = Outputs((main, main.with_suffix(".qml")), tuple(derived_files(main)))
     return Destination(main, {"composite": main}, outputs)
 

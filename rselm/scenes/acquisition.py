@@ -36,9 +36,12 @@ def time_in(text: str) -> datetime | None:
 
 
 def time_of_file(path: str) -> datetime | None:
-    """From the file's name, or else from the name of one of the two folders above it."""
+    """From the file's name, from folders such as 2020/04/16, or from the two folders above it."""
     file = (split_subdataset(path) or (path,))[0]
-    names = PurePosixPath(shown(file).replace("\\", "/")).parts[:-4:-1]
+    path = shown(file).replace("\\", "/")
+    names = list(PurePosixPath(path).parts[:-4:-1])
+    if folders := re.search(r"/(\d{4})/(\d\d?)/(\d\d?)/([^/]+/){0,2}[^/]+$", f"/{path}"):
+        names.insert(1, "-".join(part.zfill(2) for part in folders.groups()[:3]))
     return next(filter(None, map(time_in, names)), None)
 
 

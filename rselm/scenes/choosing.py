@@ -49,13 +49,22 @@ def scenes_with_bands(
 
 def _align_roles(found: Sequence[Found], wanted: WantedBands | None) -> None:
     others = [wanted.bands] if wanted else [[b.band for b in item.source.bands] for item in found]
+    for source in (item.source for item in found):
+        if wanted and _has_stated_roles(wanted.bands, source):
+            pairs = zip(source.bands, source.stated_roles, strict=True)
+            source.bands = [band.described(band.number, role=role) for band, role in pairs]
     if any(map(has_only_narrow_nir, others)):
         for item in found:
             item.source.use_narrow_nir()
-    # A model whose bands have no roles finds them by name. rselm 1.0.0 gave Sentinel-2 none.
-    if wanted and not any(band.role for band in wanted.bands):
-        for source in (item.source for item in found if item.source.has_inferred_roles):
-            source.bands = [band.described(band.number, role=None) for band in source.bands]
+
+
+def _has_stated_roles(needed: Sequence[Band], source: BandFiles) -> bool:
+    """Whether a model knows these bands only by their names, as rselm 1.0.0 did Sentinel-2's."""
+    stated = set(zip((b.band.name for b in source.bands), source.stated_roles, strict=False))
+    inferred = {(band.band.name, band.band.role) for band in source.bands}
+    own = {(band.name, band.role) for band in needed}
+    has_no_roles = not any(band.role for band in needed)
+    return bool(stated) and (has_no_roles or (own <= stated and not own <= inferred))
 
 
 def _settle_encodings(sources: list[BandFiles]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rselm.core.bands import ROLES, role_of
 from rselm.gis.locations import shown, split_subdataset
+from rselm.scenes.acquisition import time_in
 from rselm.scenes.files.band_files import CLOUD_LAYER
 from rselm.scenes.files.quality import QualityRule
 from rselm.scenes.products import quality_layers
@@ -73,7 +74,7 @@ class FileName:
         if self._word:
             # Sentinel-2 ends a name with the band's resolution.
             return self._word["start"].casefold(), re.sub(r"_\d+m$", "", self._word["end"].lower())
-        if self.role:
+        if self.role or re.search(r"(?<![a-z])rededge[123]$", stem):
             words = re.split(r"[\W_]+", stem)
             return "_".join(words[: -2 if role_of("".join(words[-2:])) else -1]), "<role>"
         number = _LAST_NUMBER.fullmatch(stem)
@@ -116,7 +117,8 @@ class FileName:
         return has_start and not self.is_of_another_date(other)
 
     def is_of_another_date(self, other: "FileName") -> bool:
-        return bool(self.date and other.date) and self.date != other.date
+        own, theirs = time_in(self.stem), time_in(other.stem)
+        return bool(own and theirs and own.date() != theirs.date())
 
 
 Names = dict[str, FileName]  # By path.

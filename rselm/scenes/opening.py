@@ -30,12 +30,18 @@ def open_scene(
     area: AreaOptions,
     remarks: Remarks,
     wanted: WantedBands | None = None,
+    labels: Sequence[Any] = (),
 ) -> Scene:
-    """The scene with the bands that the options name, or with those that a model wants."""
+    """The scene with the bands that the options name, or with those that a model wants.
+
+    ``labels`` are not taken for scenes, should they lie among them.
+    """
     if area.crop and options.mask is None:
         raise OptionError("--crop cuts the grid to --mask. Add --mask FILE.")
     indices = _indices(area, wanted)
-    found = _find(location, options, area, remarks, wanted)
+    found = _find(location, _other_files(options, area, labels), area, remarks, wanted)
+    if area.combine in ("mosaic", "median") and len(found) == 1:
+        remarks.warn(f"There is only one scene, {found[0].name}, so --combine changes nothing.")
     how = area.combine or _implied_combination(found, wanted, remarks)
     add_clouds(found, area.clouds or (), remarks)
     scenes, recipe = scenes_with_bands(found, options, indices, wanted)
@@ -93,7 +99,7 @@ def input_files(
 
 def _find(
     location: Any,
-    options: SceneOptions,
+    others: list[str],
     area: AreaOptions,
     remarks: Remarks,
     wanted: WantedBands | None,
@@ -106,11 +112,15 @@ def _find(
         )
     splits = bool(area.combine or (wanted and wanted.combine))
     sorts_lists = bool(wanted and wanted.is_from_1_0)
-    return find_scenes(location, _other_files(options, area), remarks, splits, sorts_lists)
+    return find_scenes(location, others, remarks, splits, sorts_lists)
 
 
-def _other_files(options: SceneOptions, area: AreaOptions) -> list[str]:
-    masks = [item for item in (options.mask, area.exclude) if isinstance(item, str | os.PathLike)]
+def _other_files(options: SceneOptions, area: AreaOptions, labels: Sequence[Any] = ()) -> list[str]:
+    masks = [
+        item
+        for item in (options.mask, area.exclude, *labels)
+        if isinstance(item, str | os.PathLike)
+    ]
     layers = cloud_files(area.clouds or ()) + rasters_named(area.extra or (), "layer")
     return [*map(str, masks), *layers]
 

@@ -53,8 +53,9 @@ class GroundTruth:
 
 def open_inputs(run: Run, pairs: Sequence[tuple[Any, Any]]) -> TrainingInputs:
     run.tell(0.0, "Opening the inputs")
-    scenes = open_scenes(run, [scene for scene, _ in pairs])
     options, design = run.options[LabelOptions], run.options[ValidationOptions]
+    locations, labelled = map(list, zip(*pairs, strict=True))
+    scenes = open_scenes(run, locations, [*labelled, design.validation])
     labels = [
         open_labels(LabelRequest(location, options), scene.grid, run.remarks)
         for scene, (_, location) in zip(scenes, pairs, strict=True)

@@ -1,6 +1,7 @@
 """Pool several scenes into one training set: match their bands, and merge shared patches."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,19 +21,20 @@ from rselm.training.samples import Samples
 IDS_PER_SCENE = 1 << 48
 
 
-def open_scenes(run: Run, locations: list[Any]) -> list[Scene]:
+def open_scenes(run: Run, locations: list[Any], labels: list[Any]) -> list[Scene]:
     """Open each scene with the first one's bands and encoding. Only shared roles are kept."""
     options, area = run.options[SceneOptions], run.options[AreaOptions]
-    scenes = [open_scene(location, options, area, run.remarks) for location in locations]
+    opened = partial(open_scene, area=area, remarks=run.remarks, labels=labels)
+    scenes = [opened(location, options) for location in locations]
     roles = [[band.role for band in _wanted(scene, options, area).bands] for scene in scenes]
     shared = tuple(role for role in roles[0] if role and all(role in others for others in roles))
     if all(map(all, roles)) and 0 < len(shared) < len(roles[0]):
         run.remarks.warn(f"Only the bands that all scenes have are used: {listing(shared)}.")
-        scenes[0] = open_scene(locations[0], replace(options, bands=shared), area, run.remarks)
+        scenes[0] = opened(locations[0], replace(options, bands=shared))
     wanted = _wanted(scenes[0], options, area)
     return [
         scenes[0],
-        *(open_scene(location, options, area, run.remarks, wanted) for location in locations[1:]),
+        *(opened(location, options, wanted=wanted) for location in locations[1:]),
     ]
 
 

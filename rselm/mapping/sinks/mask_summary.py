@@ -35,9 +35,12 @@ class StatusCounts(Sink):
         if scene.masks_clouds:
             share = counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1)
             say = remarks.warn if counts[CLOUD] else remarks.note
-            where = " in every scene" if scene.sources else ""
-            remedy = "" if scene.sources else " --keep-clouds keeps them."
-            say(f"Masked as cloud or shadow{where}: {share:.1%} of the pixels with data.{remedy}")
+            say(
+                f"Cloudy in all the scenes, and so left out: {share:.1%} of the pixels with data."
+                if scene.sources
+                else f"Masked as cloud or shadow: {share:.1%} of the pixels with data. "
+                "--keep-clouds keeps them."
+            )
         if counts[ZERO_FILL]:
             remarks.warn(
                 f"{scene.name} declares no nodata, so {counted(counts[ZERO_FILL], 'pixel')} with 0 "

@@ -103,7 +103,7 @@ def _by_date(members: Sequence[Member], remarks: Remarks) -> dict[date, tuple[Me
     if len(found) < 2:
         raise InputError(
             f"--combine dates needs two dates or more, but there is only {listing(found)}. "
-            "Add scenes of other dates."
+            "Add scenes of other dates, or put each one's date in its name, as in 2020-04-16."
         )
     if repeated := [day for day, own in found.items() if len(own) > 1]:
         remarks.note(f"The scenes of one day were mosaicked first: {listing(repeated)}.")

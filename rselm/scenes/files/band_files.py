@@ -47,7 +47,8 @@ class BandFiles:
     cloud_masks: list[CloudMask] = field(default_factory=list)  # Those that --clouds names.
     time: str = ""  # When it was acquired, if its metadata says so.
     item: dict[str, Any] = field(default_factory=dict)  # The properties of its STAC item.
-    has_inferred_roles: bool = False  # Whether its roles come from the numbers of its bands.
+    # The roles that its bands' names state, if a product has since given them its own.
+    stated_roles: list[str | None] = field(default_factory=list)
     has_several_resolutions: bool = False  # Whether its product does, so that it is no surprise.
 
     @property
@@ -186,7 +187,7 @@ class BandFiles:
         if unused and not self.cloud_masks:
             remarks.warn(
                 f"Clouds remain in {name}, because these quality layers are not applied as masks: "
-                f"{listing(unused, 4)}. If they are not 0 on cloud, give them to --clouds."
+                f"{listing(unused, 4)}. Give them to --clouds."
             )
         for band in applied:
             if (value := impossible_value(band)) is not None:

@@ -18,6 +18,7 @@ from rselm.gis.rasters import RASTER_SUFFIXES, raster_path
 from rselm.scenes.file_names import Names, names_of
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.finding.cloud_files import unapplied_cloud_files
+from rselm.scenes.finding.grouping import Layers, family_name
 from rselm.scenes.finding.loose_bands import Given, stack_bands, stack_files
 from rselm.scenes.finding.patterns import expand_pattern, is_pattern, rasters_named
 from rselm.scenes.finding.splitting import can_be_scene, split_scenes
@@ -33,7 +34,9 @@ def find_files(location: Any, remarks: Remarks, sorts_lists: bool = False) -> Ba
     """The files of one scene. Raises ``SeveralScenes`` if there seem to be more."""
     source = _find(location, Given.PATTERN if sorts_lists else Given.LIST, remarks)
     if not source.product:
-        any(product.annotate(source, remarks) for product in PRODUCTS.values())
+        roles = [band.band.role for band in source.bands]
+        if any(product.annotate(source, remarks) for product in PRODUCTS.values()):
+            source.stated_roles = roles
     if not (source.product and any(band.rule.cloud for band in source.quality)):
         source.cloud_layers += unapplied_cloud_files(source)
     return source
@@ -42,10 +45,12 @@ def find_files(location: Any, remarks: Remarks, sorts_lists: bool = False) -> Ba
 def _find(location: Any, list_order: Given, remarks: Remarks) -> BandFiles:
     if isinstance(location, StacItem):
         return find_assets(location, remarks)
+    if isinstance(location, Layers):
+        return stack_files(location.names, family_name(location), Given.PATTERN, remarks)
     if isinstance(location, list | tuple) and location:
-        if not all(map(_is_one_raster, location)):
+        if not all(map(_is_rasters, location)):
             return _only_scene(location, remarks)
-        paths = [raster_path(item, "band file") for item in location]
+        paths = [path for item in location for path in rasters_named([item], "band file")]
         return _from_files(paths, scene_stem(location), list_order, remarks)
     if is_held(location):
         return _from_held(location, remarks)
@@ -84,12 +89,14 @@ def _is_folder(path: Path) -> bool:
     return path.name.lower().endswith(ARCHIVE_SUFFIXES) or (path.is_dir() and not is_dataset)
 
 
-def _is_one_raster(item: Any) -> bool:
-    """Whether an item of a list can be a band file, and is not a whole scene or several."""
+def _is_rasters(item: Any) -> bool:
+    """Whether an item of a list can name band files, and is not a whole scene or several."""
     if not isinstance(item, str | os.PathLike):
         return False
+    if is_pattern(item):
+        return any(path.suffix.lower() in RASTER_SUFFIXES for path in expand_pattern(item))
     path = Path(item).expanduser()
-    return not (is_pattern(item) or is_stac(item) or _is_folder(path) or metadata_match(path.name))
+    return not (is_stac(item) or _is_folder(path) or metadata_match(path.name))
 
 
 def _only_scene(location: Any, remarks: Remarks) -> BandFiles:

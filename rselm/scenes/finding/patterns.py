@@ -26,10 +26,14 @@ def expand_pattern(pattern: Any) -> list[Path]:
     return [root / name for name in sorted(glob.glob(str(path.relative_to(root)), root_dir=root))]  # noqa: PTH207
 
 
-def rasters_named(entries: Iterable[str], role: str) -> list[str]:
+def rasters_named(entries: Iterable[Any], role: str) -> list[str]:
     """The path of each raster that some files and patterns name, without repeats."""
     paths = []
     for entry in entries:
+        if os.path.isdir(entry) and Path(entry).suffix != ".zarr":  # noqa: PTH112 (never raises)
+            raise InputError(
+                f'The {role} {entry} is a folder. Give its files, as in "{Path(entry, "*.tif")}".'
+            )
         if not is_pattern(entry):
             paths.append(raster_path(entry, role))
             continue

@@ -46,7 +46,15 @@ def find_scenes(
     """
     location = file_of(location, "composite")
     if splits:
-        return _find_each(split_scenes(location, others, remarks))
+        found = _find_each(split_scenes(location, others, remarks))
+        for item in found:
+            if item.source.kind == "variables" and any(b.index > 1 for b in item.source.bands):
+                raise InputError(
+                    f"The variables of {item.name} have several times, which --combine cannot tell "
+                    "apart in a file. Open it with xarray and pass it to rselm in Python, or "
+                    "export a GeoTIFF for each date."
+                )
+        return found
     own = Remarks()
     try:
         source = find_files(location, own, sorts_lists)

@@ -87,8 +87,7 @@ def _paired(scenes: Sequence[Found], masks: list[_Mask]) -> list[list[_Mask]]:
         paired = []
         for scene, time in zip(scenes, times, strict=True):
             own = [mask for mask in by_date.get(time and time.date(), []) if _meets(mask, scene)]
-            # A satellite can pass twice in one day.
-            paired.append([mask for mask in own if mask.time == time] or own)
+            paired.append(_closest(own, scene, time))
         return paired
     if len(scenes) == 1:
         return [[mask for mask in masks if _meets(mask, scenes[0])]]
@@ -101,6 +100,16 @@ def _paired(scenes: Sequence[Found], masks: list[_Mask]) -> list[list[_Mask]]:
     return [
         [mask] if _meets(mask, scene) else [] for scene, mask in zip(scenes, masks, strict=True)
     ]
+
+
+def _closest(masks: list[_Mask], scene: Found, time: datetime | None) -> list[_Mask]:
+    """A day can have several passes, and tiles that overlap. Each has its own mask."""
+    file = FileName(Path(shown(scene.source.bands[0].path)).stem)
+    masks = [mask for mask in masks if mask.time == time] or masks
+    masks = [
+        mask for mask in masks if scene.source.grid.covers_same_ground(mask.file.grid)
+    ] or masks
+    return [mask for mask in masks if FileName(Path(mask.name).stem).belongs_with(file)] or masks
 
 
 def _meets(mask: _Mask, scene: Found) -> bool:

@@ -38,7 +38,7 @@ def _is_impossible(values: np.ndarray) -> np.ndarray:
 def annotate(source: BandFiles, remarks: Remarks) -> bool:
     """B05 to B11 are other bands in L30, from Landsat, than in S30, from Sentinel-2."""
     was_found = False
-    for bands in numbered_parts(source):
+    for bands in numbered_parts(source, {}):
         name = Path(shown(source.bands[next(iter(bands.values()))].path)).name
         stated = re.search(r"HLS\W?_?([LS]30)", name, re.IGNORECASE)
         is_s30 = having_word("HLS", [name]) and {"8", "8A", "12"} & set(bands)
@@ -58,7 +58,7 @@ def annotate(source: BandFiles, remarks: Remarks) -> bool:
             source.bands[at] = replace(
                 band, is_default=band.is_default and roles[key] not in _ON_REQUEST
             )
-        source.kind, source.has_inferred_roles, was_found = f"HLS {kind}, {SURFACE}", True, True
+        source.kind, was_found = f"HLS {kind}, {SURFACE}", True
     return was_found
 
 

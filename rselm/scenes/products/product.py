@@ -41,10 +41,15 @@ def having_word(pattern: str, names: list[str]) -> list[str]:
     return [name for name in names if word.search(name)]
 
 
-def numbered_parts(source: BandFiles) -> list[dict[str, int]]:
-    """For each date, the positions of its bands by their numbers: "4" for B04, and "8A" for B8A."""
+def numbered_parts(source: BandFiles, aliases: Mapping[str, str]) -> list[dict[str, int]]:
+    """For each date, the positions of its bands by their numbers: "4" for B04, and "8A" for B8A.
+
+    ``aliases`` gives the number for other names, in lower case.
+    """
     parts: dict[str, dict[str, int]] = {}
     for at, band in enumerate(source.bands):
-        if number := re.fullmatch(r"B0*(\d+A?)", (band.own_name or band.band.name).upper()):
-            parts.setdefault(band.part, {})[number[1]] = at
+        name = re.split(r"[\W_]", band.band.name.lower())[-1]
+        number = re.fullmatch(r"B0*(\d+A?)", (band.own_name or band.band.name).upper())
+        if key := number[1] if number else aliases.get(name):
+            parts.setdefault(band.part, {})[key] = at
     return [bands for bands in parts.values() if len(bands) > 1]

@@ -10,6 +10,7 @@ from rselm.core.bands import NARROW_NIR, SURFACE, TOP_OF_ATMOSPHERE
 from rselm.core.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import Folder
+from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import is_url, shown
 from rselm.gis.raster_file import FileBand, describe_file
 from rselm.scenes.files.band_files import BandFiles
@@ -23,6 +24,8 @@ ROLES = {
     "7": "rededge3", "8": "nir", "8A": NARROW_NIR, "9": "nir09", "10": "cirrus", "11": "swir1",
     "12": "swir2",
 }  # fmt: skip
+# Earth Search names its assets, and so odc-stac its variables, after their roles.
+_ASSETS = ROLES | {"11": "swir16", "12": "swir22"}
 # The 60 m bands measure the atmosphere. In a product they are used only if --bands names them.
 ON_REQUEST = ("1", "9", "10")
 
@@ -86,21 +89,24 @@ def find_package(path: Path, remarks: Remarks) -> BandFiles:
 def annotate(source: BandFiles, remarks: Remarks) -> bool:
     """Give roles and scales to the loose files or stacks whose bands are Sentinel-2's."""
     was_found = False
-    for bands in numbered_parts(source):
-        if not set(bands) <= set(ROLES):
+    aliases = {key: band for band, key in (*ROLES.items(), *_ASSETS.items())}
+    is_earth_search = any(layer.rule == _SCL for layer in source.quality) or any(
+        band.band.name.lower().endswith("rededge1") for band in source.bands
+    )
+    for bands in numbered_parts(source, aliases if is_earth_search else {}):
+        # Any stack's bands can be numbered from 1 on.
+        if not set(bands) <= set(ROLES) or set(bands) == {str(n + 1) for n in range(len(bands))}:
             continue
         first = source.bands[next(iter(bands.values()))]
         metadata = _metadata_of(source, first)
-        if metadata or _looks_like_sentinel_2(set(bands), first, source):
+        if metadata or is_earth_search or _looks_like_sentinel_2(set(bands), first, source):
             _describe(source, bands, metadata, bool(metadata), remarks)
             was_found = True
     return was_found
 
 
 def asset_names(properties: dict[str, Any]) -> dict[str, str]:
-    """Earth Search names its assets after their roles."""
-    keys = ROLES | {"11": "swir16", "12": "swir22"}
-    names = {key: f"B{band:0>2}" for band, key in keys.items()}
+    names = {key: f"B{band:0>2}" for band, key in _ASSETS.items()}
     return names if offsets.is_sentinel_2(properties) else {}
 
 
@@ -127,14 +133,11 @@ def _metadata_of(source: BandFiles, band: FileBand) -> offsets.Metadata | None:
 
 
 def _looks_like_sentinel_2(bands: set[str], first: FileBand, source: BandFiles) -> bool:
-    if bands == {str(number) for number in range(1, len(bands) + 1)}:
-        return False  # Any stack's bands can be numbered so.
     names = "/".join(PurePosixPath(shown(first.path).replace("\\", "/")).parts[-2:])
     return (
         "8A" in bands
         or bands >= {"4", "8", "11", "12"}
         or offsets.is_sentinel_2(source.item)
-        or any(band.rule == _SCL for band in source.quality)
         or bool(_ESA_NAME.search(names))
         or ("8" in bands and bool(having_word(r"S2|sentinel\w*", [names])))
     )
@@ -153,9 +156,9 @@ def _describe(
     # Bytes were stretched for display, and fractions are reflectance already.
     is_scaled = dark.band.is_encoded and dark.dtype not in ("uint8", "int8")
     is_scaled &= dark.band.gain is None or bool(source.item)
-    name = (
-        Path(shown(dark.path)).parent.name if len(source.files) > 1 else Path(shown(dark.path)).name
-    )
+    file = Path(shown(dark.path))
+    name = file.parent.name if len(source.files) > 1 else file.name
+    name = "the array" if isinstance(dark.path, HeldPath) else name
     has_offset = is_scaled and offsets.has_offset(metadata, dark, name, remarks)
     known = metadata or offsets.Metadata("", "", offsets.OFFSET)
     for key, at in bands.items():
@@ -171,7 +174,7 @@ def _describe(
         f"Sentinel-2, {units}" if units else "Sentinel-2",
         known.time or source.time,
     )
-    source.has_inferred_roles = source.has_several_resolutions = True
+    source.has_several_resolutions = True
 
 
 def _units(

@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 from rselm.core.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.archives import METADATA_BYTES, read_document
+from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand
 from rselm.scenes.files.probes import sampled_values
@@ -111,10 +112,12 @@ def has_offset(metadata: Metadata | None, dark: FileBand, name: str, remarks: Re
     if baseline := re.search(r"_N(\d{4})_", shown(dark.path)):
         return int(baseline[1]) >= 400
     day = re.match(r"T\d\d[A-Z]{3}_(\d{8})T\d{6}_B", Path(shown(dark.path)).name)
+    remedy = "put the product's MTD_MSIL1C.xml or MTD_MSIL2A.xml beside the files"
+    if isinstance(dark.path, HeldPath):
+        remedy = "pass the STAC items themselves, or set the attributes scale_factor and add_offset"
     is_assumed = bool(day and day[1] >= _FIRST_DAY)
     remarks.warn(
         f"Nothing shows whether the values of {name} have Sentinel-2's offset of {OFFSET}. They "
-        f"were taken {'with' if is_assumed else 'without'} it. To settle it, put the product's "
-        "MTD_MSIL1C.xml or MTD_MSIL2A.xml beside the files."
+        f"were taken {'with' if is_assumed else 'without'} it. To settle it, {remedy}."
     )
     return is_assumed

@@ -1,0 +1,28 @@
+"""The columns that became options after rselm 1.0.0, which ignored them.
+
+Its job files must still run, and they can use these names for notes: "index" for a row number,
+"crop" for maize, "clouds" for a percentage. So such a column is an option only if a cell fits.
+"""
+
+import re
+
+from rselm.core.options import COMBINATIONS, INDICES
+
+_FILE = r".*(\.[a-z]\w{1,6}|\*)"
+LATER_COLUMNS = {
+    "combine": "|".join(COMBINATIONS),
+    "clouds": rf"{_FILE}|band \d+|.*(mask|qa|scl).*",
+    "extra": _FILE,
+    "exclude": _FILE,
+    "index": rf".*\b({'|'.join(INDICES)})\b.*",
+    "crop": "true|yes|y|x|on|1|wahr|vrai|verdadero|false|no|n|off|0|falsch|faux|falso",
+    "crs": r"(\w+:)?\d{4,6}|\+proj.*|\w+\[.*",
+    "resolution": r"[\d.,]+(e-?\d+)?",
+}
+
+
+def is_notes(key: str, cells: list[str]) -> bool:
+    pattern = LATER_COLUMNS.get(key)
+    return bool(pattern and cells) and not any(
+        re.fullmatch(str(pattern), cell, re.IGNORECASE) for cell in cells
+    )

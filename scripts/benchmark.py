@@ -178,7 +178,7 @@ def scale(bench: Bench) -> list[Case]:
 def median(bench: Bench) -> list[Case]:
     scenes, masks = make("series", bench.scene, bench.folder, 3)
     return [
-        Case("Floor: read the three and their masks", [bench.baseline("floor", scenes + masks)]),
+        Case("Floor: read the three scenes", [bench.baseline("floor", scenes)]),
         *(
             Case(f"`--combine {how}`", [bench.combine(how, scenes, masks)])
             for how in ("median", "mosaic", "dates")

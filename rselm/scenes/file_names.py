@@ -59,6 +59,10 @@ class FileName:
                 return datetime.date(int(year), int(month), int(day))
         return None
 
+    @cached_property
+    def _time(self) -> datetime.datetime | None:
+        return time_in(self.stem)
+
     @property
     def is_preview(self) -> bool:
         return bool(_PREVIEW.fullmatch(self.stem))
@@ -117,7 +121,7 @@ class FileName:
         return has_start and not self.is_of_another_date(other)
 
     def is_of_another_date(self, other: "FileName") -> bool:
-        own, theirs = time_in(self.stem), time_in(other.stem)
+        own, theirs = self._time, other._time
         return bool(own and theirs and own.date() != theirs.date())
 
 

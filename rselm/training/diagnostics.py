@@ -10,6 +10,7 @@ import numpy as np
 from rselm.accuracy.confusion import cross_tabulate, mean_class_accuracy
 from rselm.accuracy.sampling import rank_within
 from rselm.accuracy.separability import confused_pairs, jeffries_matusita
+from rselm.core import limits
 from rselm.core.messages import Remarks, counted, listing
 from rselm.core.results import ClassSummary, ConfusedPair, SuspectPatch
 from rselm.features.interface import Features
@@ -123,7 +124,7 @@ def band_importance(
     All features of the band are shuffled together. Steps such as smoothing are left out.
     """
     tested = plan.tested
-    if not len(tested):
+    if not len(tested) or features.bands > limits.BANDS:  # Only a long series has more.
         return None
     classes = max(int(tested.classes.max()) + 1, outputs)
     each = max(min(IMPORTANCE_PIXELS, IMPORTANCE_VALUES // tested.features.shape[1]) // classes, 10)

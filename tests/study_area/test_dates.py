@@ -140,3 +140,12 @@ def test_weights_are_averaged_over_nearby_days_only():
     assert np.argwhere(np.triu(alike, 1)).tolist() == [[0, 2], [1, 3]]
     np.testing.assert_allclose(np.corrcoef(found.weights[4:].ravel(), layer.weights[4:].ravel()), 1)
     np.testing.assert_allclose(np.diag(found.apply(anchors)), 0, atol=1e-12)
+
+
+def test_a_long_series_skips_the_importance_of_its_bands(labels, classify, monkeypatch):
+    monkeypatch.setattr("rselm.core.limits.BANDS", 2)
+    result, found = classify(
+        seasons("in", ["2020-01-01", "2020-04-01", "2020-08-01"]), labels, combine="dates"
+    )
+    np.testing.assert_array_equal(found, b.TRUTH)
+    assert result.diagnostics.band_importance is None

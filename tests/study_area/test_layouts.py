@@ -25,7 +25,7 @@ def write(path, value, count=1, **profile):
         ("{band}/{day}.tif", ["B02", "B03"]),
         ("{band}/S2_{day}_{band}.tif", ["B02", "B03"]),
         ("{day}/{band}.tif", ["evi", "ndvi"]),
-        ("{day}/{band}.tif", ["red", "rededge1", "rededge2"]),
+        ("{day}/{band}.tif", ["red", "nir", "nir08", "rededge1", "rededge2"]),
         ("{year}/{month}/{date}/{band}.tif", ["B02", "B03"]),
     ],
 )

@@ -1,6 +1,7 @@
 """Find the files that look like cloud layers of a scene, but that are not applied to it."""
 
-from contextlib import suppress
+import os
+from functools import lru_cache
 from pathlib import Path
 
 from rselm.gis.rasters import RASTER_SUFFIXES
@@ -20,9 +21,10 @@ def unapplied_cloud_files(source: BandFiles) -> list[str]:
         if name.is_cloud_layer or (_has_known_word(name) and path not in stacks)
     }
     beside = {
-        path: name
-        for path, name in names_of(_rasters_beside(list(bands))).items()
-        if name.is_cloud_layer and any(map(name.belongs_with, bands.values()))
+        str(folder / file): name
+        for folder in _folders_of(list(bands))
+        for file, name in _cloud_layers_in(folder)
+        if any(map(name.belongs_with, bands.values()))
     }
     return [
         name.stem
@@ -38,13 +40,21 @@ def _has_known_word(name: FileName) -> bool:
     return name.cloud_word is not None and name.cloud_word[0].upper() in quality_layers()
 
 
-def _rasters_beside(paths: list[str]) -> list[str]:
+def _folders_of(paths: list[str]) -> list[Path]:
     folders = {Path(path).parent for path in paths if Path(path).is_absolute()}
     # Sentinel-2 keeps no scene classification among its 10 m bands.
-    folders |= {folder.with_name("R20m") for folder in folders if folder.name == "R10m"}
-    found: list[str] = []
-    for folder in sorted(folders):
-        with suppress(OSError):
-            rasters = (path for path in folder.iterdir() if path.suffix.lower() in RASTER_SUFFIXES)
-            found += sorted(map(str, rasters))
-    return found
+    return sorted(folders | {f.with_name("R20m") for f in folders if f.name == "R10m"})
+
+
+def _cloud_layers_in(folder: Path) -> list[tuple[str, FileName]]:
+    try:
+        return _cloud_layers_among(tuple(os.listdir(folder)))  # noqa: PTH208 (it is quicker)
+    except OSError:
+        return []
+
+
+@lru_cache(4)  # Each of a thousand scenes can ask about the same folder.
+def _cloud_layers_among(files: tuple[str, ...]) -> list[tuple[str, FileName]]:
+    rasters = sorted(file for file in files if file.lower().endswith(RASTER_SUFFIXES))
+    names = ((file, FileName(Path(file).stem)) for file in rasters)
+    return [(file, name) for file, name in names if name.is_cloud_layer]

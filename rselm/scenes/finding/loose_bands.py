@@ -113,7 +113,9 @@ def _band_family(names: Names, where: str) -> list[str]:
         return list(names)
     if len(found) != 1:
         raise _unclear(names, where)
-    ranks = [names[path].rank for path in found[0] if names[path].is_band]
+    # Earth Search has both nir and nir08, which are two bands of one date.
+    bands = (names[path] for path in found[0] if names[path].is_band)
+    ranks = [(name.rank, name.stem.lower().endswith("nir08")) for name in bands]
     if len(set(ranks)) < len(ranks):
         raise _unclear(names, where)
     return found[0]

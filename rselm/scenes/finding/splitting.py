@@ -81,6 +81,7 @@ class _Splitter:
     def _in_folder(self, path: Path) -> list[Any]:
         folder = Folder.of(path)
         rasters = [folder.gdal_path(name) for name in folder.members if _is_raster(name)]
+        rasters = [raster for raster in rasters if not self._has_other_use(raster)]
         if folder.repeated.intersection(map(os.path.basename, rasters)):
             return [str(path)]  # Opening it says to unpack it.
         inside = sorted(filter(can_be_scene, path.iterdir())) if path.is_dir() else []
@@ -88,9 +89,8 @@ class _Splitter:
         # An archive beside its unpacked folder is the same scene.
         inside = [item for item in inside if not (_is_archive(item) and item.stem in stems)]
         packed = [str(item) for item in inside if item.is_dir() or _is_archive(item)]
-        groups = self._grouped(rasters, is_found=True)
-        singles = [group[0] for group in groups if len(group) == 1]
-        if len(groups) - len(singles) == 1 and not any(map(_is_dated, singles + packed)):
+        families, rest = band_families(rasters, takes_all=False)
+        if len(families) == 1 and not any(map(_is_dated, packed + _stacks(rest, True))):
             self._not_taken(packed)
             return [str(path)]
         scenes = self._among(rasters, is_found=True)
@@ -134,21 +134,16 @@ class _Splitter:
     def _grouped(self, paths: list[str], is_found: bool) -> list[list[str]]:
         """The files of each scene: one stack, or a family of band files and its quality layers."""
         families, rest = band_families(paths, takes_all=not is_found)
-        names = names_of(rest)
-        masks = [path for path in rest if names[path].is_cloud_layer]
+        masks = [path for path, name in names_of(rest).items() if name.is_cloud_layer]
         if masks and not is_found:
             raise InputError(
                 f"These look like cloud masks, not scenes: {listing(map(_short_name, masks), 3)}. "
                 'Give them to --clouds, as a pattern in quotation marks, such as "CLM_*.tif".'
             )
         self.masks |= dict.fromkeys(masks)
-        rest = [path for path in rest if not names[path].is_cloud_layer]
-        limits.require_at_most(len(rest), limits.DATED_BANDS, "Files of scenes", "Choose fewer.")
-        rest = [path for path in rest if is_url(path) or not is_own_output(path, False)]
-        if is_found:  # A composite or a preview is a scene only if nothing else is.
-            measured = [p for p in rest if not (names[p].is_preview or is_own_output(p))]
-            rest = measured if measured or families else rest
-        return families + [[path] for path in rest]
+        # A composite or a preview that was not asked for is a scene only if nothing else is.
+        stacks = _stacks(rest, is_found) or ([] if families else _stacks(rest, False))
+        return families + [[path] for path in stacks]
 
     def _has_other_use(self, item: Any) -> bool:
         is_path = isinstance(item, str)
@@ -159,6 +154,18 @@ class _Splitter:
             self._remarks.warn(
                 f"Not taken as scenes, for lack of a date: {listing(map(_short_name, scenes))}."
             )
+
+
+def _stacks(paths: list[str], is_strict: bool) -> list[str]:
+    """Those that are no masks or maps and, if ``is_strict``, no previews or composites."""
+    names = {path: name for path, name in names_of(paths).items() if not name.is_cloud_layer}
+    limits.require_at_most(len(names), limits.DATED_BANDS, "Files of scenes", "Choose fewer.")
+    return [
+        path
+        for path, name in names.items()
+        if not (is_strict and name.is_preview)
+        and (is_url(path) or not is_own_output(path, or_composite=is_strict))
+    ]
 
 
 def _describes(item: Any, rasters: list[str]) -> bool:

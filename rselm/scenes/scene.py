@@ -87,7 +87,11 @@ class Scene(ABC):
         self, window: Window, parts: Sequence[Window], read: Callable[[Window], Block]
     ) -> Block:
         """A window that is copied together from other windows. The rest of it is nodata."""
-        whole, observed = self.blank(window), list[Observation]()
+        is_covered = sum(part.overlap(window).size for part in parts) == window.size
+        values = (np.empty if is_covered else np.zeros)(
+            (len(self.bands), *window.shape), self.dtype
+        )
+        whole, observed = Block(values, np.full(window.shape, NODATA, "uint8")), list[Observation]()
         for part in parts:
             shared, block = part.overlap(window), read(part)
             whole.values[shared.within(window)] = block.values[shared.within(part)]
@@ -120,7 +124,9 @@ def is_missing(layer: np.ndarray, nodata: tuple[float, ...]) -> np.ndarray | boo
         missing = ~(np.abs(layer) < 1e37)
         nodata = tuple(value for value in nodata if abs(value) < 1e37)
     else:
-        nodata = tuple(int(value) for value in nodata if float(value).is_integer())
+        # Fill is usually the lowest value. Finding that is quicker than comparing every pixel.
+        lowest = layer.min() if nodata and layer.size else 0
+        nodata = tuple(int(v) for v in nodata if float(v).is_integer() and v >= lowest)
     for value in nodata:
         missing = (layer == value) if missing is False else missing | (layer == value)
     return missing

@@ -143,7 +143,7 @@ def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | Non
 
 def _open_for(model: Model, training: Result, scene: SceneLike, run: Run) -> Scene:
     needs, settings, options = model.inputs, training.settings, run.options[SceneOptions]
-    composed = _composed_bands(scene)
+    composed = _composed_bands(scene) if needs.recipe or settings.get("clouds") else []
     if composed == [band.name for band in needs.bands]:  # Its dates, indices and layers are made.
         needs, settings = replace(needs, recipe=None), {}
     wanted = WantedBands.of(

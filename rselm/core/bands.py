@@ -1,6 +1,7 @@
 """What a band measures: its name, role, units and scale."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 ROLES = (
@@ -79,6 +80,11 @@ class OfferedBand:
 def role_of(text: str) -> str | None:
     """The role that a band's name states outright, such as "Near infrared" or "SWIR_1"."""
     return _ROLE_SPELLINGS.get(re.sub(r"[\W_]", "", text.casefold()))
+
+
+def share_a_stretch(colours: Sequence[Band]) -> bool:
+    """Whether to show these bands with one range of values, which keeps the true colours."""
+    return all(band.units == SURFACE and band.role for band in colours)
 
 
 def band_key(text: str) -> str:

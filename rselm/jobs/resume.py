@@ -14,9 +14,10 @@ import msgspec
 from rselm.core.command import Options
 from rselm.core.options import AreaOptions, SceneOptions
 from rselm.core.results import JobResult
-from rselm.gis.locations import is_url
+from rselm.gis.locations import is_url, local_path
 from rselm.gis.rasters import gdal_session
 from rselm.jobs.job_file import Job
+from rselm.model.files import load_model
 from rselm.scenes.opening import input_files
 
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".SHX", ".DBF", ".PRJ", ".CPG")
@@ -95,9 +96,11 @@ def fingerprint(job: Job, options: Options) -> str:
 
 
 def _scene_files(job: Job, options: Options) -> list[str]:
-    scene, may_split = job.arguments["scene"], "model" in job.arguments  # A model can combine.
+    area, model = options[AreaOptions], job.arguments.get("model")
+    trained = load_model(local_path(model, "model")).training.settings if model else {}
+    splits = bool(area.combine or trained.get("combine"))
     with gdal_session():
-        return input_files(scene, options[SceneOptions], options[AreaOptions], may_split)
+        return input_files(job.arguments["scene"], options[SceneOptions], area, splits)
 
 
 def stamp(path: Path) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from rselm.core.bands import SURFACE, Band
+from rselm.core.bands import Band, share_a_stretch
 from rselm.core.legend import NO_CLASS, Legend
 
 FAMILIAR, UNFAMILIAR = (222, 226, 230), (194, 24, 91)
@@ -66,8 +66,8 @@ class Pictures:
         image = np.full((*valid.shape, 3), 255, "uint8")
         layers = [band[valid] for band in self.colours]
         limits = np.array([np.percentile(v[:: len(v) // 50_000 + 1], [1, 99]) for v in layers])
-        if all(band.units == SURFACE and band.role for band in self.colour_bands or ()):
-            limits[:] = limits.min(), limits.max()  # A common stretch keeps the true colours.
+        if share_a_stretch(self.colour_bands or ()):
+            limits[:] = limits.min(), limits.max()
         for at, (values, (low, high)) in enumerate(zip(layers, limits.tolist(), strict=True)):
             shares = (np.clip(values, low, high) - low) / (high - low or 1)
             image[..., at][valid] = 255 * shares**0.75

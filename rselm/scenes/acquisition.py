@@ -35,6 +35,12 @@ def time_in(text: str) -> datetime | None:
     return None
 
 
+def without_times(text: str) -> str:
+    for form in _FORMS:
+        text = form.sub("", text)
+    return text
+
+
 def time_of_file(path: str) -> datetime | None:
     """From the file's name, from folders such as 2020/04/16, or from the two folders above it."""
     file = (split_subdataset(path) or (path,))[0]

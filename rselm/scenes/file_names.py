@@ -2,7 +2,6 @@
 
 import datetime
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,7 +25,6 @@ _HARMLESS_END = re.compile(
     r"(\W|_|\d|(?<=\d)[mt]|raw|utm|subset|(clip|crop)(ped)?|resampled?|(warp|reproject)(ed)?)*"
 )
 _PREVIEW = re.compile(r"(.*[\W_])?(TCI|PVI|visual)(_\d+m)?", re.IGNORECASE)
-_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -53,15 +51,7 @@ class FileName:
 
     @cached_property
     def date(self) -> datetime.date | None:
-        """The first date in it that is written as year, month and day."""
-        for year, month, day in _DATE.findall(self.stem):
-            with suppress(ValueError):
-                return datetime.date(int(year), int(month), int(day))
-        return None
-
-    @cached_property
-    def _time(self) -> datetime.datetime | None:
-        return time_in(self.stem)
+        return time.date() if (time := time_in(self.stem)) else None
 
     @property
     def is_preview(self) -> bool:
@@ -121,8 +111,7 @@ class FileName:
         return has_start and not self.is_of_another_date(other)
 
     def is_of_another_date(self, other: "FileName") -> bool:
-        own, theirs = self._time, other._time
-        return bool(own and theirs and own.date() != theirs.date())
+        return bool(self.date and other.date) and self.date != other.date
 
 
 Names = dict[str, FileName]  # By path.

@@ -67,10 +67,8 @@ def open_scene(
     if area.extra or needed:
         from rselm.scenes.layers.extras import with_extras
 
-        paths, mapped = (
-            rasters_named(area.extra or (), "layer"),
-            mask.extent if mask else grid.window,
-        )
+        paths = rasters_named(area.extra or (), "layer")
+        mapped = mask.extent if mask else grid.window
         scene, extras = with_extras(scene, paths, needed, mapped, remarks)
     if scene.dates or indices or extras:
         limits.require_at_most(
@@ -82,19 +80,14 @@ def open_scene(
     return masked(scene, mask, area.exclude, remarks)
 
 
-def input_files(
-    location: Any, options: SceneOptions, area: AreaOptions, may_split: bool
-) -> list[str]:
+def input_files(location: Any, options: SceneOptions, area: AreaOptions, splits: bool) -> list[str]:
     """The files of a scene and of its further layers. A batch watches them for changes."""
-    others = _other_files(options, area)
-    try:
-        found = find_scenes(location, others, Remarks(), splits=bool(area.combine))
-    except InputError:
-        if area.combine or not may_split:
-            raise
-        found = find_scenes(location, others, Remarks(), splits=True)
-    layers = cloud_files(area.clouds or ()) + rasters_named(area.extra or (), "layer")
-    return [*(file for item in found for file in item.source.files), *layers]
+    found = find_scenes(location, _other_files(options, area), Remarks(), splits)
+    return [*(file for item in found for file in item.source.files), *_layer_files(area)]
+
+
+def _layer_files(area: AreaOptions) -> list[str]:
+    return cloud_files(area.clouds or ()) + rasters_named(area.extra or (), "layer")
 
 
 def _find(
@@ -116,13 +109,8 @@ def _find(
 
 
 def _other_files(options: SceneOptions, area: AreaOptions, labels: Sequence[Any] = ()) -> list[str]:
-    masks = [
-        item
-        for item in (options.mask, area.exclude, *labels)
-        if isinstance(item, str | os.PathLike)
-    ]
-    layers = cloud_files(area.clouds or ()) + rasters_named(area.extra or (), "layer")
-    return [*map(str, masks), *layers]
+    given = (options.mask, area.exclude, *labels)
+    return [str(item) for item in given if isinstance(item, str | os.PathLike)] + _layer_files(area)
 
 
 def _implied_combination(

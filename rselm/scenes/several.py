@@ -18,3 +18,11 @@ class SeveralScenes(InputError):
 
 def several_scenes(where: str, names: Iterable[object]) -> SeveralScenes:
     return SeveralScenes(f"{where} holds several scenes: {listing(names, 3)}. {CHOICES}")
+
+
+def dates_as_bands(where: str) -> InputError:
+    return InputError(
+        f"The variables in {where} have several bands, which are probably its dates. --combine "
+        "cannot tell those apart. Leave it out to use them all as features, or export a file for "
+        "each date, or pass an xarray cube in Python."
+    )

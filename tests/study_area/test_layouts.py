@@ -5,6 +5,7 @@ from pathlib import Path
 import builders as b
 import numpy as np
 import pytest
+import xarray
 
 import rselm
 
@@ -119,3 +120,31 @@ def test_columns_of_notes_that_are_named_like_later_options_are_still_ignored(sc
     result = rselm.batch("jobs.csv")
     np.testing.assert_array_equal(b.read(result.jobs[0].output), b.TRUTH)
     assert len(result.warnings) == 7
+
+
+def test_dates_that_are_the_bands_of_a_file_are_not_blended():
+    for value, name in enumerate(("blue", "red", "evi"), 1):
+        write(f"in/{name}.tif", value, count=3)
+    layer = (("time", "y", "x"), np.ones((3, 6, 6), "float32"))
+    places = {name: np.arange(size * 1.0) for name, size in (("time", 3), ("y", 6), ("x", 6))}
+    xarray.Dataset({"red": layer, "nir": layer}, places).to_netcdf("cube.nc", engine="scipy")
+    for scene, bands in (("in/*.tif", 9), ("cube.nc", 6)):
+        assert len(rselm.info(scene).scene.bands) == bands
+        with pytest.raises(rselm.InputError, match="probably its dates"):
+            rselm.info(scene, combine="median")
+
+
+def test_stacks_that_are_named_like_bands_are_still_tiles():
+    for number in (1, 2):
+        write(f"in/tile_b{number}.tif", number, count=3, transform=b.at_corner(0, 6 * number))
+    assert b.composed("in")[1][:, 0].tolist() == [[1] * 6 + [2] * 6] * 3
+
+
+def test_a_batch_combines_scenes_as_its_model_did(labels):
+    for seed, day in enumerate(DAYS):
+        b.write_raster(f"in/{day}.tif", b.pixels(seed))
+    rselm.train("in", labels, "m.rselm", combine="median")
+    assert [rselm.batch(["in"], model="m.rselm").jobs[0].status for _ in range(2)] == [
+        "done",
+        "skipped",
+    ]

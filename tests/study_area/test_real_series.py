@@ -1,6 +1,7 @@
 """Real products and series, read in place. The factors are copied from their metadata."""
 
 import json
+import zipfile
 
 import builders as b
 import numpy as np
@@ -79,3 +80,12 @@ def test_two_dates_map_what_is_cloudy_on_one(data):
         assert written.read_masks(1).all()
     assert [round(source.clear_share, 2) for source in result.scene.sources] == [1, 0.73]
     assert sum(b.counts(result).values()) == 718
+
+
+def test_reflectance_of_a_zipped_level_1c_product(data):
+    [path] = data.glob("products/s2-safe/*.zip")
+    with zipfile.ZipFile(path) as archive:
+        [red] = (name for name in archive.namelist() if name.endswith("_B04.jp2"))
+    numbers = np.ma.masked_equal(b.read(f"/vsizip/{path}/{red}"), 0)
+    assert b.composed(path, bands="red")[0].scene.bands[0].units == "top-of-atmosphere reflectance"
+    np.testing.assert_allclose(b.measured()[0].filled(-1), (numbers / 10_000).filled(-1))

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from rselm.core.bands import SURFACE, Band
+from rselm.core.bands import Band, share_a_stretch
 from rselm.core.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.mapping.sinks.subgrid import PICTURE_SIDE, Subgrid
@@ -50,8 +50,8 @@ class ColourStretch(Sink):
         ends = np.array(
             [e * (b.gain or 1) + b.offset for e, b in zip(ends, self._bands, strict=True)]
         )
-        if all(band.units == SURFACE and band.role for band in self._bands):
-            ends[:] = ends.min(), ends.max()  # A common stretch keeps the true colours.
+        if share_a_stretch(self._bands):
+            ends[:] = ends.min(), ends.max()
         return [
             (at + 1, low, high) for at, (low, high) in zip(self._shown, ends.tolist(), strict=True)
         ]

@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from rselm.core.bands import DIGITAL_NUMBERS, Band, OfferedBand, band_key
 from rselm.core.messages import Remarks, listing
 from rselm.errors import InputError
+from rselm.scenes.acquisition import without_times
 from rselm.scenes.scene import Scene
-
-_DATE = re.compile(r"(19|20)\d\d[-_.]?\d\d[-_.]?\d\d(T\d{6})?")
 
 
 def shared_bands(
@@ -87,4 +86,4 @@ def _counterparts(
 
 
 def _key(item: OfferedBand) -> str:
-    return item.band.role or f"named {band_key(_DATE.sub('', item.own_name or item.band.name))}"
+    return item.band.role or f"named {band_key(without_times(item.own_name or item.band.name))}"

@@ -12,7 +12,9 @@ from rselm.gis.locations import is_url, shown
 from rselm.gis.raster_file import describe_file
 from rselm.scenes.acquisition import time_of_file
 from rselm.scenes.file_names import FileName, names_of
+from rselm.scenes.files.grids import fit_together
 from rselm.scenes.products import auxiliary_among
+from rselm.scenes.several import dates_as_bands
 
 # Landsat puts a band's processing level between the product's name and the band's.
 _LEVEL = re.compile(r"(?<![a-z])(sr|st|toa|bt|gm)_?$")
@@ -137,9 +139,15 @@ def _are_bands(paths: list[str]) -> bool:
     """Stacks can be named like bands too, as tile_b1.tif and tile_b2.tif are."""
     if len(paths) < 2 or is_url(paths[0]):
         return len(paths) > 1
-    with suppress(InputError):
-        return len(describe_file(paths[0]).measurements) <= 1
-    return True
+    try:
+        if len((first := describe_file(paths[0])).measurements) <= 1:
+            return True
+        is_one_place = fit_together(first.grid, describe_file(paths[1]).grid)
+    except InputError:  # Opening the scene will say what is wrong with it.
+        return True
+    if is_one_place:
+        raise dates_as_bands(listing((Path(path).name for path in paths), 3))
+    return False
 
 
 def _belongs(name: FileName, start: str, band: FileName) -> bool:

@@ -17,7 +17,7 @@ from rselm.scenes.files.grids import fit_together
 from rselm.scenes.finding.discovery import find_files, scene_name
 from rselm.scenes.finding.splitting import split_scenes
 from rselm.scenes.finding.stac import StacItem
-from rselm.scenes.several import SeveralScenes
+from rselm.scenes.several import SeveralScenes, dates_as_bands
 
 # Opening a file on a server is mostly waiting, so several scenes are opened at once.
 REMOTE_THREADS = 8
@@ -49,11 +49,7 @@ def find_scenes(
         found = _find_each(split_scenes(location, others, remarks))
         for item in found:
             if item.source.kind == "variables" and any(b.index > 1 for b in item.source.bands):
-                raise InputError(
-                    f"The variables of {item.name} have several times, which --combine cannot tell "
-                    "apart in a file. Open it with xarray and pass it to rselm in Python, or "
-                    "export a GeoTIFF for each date."
-                )
+                raise dates_as_bands(item.name)
         return found
     own = Remarks()
     try:

@@ -60,11 +60,11 @@ def find_package(path: Path, remarks: Remarks) -> BandFiles:
     folder = Folder.of(path.parent if path.suffix.lower() == ".xml" else path, recursive=True)
     name, paths = folder.location.absolute().name, _images(folder)
     source = BandFiles("Sentinel-2", product=name)
-    roles = roles_among(set(paths))
-    for band in (band for band in ROLES if band in paths):
+    bands = {band: at for at, band in enumerate(band for band in ROLES if band in paths)}
+    for band in bands:
         file = describe_file(paths[band])
         title, number = f"B{band:0>2}", int(band) if band.isdigit() else None
-        found = file.bands[0].described(number, name=title, role=roles[band])
+        found = file.bands[0].described(number, name=title)
         source.add(file, [replace(found, nodata=(0,), declares_nodata=True, part=name)], {})
     if absent := [f"B{band:0>2}" for band in ROLES if band not in (*paths, *ON_REQUEST)]:
         remarks.warn(f"{name} comes without {listing(absent)}.")
@@ -81,7 +81,6 @@ def find_package(path: Path, remarks: Remarks) -> BandFiles:
     source.files += [folder.gdal_path(xml)] if xml else []
     if folder.location.is_file():
         source.files = [str(folder.location.absolute())]
-    bands = dict(zip((band for band in ROLES if band in paths), range(len(ROLES)), strict=False))
     _describe(source, bands, metadata or _metadata_of(source, source.bands[0]), True, remarks)
     return source
 

@@ -96,8 +96,9 @@ class ELMRegressor(RegressorMixin, _ELM):
 
     Parameters
     ----------
-    method : "a-optimal", "plain", "ridge", "cv" or "affinity"
-        How the output weights are regularised.
+    method : "a-optimal", "plain", "ridge", "cv", "affinity", "multilayer" or "ls-svm"
+        How the output weights are regularised. The last two use the A-optimal rule too: in each of
+        two hidden layers, and in a least-squares support vector machine, which has no such layer.
     n_neurons : int
         The size of the random hidden layer.
     activation : "tanh", "softsign", "sigmoid" or "relu"
@@ -116,7 +117,8 @@ class ELMRegressor(RegressorMixin, _ELM):
     Attributes
     ----------
     penalty_ : float or None
-        The penalty that was used: 0 for "plain", and None for "affinity".
+        The penalty that was used: 0 for "plain", and None for "affinity". For "multilayer" it is
+        the last layer's, and for "ls-svm" it is 1 / C.
 
     Examples
     --------

@@ -5,6 +5,7 @@ This module imports none of them, so that ``rselm --help`` is quick.
 
 from rselm.core.command import Command
 from rselm.core.options import (
+    AdaptOptions,
     AreaOptions,
     AssessOptions,
     BatchOptions,
@@ -52,7 +53,7 @@ _ROWS = (
     Command(
         "predict",
         ("model", "scene"),
-        (*_SCENE, PredictOptions, MapOptions, ClusterOptions, *_RUNNING),
+        (*_SCENE, PredictOptions, AdaptOptions, MapOptions, ClusterOptions, *_RUNNING),
         "Map a scene with a saved model.",
         "Map SCENE with MODEL. Bands are matched by role, such as red, across sensors.",
         _MAP,
@@ -86,7 +87,7 @@ _ROWS = (
     Command(
         "batch",
         ("source",),
-        (BatchOptions, *_TRAINING, MapOptions, ClusterOptions, *_RUNNING),
+        (BatchOptions, *_TRAINING, AdaptOptions, MapOptions, ClusterOptions, *_RUNNING),
         "Run many scenes.",
         "Run each job in JOBS. A rerun skips those that are finished and unchanged.\n\n"
         "JOBS is a CSV with the columns scene, labels or model, and optionally output and any "

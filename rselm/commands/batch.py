@@ -42,6 +42,7 @@ def batch(
     crop: bool | None = None,
     crs: object = None,
     resolution: float | None = None,
+    best: bool | None = None,
     method: Names | None = None,
     penalty: float | None = None,
     affinity: str | None = None,
@@ -56,6 +57,9 @@ def batch(
     validation: FeaturesLike | None = None,
     validation_field: str | None = None,
     validation_layer: str | None = None,
+    compare: Names | object = None,
+    adapt: bool | None = None,
+    priors: str | None = None,
     confidence: bool | None = None,
     probabilities: bool | None = None,
     scheduler: object = None,
@@ -83,11 +87,15 @@ def batch(
         Which bands and pixels count, as in `classify`.
     combine, clouds, extra, index, exclude, crop, crs, resolution
         How scenes and further layers make the study area, as in `classify`.
-    method, penalty, affinity, unlabelled, per_class, neurons, activation, seed, context, smooth
-        How to train, as in `classify`.
-    split, validation, validation_field, validation_layer
+    best, method, penalty, affinity, unlabelled
+        Which model to train, as in `classify`.
+    per_class, neurons, activation, seed, context, smooth
+        How to train it, as in `classify`.
+    split, validation, validation_field, validation_layer, compare
         How to measure accuracy, as in `classify`.
-    confidence, probabilities, jobs, progress
+    adapt : bool, optional
+        As in `predict`.
+    priors, confidence, probabilities, jobs, progress
         As in `classify`.
     scheduler : str or distributed.Client, optional
         Run the jobs on this Dask cluster.

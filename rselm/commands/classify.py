@@ -17,6 +17,7 @@ from rselm.core.arguments import (
 from rselm.core.command import Options
 from rselm.core.options import MapOptions, SaveOptions, TrainingOptions, WriteOptions
 from rselm.core.results import Result
+from rselm.mapping.adaptation import with_reference
 from rselm.mapping.map_scene import mapped_scene
 from rselm.model.files import save_model
 from rselm.running.destinations import Destination, for_map
@@ -48,6 +49,7 @@ def classify(
     crop: bool = False,
     crs: object = None,
     resolution: float | None = None,
+    best: bool = False,
     method: Names = ("a-optimal",),
     penalty: float | None = None,
     affinity: str = "cosine",
@@ -62,6 +64,8 @@ def classify(
     validation: FeaturesLike | None = None,
     validation_field: str | None = None,
     validation_layer: str | None = None,
+    compare: Names | object = None,
+    priors: str | None = None,
     confidence: bool = False,
     probabilities: bool = False,
     save_model: PathLike | None = None,
@@ -112,8 +116,12 @@ def classify(
         The output's CRS. By default it is the first scene's.
     resolution : float, optional
         The output's pixel size, in the units of its CRS.
+    best : bool
+        Make the most accurate map, in about three times as long. It mixes networks that see each
+        pixel's surroundings, and smooths within edges.
     method : str or list of str
-        "a-optimal", "plain", "cv", "ridge" or "affinity". Each method in a list makes a map.
+        "a-optimal", "plain", "cv", "ridge", "affinity", "multilayer" or "ls-svm". Each method in a
+        list makes a map.
     penalty : float, optional
         The penalty of the method "ridge", which requires it.
     affinity : "cosine" or "gaussian"
@@ -137,6 +145,11 @@ def classify(
         Test on these labels instead.
     validation_field, validation_layer : str, optional
         The field and the layer that hold the classes of ``validation``.
+    compare : "forest", "svm", scikit-learn classifier, or list of them, optional
+        Also test these, on the same pixels, features and folds. They are the result's ``peers``.
+    priors : "equal", "labels" or "scene", optional
+        How common each class is taken to be: all equally, which is the default; as among the
+        labelled pixels; or as estimated from the scene, which gives truer areas.
     confidence, probabilities : bool
         Also write a raster with the probability of the mapped class, or of every class.
     save_model : path, optional
@@ -173,7 +186,7 @@ def classify(
 
 
 def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
-    methods, model = options[TrainingOptions].method, options[SaveOptions].save_model
+    methods, model = options[TrainingOptions].mapping_methods, options[SaveOptions].save_model
     return for_map(output, arguments["scene"], methods, options[MapOptions], model)
 
 
@@ -182,8 +195,11 @@ def _classify(run: Run, scene: SceneLike, labels: FeaturesLike, output: PathLike
     destination = destination_of(output, {"scene": scene}, run.options)
     with destination.outputs.staging(inputs.files, run.options[WriteOptions].overwrite) as stage:
         truth = read_ground_truth(run.part(0.02, 0.12), inputs)
-        trained = train_and_validate(run.part(0.12, 0.3), truth)
+        priors = run.options[MapOptions].priors or "equal"
+        trained = train_and_validate(run.part(0.12, 0.3), truth, priors)
         model, opened = trained.model, inputs.scenes[0]
+        if "model" in destination.named:
+            model = with_reference(run.part(0.3, 0.3), opened, model)
         with mapped_scene(run.part(0.3, 0.97), opened, model, destination, stage) as mapped:
             findings = trained.findings(run) | {"methods": mapped.with_areas(trained.methods)}
             result = new_result(run, [scene, labels], destination, scene=mapped.scene, **findings)

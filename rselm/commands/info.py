@@ -10,10 +10,12 @@ from rselm.core.messages import Remarks, counted, listing
 from rselm.core.options import AreaOptions, LabelOptions, SceneOptions, TrainingOptions
 from rselm.core.results import ClassSummary, Info, LabelField, ModelSummary
 from rselm.errors import InputError, OptionError
+from rselm.features.interface import Features
 from rselm.gis.locations import local_path
 from rselm.gis.rasters import is_raster
 from rselm.labels.interface import LabelRequest
 from rselm.labels.opening import open_labels
+from rselm.mapping.pipeline import Pipeline
 from rselm.mapping.survey import survey_scene
 from rselm.model.files import SUFFIX, load_model
 from rselm.running.run import Run, running
@@ -113,7 +115,9 @@ def _about_labels(
         # This is the command for finding out what is wrong, so it still shows the rest.
         run.remarks.warn(f"These labels cannot train. {error}")
         return fields, []
-    found = read_samples(run, scene, labels, TrainingOptions())
+    found = read_samples(
+        run, scene, labels, Pipeline(Features(len(scene.bands)), ()), TrainingOptions()
+    )
     classes = summarise_classes(labels.legend, [(found, range(len(labels.legend)))], found.pixels)
     if lost := [item.name for item in classes if not item.labelled_pixels]:
         run.remarks.warn(f"Would be left out of the map, with no usable pixel: {listing(lost)}.")

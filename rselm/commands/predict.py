@@ -21,6 +21,7 @@ from rselm.core.arguments import (
 from rselm.core.command import Options
 from rselm.core.messages import Remarks, listing
 from rselm.core.options import (
+    AdaptOptions,
     AreaOptions,
     ClusterOptions,
     MapOptions,
@@ -34,7 +35,9 @@ from rselm.errors import InputError
 from rselm.gis.locations import is_url, local_path
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import raster_path
+from rselm.mapping.adaptation import adapted, warn_of_vanished_classes
 from rselm.mapping.map_scene import Mapped, mapped_scene
+from rselm.mapping.priors import with_priors
 from rselm.model.files import load_model
 from rselm.model.model import Model
 from rselm.running.destinations import GEOTIFF_SUFFIXES, Destination, for_map
@@ -65,6 +68,8 @@ def predict(
     resolution: float | None = None,
     method: Names | None = None,
     smooth: int | None = None,
+    adapt: bool = False,
+    priors: str | None = None,
     confidence: bool = False,
     probabilities: bool = False,
     scheduler: object = None,
@@ -91,6 +96,10 @@ def predict(
         Map with only these of the model's methods.
     smooth : int, optional
         Smooth over a square of this odd size, instead of the size that the model was trained with.
+    adapt : bool
+        Match each band's median and quartile range to the training scene's, for another date.
+    priors : "equal", "labels" or "scene", optional
+        As in `classify`. By default it is what the model was made with.
     confidence, probabilities
         As in `classify`.
     scheduler : str or distributed.Client, optional
@@ -129,20 +138,41 @@ def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | Non
     path = local_path(model, "model")
     saved, training, _ = load_model(path)
     chosen = _as_asked(saved, run.options[PredictOptions], run.remarks)
-    opened = _open_for(chosen, training, scene, run)
+    options, area = run.options[SceneOptions], run.options[AreaOptions]
+    opened = _open_for(chosen, training, scene, options, area, run.remarks)
+
+    def unmasked() -> Scene:
+        whole = replace(options, mask=None), replace(area, crop=False)
+        return _open_for(chosen, training, scene, *whole, Remarks())
+
     inputs, scheduler = (str(path), *opened.files), run.options[ClusterOptions].scheduler
     destination = for_map(output, scene, list(chosen.predictors), run.options[MapOptions])
-    with (
-        destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage,
-        mapped_scene(run.part(0, 0.97), opened, chosen, destination, stage, scheduler) as mapped,
-    ):
-        result = new_result(run, [model, scene], destination, **_findings(run, training, mapped))
-        write_reports(run, result, mapped.pictures, destination, stage)
+    with destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage:
+        if adapt := run.options[AdaptOptions].adapt:
+            opened = adapted(run.part(0, 0), opened, chosen, unmasked)
+        priors = run.options[MapOptions].priors or chosen.priors
+        chosen = with_priors(run.part(0, 0), opened, chosen, priors, training.classes)
+        with mapped_scene(
+            run.part(0, 0.97), opened, chosen, destination, stage, scheduler
+        ) as mapped:
+            areas = next(iter(mapped.areas.values()))
+            warn_of_vanished_classes(chosen, training, areas, adapt, run.remarks)
+            result = new_result(
+                run, [model, scene], destination, **_findings(run, training, mapped)
+            )
+            write_reports(run, result, mapped.pictures, destination, stage)
     return result
 
 
-def _open_for(model: Model, training: Result, scene: SceneLike, run: Run) -> Scene:
-    needs, settings, options = model.inputs, training.settings, run.options[SceneOptions]
+def _open_for(
+    model: Model,
+    training: Result,
+    scene: SceneLike,
+    options: SceneOptions,
+    area: AreaOptions,
+    remarks: Remarks,
+) -> Scene:
+    needs, settings = model.inputs, training.settings
     composed = _composed_bands(scene) if needs.recipe or settings.get("clouds") else []
     if composed == [band.name for band in needs.bands]:  # Its dates, indices and layers are made.
         needs, settings = replace(needs, recipe=None), {}
@@ -154,9 +184,9 @@ def _open_for(model: Model, training: Result, scene: SceneLike, run: Run) -> Sce
         training.version == "1.0.0",
         settings.get("combine"),
     )
-    opened = open_scene(scene, options, run.options[AreaOptions], run.remarks, wanted)
+    opened = open_scene(scene, options, area, remarks, wanted)
     if settings.get("clouds") and not (opened.masks_clouds or options.keep_clouds or composed):
-        run.remarks.warn(
+        remarks.warn(
             f"The model was trained with --clouds, but no cloud is masked in {opened.name}. Give "
             "its masks to --clouds."
         )

@@ -18,6 +18,7 @@ from rselm.core.command import Options
 from rselm.core.options import WriteOptions
 from rselm.core.results import Result
 from rselm.errors import OptionError
+from rselm.mapping.adaptation import with_reference
 from rselm.model.files import save_model
 from rselm.running.destinations import Destination, for_model
 from rselm.running.run import Run, running
@@ -48,6 +49,7 @@ def train(
     crop: bool = False,
     crs: object = None,
     resolution: float | None = None,
+    best: bool = False,
     method: Names = ("a-optimal",),
     penalty: float | None = None,
     affinity: str = "cosine",
@@ -62,6 +64,7 @@ def train(
     validation: FeaturesLike | None = None,
     validation_field: str | None = None,
     validation_layer: str | None = None,
+    compare: Names | object = None,
     jobs: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -80,9 +83,11 @@ def train(
         Which bands and pixels count, as in `classify`.
     combine, clouds, extra, index, exclude, crop, crs, resolution
         How scenes and further layers make the study area, as in `classify`.
-    method, penalty, affinity, unlabelled, per_class, neurons, activation, seed, context, smooth
-        How to train, as in `classify`.
-    split, validation, validation_field, validation_layer
+    best, method, penalty, affinity, unlabelled
+        Which model to train, as in `classify`.
+    per_class, neurons, activation, seed, context, smooth
+        How to train it, as in `classify`.
+    split, validation, validation_field, validation_layer, compare
         How to measure accuracy, as in `classify`.
     jobs, overwrite, progress
         As in `classify`.
@@ -120,9 +125,10 @@ def _train(run: Run, pairs: list[tuple[Any, Any]], output: PathLike | None) -> R
     destination = for_model(output, pairs[0][0])
     with destination.outputs.staging(inputs.files, run.options[WriteOptions].overwrite) as stage:
         truth = read_ground_truth(run.part(0.05, 0.4), inputs)
-        trained = train_and_validate(run.part(0.4, 0.97), truth)
+        trained = train_and_validate(run.part(0.4, 0.9), truth)
+        model = with_reference(run.part(0.9, 0.97), inputs.scenes[0], trained.model)
         arguments, scene = [item for pair in pairs for item in pair], inputs.scenes[0].summary()
         result = new_result(run, arguments, destination, scene=scene, **trained.findings(run))
-        save_model(stage(destination.main), trained.model, result)
+        save_model(stage(destination.main), model, result)
         write_reports(run, result, None, destination, stage)
     return result

@@ -8,7 +8,7 @@ from functools import wraps
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
-from rselm.core.options import AreaOptions, ClusterOptions, ThreadOptions, WriteOptions, flag_of
+from rselm.core.options import LATER_OPTIONS, ClusterOptions, ThreadOptions, WriteOptions, flag_of
 from rselm.errors import OptionError
 
 Group = TypeVar("Group")
@@ -94,7 +94,7 @@ class Options:
     def affecting_results(self) -> dict[str, Any]:
         """The value of every option that can change a result.
 
-        The options of a study area are left out unless given. So a job that rselm 1.0.0 finished
+        Options that rselm 1.0.0 did not have are left out unless given. So a job that it finished
         still counts as unchanged.
         """
         return {
@@ -102,5 +102,5 @@ class Options:
             for kind, group in self._groups.items()
             if kind not in (ThreadOptions, WriteOptions, ClusterOptions)
             for name, value in vars(group).items()
-            if kind is not AreaOptions or value is not getattr(kind, name)
+            if name not in LATER_OPTIONS or value is not getattr(kind, name)
         }

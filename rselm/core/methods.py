@@ -12,4 +12,6 @@ METHODS = {
     "cv": _ELM,
     "ridge": _ELM,
     "affinity": _ELM,
+    "multilayer": _ELM,
+    "ls-svm": _ELM,
 }

@@ -15,6 +15,9 @@ from rselm.errors import OptionError
 
 ACTIVATIONS = ("softsign", "tanh", "sigmoid", "relu")
 COMBINATIONS = ("mosaic", "median", "dates")
+PEERS = ("forest", "svm")
+PRIORS = ("equal", "labels", "scene")
+BEST = "best"  # The name under which results and models list the method of --best.
 INDICES = ("NDVI", "EVI", "SAVI", "NDWI", "MNDWI", "NDBI", "NDMI", "NBR")
 
 
@@ -122,6 +125,9 @@ class LabelOptions:
 
 @dataclass(frozen=True)
 class TrainingOptions:
+    best: bool = _option(
+        False, parsers.switch, "", "Make the most accurate map, in about three times as long."
+    )
     method: tuple[str, ...] = _option(
         ("a-optimal",),
         parsers.choices(*METHODS),
@@ -165,12 +171,20 @@ class TrainingOptions:
     smooth: int = _option(1, parsers.window, "N", "Average the class scores over N x N pixels.")
 
     def __post_init__(self) -> None:
+        for name in ("method", "context") if self.best else ():
+            if getattr(self, name) != getattr(TrainingOptions, name):
+                raise OptionError(f"--best chooses its own --{name}. Give one of the two.")
         if "ridge" in self.method and self.penalty is None:
             raise OptionError("--method ridge needs --penalty, such as --penalty 0.1.")
         owners = {"penalty": "ridge", "affinity": "affinity", "unlabelled": "affinity"}
         for name, method in owners.items():
             if getattr(self, name) != getattr(TrainingOptions, name) and method not in self.method:
                 raise OptionError(f"--{name} has no effect without --method {method}. Add it.")
+
+    @property
+    def mapping_methods(self) -> tuple[str, ...]:
+        """The methods that each make a map."""
+        return (BEST,) if self.best else self.method
 
 
 @dataclass(frozen=True)
@@ -186,6 +200,13 @@ class ValidationOptions:
     )
     validation_field: str | None = _option(None, str, "NAME", "The class field of --validation.")
     validation_layer: str | None = _option(None, str, "NAME", "The layer of --validation.")
+    compare: tuple[Any, ...] | None = _option(
+        None,
+        parsers.names_or_classifiers(*PEERS),
+        "NAME",
+        "Also test scikit-learn's forest or svm, on the same pixels and folds. Repeatable.",
+        repeats=True,
+    )
 
     def __post_init__(self) -> None:
         if self.validation is not None and self.split == "pixels":
@@ -200,6 +221,12 @@ class ValidationOptions:
 
 @dataclass(frozen=True)
 class MapOptions:
+    priors: str | None = _option(
+        None,
+        parsers.choice(*PRIORS),
+        "HOW",
+        "How common each class is: equal (the default), as in the labels, or as in the scene.",
+    )
     confidence: bool = _option(
         False, parsers.switch, "", "Also write the probability of each pixel's class."
     )
@@ -219,13 +246,20 @@ class SaveOptions:
 class PredictOptions:
     method: tuple[str, ...] | None = _option(
         None,
-        parsers.choices(*METHODS),
+        parsers.choices(*METHODS, BEST),
         "NAME",
         "Map only this method of those in the model.",
         repeats=True,
     )
     smooth: int | None = _option(
         None, parsers.window, "N", "Smooth over N x N instead of as trained."
+    )
+
+
+@dataclass(frozen=True)
+class AdaptOptions:
+    adapt: bool = _option(
+        False, parsers.switch, "", "Match the bands of another date to the training scene's."
     )
 
 
@@ -300,6 +334,13 @@ class ThreadOptions:
 @dataclass(frozen=True)
 class WriteOptions:
     overwrite: bool = _option(False, parsers.switch, "", "Replace outputs that exist.")
+
+
+# rselm 1.0.0 did not have these options.
+LATER_OPTIONS = {
+    *(field.name for field in dataclasses.fields(AreaOptions)),
+    *("best", "compare", "priors", "adapt"),
+}
 
 
 def flag_of(name: str) -> str:

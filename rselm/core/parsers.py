@@ -81,6 +81,30 @@ def choices(*allowed: str) -> Parser:
     return parse
 
 
+def names_or_classifiers(*allowed: str) -> Parser:
+    """Some of the ``allowed`` names, and in Python also scikit-learn classifiers."""
+
+    def parse(value: Any) -> tuple[Any, ...]:
+        found: list[Any] = []
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(item, str):
+                found += [name for name in choices(*allowed)(item) if name not in found]
+            elif _is_classifier(item):
+                found.append(item)
+            else:
+                raise ValueError(f"{', '.join(allowed)} or a scikit-learn classifier")
+        return tuple(found)
+
+    return parse
+
+
+def _is_classifier(value: Any) -> bool:
+    from sklearn.base import is_classifier
+
+    is_estimator = hasattr(value, "__sklearn_tags__") and not isinstance(value, type)
+    return is_estimator and is_classifier(value)
+
+
 def switch(value: Any) -> bool:
     text = str(value).strip().lower()
     if text in ("true", "yes", "y", "x", "on", "1", "1.0", "wahr", "vrai", "verdadero"):

@@ -22,13 +22,18 @@ class Features:
         return 0
 
     @property
+    def predictor_halo(self) -> int:
+        """How many pixels of these features a predictor may use on each side of a window."""
+        return 0
+
+    @property
     def groups(self) -> tuple[float, ...]:
         """A weight for each group of columns. See ``Learner``."""
         return (1.0,)
 
     @property
     def column_bands(self) -> np.ndarray:
-        """For each column, the band that it is computed from."""
+        """For each column, the band that it is computed from, or -1."""
         return np.tile(np.arange(self.bands), len(self.groups))
 
     @property

@@ -104,6 +104,12 @@ class Grid:
     def of(cls, dataset: Any) -> "Grid":
         return cls(dataset.height, dataset.width, dataset.transform, dataset.crs or None)
 
+    @classmethod
+    def from_plain(
+        cls, height: int, width: int, transform: Iterable[float], wkt: str | None
+    ) -> "Grid":
+        return cls(height, width, Affine(*transform), CRS.from_wkt(wkt) if wkt else None)
+
     @property
     def window(self) -> Window:
         return Window(0, 0, self.height, self.width)

@@ -6,18 +6,23 @@ Its job files must still run, and they can use these names for notes: "index" fo
 
 import re
 
-from rselm.core.options import COMBINATIONS, INDICES
+from rselm.core.options import COMBINATIONS, INDICES, PEERS, PRIORS
 
 _FILE = r".*(\.[a-z]\w{1,6}|\*)"
+_SWITCH = "true|yes|y|x|on|1|wahr|vrai|verdadero|false|no|n|off|0|falsch|faux|falso"
 LATER_COLUMNS = {
     "combine": "|".join(COMBINATIONS),
     "clouds": rf"{_FILE}|band \d+|.*(mask|qa|scl).*",
     "extra": _FILE,
     "exclude": _FILE,
     "index": rf".*\b({'|'.join(INDICES)})\b.*",
-    "crop": "true|yes|y|x|on|1|wahr|vrai|verdadero|false|no|n|off|0|falsch|faux|falso",
+    "crop": _SWITCH,
     "crs": r"(\w+:)?\d{4,6}|\+proj.*|\w+\[.*",
     "resolution": r"[\d.,]+(e-?\d+)?",
+    "best": _SWITCH,
+    "adapt": _SWITCH,
+    "compare": rf"({'|'.join(PEERS)})(\W+({'|'.join(PEERS)}))*",
+    "priors": "|".join(PRIORS),
 }
 
 

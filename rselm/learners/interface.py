@@ -37,6 +37,18 @@ class TrainingSet:
         features, targets, weights = self.features[rows], self.targets[rows], self.weights[rows]
         return replace(self, features=features, targets=targets, weights=weights, patches=patches)
 
+    def only(self, columns: slice) -> "TrainingSet":
+        """The same rows with some of the features. A series is kept if it lies among them."""
+        start, stop, _ = columns.indices(self.features.shape[1])
+        series = self.series
+        if series and start <= series.columns.min() and series.columns.max() < stop:
+            return replace(
+                self,
+                features=self.features[:, columns],
+                series=replace(series, columns=series.columns - start),
+            )
+        return replace(self, features=self.features[:, columns], series=None)
+
     def deal_folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Give each row a random fold. Patches are never split, so there may be fewer folds."""
         if self.patches is None:
@@ -49,12 +61,17 @@ class Predictor(ABC):
     """A fitted model. Threads share it, and it can be sent to another process.
 
     ``features`` has one layer for each feature, and every layer has the shape of ``valid``. A
-    pixel's result must depend on its own features alone, or the map would have seams.
+    pixel's scores must depend on its own features alone, or the map would have seams.
     """
 
     @abstractmethod
     def scores(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """One float32 layer for each output, with 0 at invalid pixels."""
+
+    def scores_inside(self, features: np.ndarray, valid: np.ndarray, halo: int) -> np.ndarray:
+        """The scores of an image without its halo. These may depend on pixels that far away."""
+        inside = np.s_[..., halo : valid.shape[0] - halo, halo : valid.shape[1] - halo]
+        return self.scores(features[inside], valid[inside])
 
     def winners(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """Each pixel's highest-scoring output, or NO_CLASS where it is invalid."""

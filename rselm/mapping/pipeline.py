@@ -1,18 +1,18 @@
 """From the bands of a window to its scores and classes. Mapping and validation both use this."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rselm.core.options import TrainingOptions
 from rselm.features.box_filter import trim
-from rselm.features.context import features_for
 from rselm.features.interface import Features
 from rselm.learners.interface import Predictor, highest
 from rselm.mapping.steps import STEPS
 from rselm.mapping.steps.interface import Step
+from rselm.mapping.steps.offsets import Offsets
 
 
 @dataclass(frozen=True)
@@ -30,23 +30,30 @@ class Pipeline:
         )
         return cls(features, tuple(steps))
 
-    @classmethod
-    def for_training(cls, bands: int, options: TrainingOptions) -> "Pipeline":
-        return cls.of(features_for(bands, options.context), step_settings(options))
-
     @property
     def step_halo(self) -> int:
-        """How many pixels of features the steps need on each side of a window."""
-        return sum(step.halo for step in self.steps)
+        """How many pixels of features the predictor and the steps need on each side."""
+        return self.features.predictor_halo + sum(step.halo for step in self.steps)
 
     @property
     def halo(self) -> int:
         """How many pixels must be read on each side of a window."""
         return self.features.halo + self.step_halo
 
+    @property
+    def needs_scores(self) -> bool:
+        """Whether a pixel's class takes more than the predictor's highest output."""
+        return bool(self.steps or self.step_halo)
+
+    def with_offsets(self, offsets: np.ndarray | None) -> "Pipeline":
+        """This pipeline, with a number added to the scores of each class at its end."""
+        return self if offsets is None else replace(self, steps=(*self.steps, Offsets(offsets)))
+
     def scores(self, predictor: Predictor, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """The scores after every step. The arguments include ``step_halo``, and the result not."""
-        scores, bands = predictor.scores(features, valid), features[self.features.band_columns]
+        halo = self.features.predictor_halo
+        scores = predictor.scores_inside(features, valid, halo)
+        bands, valid = trim(features[self.features.band_columns], halo), trim(valid, halo)
         for step in self.steps:
             scores = step.apply(scores, bands, valid)
             bands, valid = trim(bands, step.halo), trim(valid, step.halo)
@@ -54,7 +61,9 @@ class Pipeline:
 
     def classes(self, predictor: Predictor, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """The class with the highest of ``scores``."""
-        if not self.steps:  # The predictor can then skip storing the scores, which is faster.
+        if (
+            not self.needs_scores
+        ):  # The predictor can then skip storing the scores, which is faster.
             return predictor.winners(features, valid)
         return highest(self.scores(predictor, features, valid), trim(valid, self.step_halo))
 

@@ -45,7 +45,7 @@ class ClassifiedWindows(SceneWindows):
 
     @property
     def windows(self) -> list[Window]:
-        if self.keeps_scores or self._pipeline.steps:
+        if self.keeps_scores or self._pipeline.needs_scores or self.model.offsets:
             return small_windows(self.scene, len(self.model.target.legend))
         return self.scene.windows  # Only the winning class of each pixel is stored.
 
@@ -68,11 +68,12 @@ class ClassifiedWindows(SceneWindows):
             classes: dict[str, np.ndarray] = {}
             scores = np.empty(0)
             for name, predictor in predictors.items():
+                own = pipeline.with_offsets(self.model.offsets.get(name))
                 if self.keeps_scores and not classes:
-                    scores = pipeline.scores(predictor, features, valid)
+                    scores = own.scores(predictor, features, valid)
                     classes[name] = highest(scores, inner)
                 else:
-                    classes[name] = pipeline.classes(predictor, features, valid)
+                    classes[name] = own.classes(predictor, features, valid)
             return WindowData(window, True, status, values, inner, classes, scores, block.observed)
 
         return read

@@ -24,12 +24,18 @@ def write_archive(path: Path, header: msgspec.Struct, arrays: dict[str, np.ndarr
     limits.require_at_most(
         size, limits.MODEL_BYTES // 2, "Bytes of weights", "Use fewer --neurons."
     )
-    # A ZipInfo's default date is fixed, so the same training always gives the same bytes.
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(HEADER), msgspec.json.format(msgspec.json.encode(header)))
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                np.lib.format.write_array(member, np.ascontiguousarray(array, "<f8"), (1, 0))
+        write_members(archive, HEADER, header, arrays)
+
+
+def write_members(
+    archive: zipfile.ZipFile, name: str, record: msgspec.Struct, arrays: dict[str, np.ndarray]
+) -> None:
+    # A ZipInfo's default date is fixed, so the same training always gives the same bytes.
+    archive.writestr(zipfile.ZipInfo(name), msgspec.json.format(msgspec.json.encode(record)))
+    for key, array in arrays.items():
+        with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w") as member:
+            np.lib.format.write_array(member, np.ascontiguousarray(array, "<f8"), (1, 0))
 
 
 def read_array(archive: zipfile.ZipFile, name: str, *shape: int) -> np.ndarray:

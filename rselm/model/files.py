@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +11,14 @@ import msgspec
 from rselm.core import limits
 from rselm.core.results import Result
 from rselm.errors import InputError
-from rselm.model import format1, format2
+from rselm.model import format1, format2, format3
 from rselm.model.archive import FORMAT, HEADER, require
 from rselm.model.model import Model
+from rselm.model.reference import append_reference, read_reference
 from rselm.version import VERSION
 
 SUFFIX = ".rselm"
-READERS = {1: format1.read, 2: format2.read}
+READERS = {1: format1.read, 2: format2.read, 3: format3.read}
 
 _READ_ERRORS = (
     OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError,
@@ -37,7 +39,12 @@ class _Version(msgspec.Struct):
 
 def save_model(path: Path, model: Model, training: Result) -> None:
     """Use the oldest format that can hold the model, so that earlier releases open it too."""
-    (format2 if model.inputs.recipe else format1).write(path, model, training)
+    if not format1.holds(model):
+        format3.write(path, model, training)
+    else:
+        (format2 if model.inputs.recipe else format1).write(path, model, training)
+    if model.reference:
+        append_reference(path, model.reference)
 
 
 def load_model(path: Path) -> StoredModel:
@@ -57,7 +64,8 @@ def load_model(path: Path) -> StoredModel:
                     f"{VERSION} reads up to version {max(READERS)}. Upgrade rselm."
                 )
             model, training = READERS[found.format_version](header, archive)
-            return StoredModel(model, training, found.format_version)
+            reference = read_reference(archive, len(model.inputs.bands), len(model.target.legend))
+            return StoredModel(replace(model, reference=reference), training, found.format_version)
     except InputError:
         raise
     except _READ_ERRORS as error:

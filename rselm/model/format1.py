@@ -13,8 +13,8 @@ from rselm.core.bands import Band
 from rselm.core.class_names import tidy_name
 from rselm.core.legend import LandClass, Legend
 from rselm.core.results import Result
-from rselm.errors import OptionError
 from rselm.features.context import features_for
+from rselm.features.interface import Features
 from rselm.learners.elm.hidden import Layer
 from rselm.learners.elm.network import Network
 from rselm.learners.elm.predictor import NetworkPredictor
@@ -35,8 +35,21 @@ MOST_EXAMPLES = 1024
 Record = TypeVar("Record")
 
 
+def holds(model: Model) -> bool:
+    """Whether the model's methods fit this format, and so format 2 as well."""
+    return model.priors == "equal" and len(networks_of(model)) == len(model.predictors)
+
+
+def networks_of(model: Model) -> dict[str, Network]:
+    return {
+        name: predictor.network
+        for name, predictor in model.predictors.items()
+        if name in METHODS and isinstance(predictor, NetworkPredictor)
+    }
+
+
 def write(path: Path, model: Model, training: Result) -> None:
-    write_archive(path, *as_records(model, training))
+    write_archive(path, *as_records(model, training, networks_of(model)))
 
 
 def read(text: bytes, archive: zipfile.ZipFile) -> tuple[Model, Result]:
@@ -45,21 +58,21 @@ def read(text: bytes, archive: zipfile.ZipFile) -> tuple[Model, Result]:
     return from_records(header, archive)
 
 
-def as_records(model: Model, training: Result) -> tuple[records.Header, dict[str, np.ndarray]]:
+def as_records(
+    model: Model, training: Result, networks: dict[str, Network]
+) -> tuple[records.Header, dict[str, np.ndarray]]:
     inputs, novelty, target = model.inputs, model.novelty, model.target
     arrays = {"novelty/scaling": novelty.scaling.table, "novelty/examples": novelty.examples}
     methods = []
-    for name, predictor in model.predictors.items():
-        if name not in METHODS or not isinstance(predictor, NetworkPredictor):
-            raise OptionError(f"A model file cannot hold --method {name}. Choose another method.")
-        network, layer = predictor.network, predictor.network.layer
+    for name, network in networks.items():
+        layer = network.layer
         methods.append(
             records.Method(
                 name,
                 layer.kind,
                 len(layer.biases),
                 network.scaling.compressed,
-                target.sharpness[name],
+                target.sharpness[_method_of(name)],
             )
         )
         arrays |= {
@@ -91,30 +104,44 @@ def as_records(model: Model, training: Result) -> tuple[records.Header, dict[str
 
 
 def from_records(header: records.Header, archive: zipfile.ZipFile) -> tuple[Model, Result]:
-    _check(header)
+    check(header, METHODS)
+    require(all(method.name in METHODS for method in header.methods), "method")
+    features = features_for(len(header.inputs.bands), header.inputs.context)
+    sizes = len(features.column_bands), len(header.legend.classes)
+    predictors: dict[str, Predictor] = {
+        method.name: NetworkPredictor(read_network(archive, method, *sizes))
+        for method in header.methods
+    }
+    return assembled(header, archive, features, predictors)
 
-    def scaling(owner: str, columns: int, compressed: bool) -> Scaling:
-        return Scaling.from_table(read_array(archive, f"{owner}/scaling", columns, 6), compressed)
 
+def read_network(
+    archive: zipfile.ZipFile, method: records.Method, inputs: int, outputs: int
+) -> Network:
+    name, neurons = method.name, method.neurons
+    return Network(
+        _read_scaling(archive, name, inputs, method.compressed),
+        Layer(
+            read_array(archive, f"{name}/hidden_weights", inputs, neurons),
+            read_array(archive, f"{name}/hidden_biases", neurons),
+            method.layer,
+        ),
+        read_array(archive, f"{name}/output_weights", neurons, outputs),
+        read_array(archive, f"{name}/intercept", outputs),
+    )
+
+
+def assembled(
+    header: records.Header,
+    archive: zipfile.ZipFile,
+    features: Features,
+    predictors: dict[str, Predictor],
+) -> tuple[Model, Result]:
+    """The model with these features and predictors, and the report of its training."""
     stored, classes = header.inputs, header.legend.classes
     bands = [by_json_keys(band, Band) for band in stored.bands]
-    features = features_for(len(bands), stored.context)
-    columns, predictors = len(features.column_bands), dict[str, Predictor]()
-    for method in header.methods:
-        name, neurons = method.name, method.neurons
-        network = Network(
-            scaling(name, columns, method.compressed),
-            Layer(
-                read_array(archive, f"{name}/hidden_weights", columns, neurons),
-                read_array(archive, f"{name}/hidden_biases", neurons),
-                method.layer,
-            ),
-            read_array(archive, f"{name}/output_weights", neurons, len(classes)),
-            read_array(archive, f"{name}/intercept", len(classes)),
-        )
-        predictors[name] = NetworkPredictor(network)
     novelty = Novelty(
-        scaling("novelty", len(bands), header.novelty.compressed),
+        _read_scaling(archive, "novelty", len(bands), header.novelty.compressed),
         read_array(archive, "novelty/examples", header.novelty.examples, len(bands)),
         header.novelty.reach,
     )
@@ -123,7 +150,7 @@ def from_records(header: records.Header, archive: zipfile.ZipFile) -> tuple[Mode
         header.legend.own_codes,
     )
     inputs = Inputs(bands, stored.offered_bands, stored.ranges)
-    target = Classes(legend, {method.name: method.sharpness for method in header.methods})
+    target = Classes(legend, {_method_of(own.name): own.sharpness for own in header.methods})
     model = Model(inputs, features, predictors, {"smooth": stored.smooth}, target, novelty)
     return model, by_json_keys(header.training, Result)
 
@@ -133,7 +160,16 @@ def by_json_keys(record: Any, kind: type[Record]) -> Record:
     return msgspec.convert(msgspec.to_builtins(record), kind)
 
 
-def _check(header: records.Header) -> None:
+def _read_scaling(archive: zipfile.ZipFile, owner: str, inputs: int, compressed: bool) -> Scaling:
+    return Scaling.from_table(read_array(archive, f"{owner}/scaling", inputs, 6), compressed)
+
+
+def _method_of(network: str) -> str:
+    """In format 3, a method can have several networks, such as "best/0" and "best/1"."""
+    return network.partition("/")[0]
+
+
+def check(header: records.Header, methods: tuple[str, ...]) -> None:
     inputs, classes, training = header.inputs, header.legend.classes, header.training
     codes = [item.code for item in classes]
     require(1 <= len(inputs.bands) == len(inputs.ranges) <= limits.DATED_BANDS, "bands")
@@ -145,9 +181,9 @@ def _check(header: records.Header) -> None:
         is_colour = bool(re.fullmatch("#[0-9a-f]{6}", item.colour))
         require(is_colour and item.name == tidy_name(item.name), "class")
     require(1 <= header.novelty.examples <= MOST_EXAMPLES and bool(header.methods), "header")
-    reported = {method.name for method in training.methods}
+    reported = {method.name for method in training.methods}.intersection(methods)
     for method in header.methods:
-        require(method.name in reported.intersection(METHODS) and method.layer in LAYERS, "method")
+        require(_method_of(method.name) in reported and method.layer in LAYERS, "method")
         require(1 <= method.neurons <= limits.NEURONS and 0 < method.sharpness < 1e9, "method")
     require([item.code for item in training.classes[: len(codes)]] == codes, "training report")
     for result in training.methods:

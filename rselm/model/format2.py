@@ -7,6 +7,7 @@ import datetime
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -48,30 +49,41 @@ class Header(format1_records.Header):
 
 
 def write(path: Path, model: Model, training: Result) -> None:
-    first, arrays = format1.as_records(model, training)
+    first, arrays = format1.as_records(model, training, format1.networks_of(model))
     first.format_version = 2
-    header = Header(
-        **msgspec.structs.asdict(first),
-        recipe=format1.by_json_keys(model.inputs.recipe, Recipe),
-        sources=format1.by_json_keys(training.scene.sources, list[Source]),
-    )
+    header = Header(**msgspec.structs.asdict(first), **study_area_records(model, training))
     write_archive(path, header, arrays)
 
 
 def read(text: bytes, archive: zipfile.ZipFile) -> tuple[Model, Result]:
     header = msgspec.json.decode(text, type=Header)
-    _check(header)
     model, training = format1.from_records(header, archive)
-    inputs = replace(model.inputs, recipe=format1.by_json_keys(header.recipe, recipe.Recipe))
-    scene = replace(training.scene, sources=format1.by_json_keys(header.sources, list[SourceScene]))
-    return replace(model, inputs=inputs), replace(training, scene=scene)
+    return with_study_area(model, training, header.recipe, header.sources)
 
 
-def _check(header: Header) -> None:
-    own = header.recipe
+def study_area_records(model: Model, training: Result) -> dict[str, Any]:
+    own = model.inputs.recipe
+    return {
+        "recipe": format1.by_json_keys(own, Recipe) if own else None,
+        "sources": format1.by_json_keys(training.scene.sources, list[Source]),
+    }
+
+
+def with_study_area(
+    model: Model, training: Result, own: Recipe | None, sources: list[Source]
+) -> tuple[Model, Result]:
+    if own:
+        _check(own, len(model.inputs.bands))
+        inputs = replace(model.inputs, recipe=format1.by_json_keys(own, recipe.Recipe))
+        model = replace(model, inputs=inputs)
+    scene = replace(training.scene, sources=format1.by_json_keys(sources, list[SourceScene]))
+    return model, replace(training, scene=scene)
+
+
+def _check(own: Recipe, bands: int) -> None:
     layers = [band for layer in own.extras for band in layer.bands]
     require(1 <= own.kept <= len(own.measured) and set(own.indices) <= set(INDICES), "recipe")
     require(own.dates == sorted(set(own.dates)), "dates")
     require(all(band.gain != 0 for band in own.measured + layers), "band gain")
-    indices = len(header.inputs.bands) - own.kept * max(len(own.dates), 1) - len(layers)
+    indices = bands - own.kept * max(len(own.dates), 1) - len(layers)
     require(indices >= len(own.indices) and bool(indices) == bool(own.indices), "recipe")

@@ -1,11 +1,14 @@
 """A trained model in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from rselm.core.bands import Band
 from rselm.features.interface import Features
 from rselm.learners.interface import Predictor
 from rselm.model.novelty import Novelty
+from rselm.model.reference import Reference
 from rselm.model.target import Classes
 from rselm.scenes.recipe import Recipe
 
@@ -28,3 +31,7 @@ class Model:
     steps: dict[str, int]  # The option of each mapping step, such as {"smooth": 3}.
     target: Classes
     novelty: Novelty
+    priors: str = "equal"  # The value of --priors.
+    # By method, what the priors add to the score of each class. They belong to one scene.
+    offsets: dict[str, np.ndarray] = field(default_factory=dict)
+    reference: Reference | None = None  # The models of rselm 1.0.0 have none.

@@ -39,11 +39,19 @@ class Classes:
     ) -> MethodResult:
         """The accuracy of held-out scores. ``count`` includes classes that only the test has."""
         winners = scores.argmax(axis=1)
-        result = measure(method, ComparedPixels(winners, classes, patches, count))
-        # Every pixel that is mapped as an untested class is an error, so its 0% would mislead.
-        pairs = zip(result.users_accuracy, result.producers_accuracy, strict=True)
-        users = [None if producers is None else users for users, producers in pairs]
         confidence = self.probabilities(method, scores, axis=1).max(axis=1)
         return replace(
-            result, users_accuracy=users, reliability=reliability(confidence, winners == classes)
+            measure_classes(method, winners, classes, patches, count),
+            reliability=reliability(confidence, winners == classes),
         )
+
+
+def measure_classes(
+    name: str, winners: np.ndarray, classes: np.ndarray, patches: np.ndarray, count: int
+) -> MethodResult:
+    """The accuracy of the classes that were given to held-out pixels."""
+    result = measure(name, ComparedPixels(winners, classes, patches, count))
+    # Every pixel that is mapped as an untested class is an error, so its 0% would mislead.
+    pairs = zip(result.users_accuracy, result.producers_accuracy, strict=True)
+    users = [None if producers is None else users for users, producers in pairs]
+    return replace(result, users_accuracy=users)

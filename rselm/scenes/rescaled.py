@@ -19,13 +19,13 @@ class RescaledScene(Scene):
     conversions: tuple[tuple[float, float], ...]  # A gain and an offset for each band.
 
     def read(self, window: Window, rasters: Rasters) -> Block:
-        values, status, _ = self.inner.read(window, rasters)
+        values, status, observed = self.inner.read(window, rasters)
         with np.errstate(over="ignore", invalid="ignore"):  # Only invalid pixels can overflow.
             values = values.astype(self.dtype, copy=False)
             for layer, (gain, offset) in zip(values, self.conversions, strict=True):
                 layer *= gain
                 layer += offset
-        return Block(values, status)
+        return Block(values, status, observed)
 
     def survey(self) -> Scene:
         return self.inner.survey()
@@ -53,7 +53,12 @@ def rescaled(scene: Scene, wanted: Sequence[Band], remarks: Remarks) -> Scene:
             else "digital numbers were taken as the same encoding"
         )
         remarks.note(f"Only one of {scene.name} and the model has a known scale, so {taken}.")
-    if not is_converted:
+    return converted(scene, conversions)
+
+
+def converted(scene: Scene, conversions: tuple[tuple[float, float], ...]) -> Scene:
+    """The scene with a gain and an offset applied to each band."""
+    if set(conversions) == {(1.0, 0.0)}:
         return scene
     return RescaledScene(
         **scene.description(dtype=np.dtype("float32")), inner=scene, conversions=conversions

@@ -13,13 +13,15 @@ from rselm.core.messages import listing
 from rselm.core.options import LabelOptions, TrainingOptions, ValidationOptions
 from rselm.core.results import ClassSummary
 from rselm.errors import InputError
+from rselm.features.context import features_for
 from rselm.labels.interface import Dropped, LabelRequest, Labels
 from rselm.labels.opening import open_labels
-from rselm.mapping.pipeline import Pipeline
+from rselm.mapping.pipeline import Pipeline, step_settings
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 from rselm.training.pooling import open_scenes, pool
 from rselm.training.samples import LabelSamples, Samples, read_samples
+from rselm.training.scene_features import features_of
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class GroundTruth:
     """The labelled pixels of all scenes, under one legend."""
 
     inputs: TrainingInputs
+    pipeline: Pipeline  # Its features are those of the pixels.
     legend: Legend  # It has only the classes that have pixels.
     pixels: Samples
     classes: list[ClassSummary]  # Classes that only the validation labels have come last.
@@ -79,6 +82,7 @@ def open_inputs(run: Run, pairs: Sequence[tuple[Any, Any]]) -> TrainingInputs:
 
 
 def read_ground_truth(run: Run, inputs: TrainingInputs) -> GroundTruth:
+    pipeline = _pipeline(run.part(0, 0), inputs.scenes)
     options, count = run.options[TrainingOptions], len(inputs.scenes)
     first = inputs.labels[0].name
     is_foreign = any(labels.has_foreign_names for labels in inputs.labels)
@@ -87,11 +91,12 @@ def read_ground_truth(run: Run, inputs: TrainingInputs) -> GroundTruth:
         legend, positions = legend.matched(
             labels.legend, labels.name, first, run.remarks, is_foreign
         )
-        found = read_samples(run.part(at / count, (at + 1) / count), scene, labels, options)
+        found = read_samples(
+            run.part(at / count, (at + 1) / count), scene, labels, pipeline, options
+        )
         placed.append((found, positions))
         parts.append(found.pixels.reclassed(positions))
-    features = Pipeline.for_training(len(inputs.scenes[0].bands), options).features
-    pixels, covered = pool(inputs.scenes, parts, features, run.remarks)
+    pixels, covered = pool(inputs.scenes, parts, pipeline.features, run.remarks)
     classes = summarise_classes(legend, placed, pixels)
     present = _usable_classes(run, classes, inputs.labels[0].name)
     _warn_of_background(run, classes, inputs.scenes)
@@ -110,7 +115,9 @@ def read_ground_truth(run: Run, inputs: TrainingInputs) -> GroundTruth:
         union, positions = legend.matched(
             reference.legend, reference.name, first, run.remarks, is_foreign
         )
-        found = read_samples(run.part(1, 1), inputs.scenes[0], reference, options, exclude=covered)
+        found = read_samples(
+            run.part(1, 1), inputs.scenes[0], reference, pipeline, options, exclude=covered
+        )
         if not len(found.pixels):
             raise InputError(
                 f"{reference.name} has no usable pixel that is not also a training label. Give "
@@ -118,7 +125,14 @@ def read_ground_truth(run: Run, inputs: TrainingInputs) -> GroundTruth:
             )
         validation = found.pixels.reclassed(positions)
         classes += summarise_classes(union, [], pixels)[len(legend) :]
-    return GroundTruth(inputs, legend, pixels, classes, validation)
+    return GroundTruth(inputs, pipeline, legend, pixels, classes, validation)
+
+
+def _pipeline(run: Run, scenes: list[Scene]) -> Pipeline:
+    options = run.options[TrainingOptions]
+    if options.best:
+        return Pipeline.of(features_of(run, scenes), step_settings(options))
+    return Pipeline.of(features_for(len(scenes[0].bands), options.context), step_settings(options))
 
 
 def summarise_classes(

@@ -22,6 +22,7 @@ from rselm.scenes.scene import CLOUD, NODATA, OUTSIDE, STATUSES, VALID, ZERO_FIL
 # These bound the memory and the time of validation. A larger class is represented by a sample.
 KEPT_PER_CLASS = 200_000
 KEPT_VALUES = 16_000_000
+KEPT_WITH_BEST = 100_000  # Of all classes together.
 # The side of the squares from which unlabelled pixels are drawn.
 UNLABELLED_SQUARE = 64
 
@@ -74,16 +75,18 @@ def read_samples(
     run: Run,
     scene: Scene,
     labels: Labels,
+    pipeline: Pipeline,
     options: TrainingOptions,
     exclude: np.ndarray | None = None,
 ) -> LabelSamples:
     """``exclude`` holds the ids of pixels that train, which validation labels must not use."""
     reader, finder = SceneReader(scene, run.rasters), PatchFinder(labels)
-    pipeline, classes = Pipeline.for_training(len(scene.bands), options), len(labels.legend)
+    classes = len(labels.legend)
     columns, halo = len(pipeline.features.column_bands), pipeline.features.halo
     # To test one pixel, the steps need the scores of a whole square around it.
-    cost = (2 * pipeline.step_halo + 1) ** 2 * columns * classes
-    most = max(min(KEPT_PER_CLASS, KEPT_VALUES // cost), options.per_class + 1)
+    cost = (2 * sum(step.halo for step in pipeline.steps) + 1) ** 2 * columns * classes
+    most = KEPT_WITH_BEST // classes if options.best else KEPT_PER_CLASS
+    most = max(min(most, KEPT_VALUES // cost), options.per_class + 1)
     # Each class keeps the pixels with the lowest random keys. Once it is full, higher keys need not
     # be looked at. A thread may see an older limit, which costs work but changes no result.
     highest_key = np.ones(classes)

@@ -6,19 +6,24 @@ from typing import Any
 import numpy as np
 
 from rselm.accuracy.uncertainty import paired_test
-from rselm.core.options import TrainingOptions, ValidationOptions
+from rselm.core.options import BEST, TrainingOptions, ValidationOptions
 from rselm.core.results import ClassSummary, Comparison, Diagnostics, MethodResult, Validation
+from rselm.features.convolutional import ConvolutionalFeatures
 from rselm.features.interface import Features
 from rselm.learners.interface import Fit, Series, TrainingSet, fit_methods
-from rselm.mapping.pipeline import Pipeline, step_settings
+from rselm.mapping.pipeline import step_settings
+from rselm.mapping.priors import with_priors
+from rselm.model.mix import OnColumns
 from rselm.model.model import Inputs, Model
 from rselm.model.novelty import fit_novelty
-from rselm.model.target import Classes
+from rselm.model.target import Classes, measure_classes
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 from rselm.training import diagnostics
+from rselm.training.best import fit_mixes
 from rselm.training.folds import ValidationPlan, plan_validation
 from rselm.training.ground_truth import GroundTruth
+from rselm.training.peers import peer_classes
 from rselm.training.samples import Samples, draw_unlabelled
 from rselm.training.validation import held_out_scores
 
@@ -32,6 +37,7 @@ class Trained:
     classes: list[ClassSummary]
     validation: Validation
     methods: list[MethodResult]
+    peers: list[MethodResult]
     diagnostics: Diagnostics
 
     def findings(self, run: Run) -> dict[str, Any]:
@@ -40,33 +46,26 @@ class Trained:
             "classes": self.classes,
             "validation": self.validation,
             "methods": self.methods,
+            "peers": self.peers,
             "diagnostics": self.diagnostics,
             "settings": run.settings() | self.settings,
         }
 
 
-def train_and_validate(run: Run, truth: GroundTruth) -> Trained:
+def train_and_validate(run: Run, truth: GroundTruth, priors: str = "equal") -> Trained:
     options, scenes = run.options[TrainingOptions], truth.inputs.scenes
     design = run.options[ValidationOptions].design
     plan = plan_validation(truth, design, options.per_class, run.remarks)
-    pipeline = Pipeline.for_training(len(scenes[0].bands), options)
-    features, target, tested = pipeline.features, Classes(truth.legend), plan.tested
+    features, target, tested = truth.pipeline.features, Classes(truth.legend), plan.tested
 
-    fits, fits_by_fold = _fit_all(run.part(0, 0.7), truth, plan, features, target)
+    fits, fits_by_fold = _fit_all(run.part(0, 0.7), truth, plan, target)
     run.tell(0.7, "Validating")
     predictors = {name: [fold[name].predictor for fold in fits_by_fold] for name in fits}
-    scores = held_out_scores(run, scenes, plan, pipeline, predictors, len(truth.legend))
-    winners = {name: found.argmax(axis=1) for name, found in scores.items()}
-    main, methods = options.method[0], []
-    for name, fit in fits.items():
+    scores = held_out_scores(
+        run, scenes, tested, plan.folds, truth.pipeline, predictors, len(truth.legend)
+    )
+    for name in fits:
         target = target.calibrated(name, scores[name], tested.classes, plan.summary.patches)
-        result = target.measure(
-            name, scores[name], tested.classes, tested.patches, len(truth.classes)
-        )
-        comparison = _compare(name, main, winners, tested)
-        methods.append(
-            replace(result, penalty=fit.penalty, risk_curve=fit.risk_curve, comparison=comparison)
-        )
 
     # Novelty and diagnostics use the bands alone. With context, every border would be unfamiliar.
     values = truth.pixels.features[:, features.band_columns]
@@ -75,52 +74,88 @@ def train_and_validate(run: Run, truth: GroundTruth) -> Trained:
     model = Model(
         Inputs(scenes[0].bands, scenes[0].offered_bands, ranges, scenes[0].recipe),
         features,
-        {name: fits[name].predictor for name in options.method},
+        {name: fit.predictor for name, fit in fits.items()},
         step_settings(options),
         target,
         fit_novelty(sample.features, sample.classes, sample.patches),
     )
+    # The accuracy must be that of the map, so the held-out scores get its priors too.
+    model = with_priors(run.part(0.8, 0.9), scenes[0], model, priors, truth.classes)
+    scores = {name: own + model.offsets.get(name, 0) for name, own in scores.items()}
+    model = replace(model, predictors={own: fits[own].predictor for own in options.mapping_methods})
+
+    main = options.mapping_methods[0]
+    winners = {name: found.argmax(axis=1) for name, found in scores.items()}
+    methods = [
+        replace(
+            target.measure(name, scores[name], tested.classes, tested.patches, len(truth.classes)),
+            penalty=fit.penalty,
+            risk_curve=fit.risk_curve,
+            comparison=None if name == main else _compare(winners[name], main, winners, tested),
+        )
+        for name, fit in fits.items()
+    ]
+    peers = [
+        replace(
+            measure_classes(name, found, tested.classes, tested.patches, len(truth.classes)),
+            comparison=_compare(found, main, winners, tested),
+        )
+        for name, found in peer_classes(run.part(0.9, 1), truth.pixels, plan).items()
+    ]
+
     diagnostics.warn_of_thin_training(truth, sample, options.neurons, run.remarks)
     scaled = model.novelty.scaling.apply(sample.features)
+    # A band cannot be shuffled within the features of --best, so its network on the bands is used.
+    shuffled = predictors["a-optimal" if options.best else main]
     found = Diagnostics(
         diagnostics.suspect_patches(truth, tested, winners[main]),
         diagnostics.inseparable_pairs(
             truth, np.array(methods[0].confusion), scaled, sample.classes
         ),
-        diagnostics.band_importance(plan, predictors[main], features, len(truth.legend)),
+        diagnostics.band_importance(plan, shuffled, features, len(truth.legend)),
     )
+    if options == replace(TrainingOptions(), seed=options.seed, per_class=options.per_class):
+        run.remarks.note("For a more accurate map in about three times as long, add --best.")
     settings = {name: value for fit in fits.values() for name, value in fit.settings.items()}
     classes = diagnostics.describe_classes(truth, sample, tested)
-    return Trained(model, settings, classes, plan.summary, methods, found)
+    return Trained(model, settings, classes, plan.summary, methods, peers, found)
 
 
 def _fit_all(
-    run: Run, truth: GroundTruth, plan: ValidationPlan, features: Features, target: Classes
+    run: Run, truth: GroundTruth, plan: ValidationPlan, target: Classes
 ) -> tuple[dict[str, Fit], list[dict[str, Fit]]]:
     """The fits that make the map, and the fits that each fold tests. Both are by method."""
-    options, pixels = run.options[TrainingOptions], truth.pixels
-    methods = dict.fromkeys(options.method + ALWAYS_REPORTED)
-    unlabelled, series = (
-        _unlabelled(run, truth, features),
-        _series(truth.inputs.scenes[0], features),
-    )
+    options, features = run.options[TrainingOptions], truth.pipeline.features
+    methods, scenes = dict.fromkeys(options.method + ALWAYS_REPORTED), truth.inputs.scenes
+    unlabelled, series = _unlabelled(run, truth, features), _series(scenes[0], features)
+
+    def training_set(pixels: Samples) -> TrainingSet:
+        # A learner sees only these rows, so nothing of a held-out patch can reach its fold.
+        patches = pixels.patches if plan.respects_patches else None
+        inputs, (targets, weights) = pixels.features.astype(float), target.encode(pixels.classes)
+        return TrainingSet(inputs, targets, weights, patches, unlabelled, series=series)
 
     def fit(rows: np.ndarray) -> dict[str, Fit]:
-        # A learner sees only these rows, so nothing of a held-out patch can reach its fold.
-        patches = pixels.patches[rows] if plan.respects_patches else None
-        targets, weights = target.encode(pixels.classes[rows])
-        data = TrainingSet(
-            pixels.features[rows].astype(float),
-            targets,
-            weights,
-            patches,
-            unlabelled,
-            series=series,
-        )
-        return fit_methods(methods, data, features.groups, options)
+        data = training_set(truth.pixels.take(rows))
+        if not options.best:
+            return fit_methods(methods, data, features.groups, options)
+        # Beside --best, the report shows what the methods make of the bands alone.
+        columns = features.band_columns
+        return {
+            name: replace(own, predictor=OnColumns(own.predictor, columns))
+            for name, own in fit_methods(methods, data.only(columns), (1.0,), options).items()
+        }
 
     samples = [plan.training, *(fold.training for fold in plan.folds if fold.training is not None)]
-    fits, *fits_by_fold = run.map(fit, run.track(samples, "Training"))
+    first = run.part(0, 0.1 if options.best else 1)
+    found = list(run.map(fit, first.track(samples, "Training")))
+    if isinstance(features, ConvolutionalFeatures):
+        pixels = [truth.pixels.take(rows) for rows in samples]
+        mixes = fit_mixes(
+            run.part(0.1, 1), scenes, features, pixels, training_set, len(truth.legend)
+        )
+        found = [{BEST: mix} | others for mix, others in zip(mixes, found, strict=True)]
+    fits, *fits_by_fold = found
     return fits, fits_by_fold or [fits] * len(plan.folds)
 
 
@@ -148,11 +183,12 @@ def _unlabelled(run: Run, truth: GroundTruth, features: Features) -> np.ndarray 
 
 
 def _compare(
-    name: str, main: str, winners: dict[str, np.ndarray], tested: Samples
+    found: np.ndarray, main: str, winners: dict[str, np.ndarray], tested: Samples
 ) -> Comparison | None:
-    if name == main or not len(tested):
+    """The paired test of these classes against the main method's."""
+    if not len(tested):
         return None
-    own, other = winners[name] == tested.classes, winners[main] == tested.classes
+    own, other = found == tested.classes, winners[main] == tested.classes
     return Comparison(
         main, float(own.mean() - other.mean()), *paired_test(own, other, tested.patches)
     )

@@ -12,7 +12,7 @@ from rselm.mapping.pipeline import Pipeline
 from rselm.running.run import Run
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import VALID, Scene
-from rselm.training.folds import ValidationPlan
+from rselm.training.folds import Fold
 from rselm.training.pooling import IDS_PER_SCENE
 from rselm.training.samples import Samples
 
@@ -20,16 +20,17 @@ from rselm.training.samples import Samples
 def held_out_scores(
     run: Run,
     scenes: Sequence[Scene],
-    plan: ValidationPlan,
+    tested: Samples,
+    folds: Sequence[Fold],
     pipeline: Pipeline,
     predictors: Mapping[str, Sequence[Predictor]],
     outputs: int,
 ) -> dict[str, np.ndarray]:
     """Each method's scores, as tested pixels x outputs. A method has a predictor for each fold."""
-    tested, halo = plan.tested, pipeline.step_halo
+    halo = pipeline.step_halo
     scores = {name: np.zeros((len(tested), outputs), "float32") for name in predictors}
     fold_of = np.empty(len(tested), "int64")
-    for number, fold in enumerate(plan.folds):
+    for number, fold in enumerate(folds):
         fold_of[fold.testing] = number
 
     def score(
@@ -58,9 +59,7 @@ def held_out_scores(
     else:
         width = min(max(tested.features.shape[1], outputs), 1024)
         blocks = (
-            fold.testing[part]
-            for fold in plan.folds
-            for part in row_blocks(len(fold.testing), width)
+            fold.testing[part] for fold in folds for part in row_blocks(len(fold.testing), width)
         )
         list(run.map(from_samples, blocks))
     return scores

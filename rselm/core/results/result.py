@@ -1,6 +1,6 @@
 """The result of the commands that measure accuracy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rselm.core.messages import counted
@@ -34,6 +34,7 @@ class Result(Record):
     outputs: dict[str, str]
     notes: list[str]
     warnings: list[str]
+    peers: list[MethodResult] = field(default_factory=list)  # The classifiers of --compare.
 
     @property
     def overall_accuracy(self) -> float | None:
@@ -64,6 +65,8 @@ class Result(Record):
     def _summary(self) -> list[Part]:
         main = self.methods[0]
         areas = {area.code: area.area_ha for area in main.areas or ()}
+        if self.command == "predict":
+            return self._prediction_summary(areas)
         header = ["Class", "Code", "Labelled", "User's", "Producer's"]
         by_class = zip(self.classes, main.users_accuracy, main.producers_accuracy, strict=True)
         rows = [
@@ -74,8 +77,21 @@ class Result(Record):
         return [
             scene_line(self.scene),
             Table([*header, "Mapped ha"] if areas else header, rows),
-            *accuracy_summary(self.validation, self.methods),
+            *accuracy_summary(self.validation, self.methods + self.peers),
             *(self._adjusted_summary(main.area_adjusted) if main.area_adjusted else ()),
+        ]
+
+    def _prediction_summary(self, hectares: dict[int, float | None]) -> list[Part]:
+        """It has no accuracy, since that was measured on the training scene and not on this map."""
+        pixels = {area.code: area.pixels for area in self.methods[0].areas or ()}
+        rows = [
+            [item.name, str(code), amount(hectares[code]), percent(own / sum(pixels.values()))]
+            for item, (code, own) in zip(self.classes, pixels.items(), strict=False)
+        ]
+        return [
+            scene_line(self.scene),
+            Table(["Class", "Code", "Mapped ha", "Share"], rows),
+            "This map's accuracy is not known. Measure it with rselm points and rselm assess.",
         ]
 
     def _adjusted_summary(self, adjusted: AreaAdjusted) -> list[Part]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from rselm.learners.elm.factorisation import triangular_factor
-from rselm.learners.elm.hidden import Layer, unit_rows
+from rselm.learners.elm.hidden import Layer, gaussian_layer, unit_rows
 from rselm.learners.elm.network import Network, row_blocks
 from rselm.learners.elm.scaling import Scaling
 
@@ -42,13 +42,7 @@ def _gaussian(
     """g(x) = exp(-|x - landmark|² / 2 m²) with m the median distance, and G = H(landmarks)."""
     chosen = np.sort(rng.permutation(len(inputs))[:LANDMARKS])
     landmarks = inputs[chosen]
-    norms = np.square(landmarks).sum(axis=1)
-    distances = (norms[:, None] + norms - 2 * landmarks @ landmarks.T)[
-        np.tril_indices(len(norms), -1)
-    ]
-    distances = np.sqrt(distances[distances > 1e-12])
-    factor = float(1 / (np.sqrt(2) * np.median(distances))) if len(distances) else 1.0
-    layer = Layer(2 * factor * landmarks.T, -norms * factor**2, "gaussian")
+    layer, factor = gaussian_layer(landmarks)
     return layer, factor, weights[chosen, None] * hidden.apply(landmarks)
 
 

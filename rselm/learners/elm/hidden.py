@@ -21,7 +21,7 @@ ACTIVATIONS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], float]] = {
 class Layer:
     weights: np.ndarray  # inputs x neurons
     biases: np.ndarray
-    kind: str  # An activation, or "cosine" or "gaussian" for an affinity.
+    kind: str  # An activation, or "cosine" or "gaussian" for a similarity.
 
     def apply(self, inputs: np.ndarray) -> np.ndarray:
         """The hidden matrix of scaled inputs: rows x neurons."""
@@ -59,6 +59,20 @@ def uniform_layer(inputs: int, neurons: int, activation: str, rng: np.random.Gen
     """The layer of Silvestre et al.: weights and biases uniform on -0.5..0.5."""
     draws = rng.uniform(-0.5, 0.5, (inputs + 1, neurons))
     return Layer(draws[1:], draws[0], activation)
+
+
+def gaussian_layer(landmarks: np.ndarray, width: float = 1.0) -> tuple[Layer, float]:
+    """A layer that gives exp(-|x - landmark|² / 2 s²), and the factor that its inputs need.
+
+    s is ``width`` times the median distance between the landmarks.
+    """
+    norms = np.square(landmarks).sum(axis=1)
+    distances = (norms[:, None] + norms - 2 * landmarks @ landmarks.T)[
+        np.tril_indices(len(norms), -1)
+    ]
+    distances = np.sqrt(distances[distances > 1e-12])
+    factor = float(1 / (np.sqrt(2) * width * np.median(distances))) if len(distances) else 1.0
+    return Layer(2 * factor * landmarks.T, -norms * factor**2, "gaussian"), factor
 
 
 def anchored_layer(

@@ -1,35 +1,53 @@
 """The ELM as a learner for scenes."""
 
+from typing import Any
+
 import numpy as np
 
 from rselm.core.options import TrainingOptions
 from rselm.core.results import RiskCurve
+from rselm.learners.elm.discriminants import fit_discriminant_network
 from rselm.learners.elm.methods import SOLVERS, Problem, Settings, Solution
-from rselm.learners.elm.predictor import NetworkPredictor
-from rselm.learners.interface import Fit, Learner, TrainingSet
+from rselm.learners.elm.network import DeepNetwork
+from rselm.learners.elm.predictor import DeepPredictor, NetworkPredictor
+from rselm.learners.interface import Fit, Learner, Predictor, TrainingSet
 
 # Labels always have some errors, even when a small set of them can be fitted exactly.
 LEAST_LABEL_NOISE = 0.02
 
 
 class ElmLearner(Learner):
-    """Its methods share one scaling, one hidden layer and one factorisation."""
+    """Its methods share one scaling. Those with the same hidden layer share its factorisation."""
 
     def __init__(
         self, data: TrainingSet, groups: tuple[float, ...], options: TrainingOptions
     ) -> None:
         super().__init__(data, groups, options)
-        bands = data.features.shape[1] // len(groups)
-        self._problem = Problem(data, scene_settings(options, bands, groups))
+        self._settings = scene_settings(options, data.features.shape[1] // len(groups), groups)
+        self._problem = Problem(data, self._settings)
 
     def fit(self, method: str) -> Fit:
-        solution = SOLVERS[method](self._problem)
-        return Fit(
-            NetworkPredictor(solution.network),
-            solution.penalty,
-            _risk_curve(solution),
-            {"neurons": self._problem.settings.neurons},
-        )
+        if method == "a-optimal":
+            return self.a_optimal(with_discriminants=True)
+        return self._as_fit(SOLVERS[method](self._problem))
+
+    def a_optimal(self, with_discriminants: bool) -> Fit:
+        # The papers' protocol, which has no patches, keeps their purely random layer. Context
+        # features and dates have layers of their own, which discriminants would undo.
+        is_ordinary = self.data.patches is not None and len(self.groups) == 1
+        if with_discriminants and is_ordinary and not self.data.series:
+            return self._as_fit(fit_discriminant_network(self._problem))
+        return self._as_fit(SOLVERS["a-optimal"](self._problem))
+
+    def _as_fit(self, solution: Solution) -> Fit:
+        network, settings = solution.network, dict[str, Any](neurons=self._settings.neurons)
+        predictor: Predictor
+        if isinstance(network, DeepNetwork):
+            predictor = DeepPredictor(network)
+            settings["layer_penalties"] = [*solution.earlier_penalties, solution.penalty]
+        else:
+            predictor = NetworkPredictor(network)
+        return Fit(predictor, solution.penalty, _risk_curve(solution), settings)
 
 
 def scene_settings(

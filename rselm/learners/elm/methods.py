@@ -1,7 +1,7 @@
 """The ways to solve for an ELM's output weights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,13 +17,16 @@ from rselm.learners.elm.hidden import (
     smooth_in_time,
     uniform_layer,
 )
-from rselm.learners.elm.network import Network
+from rselm.learners.elm.ls_svm import kernel_space
+from rselm.learners.elm.network import DeepNetwork, Network
 from rselm.learners.elm.penalty import Risk, cross_validated_penalty, estimate_risk
 from rselm.learners.elm.scaling import fit_scaling
 from rselm.learners.interface import TrainingSet
 
 DISTRIBUTIONS = ("adaptive", "normal", "uniform")
 CV_FOLDS = 5
+HIDDEN_LAYERS = 2  # Of the method "multilayer". A third adds time and no accuracy.
+LATER_WEIGHT_SCALE = 0.5  # A later layer only corrects the one before, so it is nearer to linear.
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,10 @@ class Settings:
 
 @dataclass(frozen=True)
 class Solution:
-    network: Network
+    network: Network | DeepNetwork
     penalty: float | None  # None if the method has no penalty.
     risk: Risk | None = None  # The error curve that the A-optimal penalty minimises.
+    earlier_penalties: tuple[float, ...] = ()  # Those of the stages before a deep network's last.
 
 
 class Problem:
@@ -71,10 +75,18 @@ class Problem:
         factorisation = factorise(self.factor(slice(None)), outputs, len(self.inputs), groups)
         return factorisation.without_copies() if self.data.may_hold_copies else factorisation
 
+    def network(self, penalty: float) -> Network:
+        return Network(self.scaling, self.layer, *self.factorisation.solve(penalty))
+
     def ridge(self, penalty: float, risk: Risk | None = None) -> Solution:
-        return Solution(
-            Network(self.scaling, self.layer, *self.factorisation.solve(penalty)), penalty, risk
-        )
+        return Solution(self.network(penalty), penalty, risk)
+
+    def risk(self, factorisation: Factorisation | None = None) -> Risk:
+        """The error curve of this hidden layer, or of another expansion of the same rows."""
+        patches = self.data.patches
+        rows_per_patch = 1.0 if patches is None else len(patches) / len(np.unique(patches))
+        factorisation = factorisation or self.factorisation
+        return estimate_risk(factorisation, rows_per_patch, self.settings.least_noise)
 
     def _draw_layer(self) -> Layer:
         data, settings, rng = self.data, self.settings, self.generator(0)
@@ -89,9 +101,7 @@ class Problem:
 
 
 def _a_optimal(problem: Problem) -> Solution:
-    patches = problem.data.patches
-    rows_per_patch = 1.0 if patches is None else len(patches) / len(np.unique(patches))
-    risk = estimate_risk(problem.factorisation, rows_per_patch, problem.settings.least_noise)
+    risk = problem.risk()
     return problem.ridge(risk.minimiser(), risk)
 
 
@@ -126,10 +136,49 @@ def _affinity(problem: Problem) -> Solution:
     return Solution(fit_affinity(kind, scaling, problem.layer, rows, problem.generator(2)), None)
 
 
+def _multilayer(problem: Problem) -> Solution:
+    """Each further hidden layer sees the features and the fitted outputs of the layer before."""
+    data, stages, penalties = problem.data, list[Network](), list[float]()
+    while True:
+        risk = problem.risk()
+        penalties.append(risk.minimiser())
+        stages.append(problem.network(penalties[-1]))
+        if len(stages) == HIDDEN_LAYERS:
+            return Solution(DeepNetwork(tuple(stages)), penalties[-1], risk, tuple(penalties[:-1]))
+        scores = stages[-1].scores(problem.data.features)
+        problem = _next_stage(replace(data, features=np.hstack([data.features, scores])), problem)
+
+
+def _next_stage(data: TrainingSet, last: Problem) -> Problem:
+    """A problem whose last features are scores. They count as much as all the other features."""
+    settings = replace(last.settings, groups=(1.0,), seed=last.settings.seed + 1)
+    problem, outputs = Problem(data, settings, last.layer), data.targets.shape[1]
+    counts = np.array([data.features.shape[1] - outputs, outputs])
+    shape = LayerShape(LATER_WEIGHT_SCALE, relevance=np.repeat(counts**-0.5, counts))
+    rng = problem.generator(5)
+    anchors = problem.inputs[draw_rows(data.weights, settings.neurons, rng)]
+    problem.layer = anchored_layer(anchors, settings.activation, shape, rng)
+    return problem
+
+
+def _ls_svm(problem: Problem) -> Solution:
+    data, inputs = problem.data, problem.inputs
+    space = kernel_space(inputs, data.weights, problem.generator(6))
+    factor = triangular_factor(space.apply, inputs, data.targets, data.weights)
+    factorisation = factorise(factor, data.targets.shape[1], len(inputs))
+    risk = problem.risk(factorisation.without_copies() if data.may_hold_copies else factorisation)
+    weights, intercept = factorisation.solve(penalty := risk.minimiser())
+    scaling = replace(problem.scaling, stretch=problem.scaling.stretch * space.factor)
+    network = Network(scaling, space.layer, space.inverse_root @ weights, intercept)
+    return Solution(network, penalty, risk)
+
+
 SOLVERS: dict[str, Callable[[Problem], Solution]] = {
     "a-optimal": _a_optimal,
     "plain": _plain,
     "ridge": _ridge,
     "cv": _cross_validated,
     "affinity": _affinity,
+    "multilayer": _multilayer,
+    "ls-svm": _ls_svm,
 }

@@ -42,6 +42,19 @@ class Network:
         )
 
 
+@dataclass(frozen=True)
+class DeepNetwork:
+    """Networks in a row. Each later one gets the features and the outputs of the one before."""
+
+    stages: tuple[Network, ...]
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        scores = self.stages[0].scores(features)
+        for stage in self.stages[1:]:
+            scores = stage.scores(np.hstack([features, scores]))
+        return scores
+
+
 def row_blocks(rows: int, columns: int) -> Iterator[slice]:
     """Split a matrix into small blocks of rows. QR is efficient if they are taller than wide."""
     step = max(BLOCK_VALUES // columns, 2 * columns)

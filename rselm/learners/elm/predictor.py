@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rselm.core.jit import compiled_or_numpy
-from rselm.learners.elm.network import Network
+from rselm.learners.elm.network import DeepNetwork, Network
 from rselm.learners.interface import Predictor, highest
 
 _compiling = threading.Lock()
@@ -46,4 +46,18 @@ class NetworkPredictor(Predictor):
         network = self.network.for_mapping()
         scores = np.zeros((len(network.intercept), *valid.shape), "float32")
         scores[:, valid] = network.scores(features[:, valid].T.astype("float32")).T
+        return scores
+
+
+class DeepPredictor(Predictor):
+    """The stages of a ``DeepNetwork``, each of which is compiled."""
+
+    def __init__(self, network: DeepNetwork) -> None:
+        self.stages = [NetworkPredictor(stage) for stage in network.stages]
+
+    def scores(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        scores = self.stages[0].scores(features, valid)
+        with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
+            for stage in self.stages[1:]:
+                scores = stage.scores(np.concatenate([features, scores], dtype="float32"), valid)
         return scores

@@ -1,0 +1,133 @@
+"""The features of --best: smoothed bands, texture, wide means and random convolutions."""
+
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from rselm.features.box_filter import box_mean, trim
+from rselm.features.filters import correlate, edge_aware_mean
+from rselm.features.interface import Features
+from rselm.learners.elm.scaling import Scaling, fit_scaling
+
+# Stored models depend on these sizes. To change one, add a model format.
+GUIDE_COMPONENTS = 4
+# With more bands than this, texture and wide means are of this many principal components.
+MOST_LAYERS = 16
+TEXTURE_SIDE, WIDE_SIDE, POOLING_SIDE = 3, 9, 5
+STRIDES = (1, 2, 4)  # Of the passes that smooth the scores.
+
+FILTERS, FILTERED_COMPONENTS = 16, 3
+# In the guide's units, neighbouring pixels are this far apart on average.
+NEIGHBOUR_DISTANCE = 0.8
+# Larger band values are clipped, so that no sum overflows float32.
+_LARGEST = 1e30
+
+
+@dataclass(frozen=True, eq=False)
+class ConvolutionalFeatures(Features):
+    """The groups of columns are named in ``columns``. None of them depends on the labels."""
+
+    scaling: Scaling
+    components: np.ndarray  # components x bands: the principal axes of the scaled bands.
+    guide_gains: np.ndarray  # These turn the first components into the guide.
+    filters: np.ndarray  # filters x components x 3 x 3
+
+    @property
+    def halo(self) -> int:
+        return WIDE_SIDE // 2
+
+    @property
+    def predictor_halo(self) -> int:
+        return sum(STRIDES)
+
+    @property
+    def columns(self) -> dict[str, slice]:
+        layers = self.bands if self.bands <= MOST_LAYERS else len(self.components)
+        sizes = {
+            "guide": len(self.guide_gains),
+            "smoothed bands": self.bands,
+            "bands": self.bands,
+            "texture": layers,
+            "wide means": layers,
+            "convolutions": len(self.filters),
+        }
+        ends = pairwise(accumulate(sizes.values(), initial=0))
+        found = {name: slice(*pair) for name, pair in zip(sizes, ends, strict=True)}
+        return found | {"bands and texture": slice(found["bands"].start, found["texture"].stop)}
+
+    @property
+    def column_bands(self) -> np.ndarray:
+        """The derived columns count as belonging to no band, since some mix all the bands."""
+        bands = np.full(self.columns["convolutions"].stop, -1)
+        bands[self.band_columns] = np.arange(self.bands)
+        return bands
+
+    @property
+    def band_columns(self) -> slice:
+        return self.columns["bands"]
+
+    def compute(self, values: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
+            bands = values.astype("float32")
+        if values.dtype.kind == "f":
+            np.clip(bands, -_LARGEST, _LARGEST, out=bands)
+        if not valid.all():
+            np.copyto(bands, 0, where=~valid)
+        components = correlate(self._scaled(bands), self.components[..., None, None])
+        guide = components[: len(self.guide_gains)] * _per_layer(self.guide_gains)
+        layers = bands if self.bands <= MOST_LAYERS else components
+
+        halo, inner = self.halo, trim(valid, self.halo)
+        features = np.empty((len(self.column_bands), *inner.shape), "float32")
+        part = {name: features[columns] for name, columns in self.columns.items()}
+        part["guide"][:], part["bands"][:] = trim(guide, halo), trim(bands, halo)
+        part["smoothed bands"][:] = trim(edge_aware_mean(bands, guide, valid, 1), halo - 1)
+        box_mean(layers, valid, WIDE_SIDE, part["wide means"])
+        # A filter counts only where all 3 x 3 pixels under it are valid.
+        in_rows = valid[:-2] & valid[1:-1] & valid[2:]
+        whole = in_rows[:, :-2] & in_rows[:, 1:-1] & in_rows[:, 2:]
+        box_mean(map(_contrast, layers), whole, TEXTURE_SIDE, part["texture"])
+        if len(self.filters):
+            responses = correlate(components[: self.filters.shape[1]], self.filters)
+            box_mean(np.abs(responses, out=responses), whole, POOLING_SIDE, part["convolutions"])
+        return features, inner
+
+    def _scaled(self, bands: np.ndarray) -> np.ndarray:
+        table = np.clip(self.scaling.table, -_LARGEST, _LARGEST).astype("float32")
+        scaled = np.empty_like(bands)
+        for row, band, out in zip(table, bands, scaled, strict=True):  # One fits the CPU's cache.
+            out[:] = Scaling.from_table(row, self.scaling.compressed).apply(band)
+        return scaled
+
+
+def fit_convolutional_features(
+    pixels: np.ndarray, neighbours: np.ndarray, seed: int
+) -> ConvolutionalFeatures:
+    """``pixels`` is a sample of the scene, as rows x bands. Each has an adjacent neighbour."""
+    bands = pixels.shape[1]
+    scaling = fit_scaling(pixels, np.ones(len(pixels)), "compressed")
+    inputs = scaling.apply(pixels)
+    _, sizes, axes = np.linalg.svd(inputs - inputs.mean(axis=0), full_matrices=False)
+    axes = axes[: GUIDE_COMPONENTS if bands <= MOST_LAYERS else MOST_LAYERS]
+    # The root lets the later components mark edges too, without raising their noise to the first's.
+    sizes = sizes[:GUIDE_COMPONENTS]
+    gains = 1 / np.sqrt(np.maximum(sizes, 1e-3 * sizes[0]) + 1e-12)
+    gaps = (inputs - scaling.apply(neighbours)) @ axes[: len(gains)].T * gains
+    # Without variation between neighbours there is nothing to measure, and any unit will do.
+    gains *= NEIGHBOUR_DISTANCE / (np.linalg.norm(gaps, axis=1).mean() or gains.max())
+
+    shape = FILTERS, min(FILTERED_COMPONENTS, len(axes)), 3, 3
+    filters = np.random.default_rng([seed, 7]).normal(size=shape)
+    filters -= filters.mean(axis=(2, 3), keepdims=True)  # They respond to contrast alone.
+    return ConvolutionalFeatures(bands, scaling, axes, gains, filters)
+
+
+def _per_layer(values: np.ndarray) -> np.ndarray:
+    return values.astype("float32")[:, None, None]
+
+
+def _contrast(layer: np.ndarray) -> np.ndarray:
+    """The sum of each pixel's absolute differences from its four neighbours."""
+    down, across = np.abs(np.diff(layer[:, 1:-1], axis=0)), np.abs(np.diff(layer[1:-1], axis=1))
+    return down[:-1] + down[1:] + across[:, :-1] + across[:, 1:]

@@ -125,10 +125,10 @@ class Algorithm(QgsProcessingAlgorithm):
         return {OUTPUT: written[self._command.writes], **files, **self._metrics(result, feedback)}
 
     def _metrics(self, result: dict[str, Any], feedback: Any) -> dict[str, Any]:
-        """Log the accuracy of every method, and return that of the first."""
+        """Log the accuracy of every method and peer, and return that of the first method."""
         if not self._command.measures_accuracy:
             return {}
-        for method in result["methods"]:
+        for method in result["methods"] + result.get("peers", []):  # rselm 1.0.0 has no peers.
             for name, label in _METRICS.items():
                 if method[name] is not None:
                     feedback.pushInfo(f"{label} ({method['name']}): {method[name]:.3f}")

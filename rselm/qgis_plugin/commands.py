@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-METHODS = ("a-optimal", "plain", "cv", "ridge", "affinity")
+# Saved batches store a method by its position, so new ones go at the end.
+METHODS = ("a-optimal", "plain", "cv", "ridge", "affinity", "multilayer", "ls-svm")
+PRIORS = ("equal", "labels", "scene")
 ACTIVATIONS = ("softsign", "tanh", "sigmoid", "relu")
 
 
@@ -65,6 +67,7 @@ _LABELS = Input(
 _FIELD = Input("field", "field", "Class field", parent="LABELS")
 _METHOD = Input("method", "choices", "Methods (one map each)", ("a-optimal",), choices=METHODS)
 _SMOOTH = Input("smooth", "whole", "Smooth over N x N pixels (N odd)", 1, limits=(1, 15))
+_PRIORS = Input("priors", "choice", "How common each class is (equal if not set)", choices=PRIORS)
 _SEED = Input("seed", "whole", "Random seed", 0, limits=(0,))
 _NODATA = Input("nodata", "text", "Nodata values, such as 0 or 0;9999, or 'none'", separator=";")
 _JOBS = Input("jobs", "whole", "Threads (one per core if not set)", limits=(1, 1024))
@@ -77,6 +80,7 @@ _PIXELS = _advanced(
 )
 _TRAINING = (
     _FIELD,
+    Input("best", "switch", "Make the most accurate map (slower)", False),
     _METHOD,
     Input("per_class", "whole", "Maximum training pixels per class", 1000, limits=(1, 1_000_000)),
     *_advanced(
@@ -89,6 +93,7 @@ _TRAINING = (
             other_label="or a validation raster",
         ),
         Input("validation_field", "field", "Validation class field", parent="VALIDATION"),
+        Input("compare", "text", "Also test these classifiers: forest, svm or forest,svm"),
         Input(
             "context", "whole", "Add neighbourhood means and textures (N odd)", 1, limits=(1, 15)
         ),
@@ -126,6 +131,10 @@ _ABOUT_LABELS = (
     "Draw several separate patches of each class: "
     "accuracy is measured on patches that were held out."
 )
+_ABOUT_BEST = (
+    "<b>Make the most accurate map</b> also learns from each pixel's surroundings. Leave the "
+    "methods and the neighbourhood means at their defaults, since it chooses its own."
+)
 
 COMMANDS = (
     Command(
@@ -137,9 +146,10 @@ COMMANDS = (
             _ABOUT_LABELS,
             "The default method, <b>a-optimal</b>, chooses its own penalty. The report is written "
             "beside the map, and linked in the Results Viewer.",
+            _ABOUT_BEST,
         ),
         (_SCENE, _LABELS),
-        (*_TRAINING, *_EXTRA_MAPS, *_advanced(_JOBS)),
+        (*_TRAINING, *_EXTRA_MAPS, *_advanced(_PRIORS, _JOBS)),
         "map",
         measures_accuracy=True,
     ),
@@ -150,6 +160,7 @@ COMMANDS = (
             "Trains on labelled areas, measures accuracy, and saves a model for Predict.",
             _ABOUT_SCENE,
             _ABOUT_LABELS,
+            _ABOUT_BEST,
         ),
         (_SCENE, _LABELS),
         (*_TRAINING, *_advanced(_JOBS)),
@@ -165,8 +176,10 @@ COMMANDS = (
         ),
         (Input("model", "model", "Model"), _SCENE),
         (
+            Input("adapt", "switch", "Match another date's bands to the training scene", False),
             *_EXTRA_MAPS,
             *_advanced(
+                replace(_PRIORS, label="How common each class is (as in the model if not set)"),
                 replace(_METHOD, label="Only these methods of the model", default=None),
                 replace(_SMOOTH, label="Smooth over N x N (as trained if not set)", default=None),
             ),

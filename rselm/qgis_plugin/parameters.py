@@ -31,7 +31,7 @@ _SCENE_FILES = "All files (*)"
 
 
 class _SavesNullAsNone:
-    """Lets QGIS 3.44 save a batch with an empty field or file. It cannot write NULL as JSON."""
+    """Lets QGIS 3.44 save a batch with an empty cell. It cannot write NULL as JSON."""
 
     def valueAsJsonObject(self, value: Any, context: Any) -> Any:
         saved = super().valueAsJsonObject(value, context)  # type: ignore[misc]
@@ -43,6 +43,10 @@ class _Field(_SavesNullAsNone, QgsProcessingParameterField):
 
 
 class _File(_SavesNullAsNone, QgsProcessingParameterFile):
+    pass
+
+
+class _Choice(_SavesNullAsNone, QgsProcessingParameterEnum):
     pass
 
 
@@ -102,8 +106,13 @@ def _features(item: Input) -> list[Any]:
 def _choice(item: Input) -> list[Any]:
     # The value is stored by name, so that scripts and saved batches use the command's words.
     return [
-        QgsProcessingParameterEnum(
-            item.key, item.label, item.choices, defaultValue=item.default, usesStaticStrings=True
+        _Choice(
+            item.key,
+            item.label,
+            item.choices,
+            defaultValue=item.default,
+            optional=item.default is None,
+            usesStaticStrings=True,
         )
     ]
 

@@ -525,11 +525,32 @@ def check_methods_go_by_name_or_position():
     assert "METHOD" in failure_of("rselm:train", {"SCENE": SCENE, "LABELS": LABELS, "METHOD": "x"})
 
 
+def check_best_peers_and_priors_are_passed_only_if_set():
+    assert arguments_for(LABELS=LABELS, BEST=False, COMPARE="", PRIORS=None) == arguments_for(
+        LABELS=LABELS
+    )
+    given = arguments_for(LABELS=LABELS, BEST=True, COMPARE=["forest", "svm"], PRIORS="scene")
+    assert given[2:5] == ["--best", "--compare=forest,svm", "--priors=scene"]
+
+
+def check_train_logs_its_peers_and_predict_adapts_with_priors():
+    values = {"SCENE": SCENE, "LABELS": LABELS, "PER_CLASS": 20, "METHOD": "ls-svm"}
+    values |= {"COMPARE": "forest", "OUTPUT": str(HERE / "kernel.rselm")}
+    log = Log()
+    model = processing.run("rselm:train", values, feedback=log)["OUTPUT"]
+    assert "Overall accuracy (forest): " in log.textLog()
+    values = {"MODEL": model, "SCENE": CORNER, "ADAPT": True, "PRIORS": "labels"}
+    results = processing.run("rselm:predict", {**values, "OUTPUT": str(HERE / "adapted.tif")})
+    report = json.loads(Path(results["REPORT_JSON"]).read_text("utf-8"))
+    assert (report["settings"]["adapt"], report["settings"]["priors"]) == (True, "labels")
+    assert report["methods"][0]["name"] == "ls-svm"
+
+
 def check_a_batch_can_save_methods_and_empty_cells():
     parameter = registry.algorithmById("rselm:classify").parameterDefinition
     assert json.loads(parameter("METHOD").valueAsPythonString([2, 1], new_context())) == [2, 1]
     if hasattr(core.QgsProcessingParameterDefinition, "valueAsJsonObject"):
-        for name in ("FIELD", "SCENE_PATH"):
+        for name in ("FIELD", "SCENE_PATH", "PRIORS"):
             assert parameter(name).valueAsJsonObject(core.NULL, new_context()) is None
 
 

@@ -52,11 +52,18 @@ def test_its_choices_and_limits_are_the_commands(command):
         for value in (*item.choices, *item.limits):
             assert COMMANDS[command.name].parse({item.name: value})[item.name] is not None
         if item.choices:
-            with pytest.raises(OptionError, match=f"one of {', '.join(item.choices)}, not"):
+            # Predict need not offer "best", since a model that has that method has no other.
+            unlisted = ", best" if (command.name, item.name) == ("predict", "method") else ""
+            allowed = ", ".join(item.choices) + unlisted
+            with pytest.raises(OptionError, match=f"one of {allowed}, not"):
                 COMMANDS[command.name].parse({item.name: "other"})
         for value in item.limits[1:]:
             with pytest.raises(OptionError):
                 COMMANDS[command.name].parse({item.name: value + 2})
+
+
+def test_methods_keep_the_positions_that_saved_batches_store():
+    assert commands.METHODS[:5] == ("a-optimal", "plain", "cv", "ridge", "affinity")
 
 
 def test_the_zip_holds_one_plugin_folder_and_no_interpreter(tmp_path):

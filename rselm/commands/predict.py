@@ -21,6 +21,7 @@ from rselm.core.arguments import (
 from rselm.core.command import Options
 from rselm.core.messages import Remarks, listing
 from rselm.core.options import (
+    BEST,
     AdaptOptions,
     AreaOptions,
     ClusterOptions,
@@ -209,9 +210,10 @@ def _composed_bands(scene: Any) -> list[str]:
 def _as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:
     if options.method:
         if missing := [name for name in options.method if name not in model.predictors]:
+            flag = "--best" if BEST in missing else "that --method"
             raise InputError(
                 f"The model has no method {listing(missing)}, only {listing(model.predictors)}. "
-                "Train it with that --method."
+                f"Train it with {flag}."
             )
         model = replace(model, predictors={name: model.predictors[name] for name in options.method})
     if options.smooth not in (None, model.steps["smooth"]):

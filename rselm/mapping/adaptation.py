@@ -84,7 +84,8 @@ def warn_of_vanished_classes(
         for name, new, old in zip(model.target.legend.titles, now, then, strict=True)
         if new < VANISHED * old
     ]:
-        remedy = "train on this scene" if is_adapted else "try --adapt, or train on this scene"
+        can_adapt = model.reference and not is_adapted
+        remedy = "try --adapt, or train on this scene" if can_adapt else "train on this scene"
         remarks.warn(
             f"All but vanished from this map: {listing(vanished)}. Unless that is true on the "
             f"ground, the model does not fit this scene: {remedy}."

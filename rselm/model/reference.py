@@ -50,7 +50,8 @@ def read_reference(archive: zipfile.ZipFile, bands: int, classes: int) -> Refere
     if _MEMBER not in archive.namelist():
         return None
     record = msgspec.json.decode(archive.read(_MEMBER), type=_Record)
-    require(min(record.height, record.width, record.pixels) > 0, "reference")
+    sizes = record.height, record.width, record.pixels
+    require(all(0 < size < 1 << 31 for size in sizes), "reference")
     return Reference(
         Grid.from_plain(record.height, record.width, record.transform, record.crs),
         read_array(archive, "reference/pixel_ids", record.pixels).astype("int64"),

@@ -19,7 +19,7 @@ def write_json(path: Path, result: Result) -> None:
 def write_confusion(path: Path, result: Result) -> None:
     names = [item.name for item in result.classes]
     rows: list[list[object]] = [["method", "map (rows) / reference (columns)", *names]]
-    for method in result.methods:
+    for method in result.methods + result.peers:
         rows += [
             [method.name, name, *counts]
             for name, counts in zip(names, method.confusion, strict=True)

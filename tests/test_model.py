@@ -26,6 +26,7 @@ STORED = Path(__file__).parent / "stored"
         {"method": "affinity", "unlabelled": 300},
         {"method": "affinity", "affinity": "gaussian"},
         {"method": "plain,a-optimal", "context": 3, "smooth": 3},
+        {"method": "multilayer,ls-svm,plain", "context": 3, "neurons": 20},
     ],
     ids=str,
 )
@@ -170,3 +171,67 @@ def test_a_map_named_like_its_model_can_be_replaced(model, scene):
 def test_predict_picks_a_method_of_the_model(model, scene):
     with pytest.raises(rselm.InputError, match="no method cv, only a-optimal"):
         rselm.predict(model, scene, method="cv")
+
+
+@pytest.fixture(scope="module")
+def newer(tmp_path_factory, noisy_scene, labels):
+    """Models in format 3, by the method that they hold."""
+    folder = tmp_path_factory.mktemp("newer")
+    check = b.frame([b.square(42, 20 * at) for at in range(3)], **{"class": b.NAMES})
+    kinds = {"best": {"best": True}, "multilayer": {"method": "multilayer"}}
+    for name, options in kinds.items():
+        path = folder / f"{name}.rselm"
+        rselm.train(noisy_scene, labels, path, neurons=8, validation=check, **options)
+    return {name: folder / f"{name}.rselm" for name in kinds}
+
+
+@pytest.mark.parametrize("method", ["best", "multilayer"])
+def test_a_version_3_model_is_saved_again_with_exactly_the_same_content(method, newer):
+    model, training, version = files.load_model(newer[method])
+    files.save_model(Path("m.rselm"), model, training)
+    assert (version, members("m.rselm")) == (3, members(newer[method]))
+
+
+def entry(*keys, member="model.json", **changes):
+    """The damage that changes some fields of one record."""
+
+    def change(text):
+        record = whole = json.loads(text)
+        for key in keys:
+            record = record[key]
+        record.update(changes)
+        return json.dumps(whole)
+
+    return member, change
+
+
+DAMAGE = {
+    "no predictors": ("best", header(predictors={})),
+    "no convolutions": ("best", header(convolutions=None)),
+    "unknown priors": ("best", header(priors="other")),
+    "a guide past the components": ("best", entry("convolutions", guide=9)),
+    "huge filters": ("best", entry("convolutions", filters=10**12)),
+    "unknown kind": ("best", entry("predictors", "best", kind="forest")),
+    "no shares": ("best", entry("predictors", "best", shares=[], columns=[])),
+    "negative share": ("best", entry("predictors", "best", shares=[-1], columns=[[11, 18]])),
+    "columns past the end": ("best", entry("predictors", "best", shares=[1], columns=[[99, 106]])),
+    "too few margins": ("best", entry("predictors", "best", margins=[0.1])),
+    "too many passes": ("best", entry("predictors", "best", passes=4)),
+    "filters of another shape": ("best", ("filters.npy", array(np.zeros(4))[1])),
+    "an absent stage": ("multilayer", entry("predictors", "multilayer", stages=3)),
+    "an unknown method": ("multilayer", header(predictors={"forest": {"kind": "single"}})),
+    "a cut reference": ("multilayer", ("reference.json", lambda text: text[:20])),
+    "a reference of other size": ("multilayer", entry(member="reference.json", pixels=5)),
+    "a reference with no width": ("multilayer", entry(member="reference.json", width=0)),
+    "a huge reference": ("multilayer", entry(member="reference.json", width=1 << 63)),
+    "a reference with a bad CRS": ("multilayer", entry(member="reference.json", crs="junk")),
+}
+
+
+@pytest.mark.parametrize("case", DAMAGE)
+def test_a_damaged_version_3_file_is_one_clear_error(case, newer, scene, capfd):
+    method, damage = DAMAGE[case]
+    rewritten(newer[method], *damage)
+    with pytest.raises(rselm.InputError, match=r"\A.*m\.rselm.*damaged.*\Z"):
+        rselm.predict("m.rselm", scene)
+    assert capfd.readouterr() == ("", "")

@@ -14,6 +14,7 @@ from builders import NAMES, SAMPLE, TRUTH, said
 from rasterio.enums import Compression
 from scipy import ndimage
 from sklearn.metrics import confusion_matrix
+from sklearn.svm import SVC, SVR
 
 import rselm
 from rselm.gis import grid
@@ -251,6 +252,15 @@ def test_it_prints_nothing_and_reports_rising_progress(scene, labels, capfd):
         ({"penalty": 1}, "without --method ridge"),
         ({"split": "pixels", "validation": "v.shp"}, "Give one"),
         ({"per_class": "1,000"}, "thousands or decimals"),
+        ({"best": True, "method": "plain"}, "--best chooses its own --method"),
+        ({"best": True, "context": 3}, "--best chooses its own --context"),
+        ({"best": True, "penalty": 1}, "without --method ridge"),
+        ({"method": "best"}, "--method must be one of"),
+        ({"priors": "uniform"}, "one of equal, labels, scene"),
+        ({"compare": "boosting"}, "one of forest, svm"),
+        ({"compare": SVC}, "or a scikit-learn classifier"),
+        ({"compare": SVR()}, "or a scikit-learn classifier"),
+        ({"adapt": True}, "classify has no option .adapt."),
     ],
 )
 def test_bad_options_are_refused_before_any_file_is_read(options, message):

@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import shutil
 import subprocess
@@ -192,3 +193,29 @@ def test_a_subdataset_in_a_job_file_is_relative_to_it(inputs):
         "done"
     ]
     np.testing.assert_array_equal(b.read("in/o.tif"), b.TRUTH)
+
+
+def test_the_columns_best_priors_compare_and_adapt_are_options(inputs, classify):
+    b.save(b.frame([b.square(42, 20 * at) for at in range(3)], **{"class": b.NAMES}), "in/v.shp")
+    b.write_raster("in/hazy.tif", b.pixels() + 5000)
+    path = jobs(
+        "scene,labels,model,validation,neurons,best,priors,compare,adapt\n"
+        "b.tif,l.shp,,v.shp,8,yes,Scene,forest svm,\nhazy.tif,,m.rselm,,,,,,x\n"
+    )
+    result = rselm.batch(path, "out")
+    options = {"validation": "in/v.shp", "neurons": 8, "best": True, "priors": "scene"}
+    np.testing.assert_array_equal(
+        b.read("out/b_classified.tif"), classify("in/b.tif", "in/l.shp", **options)[1]
+    )
+    np.testing.assert_array_equal(b.read("out/hazy_classified.tif"), b.TRUTH)
+    report = json.loads(Path("out/b_classified.report.json").read_text("utf-8"))
+    assert ([peer["name"] for peer in report["peers"]], result.warnings) == (["forest", "svm"], [])
+    assert statuses(rselm.batch(path, "out")) == ["skipped"] * 2
+    assert statuses(rselm.batch(path, "out", priors="labels")) == ["skipped", "done"]
+
+
+def test_notes_in_columns_of_those_names_are_still_ignored(inputs):
+    path = jobs("scene,model,best,priors,compare,adapt\na.tif,m.rselm,May,none,with 2019,later\n")
+    result = rselm.batch(path, "out")
+    np.testing.assert_array_equal(b.read("out/a_classified.tif"), b.TRUTH)
+    assert ["was ignored" in warning for warning in result.warnings] == [True] * 4

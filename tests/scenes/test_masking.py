@@ -51,6 +51,6 @@ def test_the_edge_of_a_scene_is_like_the_edge_of_its_nodata(options, labels, cla
 def test_masked_neighbours_do_not_lower_a_smoothed_confidence(labels, classify):
     scene = b.write_raster("s.tif", b.pixels(noise=0) * ~HIDDEN, nodata=0)
     result, _ = classify(scene, labels, smooth=3, probabilities=True)
-    other_class = b.read(result.outputs["probabilities"], 2)
-    assert other_class[6, 10] == pytest.approx(other_class[20, 10], rel=1e-3, abs=0)
-    assert other_class[20, 10] > 0
+    found = b.read(result.outputs["probabilities"], None)
+    assert found[:, 6, 10] == pytest.approx(found[:, 20, 10], rel=1e-3, abs=0)
+    assert found[:, 20, 10].max() < 0.99  # At 1, rounding would hide a difference.

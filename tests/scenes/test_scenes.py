@@ -194,12 +194,21 @@ def test_a_mask_limits_the_map_and_the_reading(kind, model, monkeypatch):
     assert max(window.bottom for window in windows) <= 16
 
 
-def test_training_reads_only_where_the_labels_are(labels, monkeypatch):
-    scene = b.write_raster("s.tif", np.tile(b.pixels(), (1, 15, 12)), tiled=True)
-    windows, read = [], Rasters.read
-    monkeypatch.setattr(Rasters, "read", lambda *a, **k: windows.append(a[3]) or read(*a, **k))
-    rselm.train(scene, labels)
-    assert 0 < sum(window.size for window in windows) < TRUTH.size
+def test_training_reads_only_where_the_labels_are_and_a_fixed_sample(labels, monkeypatch):
+    tiles = {"tiled": True, "blockxsize": 32, "blockysize": 32}
+    scene = b.write_raster("s.tif", np.tile(b.pixels(), (1, 15, 12)), **tiles)
+    monkeypatch.setattr("rselm.gis.grid.WINDOW_PIXELS", 32 * 32)
+    steps, reads, read = [""], [], Rasters.read
+
+    def recorded(*arguments, **keywords):
+        reads.append((steps[-1] == "Sampling the scene", arguments[3].size))
+        return read(*arguments, **keywords)
+
+    monkeypatch.setattr(Rasters, "read", recorded)
+    rselm.train(scene, labels, progress=lambda _, step: steps.append(step))
+    for_labels, for_sample = np.bincount(*zip(*reads, strict=True))
+    assert 0 < for_labels < TRUTH.size
+    assert for_sample <= 128 * 32 * 32  # The scene has four times as many pixels.
 
 
 @pytest.mark.parametrize(

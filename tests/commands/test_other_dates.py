@@ -68,9 +68,9 @@ def test_adapt_leaves_a_further_layer_as_it_is(labels):
     scene = b.write_raster("s.tif", np.random.default_rng(0).normal(900, 9, (2, *TRUTH.shape)))
     height = b.write_raster("dem.tif", TRUTH * 100.0)
     rselm.train(scene, labels, "m.rselm", extra=height)
-    lower = b.write_raster("other/dem.tif", np.minimum(TRUTH, 2) * 100.0)
-    found = predicted("m.rselm", scene, extra=lower, adapt=True)[1]
-    np.testing.assert_array_equal(found, np.minimum(TRUTH, 2))
+    higher = b.write_raster("other/dem.tif", np.minimum(TRUTH + 1, 3) * 100.0)
+    found = predicted("m.rselm", scene, extra=higher, adapt=True)[1]
+    np.testing.assert_array_equal(found, np.minimum(TRUTH + 1, 3))
 
 
 def test_adapt_is_refused_for_a_model_of_rselm_1_0_0():

@@ -218,6 +218,8 @@ DAMAGE = {
     "too few margins": ("best", entry("predictors", "best", margins=[0.1])),
     "too many passes": ("best", entry("predictors", "best", passes=4)),
     "filters of another shape": ("best", ("filters.npy", array(np.zeros(4))[1])),
+    "shares of zero": ("best", entry("predictors", "best", shares=[0], columns=[[18, 25]])),
+    "a single stage": ("multilayer", entry("predictors", "multilayer", stages=1)),
     "an absent stage": ("multilayer", entry("predictors", "multilayer", stages=3)),
     "an unknown method": ("multilayer", header(predictors={"forest": {"kind": "single"}})),
     "a cut reference": ("multilayer", ("reference.json", lambda text: text[:20])),

@@ -152,6 +152,8 @@ def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | Non
         if adapt := run.options[AdaptOptions].adapt:
             opened = adapted(run.part(0, 0), opened, chosen, unmasked)
         priors = run.options[MapOptions].priors or chosen.priors
+        if priors != chosen.priors:
+            run.remarks.warn(f"The model's accuracy was measured with --priors {chosen.priors}.")
         chosen = with_priors(run.part(0, 0), opened, chosen, priors, training.classes)
         with mapped_scene(
             run.part(0, 0.97), opened, chosen, destination, stage, scheduler

@@ -22,6 +22,14 @@ def compile_loop(loop: Callable[..., None]) -> Callable[..., None]:
     return dispatcher
 
 
+def unrolled(count: int) -> tuple[int, ...]:
+    """A tuple of this length. Its length is a constant to numba, which compiles once for each.
+
+    An inner loop of constant length is unrolled, so that the loop around it can be vectorised.
+    """
+    return (0,) * count
+
+
 def compiled_or_numpy(compiled: Callable[[], Outcome], numpy: Callable[[], Outcome]) -> Outcome:
     """Call ``compiled``. If that fails, call ``numpy``, now and from then on."""
     global failure

@@ -171,9 +171,11 @@ class TrainingOptions:
     smooth: int = _option(1, parsers.window, "N", "Average the class scores over N x N pixels.")
 
     def __post_init__(self) -> None:
-        for name in ("method", "context") if self.best else ():
+        for name in ("method", "context", "penalty", "affinity", "unlabelled") if self.best else ():
             if getattr(self, name) != getattr(TrainingOptions, name):
-                raise OptionError(f"--best chooses its own --{name}. Give one of the two.")
+                raise OptionError(
+                    f"--best makes its own choice in place of --{name}. Give one of the two."
+                )
         if "ridge" in self.method and self.penalty is None:
             raise OptionError("--method ridge needs --penalty, such as --penalty 0.1.")
         owners = {"penalty": "ridge", "affinity": "affinity", "unlabelled": "affinity"}

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from rselm.core.jit import compile_loop, compiled_or_numpy
+from rselm.core.jit import compile_loop, compiled_or_numpy, unrolled
 
 
 def trim(array: np.ndarray, margin: int) -> np.ndarray:
@@ -33,7 +33,7 @@ def box_mean(layers: Iterable[np.ndarray], valid: np.ndarray, size: int, out: np
 
 def _box_sum(layer: np.ndarray, valid: np.ndarray, size: int, out: np.ndarray) -> None:
     compiled_or_numpy(
-        lambda: _compiled_sum()(layer, valid, size, out),
+        lambda: _compiled_sum()(layer, valid, unrolled(size), out),
         lambda: _numpy_sum(layer, valid, size, out),
     )
 
@@ -50,19 +50,20 @@ def _compiled_sum() -> Callable[..., None]:
     return compile_loop(_sum_loop)
 
 
-def _sum_loop(layer: np.ndarray, valid: np.ndarray, size: int, out: np.ndarray) -> None:
+def _sum_loop(layer: np.ndarray, valid: np.ndarray, side: tuple[int, ...], out: np.ndarray) -> None:
+    size = len(side)
     margin = (len(layer) - len(out) - size + 1) // 2
     columns = np.empty(out.shape[1] + size - 1, np.float32)
     for row in range(len(out)):
-        columns[:] = 0
-        for source in range(margin + row, margin + row + size):
-            values, flags = layer[source, margin:], valid[source, margin:]
-            for at in range(len(columns)):
-                value = values[at]  # Reading it unconditionally lets the loop vectorise.
-                columns[at] += value if flags[at] else np.float32(0)
-        total = out[row]
-        total[:] = 0
-        for shift in range(size):
-            shifted = columns[shift:]
-            for at in range(len(total)):
-                total[at] += shifted[at]
+        values, flags = layer[margin + row :], valid[margin + row :]
+        for at in range(len(columns)):
+            total, column = np.float32(0), np.uint64(margin + at)
+            for shift in range(size):
+                value = values[shift, column]  # Reading it unconditionally lets the loop vectorise.
+                total += value if flags[shift, column] else np.float32(0)
+            columns[at] = total
+        for at in range(out.shape[1]):
+            total = np.float32(0)
+            for shift in range(size):
+                total += columns[at + shift]
+            out[row, at] = total

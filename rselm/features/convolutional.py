@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from rselm.features.box_filter import box_mean, trim
-from rselm.features.filters import correlate, edge_aware_mean
+from rselm.features.filters import contrast, correlate, edge_aware_mean, project
 from rselm.features.interface import Features
 from rselm.learners.elm.scaling import Scaling, fit_scaling
 
@@ -17,7 +17,7 @@ MOST_LAYERS = 16
 TEXTURE_SIDE, WIDE_SIDE, POOLING_SIDE = 3, 9, 5
 STRIDES = (1, 2, 4)  # Of the passes that smooth the scores.
 
-FILTERS, FILTERED_COMPONENTS = 16, 3
+FILTERS, FILTERED_COMPONENTS = 8, 3
 # In the guide's units, neighbouring pixels are this far apart on average.
 NEIGHBOUR_DISTANCE = 0.8
 # Larger band values are clipped, so that no sum overflows float32.
@@ -46,20 +46,23 @@ class ConvolutionalFeatures(Features):
         layers = self.bands if self.bands <= MOST_LAYERS else len(self.components)
         sizes = {
             "guide": len(self.guide_gains),
+            "texture": layers,
             "smoothed bands": self.bands,
             "bands": self.bands,
-            "texture": layers,
-            "wide means": layers,
             "convolutions": len(self.filters),
+            "wide means": layers,
         }
         ends = pairwise(accumulate(sizes.values(), initial=0))
         found = {name: slice(*pair) for name, pair in zip(sizes, ends, strict=True)}
-        return found | {"bands and texture": slice(found["bands"].start, found["texture"].stop)}
+        return found | {
+            "smoothed bands and texture": slice(found["texture"].start, found["bands"].start),
+            "bands and convolutions": slice(found["bands"].start, found["convolutions"].stop),
+        }
 
     @property
     def column_bands(self) -> np.ndarray:
         """The derived columns count as belonging to no band, since some mix all the bands."""
-        bands = np.full(self.columns["convolutions"].stop, -1)
+        bands = np.full(self.columns["wide means"].stop, -1)
         bands[self.band_columns] = np.arange(self.bands)
         return bands
 
@@ -74,7 +77,7 @@ class ConvolutionalFeatures(Features):
             np.clip(bands, -_LARGEST, _LARGEST, out=bands)
         if not valid.all():
             np.copyto(bands, 0, where=~valid)
-        components = correlate(self._scaled(bands), self.components[..., None, None])
+        components = project(bands, self.scaling, self.components)
         guide = components[: len(self.guide_gains)] * _per_layer(self.guide_gains)
         layers = bands if self.bands <= MOST_LAYERS else components
 
@@ -87,18 +90,10 @@ class ConvolutionalFeatures(Features):
         # A filter counts only where all 3 x 3 pixels under it are valid.
         in_rows = valid[:-2] & valid[1:-1] & valid[2:]
         whole = in_rows[:, :-2] & in_rows[:, 1:-1] & in_rows[:, 2:]
-        box_mean(map(_contrast, layers), whole, TEXTURE_SIDE, part["texture"])
-        if len(self.filters):
-            responses = correlate(components[: self.filters.shape[1]], self.filters)
-            box_mean(np.abs(responses, out=responses), whole, POOLING_SIDE, part["convolutions"])
+        box_mean(map(contrast, layers), whole, TEXTURE_SIDE, part["texture"])
+        responses = correlate(components[: self.filters.shape[1]], self.filters)
+        box_mean(np.abs(responses, out=responses), whole, POOLING_SIDE, part["convolutions"])
         return features, inner
-
-    def _scaled(self, bands: np.ndarray) -> np.ndarray:
-        table = np.clip(self.scaling.table, -_LARGEST, _LARGEST).astype("float32")
-        scaled = np.empty_like(bands)
-        for row, band, out in zip(table, bands, scaled, strict=True):  # One fits the CPU's cache.
-            out[:] = Scaling.from_table(row, self.scaling.compressed).apply(band)
-        return scaled
 
 
 def fit_convolutional_features(
@@ -125,9 +120,3 @@ def fit_convolutional_features(
 
 def _per_layer(values: np.ndarray) -> np.ndarray:
     return values.astype("float32")[:, None, None]
-
-
-def _contrast(layer: np.ndarray) -> np.ndarray:
-    """The sum of each pixel's absolute differences from its four neighbours."""
-    down, across = np.abs(np.diff(layer[:, 1:-1], axis=0)), np.abs(np.diff(layer[1:-1], axis=1))
-    return down[:-1] + down[1:] + across[:, :-1] + across[:, 1:]

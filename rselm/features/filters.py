@@ -1,7 +1,8 @@
-"""Linear filters and edge-aware smoothing: compiled where numba works, and in NumPy otherwise.
+"""The filters of --best: compiled where numba works, and in NumPy otherwise.
 
 As in box_filter.py, the results leave out the halo, and sums are added in a fixed order. A matrix
-product would round differently from window to window, and leave seams in the map.
+product would round differently from window to window, and leave seams in the map. The loops use
+unsigned indices, since numba cannot vectorise one that might be negative.
 """
 
 from collections.abc import Callable
@@ -10,16 +11,27 @@ from itertools import product
 
 import numpy as np
 
-from rselm.core.jit import compile_loop, compiled_or_numpy
+from rselm.core.jit import compile_loop, compiled_or_numpy, unrolled
 from rselm.features.box_filter import trim
+from rselm.learners.elm.scaling import Scaling
+
+
+def project(bands: np.ndarray, scaling: Scaling, axes: np.ndarray) -> np.ndarray:
+    """The components of the bands along each of ``axes``, after a compressed scaling."""
+    limit, out = np.finfo("float32").max, np.zeros((len(axes), *bands.shape[1:]), "float32")
+    table = np.clip(scaling.table, -limit, limit)
+    return _run(_projection_loop, _numpy_projection, [bands, table, axes], out)
 
 
 def correlate(layers: np.ndarray, kernels: np.ndarray) -> np.ndarray:
-    """One float32 layer for each kernel. ``kernels`` is kernels x layers x size x size."""
-    layers, kernels = (np.ascontiguousarray(array, "float32") for array in (layers, kernels))
-    out = np.zeros((len(kernels), *trim(layers[0], kernels.shape[-1] // 2).shape), "float32")
-    _run(_correlation_loop, _numpy_correlation, layers, kernels, out)
-    return out
+    """One layer for each kernel. ``kernels`` is kernels x layers x 3 x 3."""
+    out = np.zeros((len(kernels), *trim(layers[0], 1).shape), "float32")
+    return _run(_correlation_loop, _numpy_correlation, [layers, kernels], out)
+
+
+def contrast(layer: np.ndarray) -> np.ndarray:
+    """The sum of each pixel's absolute differences from its four neighbours."""
+    return _run(_contrast_loop, _numpy_contrast, [layer], np.empty(trim(layer, 1).shape, "float32"))
 
 
 def edge_aware_mean(
@@ -30,17 +42,47 @@ def edge_aware_mean(
     A valid pixel's weight is 1 / (1 + d²)², where d is its distance from the centre in the layers
     of ``guide``. So little crosses an edge. All values must be finite, even at invalid pixels.
     """
-    arrays = (np.ascontiguousarray(array, "float32") for array in (layers, guide, valid))
-    out = np.zeros(trim(layers, stride).shape, "float32")
-    _run(_smoothing_loop, _numpy_smoothing, *arrays, stride, out)
+    out, arrays = np.empty(trim(layers, stride).shape, "float32"), [layers, guide, valid]
+    return _run(_smoothing_loop, _numpy_smoothing, arrays, out, stride, unrolled(len(guide)))
+
+
+def _run(
+    loop: Callable[..., None],
+    numpy: Callable[..., None],
+    arrays: list[np.ndarray],
+    out: np.ndarray,
+    *others: object,
+) -> np.ndarray:
+    arguments = *(np.ascontiguousarray(array, "float32") for array in arrays), out, *others
+    compiled_or_numpy(lambda: _compiled(loop)(*arguments), lambda: numpy(*arguments))
     return out
 
 
-def _run(loop: Callable[..., None], numpy: Callable[..., None], *arguments: object) -> None:
-    compiled_or_numpy(lambda: _compiled(loop)(*arguments), lambda: numpy(*arguments))
-
-
 _compiled = cache(compile_loop)
+
+
+def _numpy_projection(
+    bands: np.ndarray, table: np.ndarray, axes: np.ndarray, out: np.ndarray
+) -> None:
+    for band, row, weights in zip(bands, table, axes.T, strict=True):
+        out += weights[:, None, None] * Scaling.from_table(row, True).apply(band)
+
+
+def _projection_loop(
+    bands: np.ndarray, table: np.ndarray, axes: np.ndarray, out: np.ndarray
+) -> None:
+    scaled, one = np.empty(out.shape[2], np.float32), np.float32(1)
+    for row in range(out.shape[1]):
+        for band in range(len(bands)):
+            low, high, origin, gain, centre, stretch = table[band]
+            for at in range(len(scaled)):
+                value = (min(max(bands[band, row, at], low), high) - origin) * gain
+                root = np.sqrt(np.sqrt(one + abs(value))) - one
+                scaled[at] = ((root if value >= 0 else -root) - centre) * stretch
+            for axis in range(len(axes)):
+                weight = axes[axis, band]
+                for at in range(len(scaled)):
+                    out[axis, row, at] += weight * scaled[at]
 
 
 def _numpy_correlation(layers: np.ndarray, kernels: np.ndarray, out: np.ndarray) -> None:
@@ -51,28 +93,42 @@ def _numpy_correlation(layers: np.ndarray, kernels: np.ndarray, out: np.ndarray)
 
 
 def _correlation_loop(layers: np.ndarray, kernels: np.ndarray, out: np.ndarray) -> None:
-    size = kernels.shape[2]
     for row in range(out.shape[1]):
         for kernel in range(len(kernels)):
-            total = out[kernel, row]
+            sums = out[kernel, row]
             for layer in range(len(layers)):
-                for down in range(size):
-                    values, taps = layers[layer, row + down], kernels[kernel, layer, down]
-                    if size == 3:  # Three taps at a time is twice as fast.
-                        a, b, c, second, third = taps[0], taps[1], taps[2], values[1:], values[2:]
-                        for at in range(len(total)):
-                            total[at] = total[at] + a * values[at] + b * second[at] + c * third[at]
-                        continue
-                    for across in range(size):
-                        tap, shifted = taps[across], values[across:]
-                        for at in range(len(total)):
-                            total[at] += tap * shifted[at]
+                taps, values = kernels[kernel, layer], layers[layer, row:]
+                for at in range(len(sums)):
+                    total = sums[at]
+                    for down in range(3):
+                        for across in range(3):
+                            total += taps[down, across] * values[down, at + across]
+                    sums[at] = total
+
+
+def _numpy_contrast(layer: np.ndarray, out: np.ndarray) -> None:
+    down, across = np.abs(np.diff(layer[:, 1:-1], axis=0)), np.abs(np.diff(layer[1:-1], axis=1))
+    out[:] = down[:-1] + down[1:] + across[:, :-1] + across[:, 1:]
+
+
+def _contrast_loop(layer: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        above, here, below = layer[row], layer[row + 1], layer[row + 2]
+        for at in range(out.shape[1]):
+            centre = here[at + 1]
+            total = abs(centre - above[at + 1]) + abs(centre - below[at + 1])
+            out[row, at] = total + abs(centre - here[at]) + abs(centre - here[at + 2])
 
 
 def _numpy_smoothing(
-    layers: np.ndarray, guide: np.ndarray, valid: np.ndarray, stride: int, out: np.ndarray
+    layers: np.ndarray,
+    guide: np.ndarray,
+    valid: np.ndarray,
+    out: np.ndarray,
+    stride: int,
+    _: object,
 ) -> None:
-    _, rows, width = out.shape
+    (rows, width), out[:] = out.shape[1:], 0
     total = np.full((rows, width), 1e-30, "float32")
     for down, across in product((0, stride, 2 * stride), repeat=2):
         there = np.s_[..., down : down + rows, across : across + width]
@@ -84,29 +140,33 @@ def _numpy_smoothing(
 
 
 def _smoothing_loop(
-    layers: np.ndarray, guide: np.ndarray, valid: np.ndarray, stride: int, out: np.ndarray
+    layers: np.ndarray,
+    guide: np.ndarray,
+    valid: np.ndarray,
+    out: np.ndarray,
+    stride: int,
+    guides: tuple[int, ...],
 ) -> None:
     width = out.shape[2]
-    weights, total = np.empty(width, np.float32), np.empty(width, np.float32)
+    weights, total = np.empty((3, 3, width), np.float32), np.empty(width, np.float32)
     for row in range(out.shape[1]):
         total[:] = 1e-30  # A pixel with no valid neighbour gets 0.
-        for down in range(row, row + 3 * stride, stride):
-            for across in range(0, 3 * stride, stride):
-                weights[:] = 1
-                for layer in range(len(guide)):
-                    there, here = guide[layer, down, across:], guide[layer, row + stride, stride:]
-                    for at in range(width):
-                        gap = there[at] - here[at]
-                        weights[at] += gap * gap
-                flags = valid[down, across:]
-                for at in range(width):
-                    weights[at] = flags[at] / (weights[at] * weights[at])
-                    total[at] += weights[at]
-                for layer in range(len(layers)):
-                    values, sums = layers[layer, down, across:], out[layer, row]
-                    for at in range(width):
-                        sums[at] += weights[at] * values[at]
-        for layer in range(len(layers)):
-            sums = out[layer, row]
+        for down, across in np.ndindex(3, 3):
+            line, own = row + down * stride, weights[down, across]
             for at in range(width):
-                sums[at] /= total[at]
+                spread, column = np.float32(1), np.uint64(at + across * stride)
+                for layer in range(len(guides)):
+                    centre = guide[layer, row + stride, np.uint64(at + stride)]
+                    gap = guide[layer, line, column] - centre
+                    spread += gap * gap
+                own[at] = valid[line, column] / (spread * spread)
+                total[at] += own[at]
+        for layer in range(len(layers)):
+            for at in range(width):
+                mean = np.float32(0)
+                for down in range(3):
+                    for across in range(3):
+                        column = np.uint64(at + across * stride)
+                        value = layers[layer, np.uint64(row + down * stride), column]
+                        mean += weights[down, across, at] * value
+                out[layer, row, at] = mean / total[at]

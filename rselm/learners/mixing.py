@@ -31,7 +31,8 @@ class Mixing:
     def with_own_scores(self, mixed: np.ndarray, own: np.ndarray) -> np.ndarray:
         """Both have a layer for each class first."""
         margins = self.margins.astype(own.dtype).reshape(-1, *[1] * (own.ndim - 1))
-        return np.maximum(mixed, own - margins)
+        scores = own - margins
+        return np.maximum(mixed, scores, out=scores)
 
 
 def learn_mixing(

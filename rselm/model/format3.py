@@ -141,6 +141,7 @@ def _predictor(
     if isinstance(record, Single):
         return NetworkPredictor(network(0, columns))
     if isinstance(record, Deep):
+        require(record.stages >= 2, "stages")
         later = (network(number, columns + classes) for number in range(1, record.stages))
         return DeepPredictor(DeepNetwork((network(0, columns), *later)))
     if not isinstance(features, ConvolutionalFeatures):
@@ -148,7 +149,7 @@ def _predictor(
     require(0 < len(record.shares) == len(record.columns) and len(record.margins) == classes, "mix")
     require(all(0 <= number <= 2 for number in record.shares + record.margins), "mix")
     require(all(0 <= start < stop <= columns for start, stop in record.columns), "mix")
-    require(0 <= record.passes <= len(STRIDES), "mix")
+    require(0 <= record.passes <= len(STRIDES) and abs(sum(record.shares) - 1) < 1e-6, "mix")
     networks = tuple(
         OnColumns(NetworkPredictor(network(number, stop - start)), slice(start, stop))
         for number, (start, stop) in enumerate(record.columns)

@@ -38,7 +38,8 @@ class Mix(Predictor):
         stages = smoothed(mixed, features[self.guide], valid, halo)
         for _ in range(self.mixing.passes + 1):
             mixed = next(stages)
-        return self.mixing.with_own_scores(mixed, trim(own, halo)) * trim(valid, halo)
+        scores, valid = self.mixing.with_own_scores(mixed, trim(own, halo)), trim(valid, halo)
+        return scores if valid.all() else scores * valid
 
     def _mixed_and_own(
         self, features: np.ndarray, valid: np.ndarray

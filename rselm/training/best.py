@@ -10,64 +10,69 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rselm.accuracy.sampling import ALWAYS_TRAINS, patch_folds, spread_sample
-from rselm.core.messages import listing
+from rselm.core.messages import counted
 from rselm.core.options import TrainingOptions
 from rselm.features.convolutional import STRIDES, ConvolutionalFeatures
-from rselm.learners.elm.learner import ElmLearner
+from rselm.learners.elm.learner import ElmLearner, enough_neurons
 from rselm.learners.interface import Fit, Predictor, TrainingSet
 from rselm.learners.mixing import learn_mixing
 from rselm.mapping.pipeline import Pipeline
 from rselm.model.mix import Mix, OnColumns, clipped_scores, smoothed
 from rselm.running.run import Run
-from rselm.scenes.scene import Scene
 from rselm.training.folds import Fold
+from rselm.training.ground_truth import GroundTruth
 from rselm.training.samples import Samples
 from rselm.training.validation import held_out_scores
 
 INNER_FOLDS = 4
 # The mix is learnt from at most this many pixels of each class, and about this many in all.
 MIX_PER_CLASS, MIX_PIXELS = 200, 1500
+# Small networks map faster, and a mix of them is as accurate. With few neurons, smaller weights
+# (a layer that is nearer to linear) do better.
+WEIGHT_SCALE = 0.6
 
 
 @dataclass(frozen=True)
 class Member:
     """One network of the mix."""
 
-    name: str
-    columns: str  # A key of ``ConvolutionalFeatures.columns``.
+    name: str  # A key of ``ConvolutionalFeatures.columns``.
     usual_share: float
-    has_discriminants: bool = True
+    size: float  # Its neurons, as a fraction of those that a network on its own gets.
 
 
-# The last two gain most where many patches show that they help, and blur small patches elsewhere.
+# The last two know less of the pixel itself, so they count less until patches show that they help.
 MEMBERS = (
-    Member("bands", "bands", 0.2),
-    Member("bands without discriminants", "bands", 0.2, False),
-    Member("smoothed bands", "smoothed bands", 0.2),
-    Member("bands and texture", "bands and texture", 0.2),
-    Member("texture", "texture", 0.2),
-    Member("wide means", "wide means", 0.0),
-    Member("convolutions", "convolutions", 0.0),
+    Member("bands", 0.26, 1 / 2),
+    Member("smoothed bands and texture", 0.26, 3 / 8),
+    Member("bands and convolutions", 0.26, 3 / 8),
+    Member("texture", 0.14, 1 / 4),
+    Member("wide means", 0.08, 1 / 4),
 )
 
 
 def fit_mixes(
     run: Run,
-    scenes: Sequence[Scene],
-    features: ConvolutionalFeatures,
+    truth: GroundTruth,
     samples: Sequence[Samples],
     training_set: Callable[[Samples], TrainingSet],
-    classes: int,
 ) -> list[Fit]:
     """A mix for each sample of training pixels."""
+    features, scenes, classes = truth.pipeline.features, truth.inputs.scenes, len(truth.legend)
+    assert isinstance(features, ConvolutionalFeatures)
     options, guide = run.options[TrainingOptions], features.columns["guide"]
+    patches, sizes = np.unique(truth.pixels.patches, return_counts=True)
 
     def fit(job: tuple[Samples, Member]) -> OnColumns:
         pixels, member = job
-        columns, number = features.columns[member.columns], MEMBERS.index(member)
-        data = training_set(pixels).only(columns)
-        learner = ElmLearner(data, (1.0,), replace(options, seed=options.seed + 1000 * number))
-        return OnColumns(learner.a_optimal(member.has_discriminants).predictor, columns)
+        columns, seed = features.columns[member.name], options.seed + 1000 * MEMBERS.index(member)
+        weights = _row_weights(pixels, sizes[np.searchsorted(patches, pixels.patches)])
+        data = replace(training_set(pixels).only(columns), weights=weights)
+        neurons = options.neurons or round(member.size * enough_neurons(data.features.shape[1]))
+        own = replace(options, neurons=neurons, seed=seed)
+        return OnColumns(
+            ElmLearner(data, (1.0,), own, WEIGHT_SCALE).fit("a-optimal").predictor, columns
+        )
 
     per_class = min(MIX_PER_CLASS, MIX_PIXELS // classes)
     splits = [(at, *pair) for at, own in enumerate(samples) for pair in _splits(own, per_class)]
@@ -104,6 +109,18 @@ def fit_mixes(
     return fits
 
 
+def _row_weights(pixels: Samples, patch_sizes: np.ndarray) -> np.ndarray:
+    """Weights with mean 1. Classes count equally, and a row counts more if its patch is large.
+
+    A sample takes about as many pixels from a sliver as from a whole field, but most of a map is
+    fields. The root is a compromise, since the rows of one field say much the same.
+    """
+    _, patch, sampled = np.unique(pixels.patches, return_inverse=True, return_counts=True)
+    weights = np.sqrt(patch_sizes / sampled[patch])
+    weights /= np.bincount(pixels.classes, weights)[pixels.classes]
+    return weights / weights.mean()
+
+
 def _splits(sample: Samples, per_class: int) -> list[tuple[Samples, Samples]]:
     """The training pixels and the held-out pixels of each fold inside a sample."""
     pixels = sample.take(spread_sample(sample.classes, sample.patches, sample.keys, per_class))
@@ -129,7 +146,7 @@ class _EachPass(Predictor):
 
 def _describe(fit: Fit) -> str:
     shares, reach = fit.settings["mix"], fit.settings["smoothing_reach"]
-    parts = listing(f"{name} {share:.0%}" for name, share in shares.items() if share)
-    smoothing = f"up to {reach} pixels away" if reach > 1 else "from adjacent pixels"
-    ending = f"It smooths {smoothing}, within edges." if reach else "It does not smooth."
+    parts = ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share)
+    smoothing = f"over up to {counted(reach, 'pixel')}, except across edges and clear small patches"
+    ending = f"It smooths {smoothing}." if reach else "It does not smooth."
     return f"The mix that --best learnt: {parts}. {ending}"

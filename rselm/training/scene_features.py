@@ -13,7 +13,7 @@ from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 
 # The principal components come from this many squares of the scene, and this many band values.
-SQUARES, SQUARE_SIDE, SAMPLE_VALUES = 96, 32, 200_000
+SQUARES, SQUARE_SIDE, SAMPLE_VALUES = 48, 32, 200_000
 
 
 def features_of(run: Run, scenes: Sequence[Scene]) -> ConvolutionalFeatures:

@@ -8,7 +8,6 @@ import numpy as np
 from rselm.accuracy.uncertainty import paired_test
 from rselm.core.options import BEST, TrainingOptions, ValidationOptions
 from rselm.core.results import ClassSummary, Comparison, Diagnostics, MethodResult, Validation
-from rselm.features.convolutional import ConvolutionalFeatures
 from rselm.features.interface import Features
 from rselm.learners.interface import Fit, Series, TrainingSet, fit_methods
 from rselm.mapping.pipeline import step_settings
@@ -149,11 +148,9 @@ def _fit_all(
     samples = [plan.training, *(fold.training for fold in plan.folds if fold.training is not None)]
     first = run.part(0, 0.1 if options.best else 1)
     found = list(run.map(fit, first.track(samples, "Training")))
-    if isinstance(features, ConvolutionalFeatures):
+    if options.best:
         pixels = [truth.pixels.take(rows) for rows in samples]
-        mixes = fit_mixes(
-            run.part(0.1, 1), scenes, features, pixels, training_set, len(truth.legend)
-        )
+        mixes = fit_mixes(run.part(0.1, 1), truth, pixels, training_set)
         found = [{BEST: mix} | others for mix, others in zip(mixes, found, strict=True)]
     fits, *fits_by_fold = found
     return fits, fits_by_fold or [fits] * len(plan.folds)

@@ -1,5 +1,7 @@
 """The discriminants of the default method, and the methods that must not have them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.linalg import eigh
@@ -79,10 +81,12 @@ def test_every_second_neuron_has_half_of_its_variance_along_fishers_directions()
 def test_they_gain_much_with_many_bands():
     features, classes = spectra(1300, 100, 5, gap=0.25)
     data = training_set(features[:300], classes[:300])
-    learner = ElmLearner(data, (1.0,), TrainingOptions(neurons=64))
+    options = TrainingOptions(neurons=64)
+    # Rows without patches follow the papers' protocol, which has no discriminants.
+    learners = (ElmLearner(own, (1.0,), options) for own in (data, replace(data, patches=None)))
     default, without = (
         (fit.predictor.network.scores(features[300:]).argmax(axis=1) == classes[300:]).mean()
-        for fit in (learner.fit("a-optimal"), learner.a_optimal(with_discriminants=False))
+        for fit in (learner.fit("a-optimal") for learner in learners)
     )
     assert default > max(without + 0.1, 0.9)
 

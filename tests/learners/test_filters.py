@@ -8,7 +8,8 @@ import pytest
 from scipy import signal
 
 from rselm.core import jit
-from rselm.features.filters import correlate, edge_aware_mean
+from rselm.features.filters import contrast, correlate, edge_aware_mean, project
+from rselm.learners.elm.scaling import fit_scaling
 
 both_ways = pytest.mark.parametrize("failure", ["", "switched off"], ids=["compiled", "numpy"])
 
@@ -22,10 +23,31 @@ def numba_failure(failure):
 
 
 @both_ways
-@pytest.mark.parametrize(("size", "width"), [(1, 1), (1, 37), (3, 3), (3, 37)])
-def test_correlate_is_scipys_correlation_in_any_window(size, width, failure):
+@pytest.mark.parametrize("width", [1, 37])
+def test_project_is_a_product_of_the_scaled_bands_in_any_window(width, failure):
     rng = np.random.default_rng(0)
-    layers, kernels = rng.normal(size=(3, 9, width + 5)), rng.normal(size=(5, 3, size, size))
+    bands, axes = rng.lognormal(5, size=(4, 9, width + 5)), rng.normal(size=(3, 4))
+    scaling = fit_scaling(bands[:, 0].T, np.ones(width + 5), "compressed")
+    with numba_failure(failure):
+        whole, part = project(bands, scaling, axes), project(bands[:, 2:, 5:], scaling, axes)
+    np.testing.assert_allclose(whole, (scaling.apply(bands.T) @ axes.T).T, atol=1e-4)
+    np.testing.assert_array_equal(part, whole[:, 2:, 5:])
+
+
+@both_ways
+def test_contrast_adds_the_differences_from_four_neighbours(failure):
+    layer = np.random.default_rng(0).normal(size=(7, 40))
+    with numba_failure(failure):
+        found = contrast(layer)
+    expected = sum(abs(layer - np.roll(layer, by, axis)) for by, axis in product((-1, 1), (0, 1)))
+    np.testing.assert_allclose(found, expected[1:-1, 1:-1], atol=1e-5)
+
+
+@both_ways
+@pytest.mark.parametrize("width", [3, 37])
+def test_correlate_is_scipys_correlation_in_any_window(width, failure):
+    rng = np.random.default_rng(0)
+    layers, kernels = rng.normal(size=(3, 9, width + 5)), rng.normal(size=(5, 3, 3, 3))
     with numba_failure(failure):
         whole, part = correlate(layers, kernels), correlate(layers[:, 2:, 5:], kernels)
     expected = [signal.correlate(layers, kernel, "valid", "direct")[0] for kernel in kernels]

@@ -48,7 +48,7 @@ def discriminant_layer(problem: Problem) -> Layer:
     # Half of the variance of each sum lies along the discriminants.
     drawn = discriminants @ rng.normal(size=(len(separation), neurons)) / (spread or 1.0)
     drawn += rng.normal(size=drawn.shape) / np.sqrt(len(drawn))
-    drawn *= ACTIVATIONS[problem.layer.kind][1] / np.sqrt(2)
+    drawn *= problem.settings.weight_scale * ACTIVATIONS[problem.layer.kind][1] / np.sqrt(2)
     anchors = inputs[draw_rows(data.weights, neurons, rng)]
     weights[:, ::2], biases[::2] = drawn, -(anchors.T * drawn).sum(axis=0)
     return Layer(weights, biases, problem.layer.kind)

@@ -1,5 +1,6 @@
 """The ELM as a learner for scenes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,27 +21,25 @@ class ElmLearner(Learner):
     """Its methods share one scaling. Those with the same hidden layer share its factorisation."""
 
     def __init__(
-        self, data: TrainingSet, groups: tuple[float, ...], options: TrainingOptions
+        self,
+        data: TrainingSet,
+        groups: tuple[float, ...],
+        options: TrainingOptions,
+        weight_scale: float = 1.0,
     ) -> None:
         super().__init__(data, groups, options)
-        self._settings = scene_settings(options, data.features.shape[1] // len(groups), groups)
-        self._problem = Problem(data, self._settings)
+        settings = scene_settings(options, data.features.shape[1] // len(groups), groups)
+        self._problem = Problem(data, replace(settings, weight_scale=weight_scale))
 
     def fit(self, method: str) -> Fit:
-        if method == "a-optimal":
-            return self.a_optimal(with_discriminants=True)
-        return self._as_fit(SOLVERS[method](self._problem))
-
-    def a_optimal(self, with_discriminants: bool) -> Fit:
         # The papers' protocol, which has no patches, keeps their purely random layer. Context
         # features and dates have layers of their own, which discriminants would undo.
         is_ordinary = self.data.patches is not None and len(self.groups) == 1
-        if with_discriminants and is_ordinary and not self.data.series:
-            return self._as_fit(fit_discriminant_network(self._problem))
-        return self._as_fit(SOLVERS["a-optimal"](self._problem))
-
-    def _as_fit(self, solution: Solution) -> Fit:
-        network, settings = solution.network, dict[str, Any](neurons=self._settings.neurons)
+        if method == "a-optimal" and is_ordinary and not self.data.series:
+            solution = fit_discriminant_network(self._problem)
+        else:
+            solution = SOLVERS[method](self._problem)
+        network, settings = solution.network, dict[str, Any](neurons=self._problem.settings.neurons)
         predictor: Predictor
         if isinstance(network, DeepNetwork):
             predictor = DeepPredictor(network)
@@ -50,11 +49,15 @@ class ElmLearner(Learner):
         return Fit(predictor, solution.penalty, _risk_curve(solution), settings)
 
 
+def enough_neurons(bands: int) -> int:
+    """More are no more accurate on held-out patches, and they slow down mapping."""
+    return 128 if bands <= 8 else 256 if bands <= 16 else 512
+
+
 def scene_settings(
     options: TrainingOptions, bands: int, groups: tuple[float, ...] = (1.0,)
 ) -> Settings:
-    # More neurons are no more accurate on held-out patches, and they slow down mapping.
-    enough = 128 if bands <= 8 else 256 if bands <= 16 else 512
+    enough = enough_neurons(bands)
     return Settings(
         neurons=options.neurons or (enough if len(groups) == 1 else min(3 * enough, 768)),
         activation=options.activation,

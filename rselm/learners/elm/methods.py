@@ -40,6 +40,7 @@ class Settings:
     seed: int = 0
     groups: tuple[float, ...] = (1.0,)  # See LayerShape.
     least_noise: float = 0.0  # See estimate_risk.
+    weight_scale: float = 1.0  # See LayerShape.
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Problem:
         data, settings, rng = self.data, self.settings, self.generator(0)
         if settings.distribution == "uniform":
             return uniform_layer(self.inputs.shape[1], settings.neurons, settings.activation, rng)
-        shape = LayerShape(groups=settings.groups)
+        shape = LayerShape(settings.weight_scale, groups=settings.groups)
         if settings.distribution == "adaptive":
             shape = choose_shape(self.inputs, data.targets, data.weights, settings.activation, rng)
         anchors = self.inputs[draw_rows(data.weights, settings.neurons, rng)]

@@ -1,4 +1,4 @@
-"""The features of --best: smoothed bands, texture, wide means and random convolutions."""
+"""The features of --best: texture, random convolutions, wide means and a guide to edges."""
 
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from rselm.features.box_filter import box_mean, trim
-from rselm.features.filters import contrast, correlate, edge_aware_mean, project
+from rselm.features.filters import contrast, correlate, project
 from rselm.features.interface import Features
 from rselm.learners.elm.scaling import Scaling, fit_scaling
 
@@ -47,7 +47,6 @@ class ConvolutionalFeatures(Features):
         sizes = {
             "guide": len(self.guide_gains),
             "texture": layers,
-            "smoothed bands": self.bands,
             "bands": self.bands,
             "convolutions": len(self.filters),
             "wide means": layers,
@@ -55,7 +54,7 @@ class ConvolutionalFeatures(Features):
         ends = pairwise(accumulate(sizes.values(), initial=0))
         found = {name: slice(*pair) for name, pair in zip(sizes, ends, strict=True)}
         return found | {
-            "smoothed bands and texture": slice(found["texture"].start, found["bands"].start),
+            "bands and texture": slice(found["texture"].start, found["bands"].stop),
             "bands and convolutions": slice(found["bands"].start, found["convolutions"].stop),
         }
 
@@ -78,14 +77,14 @@ class ConvolutionalFeatures(Features):
         if not valid.all():
             np.copyto(bands, 0, where=~valid)
         components = project(bands, self.scaling, self.components)
-        guide = components[: len(self.guide_gains)] * _per_layer(self.guide_gains)
         layers = bands if self.bands <= MOST_LAYERS else components
 
         halo, inner = self.halo, trim(valid, self.halo)
         features = np.empty((len(self.column_bands), *inner.shape), "float32")
         part = {name: features[columns] for name, columns in self.columns.items()}
-        part["guide"][:], part["bands"][:] = trim(guide, halo), trim(bands, halo)
-        part["smoothed bands"][:] = trim(edge_aware_mean(bands, guide, valid, 1), halo - 1)
+        gains = self.guide_gains.astype("float32")[:, None, None]
+        np.multiply(trim(components[: len(gains)], halo), gains, out=part["guide"])
+        part["bands"][:] = trim(bands, halo)
         box_mean(layers, valid, WIDE_SIDE, part["wide means"])
         # A filter counts only where all 3 x 3 pixels under it are valid.
         in_rows = valid[:-2] & valid[1:-1] & valid[2:]
@@ -116,7 +115,3 @@ def fit_convolutional_features(
     filters = np.random.default_rng([seed, 7]).normal(size=shape)
     filters -= filters.mean(axis=(2, 3), keepdims=True)  # They respond to contrast alone.
     return ConvolutionalFeatures(bands, scaling, axes, gains, filters)
-
-
-def _per_layer(values: np.ndarray) -> np.ndarray:
-    return values.astype("float32")[:, None, None]

@@ -13,7 +13,7 @@ from rselm.accuracy.sampling import ALWAYS_TRAINS, patch_folds, spread_sample
 from rselm.core.messages import counted
 from rselm.core.options import TrainingOptions
 from rselm.features.convolutional import STRIDES, ConvolutionalFeatures
-from rselm.learners.elm.learner import ElmLearner, enough_neurons
+from rselm.learners.elm.learner import fit_small_network
 from rselm.learners.interface import Fit, Predictor, TrainingSet
 from rselm.learners.mixing import learn_mixing
 from rselm.mapping.pipeline import Pipeline
@@ -27,9 +27,6 @@ from rselm.training.validation import held_out_scores
 INNER_FOLDS = 4
 # The mix is learnt from at most this many pixels of each class, and about this many in all.
 MIX_PER_CLASS, MIX_PIXELS = 200, 1500
-# Small networks map faster, and a mix of them is as accurate. With few neurons, smaller weights
-# (a layer that is nearer to linear) do better.
-WEIGHT_SCALE = 0.6
 
 
 @dataclass(frozen=True)
@@ -38,16 +35,17 @@ class Member:
 
     name: str  # A key of ``ConvolutionalFeatures.columns``.
     usual_share: float
-    size: float  # Its neurons, as a fraction of those that a network on its own gets.
+    size: float  # A fraction of the usual neurons. Small networks map faster, and mix as well.
+    is_kernel: bool = False
 
 
-# The last two know less of the pixel itself, so they count less until patches show that they help.
+# The kernel machine errs in other places than the others, which all lean on discriminants. Wide
+# means blur small patches, so they count little until held-out patches show that they help.
 MEMBERS = (
-    Member("bands", 0.26, 1 / 2),
-    Member("smoothed bands and texture", 0.26, 3 / 8),
-    Member("bands and convolutions", 0.26, 3 / 8),
-    Member("texture", 0.14, 1 / 4),
-    Member("wide means", 0.08, 1 / 4),
+    Member("bands", 0.3, 1 / 2),
+    Member("bands and texture", 0.3, 1 / 4, is_kernel=True),
+    Member("bands and convolutions", 0.3, 1 / 4),
+    Member("wide means", 0.1, 1 / 4),
 )
 
 
@@ -68,11 +66,10 @@ def fit_mixes(
         columns, seed = features.columns[member.name], options.seed + 1000 * MEMBERS.index(member)
         weights = _row_weights(pixels, sizes[np.searchsorted(patches, pixels.patches)])
         data = replace(training_set(pixels).only(columns), weights=weights)
-        neurons = options.neurons or round(member.size * enough_neurons(data.features.shape[1]))
-        own = replace(options, neurons=neurons, seed=seed)
-        return OnColumns(
-            ElmLearner(data, (1.0,), own, WEIGHT_SCALE).fit("a-optimal").predictor, columns
+        network = fit_small_network(
+            data, replace(options, seed=seed), member.size, member.is_kernel
         )
+        return OnColumns(network, columns)
 
     per_class = min(MIX_PER_CLASS, MIX_PIXELS // classes)
     splits = [(at, *pair) for at, own in enumerate(samples) for pair in _splits(own, per_class)]

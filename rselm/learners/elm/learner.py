@@ -7,38 +7,30 @@ import numpy as np
 
 from rselm.core.options import TrainingOptions
 from rselm.core.results import RiskCurve
-from rselm.learners.elm.discriminants import fit_discriminant_network
+from rselm.learners.elm.discriminants import fit_discriminant_network, with_discriminant_scores
 from rselm.learners.elm.methods import SOLVERS, Problem, Settings, Solution
-from rselm.learners.elm.network import DeepNetwork
+from rselm.learners.elm.network import DeepNetwork, Network
 from rselm.learners.elm.predictor import DeepPredictor, NetworkPredictor
 from rselm.learners.interface import Fit, Learner, Predictor, TrainingSet
 
 # Labels always have some errors, even when a small set of them can be fitted exactly.
 LEAST_LABEL_NOISE = 0.02
+# With few neurons, a layer that is nearer to linear is more accurate.
+SMALL_WEIGHT_SCALE = 0.6
 
 
 class ElmLearner(Learner):
     """Its methods share one scaling. Those with the same hidden layer share its factorisation."""
 
     def __init__(
-        self,
-        data: TrainingSet,
-        groups: tuple[float, ...],
-        options: TrainingOptions,
-        weight_scale: float = 1.0,
+        self, data: TrainingSet, groups: tuple[float, ...], options: TrainingOptions
     ) -> None:
         super().__init__(data, groups, options)
         settings = scene_settings(options, data.features.shape[1] // len(groups), groups)
-        self._problem = Problem(data, replace(settings, weight_scale=weight_scale))
+        self._problem = Problem(data, settings)
 
     def fit(self, method: str) -> Fit:
-        # The papers' protocol, which has no patches, keeps their purely random layer. Context
-        # features and dates have layers of their own, which discriminants would undo.
-        is_ordinary = self.data.patches is not None and len(self.groups) == 1
-        if method == "a-optimal" and is_ordinary and not self.data.series:
-            solution = fit_discriminant_network(self._problem)
-        else:
-            solution = SOLVERS[method](self._problem)
+        solution = _solve(self._problem, method)
         network, settings = solution.network, dict[str, Any](neurons=self._problem.settings.neurons)
         predictor: Predictor
         if isinstance(network, DeepNetwork):
@@ -49,15 +41,32 @@ class ElmLearner(Learner):
         return Fit(predictor, solution.penalty, _risk_curve(solution), settings)
 
 
-def enough_neurons(bands: int) -> int:
-    """More are no more accurate on held-out patches, and they slow down mapping."""
-    return 128 if bands <= 8 else 256 if bands <= 16 else 512
+def fit_small_network(
+    data: TrainingSet, options: TrainingOptions, size: float, is_kernel: bool
+) -> NetworkPredictor:
+    """One network for a mix, with this fraction of the usual neurons, or as many landmarks."""
+    settings = scene_settings(options, data.features.shape[1])
+    count = options.neurons or round(size * settings.neurons)
+    settings = replace(settings, neurons=count, landmarks=count, weight_scale=SMALL_WEIGHT_SCALE)
+    network = _solve(Problem(data, settings), "ls-svm" if is_kernel else "a-optimal").network
+    assert isinstance(network, Network)
+    return NetworkPredictor(with_discriminant_scores(network, data) if is_kernel else network)
+
+
+def _solve(problem: Problem, method: str) -> Solution:
+    # The papers' protocol, which has no patches, keeps their purely random layer. Context features
+    # and dates have layers of their own, which discriminants would undo.
+    is_ordinary = problem.data.patches is not None and len(problem.settings.groups) == 1
+    if method == "a-optimal" and is_ordinary and not problem.data.series:
+        return fit_discriminant_network(problem)
+    return SOLVERS[method](problem)
 
 
 def scene_settings(
     options: TrainingOptions, bands: int, groups: tuple[float, ...] = (1.0,)
 ) -> Settings:
-    enough = enough_neurons(bands)
+    # More neurons are no more accurate on held-out patches, and they slow down mapping.
+    enough = 128 if bands <= 8 else 256 if bands <= 16 else 512
     return Settings(
         neurons=options.neurons or (enough if len(groups) == 1 else min(3 * enough, 768)),
         activation=options.activation,

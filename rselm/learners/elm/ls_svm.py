@@ -29,10 +29,12 @@ class KernelSpace:
         return self.layer.apply(inputs * self.factor) @ self.inverse_root
 
 
-def kernel_space(inputs: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> KernelSpace:
+def kernel_space(
+    inputs: np.ndarray, weights: np.ndarray, rng: np.random.Generator, count: int = LANDMARKS
+) -> KernelSpace:
     # Taking the smallest keys samples rows without replacement, in proportion to their weights.
     keys = rng.exponential(size=len(inputs)) / weights
-    landmarks = inputs[np.sort(np.argsort(keys)[:LANDMARKS])]
+    landmarks = inputs[np.sort(np.argsort(keys)[:count])]
     layer, factor = gaussian_layer(landmarks, WIDTH)
     values, vectors = np.linalg.eigh(layer.apply(landmarks * factor))
     kept = values > CUT_OFF * values[-1]

@@ -17,7 +17,7 @@ from rselm.learners.elm.hidden import (
     smooth_in_time,
     uniform_layer,
 )
-from rselm.learners.elm.ls_svm import kernel_space
+from rselm.learners.elm.ls_svm import LANDMARKS, kernel_space
 from rselm.learners.elm.network import DeepNetwork, Network
 from rselm.learners.elm.penalty import Risk, cross_validated_penalty, estimate_risk
 from rselm.learners.elm.scaling import fit_scaling
@@ -41,6 +41,7 @@ class Settings:
     groups: tuple[float, ...] = (1.0,)  # See LayerShape.
     least_noise: float = 0.0  # See estimate_risk.
     weight_scale: float = 1.0  # See LayerShape.
+    landmarks: int = LANDMARKS
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,7 @@ def _next_stage(data: TrainingSet, last: Problem) -> Problem:
 
 def _ls_svm(problem: Problem) -> Solution:
     data, inputs = problem.data, problem.inputs
-    space = kernel_space(inputs, data.weights, problem.generator(6))
+    space = kernel_space(inputs, data.weights, problem.generator(6), problem.settings.landmarks)
     factor = triangular_factor(space.apply, inputs, data.targets, data.weights)
     factorisation = factorise(factor, data.targets.shape[1], len(inputs))
     risk = problem.risk(factorisation.without_copies() if data.may_hold_copies else factorisation)

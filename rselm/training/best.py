@@ -27,6 +27,8 @@ from rselm.training.validation import held_out_scores
 INNER_FOLDS = 4
 # The mix is learnt from at most this many pixels of each class, and about this many in all.
 MIX_PER_CLASS, MIX_PIXELS = 200, 1500
+# With more classes than this, the networks grow in proportion, up to the usual size.
+FEW_CLASSES = 6
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,8 @@ def fit_mixes(
         columns, seed = features.columns[member.name], options.seed + 1000 * MEMBERS.index(member)
         weights = _row_weights(pixels, sizes[np.searchsorted(patches, pixels.patches)])
         data = replace(training_set(pixels).only(columns), weights=weights)
-        network = fit_small_network(
-            data, replace(options, seed=seed), member.size, member.is_kernel
-        )
+        size = min(member.size * max(classes / FEW_CLASSES, 1), 1)
+        network = fit_small_network(data, replace(options, seed=seed), size, member.is_kernel)
         return OnColumns(network, columns)
 
     per_class = min(MIX_PER_CLASS, MIX_PIXELS // classes)

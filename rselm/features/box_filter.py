@@ -23,26 +23,31 @@ def box_mean(layers: Iterable[np.ndarray], valid: np.ndarray, size: int, out: np
     ``out`` is float32, and covers the layers without their halo.
     """
     valid, counts = np.ascontiguousarray(valid), np.empty(out.shape[1:], "float32")
-    _box_sum(valid.astype("float32"), valid, size, counts)
+    _box_sum(valid.astype("float32"), valid, size, np.ones_like(counts), counts)
     np.maximum(counts, 1, out=counts)
     with np.errstate(over="ignore", invalid="ignore"):  # The predictor clips what overflows.
         for layer, mean in zip(layers, out, strict=True):  # A single layer fits the CPU's cache.
-            _box_sum(np.ascontiguousarray(layer), valid, size, mean)
-            mean /= counts
+            _box_sum(np.ascontiguousarray(layer), valid, size, counts, mean)
 
 
-def _box_sum(layer: np.ndarray, valid: np.ndarray, size: int, out: np.ndarray) -> None:
+def _box_sum(
+    layer: np.ndarray, valid: np.ndarray, size: int, divisors: np.ndarray, out: np.ndarray
+) -> None:
+    """The sum over the valid pixels of each square, divided by that square's divisor."""
     compiled_or_numpy(
-        lambda: _compiled_sum()(layer, valid, unrolled(size), out),
-        lambda: _numpy_sum(layer, valid, size, out),
+        lambda: _compiled_sum()(layer, valid, unrolled(size), divisors, out),
+        lambda: _numpy_sum(layer, valid, size, divisors, out),
     )
 
 
-def _numpy_sum(layer: np.ndarray, valid: np.ndarray, size: int, out: np.ndarray) -> None:
+def _numpy_sum(
+    layer: np.ndarray, valid: np.ndarray, size: int, divisors: np.ndarray, out: np.ndarray
+) -> None:
     rows, width = out.shape
     values = trim(np.where(valid, layer, 0), (len(layer) - rows - size + 1) // 2)
     columns = sum((values[shift : shift + rows] for shift in range(1, size)), values[:rows])
     out[:] = sum(columns[:, shift : shift + width] for shift in range(size))
+    out /= divisors
 
 
 @cache
@@ -50,7 +55,13 @@ def _compiled_sum() -> Callable[..., None]:
     return compile_loop(_sum_loop)
 
 
-def _sum_loop(layer: np.ndarray, valid: np.ndarray, side: tuple[int, ...], out: np.ndarray) -> None:
+def _sum_loop(
+    layer: np.ndarray,
+    valid: np.ndarray,
+    side: tuple[int, ...],
+    divisors: np.ndarray,
+    out: np.ndarray,
+) -> None:
     size = len(side)
     margin = (len(layer) - len(out) - size + 1) // 2
     columns = np.empty(out.shape[1] + size - 1, np.float32)
@@ -66,4 +77,4 @@ def _sum_loop(layer: np.ndarray, valid: np.ndarray, side: tuple[int, ...], out: 
             total = np.float32(0)
             for shift in range(size):
                 total += columns[at + shift]
-            out[row, at] = total
+            out[row, at] = total / divisors[row, at]

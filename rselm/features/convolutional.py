@@ -14,7 +14,7 @@ from rselm.learners.elm.scaling import Scaling, fit_scaling
 GUIDE_COMPONENTS = 4
 # With more bands than this, texture and wide means are of this many principal components.
 MOST_LAYERS = 16
-TEXTURE_SIDE, WIDE_SIDE, POOLING_SIDE = 3, 9, 5
+TEXTURE_SIDE, WIDE_SIDE, POOLING_SIDE = 3, 15, 7
 STRIDES = (1, 2, 4)  # Of the passes that smooth the scores.
 
 FILTERS, FILTERED_COMPONENTS = 8, 3

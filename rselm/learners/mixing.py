@@ -7,7 +7,7 @@ import numpy as np
 from rselm.learners.calibration import DEFAULT_SHARPNESS, probabilities
 
 # The usual shares count as much as this many patches, so a few patches cannot overturn them.
-PRIOR_PATCHES = 20
+PRIOR_PATCHES = 40
 # A network with a smaller share is left out, which saves its time in mapping.
 LEAST_SHARE = 0.05
 # The margin of a class that the mix always gets right. Scores run from -1 to 1.

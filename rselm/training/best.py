@@ -42,12 +42,12 @@ class Member:
 
 
 # The kernel machine errs in other places than the others, which all lean on discriminants. Wide
-# means blur small patches, so they count little until held-out patches show that they help.
+# means blur small patches, so they join only where held-out patches show that they help.
 MEMBERS = (
-    Member("bands", 0.3, 1 / 2),
-    Member("bands and texture", 0.3, 1 / 4, is_kernel=True),
-    Member("bands and convolutions", 0.3, 1 / 4),
-    Member("wide means", 0.1, 1 / 4),
+    Member("bands", 1 / 3, 1 / 2),
+    Member("bands and texture", 1 / 3, 1 / 4, is_kernel=True),
+    Member("bands and convolutions", 1 / 3, 1 / 4),
+    Member("wide means", 0.0, 3 / 8),
 )
 
 

@@ -30,7 +30,7 @@ class KernelSpace:
 
 
 def kernel_space(
-    inputs: np.ndarray, weights: np.ndarray, rng: np.random.Generator, count: int = LANDMARKS
+    inputs: np.ndarray, weights: np.ndarray, rng: np.random.Generator, count: int
 ) -> KernelSpace:
     # Taking the smallest keys samples rows without replacement, in proportion to their weights.
     keys = rng.exponential(size=len(inputs)) / weights

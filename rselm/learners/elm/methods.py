@@ -41,7 +41,7 @@ class Settings:
     groups: tuple[float, ...] = (1.0,)  # See LayerShape.
     least_noise: float = 0.0  # See estimate_risk.
     weight_scale: float = 1.0  # See LayerShape.
-    landmarks: int = LANDMARKS
+    landmarks: int = LANDMARKS  # Of the method "ls-svm".
 
 
 @dataclass(frozen=True)

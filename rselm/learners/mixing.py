@@ -11,7 +11,7 @@ PRIOR_PATCHES = 40
 # A network with a smaller share is left out, which saves its time in mapping.
 LEAST_SHARE = 0.05
 # The margin of a class that the mix always gets right. Scores run from -1 to 1.
-FULL_MARGIN = 0.25
+FULL_MARGIN = 0.35
 # Fewer passes of smoothing are taken if they are better by this many standard errors.
 STANDARD_ERRORS = 2.0
 

@@ -48,7 +48,11 @@ def fit_small_network(
     settings = scene_settings(options, data.features.shape[1])
     count = options.neurons or round(size * settings.neurons)
     settings = replace(settings, neurons=count, landmarks=count, weight_scale=SMALL_WEIGHT_SCALE)
-    network = _solve(Problem(data, settings), "ls-svm" if is_kernel else "a-optimal").network
+    if is_kernel:
+        # Its pixels count as independent, so it fits the detail that the others' penalties hide.
+        network = SOLVERS["ls-svm"](Problem(replace(data, patches=None), settings)).network
+    else:
+        network = _solve(Problem(data, settings), "a-optimal").network
     assert isinstance(network, Network)
     return NetworkPredictor(with_discriminant_scores(network, data) if is_kernel else network)
 

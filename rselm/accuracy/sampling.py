@@ -30,13 +30,22 @@ def rank_within(groups: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 def spread_sample(
-    classes: np.ndarray, patches: np.ndarray, keys: np.ndarray, per_class: int
+    classes: np.ndarray,
+    patches: np.ndarray,
+    keys: np.ndarray,
+    per_class: int,
+    by_size: bool = False,
 ) -> np.ndarray:
     """Select at most ``per_class`` pixels of each class, taken from its patches in turn.
 
-    Pixels of one patch are alike, so a pixel from a new patch adds more information.
+    Pixels of one patch are alike, so a pixel from a new patch adds more information. With
+    ``by_size``, after a first pixel each, the patches give in proportion to the root of their size.
     """
-    return rank_within(classes, rank_within(patches, keys) + keys) < per_class
+    turns = rank_within(patches, keys) + keys
+    if by_size:
+        _, patch, sizes = np.unique(patches, return_inverse=True, return_counts=True)
+        turns = np.where(turns < 1, turns, 1 + turns / np.sqrt(sizes[patch]))
+    return rank_within(classes, turns) < per_class
 
 
 def pixel_split(classes: np.ndarray, keys: np.ndarray, per_class: int) -> np.ndarray:

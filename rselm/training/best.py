@@ -110,8 +110,8 @@ def fit_mixes(
 def _row_weights(pixels: Samples, patch_sizes: np.ndarray) -> np.ndarray:
     """Weights with mean 1. Classes count equally, and a row counts more if its patch is large.
 
-    A sample takes about as many pixels from a sliver as from a whole field, but most of a map is
-    fields. The root is a compromise, since the rows of one field say much the same.
+    A sample takes a larger share of a sliver than of a whole field, but most of a map is fields.
+    The root is a compromise, since the rows of one field say much the same.
     """
     _, patch, sampled = np.unique(pixels.patches, return_inverse=True, return_counts=True)
     weights = np.sqrt(patch_sizes / sampled[patch])

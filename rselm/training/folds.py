@@ -6,6 +6,7 @@ import numpy as np
 
 from rselm.accuracy.sampling import ALWAYS_TRAINS, patch_folds, pixel_split, spread_sample
 from rselm.core.messages import Remarks, counted, listing
+from rselm.core.options import TrainingOptions
 from rselm.core.results import Validation
 from rselm.training.ground_truth import GroundTruth
 from rselm.training.samples import Samples
@@ -33,15 +34,14 @@ class ValidationPlan:
 
 
 def plan_validation(
-    truth: GroundTruth, design: str, per_class: int, remarks: Remarks
+    truth: GroundTruth, design: str, options: TrainingOptions, remarks: Remarks
 ) -> ValidationPlan:
-    pixels, folds = truth.pixels, None
+    pixels, per_class, folds = truth.pixels, options.per_class, None
 
     def sample(allowed: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(allowed)
-        return rows[
-            spread_sample(pixels.classes[rows], pixels.patches[rows], pixels.keys[rows], per_class)
-        ]
+        columns = pixels.classes[rows], pixels.patches[rows], pixels.keys[rows]
+        return rows[spread_sample(*columns, per_class, by_size=options.best)]
 
     training = sample(np.ones(len(pixels), bool))
     if truth.validation is not None and truth.inputs.validation:

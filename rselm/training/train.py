@@ -54,7 +54,7 @@ class Trained:
 def train_and_validate(run: Run, truth: GroundTruth, priors: str = "equal") -> Trained:
     options, scenes = run.options[TrainingOptions], truth.inputs.scenes
     design = run.options[ValidationOptions].design
-    plan = plan_validation(truth, design, options.per_class, run.remarks)
+    plan = plan_validation(truth, design, options, run.remarks)
     features, target, tested = truth.pipeline.features, Classes(truth.legend), plan.tested
 
     fits, fits_by_fold = _fit_all(run.part(0, 0.7), truth, plan, target)

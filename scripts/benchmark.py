@@ -167,6 +167,15 @@ def cliffs(bench: Bench) -> list[Case]:
     return cases + [Case(f"`{text}`", [bench.classify(*text.split())]) for text in options]
 
 
+def best(bench: Bench) -> list[Case]:
+    options = ["--best", "--method multilayer", "--method ls-svm", "--priors scene"]
+    return [
+        Case("Floor: read and write, no model", [bench.baseline("floor")]),
+        Case("Default", [bench.classify()]),
+        *(Case(f"`{text}`", [bench.classify(*text.split())]) for text in options),
+    ]
+
+
 def scale(bench: Bench) -> list[Case]:
     larger = make("enlarged", bench.scene, bench.folder / "larger.tif", 10**0.5)
     return [
@@ -212,6 +221,7 @@ def startup(bench: Bench) -> list[Case]:
 SUITES: dict[str, Callable[[Bench], list[Case]]] = {
     "peers": peers,
     "cliffs": cliffs,
+    "best": best,
     "scale": scale,
     "median": median,
     "many": many,

@@ -76,6 +76,15 @@ def test_a_version_2_model_gives_the_map_that_it_gave():
     assert (found.model.format_version, len(found.scene.sources)) == (2, 3)
 
 
+def test_version_3_models_give_the_maps_that_they_gave():
+    folder, maps = STORED / "version-3", []
+    for name in ("best", "deep"):
+        result = rselm.predict(folder / f"{name}.rselm", folder / "scene.tif", f"{name}.tif")
+        maps += [b.read(path) for key, path in result.outputs.items() if key.startswith("map")]
+        assert rselm.info(folder / f"{name}.rselm").model.format_version == 3
+    assert (np.array(maps) == b.read(folder / "maps.tif", None)).mean() > 0.9995
+
+
 @pytest.mark.parametrize(
     "change",
     [{"kept": 9}, {"kept": 1, "indices": []}, {"indices": ["X"]}, {"dates": ["2020-01-01"] * 2}],

@@ -135,6 +135,7 @@ def test_samples_and_folds_respect_classes_and_patches(seed, per_class):
     folds = sampling.patch_folds(classes, patches, keys, 5)
     assert len(set(zip(patches, folds, strict=True))) == 13
     assert ((folds == sampling.ALWAYS_TRAINS) == (classes == 3)).all()
+    assert all(set(classes[folds != fold]) == {0, 1, 2, 3} for fold in range(5))
 
 
 def test_a_sample_by_size_follows_the_roots_of_the_sizes_and_misses_no_patch():
@@ -143,4 +144,3 @@ def test_a_sample_by_size_follows_the_roots_of_the_sizes_and_misses_no_patch():
     chosen = sampling.spread_sample(np.zeros_like(patches), patches, keys, 41, by_size=True)
     np.testing.assert_allclose(np.bincount(patches[chosen]), [1, 10, 30], atol=1)
     assert chosen[0]
-    assert all(set(classes[folds != fold]) == {0, 1, 2, 3} for fold in range(5))

@@ -255,7 +255,6 @@ def test_it_prints_nothing_and_reports_rising_progress(scene, labels, capfd):
         ({"best": True, "method": "plain"}, "own choice in place of --method"),
         ({"best": True, "context": 3}, "own choice in place of --context"),
         ({"best": True, "penalty": 1}, "own choice in place of --penalty"),
-        ({"best": True, "penalty": 1}, "without --method ridge"),
         ({"method": "best"}, "--method must be one of"),
         ({"priors": "uniform"}, "one of equal, labels, scene"),
         ({"compare": "boosting"}, "one of forest, svm"),

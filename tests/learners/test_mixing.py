@@ -22,7 +22,8 @@ def test_it_takes_the_number_of_passes_that_is_clearly_best(passes):
 
 
 def test_many_patches_overturn_the_usual_shares_and_few_do_not():
-    held_out = np.array([scores(0.7, 9, 0.4)] * 4)
+    # A far worse second network would make the mix fall back on the first alone.
+    held_out = np.array([scores(0.7, 1, 0.4)] * 4)
     many, few = (
         learn_mixing(held_out, CLASSES, np.arange(900) % patches, USUAL).shares
         for patches in (900, 6)

@@ -69,7 +69,11 @@ def patch_folds(
     return fold[patch]
 
 
-def balancing_weights(classes: np.ndarray) -> np.ndarray:
-    """Row weights with mean 1 under which every class counts equally."""
-    weights = 1 / np.bincount(classes)[classes]
+def balancing_weights(classes: np.ndarray, within: np.ndarray | float = 1.0) -> np.ndarray:
+    """Row weights with mean 1 under which every class counts equally.
+
+    Within a class, the rows count in proportion to ``within``.
+    """
+    within = np.broadcast_to(within, classes.shape)
+    weights = within / np.bincount(classes, within)[classes]
     return weights / weights.mean()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import TypeVar
 
 Outcome = TypeVar("Outcome")
@@ -10,6 +11,7 @@ Outcome = TypeVar("Outcome")
 failure = ""
 
 
+@cache
 def compile_loop(loop: Callable[..., None]) -> Callable[..., None]:
     """Compile a loop that releases the GIL, and cache the machine code on disk."""
     import numba

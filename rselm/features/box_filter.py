@@ -4,8 +4,7 @@ The inputs include a halo (a margin of neighbouring pixels), and the results do 
 in a fixed order, so a pixel gets exactly the same value in any window, and the map has no seams.
 """
 
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -35,7 +34,7 @@ def _box_sum(
 ) -> None:
     """The sum over the valid pixels of each square, divided by that square's divisor."""
     compiled_or_numpy(
-        lambda: _compiled_sum()(layer, valid, unrolled(size), divisors, out),
+        lambda: compile_loop(_sum_loop)(layer, valid, unrolled(size), divisors, out),
         lambda: _numpy_sum(layer, valid, size, divisors, out),
     )
 
@@ -48,11 +47,6 @@ def _numpy_sum(
     columns = sum((values[shift : shift + rows] for shift in range(1, size)), values[:rows])
     out[:] = sum(columns[:, shift : shift + width] for shift in range(size))
     out /= divisors
-
-
-@cache
-def _compiled_sum() -> Callable[..., None]:
-    return compile_loop(_sum_loop)
 
 
 def _sum_loop(

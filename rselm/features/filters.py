@@ -6,7 +6,6 @@ unsigned indices, since numba cannot vectorise one that might be negative.
 """
 
 from collections.abc import Callable
-from functools import cache
 from itertools import product
 
 import numpy as np
@@ -54,11 +53,8 @@ def _run(
     *others: object,
 ) -> np.ndarray:
     arguments = *(np.ascontiguousarray(array, "float32") for array in arrays), out, *others
-    compiled_or_numpy(lambda: _compiled(loop)(*arguments), lambda: numpy(*arguments))
+    compiled_or_numpy(lambda: compile_loop(loop)(*arguments), lambda: numpy(*arguments))
     return out
-
-
-_compiled = cache(compile_loop)
 
 
 def _numpy_projection(

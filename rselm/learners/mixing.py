@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rselm.accuracy.sampling import balancing_weights
 from rselm.learners.calibration import DEFAULT_SHARPNESS, probabilities
 
 # The usual shares count as much as this many patches, so a few patches cannot overturn them.
@@ -44,8 +45,7 @@ def learn_mixing(
         return Mixing(usual_shares, most_passes, np.full(count, FULL_MARGIN))
     _, patch, sizes = np.unique(patches, return_inverse=True, return_counts=True)
     # Each class counts equally, and so does each of its patches.
-    weights = 1 / sizes[patch]
-    weights /= np.bincount(classes, weights)[classes] * len(np.unique(classes))
+    weights = balancing_weights(classes, 1 / sizes[patch]) / len(classes)
     own, class_weights = scores[0, 0], np.bincount(classes, weights, count)
 
     def candidate(passes: int) -> tuple[Mixing, np.ndarray]:

@@ -61,9 +61,7 @@ class Pipeline:
 
     def classes(self, predictor: Predictor, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """The class with the highest of ``scores``."""
-        if (
-            not self.needs_scores
-        ):  # The predictor can then skip storing the scores, which is faster.
+        if not self.needs_scores:  # The predictor then stores no scores, which is faster.
             return predictor.winners(features, valid)
         return highest(self.scores(predictor, features, valid), trim(valid, self.step_halo))
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rselm.accuracy.sampling import ALWAYS_TRAINS, patch_folds, spread_sample
+from rselm.accuracy.sampling import ALWAYS_TRAINS, balancing_weights, patch_folds, spread_sample
 from rselm.core.messages import counted
 from rselm.core.options import TrainingOptions
 from rselm.features.convolutional import STRIDES, ConvolutionalFeatures
@@ -85,11 +85,11 @@ def fit_mixes(
     passes, pipeline = len(STRIDES) + 1, Pipeline(features, ())
     found = held_out_scores(run, scenes, tested, folds, pipeline, trials, passes * classes)
     sample_of = np.array([split[0] for split in splits], int)[split_of]
+    usual = np.array([member.usual_share for member in MEMBERS])
 
     def mix(at: int) -> Fit:
         rows = np.flatnonzero(sample_of == at)
         scores = np.array([own[rows].T.reshape(passes, classes, -1) for own in found.values()])
-        usual = np.array([member.usual_share for member in MEMBERS])
         mixing = learn_mixing(
             scores.swapaxes(0, 1), tested.classes[rows], tested.patches[rows], usual
         )
@@ -114,9 +114,7 @@ def _row_weights(pixels: Samples, patch_sizes: np.ndarray) -> np.ndarray:
     The root is a compromise, since the rows of one field say much the same.
     """
     _, patch, sampled = np.unique(pixels.patches, return_inverse=True, return_counts=True)
-    weights = np.sqrt(patch_sizes / sampled[patch])
-    weights /= np.bincount(pixels.classes, weights)[pixels.classes]
-    return weights / weights.mean()
+    return balancing_weights(pixels.classes, np.sqrt(patch_sizes / sampled[patch]))
 
 
 def _splits(sample: Samples, per_class: int) -> list[tuple[Samples, Samples]]:

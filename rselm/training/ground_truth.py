@@ -129,10 +129,9 @@ def read_ground_truth(run: Run, inputs: TrainingInputs) -> GroundTruth:
 
 
 def _pipeline(run: Run, scenes: list[Scene]) -> Pipeline:
-    options = run.options[TrainingOptions]
-    if options.best:
-        return Pipeline.of(features_of(run, scenes), step_settings(options))
-    return Pipeline.of(features_for(len(scenes[0].bands), options.context), step_settings(options))
+    options, bands = run.options[TrainingOptions], len(scenes[0].bands)
+    features = features_of(run, scenes) if options.best else features_for(bands, options.context)
+    return Pipeline.of(features, step_settings(options))
 
 
 def summarise_classes(

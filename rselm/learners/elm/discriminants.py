@@ -19,7 +19,7 @@ INPUT_SHRINKAGE, SCORE_SHRINKAGE = 0.03, 1.0
 
 def fit_discriminant_network(problem: Problem) -> Solution:
     """An A-optimal network for the classes of this problem, with both steps."""
-    shaped = Problem(problem.data, problem.settings, discriminant_layer(problem))
+    shaped = problem.with_layer(discriminant_layer(problem))
     risk = shaped.risk()
     network = shaped.network(penalty := risk.minimiser())
     return Solution(with_discriminant_scores(network, problem.data), penalty, risk)

@@ -1,6 +1,7 @@
 """The ways to solve for an ELM's output weights."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -60,6 +61,13 @@ class Problem:
         self.scaling = fit_scaling(data.features, data.weights, settings.scaling)
         self.inputs = self.scaling.apply(data.features)
         self.layer = layer or self._draw_layer()
+
+    def with_layer(self, layer: Layer) -> "Problem":
+        """The same rows and scaling, with another hidden layer."""
+        other = copy(self)
+        vars(other).pop("factorisation", None)
+        other.layer = layer
+        return other
 
     def generator(self, stream: int) -> np.random.Generator:
         """Each use has its own random stream, so that no method's result depends on another."""
@@ -159,8 +167,7 @@ def _next_stage(data: TrainingSet, last: Problem) -> Problem:
     shape = LayerShape(LATER_WEIGHT_SCALE, relevance=np.repeat(counts**-0.5, counts))
     rng = problem.generator(5)
     anchors = problem.inputs[draw_rows(data.weights, settings.neurons, rng)]
-    problem.layer = anchored_layer(anchors, settings.activation, shape, rng)
-    return problem
+    return problem.with_layer(anchored_layer(anchors, settings.activation, shape, rng))
 
 
 def _ls_svm(problem: Problem) -> Solution:

@@ -11,20 +11,31 @@ from rselm.errors import InputError, OptionError, OutputError, RselmError
 from rselm.version import VERSION
 
 if TYPE_CHECKING:
+    from rselm.commands.areas import areas
     from rselm.commands.assess import assess
     from rselm.commands.batch import batch
+    from rselm.commands.change import change
     from rselm.commands.classify import classify
+    from rselm.commands.clean import clean
     from rselm.commands.composite import composite
     from rselm.commands.info import info
+    from rselm.commands.plot import plot
     from rselm.commands.points import points
+    from rselm.commands.polygons import polygons
     from rselm.commands.predict import predict
     from rselm.commands.train import train
     from rselm.core.results import (
         AdjustedClass,
+        Area,
         AreaAdjusted,
+        Areas,
         Band,
         BatchResult,
+        Change,
+        ClassArea,
+        ClassChange,
         ClassSummary,
+        Cleaned,
         Comparison,
         Composite,
         ConfusedPair,
@@ -35,6 +46,8 @@ if TYPE_CHECKING:
         MappedArea,
         MethodResult,
         ModelSummary,
+        Plot,
+        Polygons,
         Reliability,
         Result,
         RiskCurve,
@@ -43,7 +56,9 @@ if TYPE_CHECKING:
         SourceScene,
         Stratum,
         SuspectPatch,
+        Transition,
         Validation,
+        ZoneArea,
     )
     from rselm.estimators import ELMClassifier, ELMRegressor
 else:
@@ -61,10 +76,16 @@ else:
 __version__ = VERSION
 __all__ = [
     "AdjustedClass",
+    "Area",
     "AreaAdjusted",
+    "Areas",
     "Band",
     "BatchResult",
+    "Change",
+    "ClassArea",
+    "ClassChange",
     "ClassSummary",
+    "Cleaned",
     "Comparison",
     "Composite",
     "ConfusedPair",
@@ -80,6 +101,8 @@ __all__ = [
     "ModelSummary",
     "OptionError",
     "OutputError",
+    "Plot",
+    "Polygons",
     "Reliability",
     "Result",
     "RiskCurve",
@@ -89,13 +112,20 @@ __all__ = [
     "SourceScene",
     "Stratum",
     "SuspectPatch",
+    "Transition",
     "Validation",
+    "ZoneArea",
+    "areas",
     "assess",
     "batch",
+    "change",
     "classify",
+    "clean",
     "composite",
     "info",
+    "plot",
     "points",
+    "polygons",
     "predict",
     "train",
 ]

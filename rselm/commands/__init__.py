@@ -9,22 +9,36 @@ from rselm.core.options import (
     AreaOptions,
     AssessOptions,
     BatchOptions,
+    ChangeOptions,
     ClassifiedOptions,
+    CleanOptions,
     ClusterOptions,
+    ColourOptions,
+    FigureOptions,
     LabelOptions,
+    LegendOptions,
     MapOptions,
+    MergeOptions,
+    PolygonOptions,
     PredictOptions,
+    ReviewOptions,
     SampleOptions,
+    SampleTableOptions,
     SaveOptions,
     SceneOptions,
     ThreadOptions,
+    TitleOptions,
     TrainingOptions,
     ValidationOptions,
     WriteOptions,
+    ZoneOptions,
 )
 
 _SCENE = (SceneOptions, AreaOptions)
 _TRAINING = (LabelOptions, *_SCENE, TrainingOptions, ValidationOptions)
+_REPORT = (LegendOptions, TitleOptions)
+_MAPPING = (MapOptions, *_REPORT, ColourOptions)
+_CLASSIFIED = (ClassifiedOptions, LegendOptions)
 _RUNNING = (ThreadOptions, WriteOptions)
 _MAP = ("MAP", "The map to write; reports are named after it.  [default: <scene>_classified.tif]")
 
@@ -32,7 +46,7 @@ _ROWS = (
     Command(
         "classify",
         ("scene", "labels"),
-        (*_TRAINING, MapOptions, SaveOptions, *_RUNNING),
+        (*_TRAINING, *_MAPPING, SaveOptions, ReviewOptions, SampleTableOptions, *_RUNNING),
         "Train, validate, map and report.",
         "Train on LABELS, and write a map of SCENE with an accuracy report.\n\n"
         "SCENE is a multiband raster, band files or their folder, a Landsat, Sentinel-2 or HLS "
@@ -43,7 +57,7 @@ _ROWS = (
     Command(
         "train",
         ("scene", "labels"),
-        (*_TRAINING, *_RUNNING),
+        (*_TRAINING, *_REPORT, SampleTableOptions, *_RUNNING),
         "Train, validate and save a model, without mapping.",
         "Train and validate, and save a model for predict. Several scenes with their labels are "
         "pooled. With --combine, the last argument is the labels and the others are scenes.",
@@ -53,7 +67,7 @@ _ROWS = (
     Command(
         "predict",
         ("model", "scene"),
-        (*_SCENE, PredictOptions, AdaptOptions, MapOptions, ClusterOptions, *_RUNNING),
+        (*_SCENE, PredictOptions, AdaptOptions, *_MAPPING, ClusterOptions, *_RUNNING),
         "Map a scene with a saved model.",
         "Map SCENE with MODEL. Bands are matched by role, such as red, across sensors.",
         _MAP,
@@ -61,7 +75,7 @@ _ROWS = (
     Command(
         "composite",
         ("scene",),
-        (*_SCENE, *_RUNNING),
+        (*_SCENE, ColourOptions, *_RUNNING),
         "Write the pixels that classify would see, to draw labels on.",
         "Write SCENE as classify would see it: masked, combined, and with its indices and further "
         "layers. QGIS shows it in true colour.",
@@ -71,7 +85,7 @@ _ROWS = (
     Command(
         "assess",
         ("map", "reference"),
-        (LabelOptions, AssessOptions, ClassifiedOptions, *_RUNNING),
+        (LabelOptions, AssessOptions, MergeOptions, *_CLASSIFIED, TitleOptions, *_RUNNING),
         "Measure the accuracy and areas of any classified raster.",
         "Measure MAP against REFERENCE: points, polygons, or a raster on any grid.",
         ("NAME", "What to name the reports after.  [default: <map>_assessment]"),
@@ -79,15 +93,68 @@ _ROWS = (
     Command(
         "points",
         ("map",),
-        (SampleOptions, ClassifiedOptions, *_RUNNING),
+        (SampleOptions, *_CLASSIFIED, *_RUNNING),
         "Draw a stratified random validation sample.",
         "Draw random points in each class of MAP, to label in QGIS and give to assess.",
         ("POINTS", "The GeoPackage to write.  [default: <map>_points.gpkg]"),
     ),
     Command(
+        "clean",
+        ("map",),
+        (CleanOptions, MergeOptions, *_CLASSIFIED, *_RUNNING),
+        "Remove small patches from a map, and merge classes.",
+        "Give MAP a minimum mapping unit with --min-area, or broader classes with --merge. MAP is "
+        "any classified raster.",
+        ("MAP", "The map to write.  [default: <map>_clean.tif]"),
+    ),
+    Command(
+        "polygons",
+        ("map",),
+        (PolygonOptions, *_CLASSIFIED, *_RUNNING),
+        "Turn a map into polygons.",
+        "Write each patch of MAP as a polygon with its code, class and hectares, styled for QGIS. "
+        "Clean a speckled map first.",
+        ("FILE", "The GeoPackage or shapefile to write.  [default: <map>_polygons.gpkg]"),
+    ),
+    Command(
+        "areas",
+        ("map",),
+        (ZoneOptions, *_CLASSIFIED, *_RUNNING),
+        "Tabulate hectares by class and zone.",
+        "Write the hectares of each class of MAP, in all or within each of --zones.",
+        ("TABLE", "The CSV to write.  [default: <map>_areas.csv]"),
+    ),
+    Command(
+        "change",
+        ("before", "after"),
+        (ChangeOptions, MergeOptions, *_CLASSIFIED, TitleOptions, *_RUNNING),
+        "Map and tabulate the change between two maps.",
+        "Write a map of the transitions from BEFORE to AFTER, with a report. Classes are matched "
+        "by name, and AFTER is read on the grid of BEFORE.",
+        ("MAP", "The map to write; reports are named after it.  [default: <after>_change.tif]"),
+    ),
+    Command(
+        "plot",
+        ("map",),
+        (FigureOptions, *_CLASSIFIED, TitleOptions, *_RUNNING),
+        "Draw a map or a confusion matrix for print.",
+        "Draw MAP with a legend, scale bar, north arrow and coordinates. Given a JSON report, draw "
+        "its confusion matrix.",
+        ("FIGURE", "The .png, .svg or .pdf to write.  [default: <map>_figure.png]"),
+        usage="MAP | REPORT.json",
+    ),
+    Command(
         "batch",
         ("source",),
-        (BatchOptions, *_TRAINING, AdaptOptions, MapOptions, ClusterOptions, *_RUNNING),
+        (
+            BatchOptions,
+            *_TRAINING,
+            AdaptOptions,
+            *_MAPPING,
+            ReviewOptions,
+            ClusterOptions,
+            *_RUNNING,
+        ),
         "Run many scenes.",
         "Run each job in JOBS. A rerun skips those that are finished and unchanged.\n\n"
         "JOBS is a CSV with the columns scene, labels or model, and optionally output and any "

@@ -12,7 +12,7 @@ from rselm.accuracy.metrics import measure
 from rselm.accuracy.stratified import FEW_ERRORS, adjust, has_few_errors
 from rselm.accuracy.uncertainty import ComparedPixels
 from rselm.commands import COMMANDS
-from rselm.core.arguments import FeaturesLike, Nodata, PathLike, Progress
+from rselm.core.arguments import FeaturesLike, Merges, Nodata, PathLike, Progress
 from rselm.core.class_names import name_key
 from rselm.core.command import Options
 from rselm.core.legend import NO_CLASS, Legend
@@ -59,6 +59,9 @@ def assess(
     labels_crs: str | None = None,
     design: str = "unknown",
     nodata: Nodata | None = None,
+    merge: Merges | None = None,
+    legend: PathLike | None = None,
+    title: str | None = None,
     jobs: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -81,6 +84,10 @@ def assess(
         area-adjusted accuracies and areas, with intervals.
     nodata : float, list of float, or "none", optional
         The map's value for unclassified pixels.
+    merge : str, list of str or dict, optional
+        Classes to merge, in both the map and the reference, as in `clean`.
+    legend, title
+        As in `classify`.
     jobs, overwrite, progress
         As in `classify`.
 

@@ -63,6 +63,10 @@ def batch(
     confidence: bool | None = None,
     probabilities: bool | None = None,
     scheduler: object = None,
+    legend: PathLike | None = None,
+    title: str | None = None,
+    rgb: Bands | None = None,
+    review: bool | None = None,
     jobs: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -96,6 +100,8 @@ def batch(
     adapt : bool, optional
         As in `predict`.
     priors, confidence, probabilities, jobs, progress
+        As in `classify`.
+    legend, title, rgb, review
         As in `classify`.
     scheduler : str or distributed.Client, optional
         Run the jobs on this Dask cluster.

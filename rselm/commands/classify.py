@@ -69,6 +69,11 @@ def classify(
     confidence: bool = False,
     probabilities: bool = False,
     save_model: PathLike | None = None,
+    legend: PathLike | None = None,
+    title: str | None = None,
+    rgb: Bands | None = None,
+    review: bool = False,
+    save_samples: PathLike | None = None,
     jobs: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -154,6 +159,16 @@ def classify(
         Also write a raster with the probability of the mapped class, or of every class.
     save_model : path, optional
         Also write the model, for `predict`.
+    legend : path, optional
+        A CSV, a QGIS style or an earlier map, whose codes, names and colours the classes take.
+    title : str, optional
+        The report's title.
+    rgb : str or list, optional
+        The three bands to show as red, green and blue. By default the colours are true.
+    review : bool
+        Also write ``<map>.review.gpkg``, with how each label fared and places to label next.
+    save_samples : path, optional
+        Also write the labelled pixels as CSV, with their class, patch, fold and features.
     jobs : int, optional
         The number of threads. By default there is one for each core.
     overwrite : bool

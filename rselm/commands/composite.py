@@ -45,6 +45,7 @@ def composite(
     crop: bool = False,
     crs: object = None,
     resolution: float | None = None,
+    rgb: Bands | None = None,
     jobs: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -61,6 +62,8 @@ def composite(
         Which bands and pixels count, as in `classify`.
     combine, clouds, extra, index, exclude, crop, crs, resolution
         How scenes and further layers make the study area, as in `classify`.
+    rgb : str or list, optional
+        The three bands that QGIS shows as red, green and blue.
     jobs, overwrite, progress
         As in `classify`.
 

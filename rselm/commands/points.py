@@ -42,6 +42,7 @@ def points(
     min_per_class: int = 50,
     seed: int = 0,
     nodata: Nodata | None = None,
+    legend: PathLike | None = None,
     jobs: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -68,6 +69,8 @@ def points(
         Seeds the draw.
     nodata : float, list of float, or "none", optional
         The map's value for unclassified pixels.
+    legend : path, optional
+        Names for the classes, as in `classify`.
     jobs, overwrite, progress
         As in `classify`.
 

@@ -74,6 +74,9 @@ def predict(
     confidence: bool = False,
     probabilities: bool = False,
     scheduler: object = None,
+    legend: PathLike | None = None,
+    title: str | None = None,
+    rgb: Bands | None = None,
     jobs: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -105,6 +108,8 @@ def predict(
         As in `classify`.
     scheduler : str or distributed.Client, optional
         Run on this Dask cluster, such as ``"tcp://127.0.0.1:8786"``.
+    legend, title, rgb
+        As in `classify`.
     jobs, overwrite, progress
         As in `classify`.
 

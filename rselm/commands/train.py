@@ -65,6 +65,9 @@ def train(
     validation_field: str | None = None,
     validation_layer: str | None = None,
     compare: Names | object = None,
+    legend: PathLike | None = None,
+    title: str | None = None,
+    save_samples: PathLike | None = None,
     jobs: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -89,6 +92,8 @@ def train(
         How to train it, as in `classify`.
     split, validation, validation_field, validation_layer, compare
         How to measure accuracy, as in `classify`.
+    legend, title, save_samples
+        As in `classify`.
     jobs, overwrite, progress
         As in `classify`.
 

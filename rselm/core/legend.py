@@ -4,6 +4,10 @@ import colorsys
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
 
 from rselm.core import limits
 from rselm.core.class_names import look_alike, name_key, usual_colours, whole_number
@@ -35,9 +39,11 @@ class Legend:
     own_codes: bool = True  # False if the labels had only names, and rselm numbered them.
 
     @classmethod
-    def of(cls, names: Mapping[int, str], own_codes: bool = True) -> "Legend":
+    def of(
+        cls, names: Mapping[int, str], own_codes: bool = True, most: int = limits.CLASSES
+    ) -> "Legend":
         """The legend of these codes and names, in the order of the codes."""
-        return cls((), own_codes)._extended(dict(sorted(names.items())))
+        return cls((), own_codes)._extended(dict(sorted(names.items())), most)
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -57,6 +63,11 @@ class Legend:
     def titles(self) -> list[str]:
         """The names for use in sentences: "class 3", since a bare 3 would read as a count."""
         return [f"class {name}" if whole_number(name) is not None else name for name in self.names]
+
+    @property
+    def no_class(self) -> np.unsignedinteger[Any]:
+        """The position that means no class. Its type is that of an array of positions."""
+        return np.uint8(NO_CLASS) if len(self) <= limits.CLASSES else np.uint16(65535)
 
     @property
     def has_names(self) -> bool:
@@ -144,14 +155,16 @@ class Legend:
             )
         return legend, positions
 
-    def _extended(self, names: Mapping[int, str]) -> "Legend":
+    def _extended(self, names: Mapping[int, str], most: int = limits.CLASSES) -> "Legend":
         limits.require_at_most(
-            len(self) + len(names), limits.CLASSES, "Classes", "Is this the right class --field?"
+            len(self) + len(names), most, "Classes", "Is this the right class --field?"
         )
-        classes = list(self.classes)
+        classes, taken = list(self.classes), {item.colour for item in self}
+        spare = _spare_colours()
         for code, name in names.items():
-            taken = {item.colour for item in classes}
-            classes.append(LandClass(code, name, next(c for c in _colours(name) if c not in taken)))
+            colour = next(c for c in chain(usual_colours(name), spare) if c not in taken)
+            classes.append(LandClass(code, name, colour))
+            taken.add(colour)
         return Legend(tuple(classes), self.own_codes)
 
 
@@ -160,10 +173,10 @@ def _without_code(item: LandClass) -> str:
     return re.sub(rf"^{item.code}\s*[-:.=)\s]\s*(?=[^\W\d])", "", item.name)
 
 
-def _colours(name: str) -> Iterator[str]:
-    """The colours to try for a class, the most suitable first."""
-    yield from usual_colours(name)
+def _spare_colours() -> Iterator[str]:
+    """The colours for classes whose names suggest none, the most distinct first."""
     yield from _OTHER_COLOURS
-    for step in range(2 * limits.CLASSES):
-        shade = colorsys.hls_to_rgb(step * 0.381966 % 1, 0.35 + 0.15 * (step % 3), 0.6)
+    for step in count():
+        saturation = 0.6 - 0.01 * (step // 500 % 40)  # One ring of hues has too few colours.
+        shade = colorsys.hls_to_rgb(step * 0.381966 % 1, 0.35 + 0.15 * (step % 3), saturation)
         yield "#" + bytes(round(255 * part) for part in shade).hex()

@@ -245,6 +245,42 @@ class SaveOptions:
 
 
 @dataclass(frozen=True)
+class ReviewOptions:
+    review: bool = _option(
+        False, parsers.switch, "", "Also write a GeoPackage of suspect labels and places to label."
+    )
+
+
+@dataclass(frozen=True)
+class SampleTableOptions:
+    save_samples: str | None = _option(
+        None, parsers.path, "FILE", "Also write the labelled pixels and their features as CSV."
+    )
+
+
+@dataclass(frozen=True)
+class LegendOptions:
+    legend: str | None = _option(
+        None, parsers.path, "FILE", "Your codes, names and colours: a CSV, a QGIS style or a map."
+    )
+
+
+@dataclass(frozen=True)
+class TitleOptions:
+    title: str | None = _option(None, str, "TEXT", "The title of the report or figure.")
+
+
+@dataclass(frozen=True)
+class ColourOptions:
+    rgb: tuple[str, ...] | None = _option(
+        None,
+        parsers.three_bands,
+        "LIST",
+        "The bands to show as red, green and blue, such as nir,red,green.",
+    )
+
+
+@dataclass(frozen=True)
 class PredictOptions:
     method: tuple[str, ...] | None = _option(
         None,
@@ -274,6 +310,69 @@ class ClassifiedOptions:
         "The map's value for unclassified pixels, or none. Repeat it for several.",
         repeats=True,
     )
+
+
+@dataclass(frozen=True)
+class MergeOptions:
+    merge: tuple[str, ...] | None = _option(
+        None,
+        parsers.merges,
+        "RULE",
+        'Merge or rename classes, as in "Floodplain=Water" or "Oak,Pine=Forest". Repeatable.',
+        repeats=True,
+    )
+
+
+@dataclass(frozen=True)
+class CleanOptions:
+    min_area: float | None = _option(
+        None, parsers.real(0, 1e9), "HA", "Patches of fewer hectares join their neighbours."
+    )
+
+
+@dataclass(frozen=True)
+class ChangeOptions:
+    min_area: float | None = _option(
+        None, parsers.real(0, 1e9), "HA", "Patches of change of fewer hectares count as unchanged."
+    )
+    min_confidence: float | None = _option(
+        None,
+        parsers.real(0, 1),
+        "NUMBER",
+        "Leave change out where a map's confidence raster is below this, from 0 to 1.",
+    )
+
+
+@dataclass(frozen=True)
+class PolygonOptions:
+    simplify: float | None = _option(
+        None,
+        parsers.real(0, 1e7),
+        "METRES",
+        "Smooth away corners of about this size; try the pixel size.",
+    )
+
+
+@dataclass(frozen=True)
+class ZoneOptions:
+    zones: Any = _option(
+        None, parsers.path_or_features, "FILE", "Give the areas within each of these polygons."
+    )
+    zone_field: str | None = _option(None, str, "NAME", "The field that names the zones.")
+    zone_layer: str | None = _option(None, str, "NAME", "The layer that holds the zones.")
+    encoding: str | None = _option(
+        None, parsers.encoding, "NAME", "The text encoding of a shapefile with no .cpg."
+    )
+
+    def __post_init__(self) -> None:
+        if self.zones is None and (self.zone_field or self.zone_layer):
+            raise OptionError("--zone-field and --zone-layer need --zones FILE.")
+
+
+@dataclass(frozen=True)
+class FigureOptions:
+    width: float = _option(17.0, parsers.real(6, 120), "CM", "The figure's width in centimetres.")
+    dpi: int = _option(300, parsers.whole(50, 1200), "N", "Dots per inch.")
 
 
 @dataclass(frozen=True)
@@ -342,6 +441,7 @@ class WriteOptions:
 LATER_OPTIONS = {
     *(field.name for field in dataclasses.fields(AreaOptions)),
     *("best", "compare", "priors", "adapt"),
+    *("legend", "title", "rgb", "review", "save_samples", "merge"),
 }
 
 

@@ -7,7 +7,7 @@ import codecs
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rselm.core import limits
@@ -70,6 +70,25 @@ def texts(value: Any) -> tuple[str, ...]:
     if not (found := tuple(part for part in parts if part)):
         raise ValueError("a list with at least one entry")
     return found
+
+
+def three_bands(value: Any) -> tuple[str, ...]:
+    if len(found := texts(value)) != 3:
+        raise ValueError("three bands, such as nir,red,green or 5,4,3")
+    return found
+
+
+def merges(value: Any) -> tuple[str, ...]:
+    """Rules such as "Oak,Pine=Forest". In one text, ";" or "|" separates them."""
+    if isinstance(value, Mapping):
+        value = [f"{old}={new}" for old, new in value.items()]
+    items = [value] if isinstance(value, str) else value if isinstance(value, Iterable) else []
+    # A text with one "=" is one rule, whatever its class names hold.
+    split = (re.split("[;|]", text) if text.count("=") > 1 else [text] for text in map(str, items))
+    rules = tuple(rule.strip() for own in split for rule in own if rule.strip())
+    if not rules or not all(re.fullmatch(r"[^=]*[^=\s][^=]*=.*\S.*", rule) for rule in rules):
+        raise ValueError('a class, "=" and its new name, as in "Floodplain=Water"')
+    return rules
 
 
 def choices(*allowed: str) -> Parser:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rselm.core import limits
 from rselm.core.class_names import name_key
-from rselm.core.legend import NO_CLASS, Legend
+from rselm.core.legend import Legend
 from rselm.core.messages import Remarks, listing
 from rselm.core.parsers import Fill
 from rselm.errors import InputError
@@ -46,24 +46,25 @@ class ClassRaster:
         return _windows(self.band, self.grid.window)
 
     def read(self, window: Window, rasters: Rasters, grid: Grid | None = None) -> np.ndarray:
-        """Each pixel's position in the legend, or NO_CLASS. Give ``grid`` to read on another."""
+        """Each pixel's position in the legend, or its ``no_class``. ``grid`` is another grid."""
         if grid is None:
             values = rasters.read(self.band.path, [1], window)[0]
         else:
             values = rasters.read_warped(self.band.path, grid, window)
         codes, positions = np.array(list(self.positions.items())).T
+        none = self.legend.no_class
         if values.dtype in ("uint8", "uint16"):
-            table = np.full(np.iinfo(values.dtype).max + 1, NO_CLASS, "uint8")
+            table = np.full(np.iinfo(values.dtype).max + 1, none)
             fits = (codes >= 0) & (codes < len(table))
             table[codes[fits]] = positions[fits]
             classes = table.take(values)
         else:
             nearest = np.searchsorted(codes, values).clip(max=len(codes) - 1)
-            classes = np.where(codes[nearest] == values, positions[nearest], NO_CLASS).astype(
-                "uint8"
+            classes = np.where(codes[nearest] == values, positions[nearest], none).astype(
+                none.dtype
             )
         if self.has_mask and grid is None:
-            classes[rasters.read_mask(self.band.path, 1, window) == 0] = NO_CLASS
+            classes[rasters.read_mask(self.band.path, 1, window) == 0] = none
         return classes
 
     def recoded(self, codes: Mapping[int, int]) -> "ClassRaster":
@@ -103,11 +104,12 @@ def open_class_raster(
     known_codes: Collection[int],
     remarks: Remarks,
     near: Grid | None = None,
+    most: int = limits.CLASSES,
 ) -> ClassRaster:
     """Find the classes by reading every pixel, or only those under the grid ``near``.
 
     If no nodata is declared or given, a usual fill value such as 255 counts as nodata, unless it
-    has a class name or is among ``known_codes``.
+    has a class name or is among ``known_codes``. A map by rselm can have up to ``most`` classes.
     """
     path, name = raster_path(location, role), shown(location)
     source = describe_file(path)
@@ -122,7 +124,7 @@ def open_class_raster(
     extents = [band.grid.window]
     if near:
         extents = windows_under(footprint(band.grid, near, name, remarks), near, band.grid)
-    codes = _scan(band, extents, missing, name)
+    codes = _scan(band, extents, missing, name, most if source.is_own_output else limits.CLASSES)
     is_undeclared = nodata is None and not missing and not source.is_own_output
     known = {*known_codes, *stored.class_values}
     fill = _likely_fill(codes, stored.legend, known) if is_undeclared else None
@@ -138,7 +140,8 @@ def open_class_raster(
         )
     if source.is_own_output:
         codes |= set(stated) - set(missing)  # A class that was mapped nowhere is still a class.
-    legend = Legend.of({code: stated[code].name if code in stated else str(code) for code in codes})
+    names = {code: stated[code].name if code in stated else str(code) for code in codes}
+    legend = Legend.of(names, most=most)
     classes = tuple(
         stated[item.code] if item.code in stated and stated[item.code].colour else item
         for item in legend
@@ -174,7 +177,9 @@ def _windows(band: FileBand, extent: Window) -> list[Window]:
     return extent.split(window_shape(band.block, band.grid.width, 1))
 
 
-def _scan(band: FileBand, extents: list[Window], missing: tuple[float, ...], name: str) -> set[int]:
+def _scan(
+    band: FileBand, extents: list[Window], missing: tuple[float, ...], name: str, most: int
+) -> set[int]:
     codes: set[int] = set()
     with Rasters() as rasters, np.errstate(over="ignore"):
         for window in (part for extent in extents for part in _windows(band, extent)):
@@ -190,6 +195,6 @@ def _scan(band: FileBand, extents: list[Window], missing: tuple[float, ...], nam
                 )
             codes.update(found.astype("int64").tolist())
             limits.require_at_most(
-                len(codes), limits.CLASSES, f"Values in {name}", "Is it a raster of classes?"
+                len(codes), most, f"Values in {name}", "Is it a raster of classes?"
             )
     return codes

@@ -21,6 +21,7 @@ _REPORTS = {
     "report_json": "report.json",
 }
 GEOTIFF_SUFFIXES = (".tif", ".tiff", ".gtif")
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 _PROBABILITIES = ("confidence", "probabilities")
 
 
@@ -92,6 +93,13 @@ def for_points(output: PathLike | None, classified: Any) -> Destination:
     # SQLite would apply an earlier GeoPackage's journal files to the new one.
     journals = tuple(main.with_name(main.name + ending) for ending in ("-wal", "-shm"))
     return Destination(main, {"points": main}, Outputs((main, main.with_suffix(".qml")), journals))
+
+
+def for_figure(output: PathLike | None, source: Any) -> Destination:
+    stem = scene_stem(source)
+    ending = "_matrix.png" if stem.endswith(".report") else "_figure.png"
+    main = resolve_output(output, stem.removesuffix(".report") + ending, FIGURE_SUFFIXES)
+    return _without_sidecars(main, {"figure": main})
 
 
 def _without_sidecars(main: Path, named: dict[str, Path]) -> Destination:

@@ -6,11 +6,15 @@ Model files of earlier releases lack any field that is added later, so a new fie
 
 from rselm.core.bands import Band
 from rselm.core.results.batch import BatchResult, JobResult
+from rselm.core.results.change import Change, ClassChange
 from rselm.core.results.composite import Composite
 from rselm.core.results.info import Info, LabelField, ModelSummary
+from rselm.core.results.maps import Areas, Cleaned, Plot, Polygons, ZoneArea
 from rselm.core.results.parts import (
     AdjustedClass,
+    Area,
     AreaAdjusted,
+    ClassArea,
     ClassSummary,
     Comparison,
     ConfusedPair,
@@ -22,6 +26,7 @@ from rselm.core.results.parts import (
     SceneSummary,
     SourceScene,
     SuspectPatch,
+    Transition,
     Validation,
 )
 from rselm.core.results.result import Result
@@ -29,10 +34,16 @@ from rselm.core.results.sample import Sample, Stratum
 
 __all__ = [
     "AdjustedClass",
+    "Area",
     "AreaAdjusted",
+    "Areas",
     "Band",
     "BatchResult",
+    "Change",
+    "ClassArea",
+    "ClassChange",
     "ClassSummary",
+    "Cleaned",
     "Comparison",
     "Composite",
     "ConfusedPair",
@@ -43,6 +54,8 @@ __all__ = [
     "MappedArea",
     "MethodResult",
     "ModelSummary",
+    "Plot",
+    "Polygons",
     "Reliability",
     "Result",
     "RiskCurve",
@@ -51,5 +64,7 @@ __all__ = [
     "SourceScene",
     "Stratum",
     "SuspectPatch",
+    "Transition",
     "Validation",
+    "ZoneArea",
 ]

@@ -77,6 +77,36 @@ class MappedArea:
 
 
 @dataclass(frozen=True)
+class Area:
+    """The size of some part of a map. Hectares are None if the map has no CRS."""
+
+    pixels: int
+    area_ha: float | None
+
+
+@dataclass(frozen=True)
+class ClassArea:
+    """A class of a map, and its size."""
+
+    code: int
+    name: str
+    colour: str
+    pixels: int
+    area_ha: float | None
+
+
+@dataclass(frozen=True)
+class Transition:
+    """The pixels that had one class before and one after. ``code`` is theirs in the new map."""
+
+    before: str
+    after: str
+    code: int
+    pixels: int
+    area_ha: float | None
+
+
+@dataclass(frozen=True)
 class AdjustedClass:
     """Estimates for one class. Each ``_ci95`` is the half-width of a 95% interval."""
 

@@ -1,0 +1,71 @@
+"""The result of ``change``."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.formats import amount, percent
+from rselm.core.results.parts import Area, SceneSummary, Transition
+from rselm.core.results.record import Part, Record, Table
+
+LISTED = 10
+
+
+@dataclass(frozen=True)
+class ClassChange:
+    """A class's size on both dates, and what it gained and lost, among the compared pixels."""
+
+    code: int
+    name: str
+    colour: str
+    before: Area
+    after: Area
+    gain: Area
+    loss: Area
+
+
+@dataclass(frozen=True, repr=False)
+class Change(Record):
+    """What changed between two maps. ``transitions`` also lists the classes that stayed."""
+
+    command: str
+    version: str
+    before: str
+    after: str
+    scene: SceneSummary  # The grid of the map of change.
+    classes: list[ClassChange]
+    transitions: list[Transition]
+    compared: Area  # The sum of the transitions.
+    changed: Area
+    doubtful: Area  # Change that --min-confidence left out of all other figures.
+    too_small: Area  # Change that counts as unchanged because of --min-area.
+    settings: dict[str, Any]
+    command_line: str
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+
+    def _summary(self) -> list[Part]:
+        unit = AreaUnit.of([self.compared])
+
+        def row(item: ClassChange) -> list[str]:
+            net = unit.value(item.gain) - unit.value(item.loss)
+            sizes = map(unit.number, (item.before, item.after, item.gain, item.loss))
+            return [item.name, *sizes, f"{'+' * (net > 0)}{amount(net)}"]
+
+        header = [f"{word}, {unit.name}" for word in ("Before", "After", "Gain", "Loss", "Net")]
+        share = unit.value(self.changed) / (unit.value(self.compared) or 1)
+        return [
+            f"Changed: {unit.text(self.changed)} of {unit.text(self.compared)} ({percent(share)}).",
+            Table(["Class", *header], map(row, self.classes)),
+            *largest_transitions(self.transitions, unit),
+        ]
+
+
+def largest_transitions(transitions: list[Transition], unit: AreaUnit) -> list[Part]:
+    moves = sorted((t for t in transitions if t.before != t.after), key=unit.value, reverse=True)
+    rows = [[item.before, item.after, unit.number(item)] for item in moves[:LISTED]]
+    parts: list[Part] = [Table(["From", "To", f"Area, {unit.name}"], rows, (0, 1))] if rows else []
+    if len(moves) > LISTED:
+        parts.append(f"These are the {LISTED} largest of {len(moves):,}. The JSON has them all.")
+    return parts

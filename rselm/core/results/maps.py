@@ -1,0 +1,107 @@
+"""The results of the commands that take one map further: clean, polygons, areas and plot."""
+
+from dataclasses import dataclass
+
+from rselm.core.messages import counted
+from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.change import largest_transitions
+from rselm.core.results.formats import percent
+from rselm.core.results.parts import Area, ClassArea, Transition
+from rselm.core.results.record import Part, Record, Table
+
+NOT_MAPPED = "not mapped"
+PRINTED_ROWS = 40
+
+
+@dataclass(frozen=True, repr=False)
+class Cleaned(Record):
+    """The classes of a cleaned map, and what moved from one class to another."""
+
+    classes: list[ClassArea]
+    transitions: list[Transition]  # From the classes of the input, whether merged or too small.
+    moved: Area  # Their sum.
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+
+    def _summary(self) -> list[Part]:
+        unit = AreaUnit.of(self.classes)
+        share = unit.value(self.moved) / sum(map(unit.value, self.classes))
+        return [
+            f"Moved to another class: {unit.text(self.moved)} ({percent(share)} of the map).",
+            *largest_transitions(self.transitions, unit),
+            _class_table(self.classes),
+        ]
+
+
+@dataclass(frozen=True, repr=False)
+class Polygons(Record):
+    """How many polygons were written, and the area of each class."""
+
+    polygons: int
+    vertices: int
+    classes: list[ClassArea]
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+
+    def _summary(self) -> list[Part]:
+        counts = f"{counted(self.polygons, 'polygon')} with {self.vertices:,} vertices."
+        return [counts, _class_table(self.classes)]
+
+
+@dataclass(frozen=True)
+class ZoneArea:
+    """One class within one zone. The part of a zone that is not mapped has no code."""
+
+    zone: str
+    code: int | None
+    name: str
+    pixels: int
+    area_ha: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Areas(Record):
+    """The rows of a table of areas, and the classes of the whole map."""
+
+    areas: list[ZoneArea]
+    classes: list[ClassArea]
+    outside_zones: Area  # The mapped pixels that are in no zone.
+    overlap: Area  # How much more the zones add up to than they cover, because they overlap.
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+
+    def _summary(self) -> list[Part]:
+        unit, zones = AreaUnit.of(self.classes), len({row.zone for row in self.areas})
+        if len(self.areas) > PRINTED_ROWS and zones > 1:
+            return [f"Tabulated {zones:,} zones. The whole map has:", _class_table(self.classes)]
+        rows = (
+            [row.zone, row.name, "" if row.code is None else str(row.code), unit.number(row)]
+            for row in self.areas
+        )
+        return [Table(["Zone", "Class", "Code", f"Area, {unit.name}"], rows, (0, 1))]
+
+
+@dataclass(frozen=True, repr=False)
+class Plot(Record):
+    """A figure. ``outputs`` is empty if it was only drawn on given axes."""
+
+    kind: str  # "map", "confusion" or "transitions".
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+
+    def _summary(self) -> list[Part]:
+        return []
+
+
+def _class_table(classes: list[ClassArea]) -> Table:
+    unit = AreaUnit.of(classes)
+    total = sum(map(unit.value, classes))
+    rows = (
+        [item.name, str(item.code), unit.number(item), percent(unit.value(item) / total)]
+        for item in classes
+    )
+    return Table(["Class", "Code", f"Area, {unit.name}", "Share"], rows)

@@ -1,6 +1,6 @@
 """Map a whole scene: write its rasters, and collect what the report needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -81,6 +81,8 @@ def mapped_scene(
     destination: Destination,
     stage: Stage,
     scheduler: str | None = None,
+    *,
+    more_sinks: Sequence[Sink] = (),
 ) -> Iterator[Mapped]:
     """Write the maps. Their overviews are built while the caller's ``with`` block runs."""
     legend, named, totals = model.target.legend, destination.named, _ReportSinks(scene, model)
@@ -97,7 +99,7 @@ def mapped_scene(
             for key, bands in (("confidence", ["confidence"]), ("probabilities", legend.names))
             if key in named
         }
-        sinks = [*totals, *(MapFile(writer, name) for name, writer in maps.items())]
+        sinks = [*totals, *more_sinks, *(MapFile(writer, name) for name, writer in maps.items())]
         if extras:
             sinks.append(ProbabilityFiles(extras, model.target, next(iter(maps))))
         stream(run, ClassifiedWindows(scene, model, bool(extras)), sinks, "Mapping", scheduler)

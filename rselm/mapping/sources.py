@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from rselm.features.box_filter import trim
 from rselm.gis.grid import Window
 from rselm.gis.rasters import Rasters
-from rselm.learners.interface import highest
+from rselm.learners.interface import Predictor, highest
 from rselm.mapping.pipeline import Pipeline
 from rselm.mapping.small_windows import part_reader, small_windows
-from rselm.mapping.streaming import WindowData, WindowSource
+from rselm.mapping.streaming import Pick, WindowData, WindowSource
 from rselm.maps.class_raster import ClassRaster
 from rselm.model.model import Model
 from rselm.scenes.reader import SceneReader
@@ -66,17 +67,31 @@ class ClassifiedWindows(SceneWindows):
                 return WindowData(window, False, status, observed=block.observed)
             features, valid = pipeline.features.compute(block.values, valid)
             classes: dict[str, np.ndarray] = {}
-            scores = np.empty(0)
+            scores, score_pixels = np.empty(0), None
             for name, predictor in predictors.items():
                 own = pipeline.with_offsets(self.model.offsets.get(name))
-                if self.keeps_scores and not classes:
+                if not classes and (self.keeps_scores or own.needs_scores):
                     scores = own.scores(predictor, features, valid)
                     classes[name] = highest(scores, inner)
-                else:
-                    classes[name] = own.classes(predictor, features, valid)
-            return WindowData(window, True, status, values, inner, classes, scores, block.observed)
+                    continue
+                if not classes:
+                    score_pixels = partial(_score_pixels, predictor, features, valid)
+                classes[name] = own.classes(predictor, features, valid)
+            return WindowData(
+                window, True, status, values, inner, classes, scores, block.observed, score_pixels
+            )
 
         return read
+
+
+def _score_pixels(
+    predictor: Predictor, features: np.ndarray, valid: np.ndarray, pick: Pick
+) -> np.ndarray:
+    """Score only the picked pixels. Without steps, no score depends on a pixel's neighbours."""
+    picked = pick(valid)
+    row = np.ascontiguousarray(pick(features)).reshape(len(features), 1, picked.size)
+    scores = predictor.scores(row, np.ascontiguousarray(picked).reshape(1, picked.size))
+    return scores.reshape(len(scores), *picked.shape)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,9 @@ from rselm.labels.patches import LabelledPixels, PatchFinder
 from rselm.running.run import Outcome, Run
 from rselm.scenes.scene import Observation
 
+# Takes some pixels from the last two axes of an array that covers a window.
+Pick = Callable[[np.ndarray], np.ndarray]
+
 
 def _empty_array() -> Any:
     return field(default_factory=lambda: np.empty(0))
@@ -32,6 +35,12 @@ class WindowData:
     classes: Mapping[str, np.ndarray] = field(default_factory=dict)  # By method.
     scores: np.ndarray = _empty_array()  # The class scores of the first method.
     observed: Sequence[Observation] = ()  # What each of several combined scenes saw.
+    # Scores some pixels with the first method, if ``scores`` was not needed for the whole window.
+    score_pixels: Callable[[Pick], np.ndarray] | None = None
+
+    def sampled_scores(self, pick: Pick) -> np.ndarray:
+        """The first method's final scores at the picked pixels, as classes x the picked shape."""
+        return self.score_pixels(pick) if self.score_pixels else pick(self.scores)
 
 
 class WindowSource(ABC):

@@ -20,6 +20,8 @@ import rselm
 from rselm.commands import COMMANDS
 
 each_command = pytest.mark.parametrize("name", COMMANDS)
+# These keywords take objects that no command line or job file can give.
+PYTHON_ONLY = {"plot": ["ax"]}
 
 
 @each_command
@@ -31,7 +33,7 @@ def test_the_signature_is_that_of_the_table(name):
     if name == "batch":  # It must tell an option that was given from one left to each job.
         defaults = dict.fromkeys(defaults) | {"overwrite": False}
     keywords = {p.name: p.default for p in parameters.values() if p.kind is p.KEYWORD_ONLY}
-    assert keywords == defaults | {"progress": None}
+    assert keywords == defaults | dict.fromkeys(["progress", *PYTHON_ONLY.get(name, ())])
 
 
 @each_command

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import wraps
@@ -60,8 +61,12 @@ class Command:
         return {name: parameters[name] for name in self.fields if name in parameters}
 
     def public(self, function: Function) -> Function:
-        """Decorate the function, so that an unknown keyword is an OptionError with a hint."""
-        known = {*self.arguments, *self.fields, "progress", *(["output"] if self.output else [])}
+        """Decorate the function, so that an unknown keyword is an OptionError with a hint.
+
+        A function can have keywords that are not in the table, for objects that only Python can
+        pass, such as ``progress``.
+        """
+        known = inspect.signature(function).parameters
 
         @wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Any:

@@ -1,13 +1,15 @@
 """The results of the commands that take one map further: clean, polygons, areas and plot."""
 
+from base64 import b64encode
 from dataclasses import dataclass
+from pathlib import Path
 
 from rselm.core.messages import counted
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.change import largest_transitions
 from rselm.core.results.formats import percent
 from rselm.core.results.parts import Area, ClassArea, Transition
-from rselm.core.results.record import Part, Record, Table
+from rselm.core.results.record import Part, Record, Table, file_of
 
 NOT_MAPPED = "not mapped"
 PRINTED_ROWS = 40
@@ -93,8 +95,25 @@ class Plot(Record):
     notes: list[str]
     warnings: list[str]
 
+    def with_preview(self, png: bytes) -> "Plot":
+        """Keep a picture for a notebook to show in place of the file. The JSON leaves it out."""
+        object.__setattr__(self, "_preview", png)
+        return self
+
     def _summary(self) -> list[Part]:
-        return []
+        return [] if self.outputs else ["Drawn on the given axes."]
+
+    def _repr_html_(self) -> str:
+        picture, kind = vars(self).get("_preview"), "png"
+        if not picture and self.outputs:
+            path = Path(file_of(self, "figure"))
+            kind = {".png": "png", ".svg": "svg+xml"}.get(path.suffix.lower(), "")
+            picture = path.read_bytes() if kind and path.is_file() else None
+        if not picture:
+            return super()._repr_html_()
+        source = f"data:image/{kind};base64,{b64encode(picture).decode()}"
+        image = f'<img src="{source}" alt="Figure: {self.kind}" width="700" style="max-width:100%">'
+        return image + super()._repr_html_()
 
 
 def _class_table(classes: list[ClassArea]) -> Table:

@@ -1,0 +1,1 @@
+"""Figures for print. Only this package and the command plot import matplotlib."""

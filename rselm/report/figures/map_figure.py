@@ -1,0 +1,158 @@
+"""Lay out a map with its frame, legend, scale bar and north arrow."""
+
+import math
+from typing import Any, Protocol
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
+from matplotlib.patches import Rectangle
+from matplotlib.transforms import Affine2D, offset_copy
+
+from rselm.gis.grid import Grid
+from rselm.report.figures.coordinates import TEXT_SCALE, add_coordinates
+from rselm.report.figures.ground import Ground
+from rselm.report.figures.scale_and_north import north_arrow, scale_bar
+from rselm.report.figures.sheet import MOST_PIXELS, Sheet
+
+TALLEST = 1.15  # The frame's greatest height, as a share of the page's width.
+FLAT = 0.6  # A map with less height for its width has its legend below it.
+BESIDE = 0.33  # The share of the page's width that a legend can take from the map.
+_PLURALS = {"foot": "feet", "us survey foot": "US survey feet"}
+
+
+class Key(Protocol):
+    """What explains a map's colours."""
+
+    @property
+    def has_nodata(self) -> bool: ...
+
+    @property
+    def nodata_style(self) -> dict[str, Any]: ...
+
+    def draw(self, sheet: Sheet, columns: int, **place: Any) -> Artist: ...
+
+
+def draw_frame(sheet: Sheet, grid: Grid, ground: Ground, key: Key, title: str | None) -> None:
+    """Draw all but the map's pixels, since the layout decides how many of them are needed."""
+    ax, (left, bottom, right, top) = sheet.ax, grid.bounds
+    # A plain image counts its rows from the top.
+    ax.set(xlim=(left, right), ylim=(top, bottom) if grid.transform.is_identity else (bottom, top))
+    ax.set_aspect(ground.aspect)
+    add_coordinates(sheet, ground)
+    if key.has_nodata and "hatch" in key.nodata_style:
+        size = right - left, top - bottom
+        ax.add_patch(Rectangle((left, bottom), *size, linewidth=0, zorder=-1, **key.nodata_style))
+    if sheet.page_width:
+        _lay_out_page(sheet, ground, key, title, (top - bottom) * ground.aspect / (right - left))
+    else:
+        _lay_out_axes(sheet, ground, key, title)
+
+
+def pixels_needed(sheet: Sheet, grid: Grid) -> tuple[int, int]:
+    """How many dots the grid's height and width have in the figure."""
+    corners = grid.to_world(np.array([[0, 0], [0, grid.height], [grid.width, 0]]))
+    origin, *ends = sheet.ax.transData.transform(corners) * max(sheet.dpi / sheet.figure.dpi, 1)
+    rows, columns = (min(math.ceil(math.dist(origin, end)), 2 * MOST_PIXELS) for end in ends)
+    return max(rows, 1), max(columns, 1)
+
+
+def draw_pixels(sheet: Sheet, grid: Grid, colours: np.ndarray) -> None:
+    """Draw an image that covers the grid, whichever way the grid is turned."""
+    ax, (left, bottom, right, top) = sheet.ax, grid.bounds
+    extent = (left, right, bottom, top)
+    image = ax.imshow(
+        colours, extent=extent, origin="upper", interpolation="nearest", aspect=ax.get_aspect()
+    )
+    to_pixels = Affine2D().translate(-left, -top)
+    to_pixels.scale(grid.width / (right - left), -grid.height / (top - bottom))
+    image.set_transform(to_pixels + Affine2D(np.reshape(grid.transform, (3, 3))) + ax.transData)
+
+
+def _lay_out_page(sheet: Sheet, ground: Ground, key: Key, title: str | None, shape: float) -> None:
+    """Only the map is inside the frame. ``shape`` is its height divided by its width."""
+    size = sheet.lettering.size
+    room = sheet.room - 2 * size  # The rest is for the coordinates and the ticks.
+    width = min(room, TALLEST * sheet.room / shape)
+    beside = _legend_beside(sheet, key, room, width, shape) if shape >= FLAT else None
+    width = beside or width
+    sheet.resize(width, width * shape)
+    sheet.add_title(title, room, loc="left")
+
+    lines: list[Artist] = []
+    if ground.metres_per_x:
+        lines.append(scale_bar(sheet, ground.metres_per_x, max(0.35 * width, 11 * size)))
+    if caption := _caption(sheet, ground, room - 5 * size):
+        lines.append(TextArea(caption, textprops=sheet.lettering.style(TEXT_SCALE * size)))
+    drop = 2.4 * size
+    if lines:
+        parts: list[Artist] = [VPacker(children=lines, align="left", sep=0.55 * size, pad=0)]
+        if ground.north is not None:
+            parts.insert(0, north_arrow(sheet, ground.north))
+        row = HPacker(children=parts, align="top", sep=1.4 * size, pad=0)
+        footer = AnchoredOffsetbox(
+            child=row, pad=0, borderpad=0, frameon=False, **_at(sheet, (0, 0), 0, -drop)
+        )
+        sheet.ax.add_artist(footer).set_clip_on(False)
+        drop += sheet.size_of(footer.get_window_extent())[1] + 1.3 * size
+    if not beside:
+        _legend_below(sheet, key, room, _at(sheet, (0, 0), 0, -drop))
+
+
+def _legend_beside(sheet: Sheet, key: Key, room: float, width: float, shape: float) -> float | None:
+    """Draw the legend to the right of the map. Return the map's width, or None if it won't fit."""
+    gap = 1.5 * sheet.lettering.size
+    for columns in (1, 2):
+        legend = key.draw(sheet, columns, **_at(sheet, (1, 1), gap, 0))
+        wide, high = sheet.size_of(legend.get_window_extent())
+        rest = min(width, room - gap - wide)
+        if rest >= min(width, (1 - BESIDE) * room) and high <= rest * shape:
+            return rest
+    return None
+
+
+def _legend_below(sheet: Sheet, key: Key, room: float, place: dict[str, Any]) -> None:
+    """Draw the legend in as many columns as fit."""
+    for columns in range(8, 0, -1):
+        if sheet.size_of(key.draw(sheet, columns, **place).get_window_extent())[0] <= room:
+            return
+
+
+def _lay_out_axes(sheet: Sheet, ground: Ground, key: Key, title: str | None) -> None:
+    """The bar and the arrow lie inside the frame, as the space around it is the caller's."""
+    ax, size = sheet.ax, sheet.lettering.size
+    ax.apply_aspect()
+    room = max(sheet.room, 15 * size)
+    sheet.add_title(title, room)
+    ax.set_xlabel(_caption(sheet, ground, room), **sheet.lettering.style(TEXT_SCALE * size))
+    marks: dict[str, Any] = {}
+    if ground.metres_per_x:
+        marks["lower left"] = scale_bar(sheet, ground.metres_per_x, 0.35 * sheet.room)
+    if ground.north is not None:
+        marks["upper right"] = north_arrow(sheet, ground.north)
+    for corner, mark in marks.items():
+        box = AnchoredOffsetbox(corner, child=mark, pad=0.4, prop={"size": size})  # type: ignore
+        box.patch.set(facecolor="white", alpha=0.85, linewidth=0)
+        ax.add_artist(box)
+    for columns in (1, 2, 3):
+        legend = key.draw(sheet, columns, **_at(sheet, (1, 1), 1.2 * size, 0))
+        if (
+            legend.get_window_extent().height
+            <= ax.get_position(True).height * ax.figure.bbox.height
+        ):
+            break
+
+
+def _at(sheet: Sheet, corner: tuple[int, int], right: float, up: float) -> dict[str, Any]:
+    """Place a box's top left corner so many points from a corner of the frame."""
+    moved = offset_copy(sheet.ax.transAxes, sheet.figure, right, up, units="points")
+    return {"loc": "upper left", "bbox_to_anchor": corner, "bbox_transform": moved}
+
+
+def _caption(sheet: Sheet, ground: Ground, width: float) -> str:
+    if not ground.crs_name or not ground.unit:
+        return ""
+    text = f"{ground.crs_name}, in {_PLURALS.get(ground.unit, ground.unit + 's')}."
+    if not ground.is_even:
+        text += " Scale and north hold at the centre."
+    return sheet.lettering.wrapped(text, width, 6, TEXT_SCALE * sheet.lettering.size)

@@ -1,0 +1,200 @@
+"""Draw a matrix as a shaded table, with the largest text that fits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_rgba
+
+from rselm.core.messages import Remarks
+from rselm.core.results.formats import UNDEFINED, amount
+from rselm.report.figures.lettering import INK
+from rselm.report.figures.matrices import Margin, Matrix
+from rselm.report.figures.sheet import Sheet
+
+SMALLEST_TEXT = 4.5  # In points. Smaller text cannot be read in print.
+# These are multiples of the text's size.
+DIGIT, PADDING, LINE, WIDEST_CELL, NAME_WIDTH = 0.64, 0.45, 1.3, 7.5, 15
+_COLOURS = {"confusion": "Blues", "transitions": "Oranges"}
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Lengths are in points."""
+
+    size: float
+    texts: list[list[str]]  # With the totals and margins. It is empty if no number fits.
+    widths: np.ndarray
+    heights: np.ndarray
+    is_turned: bool = False  # Whether the numbers run upwards.
+
+
+def draw_matrix(sheet: Sheet, matrix: Matrix, title: str | None, remarks: Remarks) -> None:
+    ax, lettering, count = sheet.ax, sheet.lettering, len(matrix.names)
+    layout = _layout(sheet, matrix)
+    if not layout.texts:
+        remarks.warn(
+            f"The numbers of {count} classes do not fit, so the cells are only shaded. Make the "
+            "figure wider to see them."
+        )
+    x, y = (np.cumsum([0, *sides]) for sides in (layout.widths, layout.heights))
+    if sheet.page_width:
+        sheet.resize(x[-1], y[-1])
+    ax.set(xlim=(0, x[-1]), ylim=(y[-1], 0), aspect="auto")
+    _draw_cells(sheet, matrix, layout, x, y)
+    _name_classes(sheet, matrix, layout, x, y)
+    ax.set_xlabel(matrix.column_title, x=x[count] / x[-1] / 2, **lettering.style())
+    ax.set_ylabel(matrix.row_title, y=1 - y[count] / y[-1] / 2, **lettering.style())
+
+    # On a page, the title and the caption start where the names do.
+    left, width = 0.0, sheet.room
+    if sheet.page_width:
+        left = (sheet.figure.get_tightbbox().x0 * sheet.figure.dpi) / ax.bbox.width
+        width = min(width, max((1 - left) * x[-1], 36 * lettering.size))
+    sheet.add_title(title, width, loc="left", x=left)
+    size = 0.875 * lettering.size
+    ax.annotate(
+        lettering.wrapped(matrix.caption, width, 12, size),
+        (left, 0),
+        (0, -size),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        va="top",
+        linespacing=LINE,
+        **lettering.style(size),
+    )
+
+
+def _layout(sheet: Sheet, matrix: Matrix) -> _Layout:
+    """Try numbers in full, then shortened, then turned upwards, and at last none."""
+    lettering, count = sheet.lettering, len(matrix.names)
+    names = [*matrix.names, matrix.below.name]
+    name_width = min(max(map(lettering.width, names)) / lettering.size, NAME_WIDTH)
+    tallest = 1.25 * sheet.room if sheet.page_width else sheet.size_of(sheet.ax.bbox)[1]
+
+    def room(size: float) -> float:
+        around = (name_width + 0.5) * size + 2.2 * lettering.size
+        return sheet.room - around if sheet.page_width else sheet.room
+
+    attempts = ((False, False, 6.5), (True, False, SMALLEST_TEXT), (True, True, SMALLEST_TEXT))
+    for is_short, is_turned, smallest in attempts:
+        texts = _texts(matrix, is_short)
+        lengths = np.char.str_len(texts) * DIGIT + PADDING
+        if is_turned:
+            widths = np.append(np.full(count, LINE), lengths[:, count:].max(axis=0))
+            heights = np.maximum(lengths[:, :count].max(axis=1), LINE)
+        else:
+            widths = np.append(np.full(count, lengths[:, :count].max()), lengths.max(axis=0)[-2:])
+            widths, heights = np.maximum(widths, LINE), np.full(count + 2, LINE)
+        for size in np.arange(lettering.size, smallest - 0.01, -0.25):
+            spare = room(size) / size - widths.sum()
+            if spare >= 0 and size * heights.sum() <= tallest:
+                widths += np.clip(WIDEST_CELL - widths, 0, spare / len(widths))
+                heights = np.maximum(
+                    heights, min(0.9 * widths[0], 3.2, tallest / size / (count + 2))
+                )
+                return _Layout(size, texts, size * widths, size * heights, is_turned)
+    side = room(SMALLEST_TEXT) / count
+    heights = np.full(count, side if sheet.page_width else tallest / count)
+    return _Layout(SMALLEST_TEXT, [], np.full(count, side), heights)
+
+
+def _texts(matrix: Matrix, is_short: bool) -> list[list[str]]:
+    def number(value: Any, is_share: bool = False) -> str:
+        if value is None:
+            return UNDEFINED
+        if is_share:
+            return f"{100 * value:.{0 if is_short else 1}f}"
+        if not value:
+            return "·" if is_short else "0"
+        if is_short and matrix.cells.max() >= 100:
+            return f"{value:.0f}" if value >= 1 else "<1"
+        return amount(value) if value >= 0.01 else "<0.01"
+
+    def margin(own: Margin) -> list[str]:
+        return [number(value, own.is_share) for value in own.values]
+
+    rows = [*matrix.cells.tolist(), matrix.cells.sum(axis=0).tolist()]
+    return [
+        *(
+            [*map(number, row), number(sum(row)), last]
+            for row, last in zip(rows, [*margin(matrix.right), ""], strict=True)
+        ),
+        [*margin(matrix.below), "", ""],
+    ]
+
+
+def _draw_cells(
+    sheet: Sheet, matrix: Matrix, layout: _Layout, x: np.ndarray, y: np.ndarray
+) -> None:
+    ax, count = sheet.ax, len(matrix.names)
+    # The root keeps small errors visible.
+    colours = colormaps[_COLOURS[matrix.kind]](0.05 + 0.8 * np.sqrt(matrix.shades.clip(0)))
+    colours[np.isnan(matrix.shades)] = to_rgba("0.88")
+    colours[matrix.cells == 0] = to_rgba("white")
+    lines: dict[str, Any] = {"edgecolors": "0.85", "linewidth": layout.size / 24}
+    if not layout.texts:
+        lines = {"rasterized": True}  # Tens of thousands of squares would make a huge file.
+    ax.pcolormesh(x[: count + 1], y[: count + 1], colours, **lines)
+    ax.grid(False)
+    ax.spines[:].set_visible(not layout.texts)
+    if layout.texts:
+        rule: dict[str, Any] = {"colors": INK, "linewidth": layout.size / 14, "clip_on": False}
+        ax.hlines([0, y[count], y[-1]], 0, x[-1], **rule)
+        ax.vlines([0, x[count]], 0, y[-1], **rule)
+    is_dark = np.pad(colours[..., :3] @ [0.3, 0.59, 0.11] < 0.5, (0, 2))
+    for row, texts in enumerate(layout.texts):
+        for column, text in enumerate(texts):
+            if text in ("", "·"):  # A crowded table is easier to read without its zeros.
+                continue
+            ax.text(
+                x[column : column + 2].mean(),
+                y[row : row + 2].mean(),
+                text,
+                ha="center",
+                va="center_baseline",
+                rotation=90 if layout.is_turned and column < count else 0,
+                rotation_mode="anchor",
+                color="white" if is_dark[row, column] else "0.55" if text == "0" else INK,
+                in_layout=False,
+                **sheet.lettering.style(layout.size),
+            )
+
+
+def _name_classes(
+    sheet: Sheet, matrix: Matrix, layout: _Layout, x: np.ndarray, y: np.ndarray
+) -> None:
+    ax, lettering, size = sheet.ax, sheet.lettering, layout.size
+    rows, columns = (
+        [*matrix.names, "Total", own.name][: len(layout.widths)]
+        for own in (matrix.below, matrix.right)
+    )
+
+    def label(axis: Any, edges: np.ndarray, names: list[str], **style: Any) -> None:
+        """If the names would overlap, only every so many are shown."""
+        step = int(np.ceil(1.1 * size / np.diff(edges).min()))
+        centres = (edges[:-1] + edges[1:]) / 2
+        axis.set_ticks(centres[::step], names[::step], **lettering.style(size), **style)
+
+    def fitted(names: list[str], sides: np.ndarray) -> list[str]:
+        lines = np.clip(sides // (1.2 * size), 1, 3).astype(int).tolist()
+        return [
+            lettering.wrapped(name, NAME_WIDTH * size, most, size)
+            for name, most in zip(names, lines, strict=True)
+        ]
+
+    ax.xaxis.tick_top()
+    ax.xaxis.set_label_position("top")
+    ax.tick_params(length=0 if layout.texts else 2, width=0.4, pad=0.45 * size)
+    label(ax.yaxis, y, fitted(rows, layout.heights))
+    widths = layout.widths - 0.4 * size
+    level = [
+        lettering.wrapped(name, width, 3, size) for name, width in zip(columns, widths, strict=True)
+    ]
+    # The names stay level if that cuts no word.
+    if all(text.split() == name.split() for text, name in zip(level, columns, strict=True)):
+        label(ax.xaxis, x, level)
+    else:
+        upright = {"rotation": 90, "ha": "left", "va": "center", "rotation_mode": "anchor"}
+        label(ax.xaxis, x, fitted(columns, layout.widths), **upright)

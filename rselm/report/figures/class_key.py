@@ -37,8 +37,8 @@ class ClassKey:
     @property
     def nodata_style(self) -> dict[str, Any]:
         """White, unless a class is pale. Then it is hatched, on a grey that no class has."""
-        colours = np.array([item.rgb for item in self.listed]).reshape(-1, 3)
-        gaps = {grey: np.abs(colours - grey).max(axis=1).min(initial=255) for grey in _NODATA_GREYS}
+        colours = np.array([item.rgb for item in self.legend])[self.pixels > 0]
+        gaps = {grey: np.abs(colours - grey).max(axis=1).min() for grey in _NODATA_GREYS}
         grey = max(gaps, key=lambda grey: min(gaps[grey], _DISTINCT))
         if gaps[255] >= _DISTINCT:
             return {"facecolor": "white"}

@@ -58,7 +58,7 @@ class Lettering:
         }
 
     def width(self, text: str, size: float | None = None) -> float:
-        font = FontProperties(list(self.families), size=size or self.size)
+        font = FontProperties(family=list(self.families), size=size or self.size)
         measure = text_to_path.get_text_width_height_descent
         return max(measure(line, font, False)[0] for line in self._shown(text).split("\n"))
 
@@ -85,7 +85,7 @@ def _plain(text: str) -> str:
 
 
 def _file_of(family: str) -> str:
-    return fontManager.findfont(FontProperties([family]))
+    return fontManager.findfont(FontProperties(family=[family]))
 
 
 def _letters_of(family: str) -> set[str]:

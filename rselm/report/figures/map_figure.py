@@ -77,7 +77,7 @@ def _lay_out_page(sheet: Sheet, ground: Ground, key: Key, title: str | None, sha
     beside = _legend_beside(sheet, key, room, width, shape) if shape >= FLAT else None
     width = beside or width
     sheet.resize(width, width * shape)
-    sheet.add_title(title, room, loc="left")
+    sheet.add_title(title, min(room, width + 0.5 * room), loc="left")
 
     lines: list[Artist] = []
     if ground.metres_per_x:

@@ -102,8 +102,8 @@ def _confusion(result: Result) -> Matrix:
         shades=cells / np.maximum(cells.sum(axis=0), 1),
         row_title="Map class",
         column_title="Reference class",
-        right=Margin("User's accuracy, %", main.users_accuracy, is_share=True),
-        below=Margin("Producer's accuracy, %", main.producers_accuracy, is_share=True),
+        right=Margin("User's\naccuracy, %", main.users_accuracy, is_share=True),
+        below=Margin("Producer's\naccuracy, %", main.producers_accuracy, is_share=True),
         caption=" ".join([*sentences, "A darker cell holds more of its column."]),
     )
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_rgba
+from matplotlib.patches import Rectangle
 
 from rselm.core.messages import Remarks
 from rselm.core.results.formats import UNDEFINED, amount
@@ -14,6 +15,8 @@ from rselm.report.figures.matrices import Margin, Matrix
 from rselm.report.figures.sheet import Sheet
 
 SMALLEST_TEXT = 4.5  # In points. Smaller text cannot be read in print.
+SMALLEST_IN_FULL = 6.5  # Below this, numbers lose their decimals and commas.
+MOST_WITH_ZEROS = 10
 # These are multiples of the text's size.
 DIGIT, PADDING, LINE, WIDEST_CELL, NAME_WIDTH = 0.64, 0.45, 1.3, 7.5, 15
 _COLOURS = {"confusion": "Blues", "transitions": "Oranges"}
@@ -77,27 +80,37 @@ def _layout(sheet: Sheet, matrix: Matrix) -> _Layout:
         around = (name_width + 0.5) * size + 2.2 * lettering.size
         return sheet.room - around if sheet.page_width else sheet.room
 
-    attempts = ((False, False, 6.5), (True, False, SMALLEST_TEXT), (True, True, SMALLEST_TEXT))
-    for is_short, is_turned, smallest in attempts:
+    is_wrapped = name_width == NAME_WIDTH
+    for is_short, is_turned in ((False, False), (True, False), (True, True)):
         texts = _texts(matrix, is_short)
-        lengths = np.char.str_len(texts) * DIGIT + PADDING
-        if is_turned:
-            widths = np.append(np.full(count, LINE), lengths[:, count:].max(axis=0))
-            heights = np.maximum(lengths[:, :count].max(axis=1), LINE)
-        else:
-            widths = np.append(np.full(count, lengths[:, :count].max()), lengths.max(axis=0)[-2:])
-            widths, heights = np.maximum(widths, LINE), np.full(count + 2, LINE)
+        widths, heights = _least_cells(texts, is_turned)
+        smallest = SMALLEST_TEXT if is_short else SMALLEST_IN_FULL
         for size in np.arange(lettering.size, smallest - 0.01, -0.25):
-            spare = room(size) / size - widths.sum()
-            if spare >= 0 and size * heights.sum() <= tallest:
-                widths += np.clip(WIDEST_CELL - widths, 0, spare / len(widths))
-                heights = np.maximum(
-                    heights, min(0.9 * widths[0], 3.2, tallest / size / (count + 2))
-                )
+            if size * widths.sum() <= room(size) and size * heights.sum() <= tallest:
+                widths = _evened(widths, room(size) / size, WIDEST_CELL)
+                wanted = np.clip(0.9 * np.median(widths), 2 * LINE if is_wrapped else LINE, 3.2)
+                heights = _evened(heights, tallest / size, wanted)
                 return _Layout(size, texts, size * widths, size * heights, is_turned)
     side = room(SMALLEST_TEXT) / count
     heights = np.full(count, side if sheet.page_width else tallest / count)
     return _Layout(SMALLEST_TEXT, [], np.full(count, side), heights)
+
+
+def _least_cells(texts: list[list[str]], is_turned: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The width that each column needs, and the height that each row needs, at a size of 1."""
+    lengths = np.maximum(np.char.str_len(texts) * DIGIT + PADDING, LINE)
+    widths, heights = lengths.max(axis=0), np.full(len(texts), LINE)
+    if is_turned:
+        widths[:-2], heights = LINE, lengths[:, :-2].max(axis=1)
+    # The last column and row have names of two lines.
+    widths[-1], heights[-1] = np.maximum([widths[-1], heights[-1]], 2 * LINE)
+    return widths, heights
+
+
+def _evened(sides: np.ndarray, total: float, most: float) -> np.ndarray:
+    """Lengthen the shortest sides, up to ``most``, while their sum stays within ``total``."""
+    evened = np.maximum(sides, np.linspace(0, most, 200)[:, None])
+    return evened[max(np.count_nonzero(evened.sum(axis=1) <= total) - 1, 0)]
 
 
 def _texts(matrix: Matrix, is_short: bool) -> list[list[str]]:
@@ -107,7 +120,7 @@ def _texts(matrix: Matrix, is_short: bool) -> list[list[str]]:
         if is_share:
             return f"{100 * value:.{0 if is_short else 1}f}"
         if not value:
-            return "·" if is_short else "0"
+            return "0"
         if is_short and matrix.cells.max() >= 100:
             return f"{value:.0f}" if value >= 1 else "<1"
         return amount(value) if value >= 0.01 else "<0.01"
@@ -143,10 +156,15 @@ def _draw_cells(
         rule: dict[str, Any] = {"colors": INK, "linewidth": layout.size / 14, "clip_on": False}
         ax.hlines([0, y[count], y[-1]], 0, x[-1], **rule)
         ax.vlines([0, x[count]], 0, y[-1], **rule)
+        for at in range(count):  # The diagonal is outlined, since it need not be the darkest.
+            cell = Rectangle((x[at], y[at]), layout.widths[at], layout.heights[at], fill=False)
+            ax.add_patch(cell).set(edgecolor="0.35", linewidth=layout.size / 16)
     is_dark = np.pad(colours[..., :3] @ [0.3, 0.59, 0.11] < 0.5, (0, 2))
     for row, texts in enumerate(layout.texts):
         for column, text in enumerate(texts):
-            if text in ("", "·"):  # A crowded table is easier to read without its zeros.
+            is_zero = max(row, column) < count and text == "0"
+            # A large table is easier to read without its zeros.
+            if not text or (is_zero and count > MOST_WITH_ZEROS):
                 continue
             ax.text(
                 x[column : column + 2].mean(),
@@ -156,7 +174,7 @@ def _draw_cells(
                 va="center_baseline",
                 rotation=90 if layout.is_turned and column < count else 0,
                 rotation_mode="anchor",
-                color="white" if is_dark[row, column] else "0.55" if text == "0" else INK,
+                color="white" if is_dark[row, column] else "0.55" if is_zero else INK,
                 in_layout=False,
                 **sheet.lettering.style(layout.size),
             )
@@ -171,11 +189,11 @@ def _name_classes(
         for own in (matrix.below, matrix.right)
     )
 
-    def label(axis: Any, edges: np.ndarray, names: list[str], **style: Any) -> None:
+    def label(axis: Any, edges: np.ndarray, names: list[str]) -> None:
         """If the names would overlap, only every so many are shown."""
         step = int(np.ceil(1.1 * size / np.diff(edges).min()))
         centres = (edges[:-1] + edges[1:]) / 2
-        axis.set_ticks(centres[::step], names[::step], **lettering.style(size), **style)
+        axis.set_ticks(centres[::step], names[::step], **lettering.style(size))
 
     def fitted(names: list[str], sides: np.ndarray) -> list[str]:
         lines = np.clip(sides // (1.2 * size), 1, 3).astype(int).tolist()
@@ -188,13 +206,20 @@ def _name_classes(
     ax.xaxis.set_label_position("top")
     ax.tick_params(length=0 if layout.texts else 2, width=0.4, pad=0.45 * size)
     label(ax.yaxis, y, fitted(rows, layout.heights))
-    widths = layout.widths - 0.4 * size
-    level = [
-        lettering.wrapped(name, width, 3, size) for name, width in zip(columns, widths, strict=True)
-    ]
-    # The names stay level if that cuts no word.
-    if all(text.split() == name.split() for text, name in zip(level, columns, strict=True)):
-        label(ax.xaxis, x, level)
-    else:
-        upright = {"rotation": 90, "ha": "left", "va": "center", "rotation_mode": "anchor"}
-        label(ax.xaxis, x, fitted(columns, layout.widths), **upright)
+    # The names stay level if that cuts no word, even at a slightly smaller size.
+    for small in (size, 0.9 * size, 0.8 * size):
+        level = [
+            lettering.wrapped(name, width - 0.4 * small, 3, small)
+            for name, width in zip(columns, layout.widths, strict=True)
+        ]
+        is_whole = [text.split() == name.split() for text, name in zip(level, columns, strict=True)]
+        if (is_level := all(is_whole[: len(matrix.names)])) or 0.9 * small < SMALLEST_TEXT:
+            break
+    if not (is_level and layout.texts):
+        is_whole = [False] * len(columns)
+    label(ax.xaxis, x, np.where(is_whole, level, fitted(columns, layout.widths)).tolist())
+    for text, stays_level in zip(ax.get_xticklabels(), is_whole, strict=False):
+        if stays_level:
+            text.set_fontsize(small)
+        else:
+            text.set(rotation=90, ha="left", va="center", rotation_mode="anchor")

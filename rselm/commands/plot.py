@@ -26,9 +26,10 @@ from rselm.gis.locations import is_url, local_path, shown
 from rselm.maps.class_raster import ClassRaster
 from rselm.maps.overview import Blocks, coverage_of, thinned
 from rselm.report.figures.class_key import ClassKey
+from rselm.report.figures.grid_image import draw_pixels, pixels_needed
 from rselm.report.figures.ground import Ground
 from rselm.report.figures.lettering import Lettering
-from rselm.report.figures.map_figure import draw_frame, draw_pixels, pixels_needed
+from rselm.report.figures.map_figure import draw_frame
 from rselm.report.figures.matrices import Matrix, matrix_of, read_report
 from rselm.report.figures.matrix_figure import draw_matrix
 from rselm.report.figures.sheet import Sheet, drawing, require_drawable, text_size
@@ -184,7 +185,9 @@ def _draw_map(run: Run, raster: ClassRaster, new_sheet: Callable[[list[str]], Sh
         cause = "lies outside the area of its CRS" if grid.crs else "has no CRS"
         run.remarks.warn(f"{raster.name} {cause}, so the figure has no scale bar or north arrow.")
     elif ground.north is None:
-        run.remarks.note(f"North has no one direction on {raster.name}, so there is no arrow.")
+        run.remarks.note(
+            f"There is no arrow, since {raster.name} surrounds a pole or has only a local CRS."
+        )
 
     sheet = new_sheet([*(item.name for item in key.listed), ground.crs_name or ""])
     draw_frame(sheet, grid, ground, key, run.options[TitleOptions].title)

@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-import subprocess
 import sys
 import warnings
 from io import BytesIO
@@ -158,7 +157,8 @@ def test_a_map_without_a_crs_has_neither():
     assert "has no CRS, so the figure has no scale bar" in result.warnings[0]
 
 
-def test_names_show_as_typed_and_the_callers_settings_stay():
+def test_names_show_as_typed_and_the_callers_settings_stay(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)  # Importing it now fails.
     names = ["$x$", "_hidden", "<b>", "a\\b", "absent"]
     with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path"}):
         before = matplotlib.rcParams.copy()
@@ -306,11 +306,3 @@ def test_an_earlier_figure_is_kept():
     with pytest.raises(rselm.OutputError, match="exists"):
         rselm.plot(write_map(), "f.png")
     assert Path("f.png").read_text() == "mine"
-
-
-def test_the_command_needs_no_pyplot_and_prints_only_its_own_words():
-    script = "import sys; sys.modules['matplotlib.pyplot'] = None; import rselm.cli as c; c.main()"
-    line = ["-c", script, "plot", write_map(), "-q", "--dpi", "50", "--title", "\U0003fff0"]
-    done = subprocess.run([sys.executable, *line], capture_output=True, encoding="latin-1")
-    assert (done.returncode, done.stdout.strip()) == (0, "Wrote map_figure.png")
-    assert [text[:26] for text in done.stderr.splitlines()] == ["Warning: No installed font"]

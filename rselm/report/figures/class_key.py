@@ -12,7 +12,8 @@ from rselm.report.figures.sheet import Sheet
 
 # A legend lists all classes up to the first number. Past it, it lists only the largest.
 MOST_LISTED, LARGEST_LISTED = 50, 30
-NAME_WIDTH = 17  # In multiples of the text's size. Longer names are wrapped.
+MOST_IN_FULL_SIZE = 20  # A longer legend has smaller text.
+NAME_WIDTH = 16  # In multiples of the text's size. Longer names are wrapped.
 _NODATA_GREYS = (255, 217, 190, 160, 130)
 _DISTINCT = 50  # Two colours are told apart if red, green or blue differs by this much.
 
@@ -54,9 +55,10 @@ class ClassKey:
         """Draw the legend, in place of any earlier one."""
         lettering, listed = sheet.lettering, self.listed
         edge: dict[str, Any] = {"edgecolor": "0.35", "linewidth": lettering.size / 20}
-        width = min(NAME_WIDTH * lettering.size, sheet.room - 5 * lettering.size)
+        size = lettering.size * (0.875 if len(listed) > MOST_IN_FULL_SIZE else 1)
+        width = max(min(NAME_WIDTH * size, sheet.room - 5 * size), 12 * size)
         entries = [
-            (lettering.wrapped(item.name, width), Patch(facecolor=item.colour, **edge))
+            (lettering.wrapped(item.name, width, size=size), Patch(facecolor=item.colour, **edge))
             for item in listed
         ]
         if self.unlisted:
@@ -68,7 +70,7 @@ class ClassKey:
             [patch for _, patch in entries],
             ["name"] * len(entries),
             ncols=columns,
-            fontsize=lettering.size,
+            fontsize=size,
             frameon=False,
             borderpad=0,
             borderaxespad=0,
@@ -80,5 +82,5 @@ class ClassKey:
             **place,
         )
         for text, (name, _) in zip(drawn.get_texts(), entries, strict=True):
-            text.set(text=name, **lettering.style())
+            text.set(text=name, **lettering.style(size))
         return drawn

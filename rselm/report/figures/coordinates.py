@@ -15,8 +15,9 @@ DIGIT_WIDTH = 0.6  # As a share of the text's size.
 
 def add_coordinates(sheet: Sheet, ground: Ground) -> None:
     ax, size = sheet.ax, TEXT_SCALE * sheet.lettering.size
+    is_in_degrees = ground.unit == "degree" and ground.metres_per_x is not None
     for axis, hemispheres in ((ax.xaxis, "EW"), (ax.yaxis, "NS")):
-        labels = _InFull(hemispheres if ground.unit == "degree" else None)
+        labels = _InFull(hemispheres if is_in_degrees else None)
         axis.set_major_formatter(labels)
         axis.set_major_locator(_Spaced(labels, size))
     ax.tick_params(labelsize=size, length=0.4 * size, width=size / 12, pad=0.3 * size)

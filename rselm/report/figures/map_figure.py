@@ -1,19 +1,17 @@
 """Lay out a map with its frame, legend, scale bar and north arrow."""
 
-import math
 from typing import Any, Protocol
 
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
 from matplotlib.patches import Rectangle
-from matplotlib.transforms import Affine2D, offset_copy
+from matplotlib.transforms import offset_copy
 
 from rselm.gis.grid import Grid
 from rselm.report.figures.coordinates import TEXT_SCALE, add_coordinates
 from rselm.report.figures.ground import Ground
 from rselm.report.figures.scale_and_north import north_arrow, scale_bar
-from rselm.report.figures.sheet import MOST_PIXELS, Sheet
+from rselm.report.figures.sheet import Sheet
 
 TALLEST = 1.15  # The frame's greatest height, as a share of the page's width.
 FLAT = 0.6  # A map with less height for its width has its legend below it.
@@ -49,32 +47,15 @@ def draw_frame(sheet: Sheet, grid: Grid, ground: Ground, key: Key, title: str | 
         _lay_out_axes(sheet, ground, key, title)
 
 
-def pixels_needed(sheet: Sheet, grid: Grid) -> tuple[int, int]:
-    """How many dots the grid's height and width have in the figure."""
-    corners = grid.to_world(np.array([[0, 0], [0, grid.height], [grid.width, 0]]))
-    origin, *ends = sheet.ax.transData.transform(corners) * max(sheet.dpi / sheet.figure.dpi, 1)
-    rows, columns = (min(math.ceil(math.dist(origin, end)), 2 * MOST_PIXELS) for end in ends)
-    return max(rows, 1), max(columns, 1)
-
-
-def draw_pixels(sheet: Sheet, grid: Grid, colours: np.ndarray) -> None:
-    """Draw an image that covers the grid, whichever way the grid is turned."""
-    ax, (left, bottom, right, top) = sheet.ax, grid.bounds
-    extent = (left, right, bottom, top)
-    image = ax.imshow(
-        colours, extent=extent, origin="upper", interpolation="nearest", aspect=ax.get_aspect()
-    )
-    to_pixels = Affine2D().translate(-left, -top)
-    to_pixels.scale(grid.width / (right - left), -grid.height / (top - bottom))
-    image.set_transform(to_pixels + Affine2D(np.reshape(grid.transform, (3, 3))) + ax.transData)
-
-
 def _lay_out_page(sheet: Sheet, ground: Ground, key: Key, title: str | None, shape: float) -> None:
     """Only the map is inside the frame. ``shape`` is its height divided by its width."""
     size = sheet.lettering.size
     room = sheet.room - 2 * size  # The rest is for the coordinates and the ticks.
     width = min(room, TALLEST * sheet.room / shape)
     beside = _legend_beside(sheet, key, room, width, shape) if shape >= FLAT else None
+    if not beside:  # A long legend takes height from the map, so that both fit a sheet of paper.
+        taken = _legend_below(sheet, key, room, _at(sheet, (0, 0), 0, 0))
+        width = min(width, max(TALLEST * sheet.room - taken, FLAT * room) / shape)
     width = beside or width
     sheet.resize(width, width * shape)
     sheet.add_title(title, min(room, width + 0.5 * room), loc="left")
@@ -111,11 +92,13 @@ def _legend_beside(sheet: Sheet, key: Key, room: float, width: float, shape: flo
     return None
 
 
-def _legend_below(sheet: Sheet, key: Key, room: float, place: dict[str, Any]) -> None:
-    """Draw the legend in as many columns as fit."""
+def _legend_below(sheet: Sheet, key: Key, room: float, place: dict[str, Any]) -> float:
+    """Draw the legend in as many columns as fit, and return its height."""
     for columns in range(8, 0, -1):
-        if sheet.size_of(key.draw(sheet, columns, **place).get_window_extent())[0] <= room:
-            return
+        wide, high = sheet.size_of(key.draw(sheet, columns, **place).get_window_extent())
+        if wide <= room:
+            break
+    return high
 
 
 def _lay_out_axes(sheet: Sheet, ground: Ground, key: Key, title: str | None) -> None:

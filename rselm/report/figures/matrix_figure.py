@@ -1,5 +1,6 @@
 """Draw a matrix as a shaded table, with the largest text that fits."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,7 +82,8 @@ def _layout(sheet: Sheet, matrix: Matrix) -> _Layout:
         return sheet.room - around if sheet.page_width else sheet.room
 
     is_wrapped = name_width == NAME_WIDTH
-    for is_short, is_turned in ((False, False), (True, False), (True, True)):
+    could_fit = count * LINE * SMALLEST_TEXT < sheet.room
+    for is_short, is_turned in ((False, False), (True, False), (True, True)) if could_fit else ():
         texts = _texts(matrix, is_short)
         widths, heights = _least_cells(texts, is_turned)
         smallest = SMALLEST_TEXT if is_short else SMALLEST_IN_FULL
@@ -184,42 +186,41 @@ def _name_classes(
     sheet: Sheet, matrix: Matrix, layout: _Layout, x: np.ndarray, y: np.ndarray
 ) -> None:
     ax, lettering, size = sheet.ax, sheet.lettering, layout.size
-    rows, columns = (
-        [*matrix.names, "Total", own.name][: len(layout.widths)]
-        for own in (matrix.below, matrix.right)
-    )
-
-    def label(axis: Any, edges: np.ndarray, names: list[str]) -> None:
-        """If the names would overlap, only every so many are shown."""
-        step = int(np.ceil(1.1 * size / np.diff(edges).min()))
-        centres = (edges[:-1] + edges[1:]) / 2
-        axis.set_ticks(centres[::step], names[::step], **lettering.style(size))
-
-    def fitted(names: list[str], sides: np.ndarray) -> list[str]:
-        lines = np.clip(sides // (1.2 * size), 1, 3).astype(int).tolist()
-        return [
-            lettering.wrapped(name, NAME_WIDTH * size, most, size)
-            for name, most in zip(names, lines, strict=True)
-        ]
-
     ax.xaxis.tick_top()
     ax.xaxis.set_label_position("top")
     ax.tick_params(length=0 if layout.texts else 2, width=0.4, pad=0.45 * size)
-    label(ax.yaxis, y, fitted(rows, layout.heights))
-    # The names stay level if that cuts no word, even at a slightly smaller size.
-    for small in (size, 0.9 * size, 0.8 * size):
-        level = [
-            lettering.wrapped(name, width - 0.4 * small, 3, small)
-            for name, width in zip(columns, layout.widths, strict=True)
-        ]
-        is_whole = [text.split() == name.split() for text, name in zip(level, columns, strict=True)]
-        if (is_level := all(is_whole[: len(matrix.names)])) or 0.9 * small < SMALLEST_TEXT:
-            break
-    if not (is_level and layout.texts):
-        is_whole = [False] * len(columns)
-    label(ax.xaxis, x, np.where(is_whole, level, fitted(columns, layout.widths)).tolist())
-    for text, stays_level in zip(ax.get_xticklabels(), is_whole, strict=False):
-        if stays_level:
-            text.set_fontsize(small)
+    columns, rows = ([*matrix.names, "Total", own.name] for own in (matrix.right, matrix.below))
+    for axis, edges, names in ((ax.xaxis, x, columns), (ax.yaxis, y, rows)):
+        sides = np.diff(edges)
+        # If the names would overlap, only every so many are shown.
+        shown = range(0, len(sides), math.ceil(1.1 * size / sides.min()))
+        lines = np.clip(sides // (1.2 * size), 1, 3).astype(int).tolist()
+        texts = [lettering.wrapped(names[at], NAME_WIDTH * size, lines[at], size) for at in shown]
+        axis.set_ticks((edges[1:] - sides / 2)[shown], texts, **lettering.style(size))
+
+    level, small = _level_names(sheet, columns, layout) if layout.texts else ({}, size)
+    labels = ax.get_xticklabels()
+    ax.set_xticklabels([level.get(at, label.get_text()) for at, label in enumerate(labels)])
+    for at, label in enumerate(labels):
+        if at in level:
+            label.set_fontsize(small)
         else:
-            text.set(rotation=90, ha="left", va="center", rotation_mode="anchor")
+            label.set(rotation=90, ha="left", va="center", rotation_mode="anchor")
+
+
+def _level_names(sheet: Sheet, names: list[str], layout: _Layout) -> tuple[dict[int, str], float]:
+    """The columns' names that need not be turned, by position, and their size.
+
+    The classes' names stay level if that cuts none of their words, even at a smaller size.
+    """
+    for size in np.maximum(layout.size * np.array([1, 0.9, 0.8]), SMALLEST_TEXT):
+        level = {}
+        for at, (name, width) in enumerate(zip(names, layout.widths, strict=True)):
+            text = sheet.lettering.wrapped(name, width - 0.4 * size, 3, size)
+            if text.split() == name.split():
+                level[at] = text
+            elif at < len(names) - 2:
+                break
+        else:
+            return level, size
+    return {}, layout.size

@@ -3,16 +3,19 @@
 The scene is three vertical stripes, one a class. Every default map of it equals ``TRUTH``.
 """
 
+import csv
 import os
 import subprocess
 import sys
 from pathlib import Path
+from xml.sax.saxutils import quoteattr
 
 import geopandas
 import numpy as np
 import rasterio
 import shapely
 from rasterio.transform import Affine
+from scipy import ndimage
 
 import rselm
 
@@ -159,3 +162,38 @@ def measured(path="composed/c.tif"):
     with rasterio.open(path) as source:
         scales, offsets = (np.array(v)[:, None, None] for v in (source.scales, source.offsets))
         return source.read(masked=True) * scales + offsets
+
+
+def speckled(seed, shape=(37, 45), classes=4, noise=0.3, gaps=0.05):
+    """A map of blobs with speckle. Its codes start at 1, and 0 is nodata."""
+    rng = np.random.default_rng(seed)
+    blobs = ndimage.gaussian_filter(rng.normal(size=(classes, *shape)), (0, 2.5, 2.5)).argmax(0) + 1
+    values = np.where(rng.random(shape) < noise, rng.integers(1, classes + 1, shape), blobs)
+    return np.where(rng.random(shape) < gaps, 0, values).astype("uint8")
+
+
+def write_map(path, values, names=None, **profile):
+    """A map as another program would save it. ``names`` go into a QGIS style, by code."""
+    write_raster(path, values, **{"nodata": 0} | profile)
+    if names:
+        names = names if isinstance(names, dict) else dict(enumerate(names, 1))
+        entries = "".join(
+            f'<paletteEntry value="{code}" label={quoteattr(name)} color="#{code * 7919:06x}"/>'
+            for code, name in names.items()
+        )
+        Path(path).with_suffix(".qml").write_text(f"<qgis>{entries}</qgis>", "utf-8")
+    return path
+
+
+def patches(values):
+    """Each pixel's patch of one value, counted from 1, with 0 for nodata."""
+    numbers = np.zeros(values.shape, int)
+    for value in np.unique(values[values > 0]):
+        own = ndimage.label(values == value)[0]
+        numbers += np.where(own > 0, own + numbers.max(), 0)
+    return numbers
+
+
+def read_csv(path):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))

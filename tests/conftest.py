@@ -1,4 +1,5 @@
 import os
+from functools import partial
 
 import builders
 import pytest
@@ -68,3 +69,9 @@ def data():
     if not builders.DATA.is_dir():
         pytest.skip("the real data are absent; RSELM_TEST_DATA names their folder")
     return builders.DATA
+
+
+@pytest.fixture
+def window_side(monkeypatch):
+    """Sets the side of the windows in which maps are worked on, so that small maps have seams."""
+    return partial(monkeypatch.setattr, "rselm.maps.patches.windows.WINDOW_SIDE")

@@ -8,11 +8,11 @@ import numpy as np
 from rselm.accuracy.stratified import allocate, sample_size
 from rselm.commands import COMMANDS
 from rselm.core import limits
-from rselm.core.arguments import Nodata, PathLike, Progress
+from rselm.core.arguments import MapLike, Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.messages import counted, listing
-from rselm.core.options import ClassifiedOptions, SampleOptions, WriteOptions
-from rselm.core.results import Result, Sample, Stratum
+from rselm.core.options import SampleOptions, WriteOptions
+from rselm.core.results import Sample, Stratum
 from rselm.core.results.record import file_of
 from rselm.errors import OutputError
 from rselm.gis.grid import Window
@@ -25,15 +25,17 @@ from rselm.gis.vectors.validation_points import (
 )
 from rselm.mapping.sources import EXISTING_MAP, MapWindows
 from rselm.mapping.streaming import Sink, stream
-from rselm.maps.class_raster import ClassRaster, open_class_raster
-from rselm.maps.styles import write_labelling_form
+from rselm.maps.class_raster import ClassRaster
+from rselm.maps.transitions import possible_transitions
+from rselm.maps.vector_styles import layer_style
 from rselm.running.destinations import Destination, for_points
+from rselm.running.open_map import open_map
 from rselm.running.run import Run, running
 
 
 @COMMANDS["points"].public
 def points(
-    map: PathLike | Result,
+    map: MapLike,
     output: PathLike | None = None,
     *,
     standard_error: float = 0.015,
@@ -53,8 +55,8 @@ def points(
 
     Parameters
     ----------
-    map : path or Result
-        A raster of classes, or the result of `classify` or `predict`.
+    map : path or result
+        A raster of classes, or the result of a command that wrote one.
     output : path, optional
         The GeoPackage, or a folder for it. By default it is ``<map>_points.gpkg``.
     standard_error : float
@@ -96,8 +98,7 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
 
 def _points(run: Run, map: PathLike, output: PathLike | None) -> Sample:
     design = run.options[SampleOptions]
-    nodata = run.options[ClassifiedOptions].nodata
-    raster = open_class_raster(map, "map", nodata, (), run.remarks).merged_by_name(run.remarks)
+    raster = open_map(run, map, most=limits.CLASSES)
     destination, legend = for_points(output, map), raster.legend
     if labelled := count_labelled(destination.main):
         raise OutputError(
@@ -139,12 +140,9 @@ def _points(run: Run, map: PathLike, output: PathLike | None) -> Sample:
     }
     with destination.outputs.staging(raster.files, run.options[WriteOptions].overwrite) as stage:
         write_points(stage(destination.main), "points", raster.grid, pixel_ids, fields)
-        write_labelling_form(
-            stage(destination.main.with_suffix(".qml")),
-            CLASS_FIELD,
-            STRATUM_FIELD,
-            legend.names,
-        )
+        names = possible_transitions(raster) or legend.names
+        form = layer_style(choices=(CLASS_FIELD, names), hidden=STRATUM_FIELD)
+        stage(destination.main.with_suffix(".qml")).write_text(form, "utf-8")
     run.remarks.note(
         "Fill in the field 'class' in QGIS, then run rselm assess with --design stratified."
     )

@@ -31,6 +31,7 @@ SceneLike: TypeAlias = _OneScene | Sequence[_OneScene | Sequence[PathLike]]
 FeaturesLike: TypeAlias = PathLike | GeoDataFrame
 Bands: TypeAlias = str | int | Sequence[str | int]
 Names: TypeAlias = str | Sequence[str]
+MapLike: TypeAlias = PathLike | Convertible
 Merges: TypeAlias = Names | Mapping[str, str]
 Nodata: TypeAlias = float | str | Sequence[float | str]
 # It is called with the share of the work that is done, from 0 to 1, and the name of the step.

@@ -2,10 +2,10 @@
 
 import colorsys
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -166,6 +166,26 @@ class Legend:
             classes.append(LandClass(code, name, colour))
             taken.add(colour)
         return Legend(tuple(classes), self.own_codes)
+
+
+class Reclassed(NamedTuple):
+    """A legend that replaces another, and the position in it of each class of the other."""
+
+    legend: Legend
+    positions: list[int]
+
+    @classmethod
+    def of(cls, classes: Sequence[LandClass], own_codes: bool = True) -> "Reclassed":
+        """``classes`` is what each class becomes. Those that get the same code become the first."""
+        by_code = {item.code: item for item in reversed(classes)}
+        order = {code: at for at, code in enumerate(sorted(by_code))}
+        legend = Legend(tuple(by_code[code] for code in order), own_codes)
+        return cls(legend, [order[item.code] for item in classes])
+
+    def convert(self, classes: np.ndarray) -> np.ndarray:
+        """An array of positions in the other legend, as positions in this one."""
+        table = np.array([*self.positions, self.legend.no_class], self.legend.no_class.dtype)
+        return table.take(classes, mode="clip")
 
 
 def _without_code(item: LandClass) -> str:

@@ -25,21 +25,52 @@ class GroundArea:
             self._nominal = (
                 abs(grid.transform.determinant) * grid.crs.linear_units_factor[1] ** 2 / 1e4
             )
+        # The ratio of a pixel's area, as it is counted, to its area on the ellipsoid.
+        self._scale = 1.0
         if self._lattice is not None and np.allclose(
             self._lattice, self._nominal, NOMINAL_TOLERANCE, 0
         ):
-            self._lattice = None
+            self._scale, self._lattice = self._nominal / self._lattice.mean(), None
+
+    @property
+    def pixel_hectares(self) -> float:
+        """The area of an average pixel."""
+        return self._nominal if self._lattice is None else float(self._lattice.mean())
+
+    @property
+    def is_known(self) -> bool:
+        return not np.isnan(self.pixel_hectares)
+
+    def hectares(self, window: Window) -> np.ndarray | float:
+        """The area of each pixel of a window, or one area if all have the same."""
+        if self._lattice is None:
+            return self._nominal
+        rows = _interpolation(window.top, window.bottom, self._grid.height)
+        columns = _interpolation(window.left, window.right, self._grid.width)
+        return rows @ self._lattice @ columns.T
+
+    def from_ellipsoid(self, hectares: float) -> float:
+        """An area on the ellipsoid, measured as this grid's pixels are."""
+        return hectares * self._scale
 
     def tally(self, classes: np.ndarray, window: Window, count: int) -> np.ndarray:
         """Pixels (row 0) and hectares (row 1) of the first ``count`` classes in a window."""
-        flat = classes.ravel()
+        flat, areas = classes.ravel(), self.hectares(window)
         pixels = count_values(flat, count)
-        if self._lattice is None:
-            return np.array([pixels, pixels * self._nominal])
-        rows = _interpolation(window.top, window.bottom, self._grid.height)
-        columns = _interpolation(window.left, window.right, self._grid.width)
-        areas = rows @ self._lattice @ columns.T
+        if not isinstance(areas, np.ndarray):
+            return np.array([pixels, pixels * areas])
         return np.array([pixels, np.bincount(flat, areas.ravel(), count)[:count]])
+
+    def sum_by(self, keys: np.ndarray, window: Window) -> tuple[np.ndarray, ...]:
+        """The keys that occur in a window, with the pixels and hectares of each."""
+        flat, areas = keys.ravel(), self.hectares(window)
+        # Only the first pixel of each run of equal keys is sorted, which is much quicker.
+        starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
+        found, key = np.unique(flat[starts], return_inverse=True)
+        pixels = np.bincount(key, np.diff(starts, append=len(flat)))
+        if not isinstance(areas, np.ndarray):
+            return found, pixels, pixels * areas
+        return found, pixels, np.bincount(key, np.add.reduceat(areas.ravel(), starts))
 
 
 def count_values(values: np.ndarray, count: int) -> np.ndarray:

@@ -28,6 +28,7 @@ from rselm.gis.shared_tiles import SharedTiles
 from rselm.gis.signing import signed
 from rselm.gis.truncation import require_complete
 from rselm.gis.warping.layers import warped
+from rselm.gis.warping.nearest import same_pixels
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError, CRSError)
 RASTER_SUFFIXES = (
@@ -236,6 +237,12 @@ class Rasters:
             return file.warps[key].read(indexes, window=window.ranges)
 
         return self._read(path, read)
+
+    def read_on(self, path: str, own: Grid, grid: Grid, window: Window) -> np.ndarray:
+        """The first band of a raster whose grid is ``own``, in a window of another grid."""
+        if same := same_pixels(own, grid, window):
+            return self.read(path, [1], same)[0]
+        return self.read_warped(path, grid, window)
 
     def read_overview(self, path: str, index: int) -> np.ndarray:
         """A band's smallest overview, which is quick to read. It is empty if there is none."""

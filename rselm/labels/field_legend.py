@@ -9,11 +9,9 @@ from rselm.core import limits
 from rselm.core.class_names import look_alike
 from rselm.core.legend import NO_CLASS, Legend
 from rselm.core.messages import Remarks, counted, listing
-from rselm.errors import InputError
 from rselm.labels.class_field import could_be_classes, rank
 from rselm.labels.fields import Field, Key
-
-LARGEST_CODE = 2**31 - 2
+from rselm.maps.user_legend import usable_code
 
 
 def read_classes(
@@ -46,10 +44,9 @@ def read_classes(
             "are mistakes, give them their codes."
         )
     codes |= {key: code for code, key in enumerate(uncoded, max(codes.values(), default=0) + 1)}
-    if max(map(abs, codes.values())) > LARGEST_CODE:
-        raise InputError(f"{source} has class codes beyond {LARGEST_CODE:,}. Use smaller ones.")
     legend = Legend.of(
-        {code: names.get(key, str(code)) for key, code in codes.items()}, has_own_codes
+        {usable_code(code, source): names.get(key, str(code)) for key, code in codes.items()},
+        has_own_codes,
     )
     positions = {key: legend.codes.index(code) for key, code in codes.items()}
     classes = [NO_CLASS if key is None else positions[key] for key in field.keys]

@@ -9,7 +9,7 @@ import numpy as np
 
 from rselm.core import limits
 from rselm.core.class_names import name_key
-from rselm.core.legend import Legend
+from rselm.core.legend import Legend, Reclassed
 from rselm.core.messages import Remarks, listing
 from rselm.core.parsers import Fill
 from rselm.errors import InputError
@@ -18,9 +18,10 @@ from rselm.gis.grid import Grid, Window, window_shape
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand, describe_file
 from rselm.gis.rasters import Rasters, raster_path
-from rselm.maps.stored_names import read_stored_names, sidecars_of
+from rselm.gis.warping.nearest import same_pixels
+from rselm.maps.stored_names import NAMES_OF_NO_CLASS, read_stored_names, sidecars_of
+from rselm.maps.user_legend import UserLegend
 
-_NAMES_OF_NO_CLASS = ("unclassified", "nodata", "background", "maskedpixels")
 # The first of these that occurs is the fill. 0 is last: beside another, it is more likely a class.
 _USUAL_FILL = (-32768, -9999, -999, 65535, 32767, 255, -128, 0)
 
@@ -47,6 +48,8 @@ class ClassRaster:
 
     def read(self, window: Window, rasters: Rasters, grid: Grid | None = None) -> np.ndarray:
         """Each pixel's position in the legend, or its ``no_class``. ``grid`` is another grid."""
+        if grid and (same := same_pixels(self.grid, grid, window)):
+            grid, window = None, same
         if grid is None:
             values = rasters.read(self.band.path, [1], window)[0]
         else:
@@ -67,19 +70,33 @@ class ClassRaster:
             classes[rasters.read_mask(self.band.path, 1, window) == 0] = none
         return classes
 
+    def reclassed(self, new: Reclassed) -> "ClassRaster":
+        positions = {value: new.positions[at] for value, at in self.positions.items()}
+        return replace(self, legend=new.legend, positions=positions)
+
     def recoded(self, codes: Mapping[int, int]) -> "ClassRaster":
         """A copy in which classes have other codes. Those that get the same code become one."""
-        new = [codes.get(item.code, item.code) for item in self.legend]
-        classes = {
-            code: replace(
-                item, code=code, name=str(code) if item.name == str(item.code) else item.name
+        new = ((codes.get(item.code, item.code), item) for item in self.legend)
+        classes = [
+            replace(item, code=code, name=str(code) if item.name == str(item.code) else item.name)
+            for code, item in new
+        ]
+        return self.reclassed(Reclassed.of(classes))
+
+    def with_legend(self, user: UserLegend | None, remarks: Remarks) -> "ClassRaster":
+        if user is None:
+            return self
+        raster = self.reclassed(user.applied_to(self.legend, self.name, remarks))
+        return replace(raster, files=self.files + user.files, was_numbered=False)
+
+    def warn_if_only_numbered(self, other: Legend, source: str, remarks: Remarks) -> None:
+        """Warn if another file's bare codes would be matched to codes that rselm made up."""
+        if self.was_numbered and self.legend.has_names and not other.has_names:
+            codes = listing((f"{item.code} = {item.name}" for item in self.legend), 20)
+            remarks.warn(
+                f"{source} has only codes, and rselm numbered the map's classes itself. Check "
+                f"that they mean: {codes}."
             )
-            for code, item in reversed(list(zip(new, self.legend, strict=True)))
-        }
-        order = sorted(classes)
-        positions = {value: order.index(new[at]) for value, at in self.positions.items()}
-        legend = Legend(tuple(classes[code] for code in order))
-        return replace(self, legend=legend, positions=positions)
 
     def merged_by_name(self, remarks: Remarks, except_names: Collection[str] = ()) -> "ClassRaster":
         """A copy in which values that have the same name are one class, with the lowest code."""
@@ -124,7 +141,11 @@ def open_class_raster(
     extents = [band.grid.window]
     if near:
         extents = windows_under(footprint(band.grid, near, name, remarks), near, band.grid)
-    codes = _scan(band, extents, missing, name, most if source.is_own_output else limits.CLASSES)
+    most = most if source.is_own_output else limits.CLASSES
+    if source.is_own_output:
+        remedy = "Merge some with rselm clean --merge."
+        limits.require_at_most(len(stated), most, f"Classes in {name}", remedy)
+    codes = _scan(band, extents, missing, name, most)
     is_undeclared = nodata is None and not missing and not source.is_own_output
     known = {*known_codes, *stored.class_values}
     fill = _likely_fill(codes, stored.legend, known) if is_undeclared else None
@@ -161,13 +182,21 @@ def open_class_raster(
     )
 
 
-def _likely_fill(codes: set[int], legend: Legend, known_codes: Collection[int]) -> int | None:
-    named = {
+def named_codes(location: Any) -> set[int]:
+    """The codes that are stored with a map as classes with names."""
+    return _named(read_stored_names(raster_path(location, "map"), Remarks()).legend)
+
+
+def _named(legend: Legend) -> set[int]:
+    return {
         item.code
         for item in legend
-        if name_key(item.name) not in (str(item.code), *_NAMES_OF_NO_CLASS)
+        if name_key(item.name) not in (str(item.code), *NAMES_OF_NO_CLASS)
     }
-    unexplained = codes - named - set(known_codes)
+
+
+def _likely_fill(codes: set[int], legend: Legend, known_codes: Collection[int]) -> int | None:
+    unexplained = codes - _named(legend) - set(known_codes)
     # In a black and white image, 255 is a class.
     usual = (0,) if codes == {0, 255} else _USUAL_FILL
     return next((value for value in usual if value in unexplained), None)

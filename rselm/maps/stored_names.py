@@ -22,6 +22,7 @@ from rselm.gis.locations import shown
 from rselm.gis.rasters import GDAL_ERRORS, OWN_TAG, open_raster
 from rselm.maps.styles import NAME_USAGE, VALUE_USAGE, style_files
 
+NAMES_OF_NO_CLASS = ("unclassified", "nodata", "background", "maskedpixels")
 _MINIMUM_USAGE, _MAXIMUM_USAGE = "3", "4"
 # What the column of names is usually called in an attribute table, the most telling first.
 _NAME_COLUMNS = (
@@ -69,6 +70,11 @@ def read_stored_names(path: str, remarks: Remarks) -> StoredNames:
             return StoredNames(legend, source, class_values)
     # QGIS labels each value with its own number by default. Such a style still gives the colours.
     return StoredNames(found[0][2], "", class_values)
+
+
+def classes_of_style(root: Element) -> tuple[LandClass, ...]:
+    """The classes in a raster's QGIS style."""
+    return _classes(_from_style(root))
 
 
 def sidecars_of(path: Path) -> list[Path]:

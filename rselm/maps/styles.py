@@ -34,27 +34,6 @@ def write_styles(
     code_page.write_text("UTF-8")
 
 
-def write_labelling_form(path: Path, field: str, hidden: str, names: list[str]) -> None:
-    """Write a QGIS style that offers the classes in a drop-down list, and hides one field."""
-    root = Element("qgis", version="3.22.0", styleCategories="Fields|Forms|AttributeTable")
-    fields = SubElement(root, "fieldConfiguration")
-    widget = SubElement(SubElement(fields, "field", name=field), "editWidget", type="ValueMap")
-    options = SubElement(SubElement(widget, "config"), "Option", type="Map")
-    choices = SubElement(options, "Option", type="List", name="map")
-    for name in names:
-        SubElement(
-            SubElement(choices, "Option", type="Map"),
-            "Option",
-            type="QString",
-            name=name,
-            value=name,
-        )
-    SubElement(SubElement(fields, "field", name=hidden), "editWidget", type="Hidden")
-    columns = SubElement(SubElement(root, "attributetableconfig"), "columns")
-    SubElement(columns, "column", type="field", name=hidden, hidden="1", width="-1")
-    _write_xml(path, root)
-
-
 def write_colour_style(path: Path, ranges: list[tuple[int, float, float]]) -> None:
     """Write a QGIS style for a scene. Red, green and blue each have a band's number and range.
 
@@ -78,9 +57,13 @@ def write_colour_style(path: Path, ranges: list[tuple[int, float, float]]) -> No
     _write_xml(path, root)
 
 
-def _write_xml(path: Path, root: Element) -> None:
+def as_xml(root: Element) -> str:
     ElementTree.indent(root)
-    path.write_text(ElementTree.tostring(root, encoding="unicode"), "utf-8")
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def _write_xml(path: Path, root: Element) -> None:
+    path.write_text(as_xml(root), "utf-8")
 
 
 def _paletted_style(legend: Legend) -> Element:

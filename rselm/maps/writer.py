@@ -1,7 +1,7 @@
 """Write tiled, compressed GeoTIFFs with overviews, window by window."""
 
 import errno
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn, Self
@@ -12,7 +12,7 @@ import rasterio
 from rasterio.enums import Resampling
 
 from rselm.core.bands import Band
-from rselm.core.legend import NO_CLASS, Legend
+from rselm.core.legend import Legend
 from rselm.gis.grid import Grid, Window
 from rselm.gis.raster_file import COMPOSITE
 from rselm.gis.rasters import GDAL_ERRORS, OWN_TAG, gdal_settings, root_cause
@@ -125,18 +125,20 @@ class RasterWriter:
 class MapWriter(RasterWriter):
     """Takes positions in the legend, and stores class codes in the smallest type that fits."""
 
-    def __init__(self, path: Path, grid: Grid, legend: Legend) -> None:
+    def __init__(
+        self, path: Path, grid: Grid, legend: Legend, tags: Mapping[str, str] | None = None
+    ) -> None:
         dtype, nodata = _encoding(legend.codes)
         super().__init__(path, grid, ["class"], dtype, nodata)
-        self._codes = np.full(NO_CLASS + 1, nodata, dtype)
+        self._codes = np.full(int(legend.no_class) + 1, nodata, dtype)
         self._codes[: len(legend)] = legend.codes
-        self._dataset.update_tags(**{OWN_TAG: msgspec.json.encode(legend).decode()})
+        self._dataset.update_tags(**{OWN_TAG: msgspec.json.encode(legend).decode()}, **tags or {})
         if dtype in ("uint8", "uint16"):
             colours: dict[int, Any] = {item.code: (*item.rgb, 255) for item in legend}
             self._dataset.write_colormap(1, colours | {nodata: (0, 0, 0, 0)})
 
     def write(self, window: Window, values: np.ndarray) -> None:
-        if self._codes.itemsize == 1:  # bytes.translate is several times as fast as indexing.
+        if self._codes.nbytes == 256:  # bytes.translate is several times as fast as indexing.
             codes = np.frombuffer(values.tobytes().translate(self._codes.tobytes()), "uint8")
         else:
             codes = self._codes.take(values)

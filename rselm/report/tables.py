@@ -1,18 +1,20 @@
 """The JSON and CSV reports."""
 
 import json
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from rselm.core.csv_tables import write_csv
-from rselm.core.results import Result
+from rselm.core.results import Change, Result
+from rselm.core.results.record import Record
 
 
 def as_json(record: Any, ascii_only: bool = False) -> str:
     return json.dumps(record.to_dict(), indent=1, ensure_ascii=ascii_only, allow_nan=False)
 
 
-def write_json(path: Path, result: Result) -> None:
+def write_json(path: Path, result: Record) -> None:
     path.write_text(as_json(result) + "\n", "utf-8")
 
 
@@ -24,4 +26,19 @@ def write_confusion(path: Path, result: Result) -> None:
             [method.name, name, *counts]
             for name, counts in zip(names, method.confusion, strict=True)
         ]
+    write_csv(path, rows)
+
+
+def write_transitions(path: Path, change: Change) -> None:
+    """The from-to matrix with its totals, gains and losses. It is in pixels if there is no CRS."""
+    unit = "pixels" if change.compared.area_ha is None else "area_ha"
+    size, classes = attrgetter(unit), change.classes
+    cells = {(item.before, item.after): size(item) for item in change.transitions}
+    header = [f"{unit}: before (rows) / after (columns)", *(item.name for item in classes)]
+    rows: list[list[object]] = [[*header, "total before", "loss"]]
+    for item in classes:
+        row = (cells.get((item.name, other.name), 0) for other in classes)
+        rows.append([item.name, *row, size(item.before), size(item.loss)])
+    rows.append(["total after", *(size(item.after) for item in classes), size(change.compared), ""])
+    rows.append(["gain", *(size(item.gain) for item in classes), "", size(change.changed)])
     write_csv(path, rows)

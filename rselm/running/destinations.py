@@ -10,6 +10,7 @@ import msgspec
 from rselm.core.arguments import PathLike
 from rselm.core.methods import METHODS
 from rselm.core.options import MapOptions
+from rselm.gis.rasters import RASTER_SUFFIXES
 from rselm.maps.styles import derived_files, style_files
 from rselm.model.files import SUFFIX
 from rselm.running.outputs import Outputs, resolve_output, sibling
@@ -58,12 +59,8 @@ def for_map(
     if model:
         named["model"] = resolve_output(model, main.stem + SUFFIX, (SUFFIX,))
         files.append(named["model"])
-    stale = [file for key in _earlier_rasters(main) for file in _with_styles(main, key)]
-    stale += [
-        file
-        for key in (*keys, *_earlier_rasters(main))
-        for file in derived_files(_raster(main, key))
-    ]
+    stale = _earlier_files(main)
+    stale += [file for key in keys for file in derived_files(_raster(main, key))]
     return Destination(
         main, named | _reports(main), Outputs((*files, *_reports(main).values()), tuple(stale))
     )
@@ -90,9 +87,37 @@ def for_assessment(output: PathLike | None, classified: Any) -> Destination:
 
 def for_points(output: PathLike | None, classified: Any) -> Destination:
     main = resolve_output(output, f"{scene_stem(classified)}_points.gpkg", (".gpkg",))
-    # SQLite would apply an earlier GeoPackage's journal files to the new one.
-    journals = tuple(main.with_name(main.name + ending) for ending in ("-wal", "-shm"))
-    return Destination(main, {"points": main}, Outputs((main, main.with_suffix(".qml")), journals))
+    outputs = Outputs((main, main.with_suffix(".qml")), _journals(main))
+    return Destination(main, {"points": main}, outputs)
+
+
+def for_cleaned(output: PathLike | None, classified: Any) -> Destination:
+    main = resolve_output(output, f"{scene_stem(classified)}_clean.tif", GEOTIFF_SUFFIXES)
+    return _for_derived_map(main, {})
+
+
+def for_change(output: PathLike | None, after: Any) -> Destination:
+    main = resolve_output(output, f"{scene_stem(after)}_change.tif", GEOTIFF_SUFFIXES)
+    reports = {key: path for key, path in _reports(main).items() if key != "confusion_csv"}
+    return _for_derived_map(main, {"transitions_csv": sibling(main, "transitions.csv")} | reports)
+
+
+def for_polygons(output: PathLike | None, classified: Any, has_crs: bool = True) -> Destination:
+    main = resolve_output(output, f"{scene_stem(classified)}_polygons.gpkg", (".gpkg", ".shp"))
+    files, stale = [main], _journals(main)
+    if main.suffix.lower() == ".shp":
+        parts = [".shx", ".dbf", ".cpg", *([".prj"] if has_crs else [])]
+        files += map(main.with_suffix, parts)
+        stale = tuple(map(main.with_suffix, (".prj", ".qix", ".sbn", ".sbx")))
+    # map.qml is the style of map.tif. A GeoPackage needs no such file, since it holds its style.
+    if len(files) > 1 or not any(main.with_suffix(end).exists() for end in RASTER_SUFFIXES):
+        files.append(main.with_suffix(".qml"))
+    return Destination(main, {"polygons": main}, Outputs(tuple(files), stale))
+
+
+def for_areas(output: PathLike | None, classified: Any) -> Destination:
+    main = resolve_output(output, f"{scene_stem(classified)}_areas.csv", (".csv",))
+    return _without_sidecars(main, {"areas": main})
 
 
 def for_figure(output: PathLike | None, source: Any) -> Destination:
@@ -100,6 +125,28 @@ def for_figure(output: PathLike | None, source: Any) -> Destination:
     ending = "_matrix.png" if stem.endswith(".report") else "_figure.png"
     main = resolve_output(output, stem.removesuffix(".report") + ending, FIGURE_SUFFIXES)
     return _without_sidecars(main, {"figure": main})
+
+
+def _for_derived_map(main: Path, reports: dict[str, Path]) -> Destination:
+    """A map that replaces one by classify must not keep that one's confidence or reports."""
+    earlier = [*_earlier_files(main), *_reports(main).values()] if main.exists() else []
+    outputs = Outputs(
+        (main, *style_files(main), *reports.values()), (*derived_files(main), *earlier)
+    )
+    return Destination(main, {"map": main} | reports, outputs)
+
+
+def _journals(path: Path) -> tuple[Path, ...]:
+    """SQLite would apply an earlier GeoPackage's journal files to the new one."""
+    return tuple(path.with_name(path.name + ending) for ending in ("-wal", "-shm"))
+
+
+def _earlier_files(main: Path) -> list[Path]:
+    return [
+        file
+        for key in _earlier_rasters(main)
+        for file in (*_with_styles(main, key), *derived_files(_raster(main, key)))
+    ]
 
 
 def _without_sidecars(main: Path, named: dict[str, Path]) -> Destination:

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from typing import Any
 
 from rselm.core import limits
-from rselm.core.options import ClassifiedOptions
+from rselm.core.options import ClassifiedOptions, LegendOptions
 from rselm.gis.grid import Grid
 from rselm.maps.class_raster import ClassRaster, open_class_raster
+from rselm.maps.user_legend import read_legend
 from rselm.running.run import Run
 
 
@@ -16,8 +17,12 @@ def open_map(
     known_codes: Collection[int] = (),
     near: Grid | None = None,
     most: int = limits.MAP_CLASSES,
+    merges_names: bool = True,
 ) -> ClassRaster:
-    """Apply --nodata and --legend. The other arguments are those of `open_class_raster`."""
+    """Apply --nodata and --legend, and by default make one class of values with the same name."""
     nodata = run.options[ClassifiedOptions].nodata
+    user = read_legend(run.options[LegendOptions].legend, run.remarks)
+    known_codes = [*known_codes, *(user.class_codes if user else ())]
     raster = open_class_raster(location, "map", nodata, known_codes, run.remarks, near, most)
-    return raster.merged_by_name(run.remarks)
+    raster = raster.with_legend(user, run.remarks)
+    return raster.merged_by_name(run.remarks) if merges_names else raster

@@ -23,6 +23,14 @@ def offset_between(source: Grid, grid: Grid) -> tuple[int, int] | None:
     return (int(row), int(column)) if np.abs(shifts - whole).max() < 0.01 else None
 
 
+def same_pixels(source: Grid, grid: Grid, window: Window) -> Window | None:
+    """The window of ``source`` that has exactly the pixels of a window of ``grid``, if any."""
+    if (offset := offset_between(source, grid)) is None:
+        return None
+    moved = window.moved(-offset[0], -offset[1])
+    return moved if moved.overlap(source.window) == moved else None
+
+
 class NearestPixels:
     """It can be sent to another process, and several threads can use it at once."""
 

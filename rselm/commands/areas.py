@@ -1,0 +1,122 @@
+"""The command that tabulates hectares by class and zone."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from rselm.commands import COMMANDS
+from rselm.core.arguments import FeaturesLike, MapLike, Nodata, PathLike, Progress
+from rselm.core.command import Options
+from rselm.core.csv_tables import write_csv
+from rselm.core.messages import listing
+from rselm.core.options import WriteOptions, ZoneOptions
+from rselm.core.results import Area, Areas, ZoneArea
+from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.record import file_of
+from rselm.mapping.zone_areas import ZoneTally
+from rselm.maps.class_raster import ClassRaster
+from rselm.running.destinations import Destination, for_areas
+from rselm.running.open_map import open_map
+from rselm.running.run import Run, running
+
+if TYPE_CHECKING:
+    from rselm.labels.zones import Zones
+
+WHOLE_MAP = "all"
+
+
+@COMMANDS["areas"].public
+def areas(
+    map: MapLike,
+    output: PathLike | None = None,
+    *,
+    zones: FeaturesLike | None = None,
+    zone_field: str | None = None,
+    zone_layer: str | None = None,
+    encoding: str | None = None,
+    nodata: Nodata | None = None,
+    legend: PathLike | None = None,
+    jobs: int | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Areas:
+    """Write a CSV with the columns zone, code, class, pixels and area_ha.
+
+    Parameters
+    ----------
+    map : path or result
+        A raster of classes, or the result of a command that wrote one.
+    output : path, optional
+        The CSV, or a folder for it. By default it is ``<map>_areas.csv``.
+    zones : path or GeoDataFrame, optional
+        Polygons in any CRS. They may overlap, and reach past the map. Without them, the whole map
+        is the one zone "all".
+    zone_field, zone_layer : str, optional
+        The field that names the zones, and their layer. Features with one name are one zone.
+    encoding : str, optional
+        The text encoding of a shapefile that has no .cpg file.
+    nodata : float, list of float, or "none", optional
+        The map's value for unclassified pixels.
+    legend, jobs, overwrite, progress
+        As in `classify`.
+
+    Returns
+    -------
+    Areas
+        The rows of the table. The part of a zone that has no class is a row named "not mapped".
+
+    Examples
+    --------
+    >>> import rselm
+    >>> table = rselm.areas("sample_data/truth.tif")
+    >>> [round(row.area_ha) for row in table.areas], table.outputs["areas"]
+    ([2389, 8776, 10499, 7114, 3352], 'truth_areas.csv')
+    """
+    with running(COMMANDS["areas"], locals()) as run:
+        return _areas(run, file_of(map, "map"), output)
+
+
+def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
+    return for_areas(output, arguments["map"])
+
+
+def _areas(run: Run, location: PathLike, output: PathLike | None) -> Areas:
+    raster, destination = open_map(run, location), for_areas(output, location)
+    zones, tally = _open_zones(run, raster), ZoneTally(raster)
+    inputs = (*raster.files, *(zones.files if zones else ()))
+    if not tally.ground.is_known:
+        run.remarks.warn(f"{raster.name} has no CRS, so areas are given in pixels only.")
+    with destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage:
+        tally.count(run.part(0.1, 0.95), zones)
+        classes = tally.whole.by_class(raster.legend)
+        rows = [ZoneArea(WHOLE_MAP, c.code, c.name, c.pixels, c.area_ha) for c in classes]
+        outside = overlap = tally.whole.of(())
+        if zones:
+            rows, outside, overlap = tally.rows(zones), tally.outside, tally.overlap
+            _explain(run, zones, rows, outside, overlap, AreaUnit.of(classes))
+        header = ["zone", "code", "class", "pixels", "area_ha"]
+        write_csv(stage(destination.main), [header, *(vars(row).values() for row in rows)])
+    remarks = run.remarks.notes, run.remarks.warnings
+    return Areas(rows, classes, outside, overlap, destination.listed, *remarks)
+
+
+def _open_zones(run: Run, raster: ClassRaster) -> "Zones | None":
+    if run.options[ZoneOptions].zones is None:
+        return None
+    from rselm.labels.zones import Zones  # geopandas is slow to import.
+
+    return Zones(run.options[ZoneOptions], raster.grid, run.remarks)
+
+
+def _explain(
+    run: Run, zones: "Zones", rows: list[ZoneArea], outside: Area, overlap: Area, unit: AreaUnit
+) -> None:
+    mapped = {row.zone for row in rows if row.code is not None}
+    if empty := [name for name in zones.names if name not in mapped]:
+        run.remarks.warn(f"These zones hold the centre of no mapped pixel: {listing(empty)}.")
+    if overlap.pixels:
+        run.remarks.warn(
+            f"Zones of {zones.name} overlap. Each has its whole area, so they add up to "
+            f"{unit.text(overlap)} more than they cover."
+        )
+    if outside.pixels:
+        run.remarks.note(f"Mapped, but in no zone: {unit.text(outside)}.")

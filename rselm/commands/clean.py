@@ -1,0 +1,132 @@
+"""The command that removes small patches from a map, and merges its classes."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from rselm.commands import COMMANDS
+from rselm.core.arguments import MapLike, Merges, Nodata, PathLike, Progress
+from rselm.core.command import Options
+from rselm.core.messages import listing
+from rselm.core.options import CleanOptions, LegendOptions, MergeOptions, WriteOptions
+from rselm.core.results import Cleaned, Transition
+from rselm.core.results.record import file_of
+from rselm.errors import OptionError
+from rselm.gis.grid import Window
+from rselm.gis.ground_area import GroundArea
+from rselm.mapping.rewriting import rewritten_map, sieved
+from rselm.maps.area_totals import AreaTotals
+from rselm.maps.merging import merge_classes
+from rselm.maps.patches.sieve import MinimumUnit
+from rselm.maps.patches.windows import patch_windows
+from rselm.report.notebook import attach_map
+from rselm.running.destinations import Destination, for_cleaned
+from rselm.running.open_map import open_map
+from rselm.running.run import Run, running
+
+
+@COMMANDS["clean"].public
+def clean(
+    map: MapLike,
+    output: PathLike | None = None,
+    *,
+    min_area: float | None = None,
+    merge: Merges | None = None,
+    nodata: Nodata | None = None,
+    legend: PathLike | None = None,
+    jobs: int | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Cleaned:
+    """Merge the classes of a map into broader ones, and then remove its small patches.
+
+    Parameters
+    ----------
+    map : path or result
+        A raster of classes, or the result of a command that wrote one.
+    output : path, optional
+        The new map, or a folder for it. By default it is ``<map>_clean.tif``.
+    min_area : float, optional
+        The minimum mapping unit in hectares. Each smaller patch, the smallest first, takes the
+        class with which it shares its longest border.
+    merge : str, list of str or dict, optional
+        Rules such as ``"Floodplain=Water"`` or ``"Oak,Pine=Forest"``, or a dict from old to new
+        names. A class is given by its name or its code, and ``*`` stands for any text.
+    nodata : float, list of float, or "none", optional
+        The map's value for unclassified pixels.
+    legend, jobs, overwrite, progress
+        As in `classify`.
+
+    Returns
+    -------
+    Cleaned
+        The area of each class, and how much moved between classes.
+
+    Examples
+    --------
+    >>> import rselm
+    >>> cleaned = rselm.clean("sample_data/truth.tif", min_area=1, merge="2,3=green")
+    >>> [item.name for item in cleaned.classes], cleaned.outputs["map"]
+    (['1', 'green', '4', '5'], 'truth_clean.tif')
+    """
+    with running(COMMANDS["clean"], locals()) as run:
+        return _clean(run, file_of(map, "map"), output)
+
+
+def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
+    asked = (
+        options[CleanOptions].min_area,
+        options[MergeOptions].merge,
+        options[LegendOptions].legend,
+    )
+    if asked == (None, None, None):
+        raise OptionError('Say what to clean, as in --min-area 1 or --merge "Floodplain=Water".')
+    return for_cleaned(output, arguments["map"])
+
+
+def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
+    destination = destination_of(output, {"map": location}, run.options)
+    raster = open_map(run, location)
+    merged = merge_classes(raster.legend, run.options[MergeOptions].merge or (), raster.name)
+    legend, grid, ground = merged.legend, raster.grid, GroundArea(raster.grid)
+    pairs, width = AreaTotals(ground.is_known), int(legend.no_class) + 1
+
+    def read(window: Window) -> np.ndarray:
+        return merged.convert(raster.read(window, run.rasters))
+
+    def measure(task: tuple[Window, np.ndarray | None]) -> tuple[np.ndarray, Any]:
+        window, new = task
+        old = raster.read(window, run.rasters)
+        new = merged.convert(old) if new is None else new
+        return new, ground.sum_by(old * np.uint32(width) + new, window)
+
+    def cleaned(settled: Iterator[np.ndarray | None]) -> Iterator[np.ndarray]:
+        for new, sums in run.map(measure, zip(patch_windows(grid), settled, strict=False)):
+            pairs.add(*sums)
+            yield new
+
+    with destination.outputs.staging(raster.files, run.options[WriteOptions].overwrite) as stage:
+        hectares = run.options[CleanOptions].min_area
+        unit = MinimumUnit(grid, ground, hectares, legend.no_class) if hectares else None
+        with sieved(run.part(0, 0.7), unit, read, stage(destination.main).parent) as settled:
+            new = rewritten_map(
+                run.part(0.7, 1), cleaned(settled()), grid, legend, destination.main, stage
+            )
+        moves = {
+            key: (before, after)
+            for key in pairs.keys
+            if key % width != legend.no_class
+            and (before := raster.legend.classes[key // width]).name
+            != (after := legend.classes[key % width]).name
+        }
+        transitions = [
+            Transition(before.name, after.name, after.code, **vars(pairs.of([key])))
+            for key, (before, after) in moves.items()
+        ]
+        if lost := [item.name for item in new.classes if not item.pixels] if unit else []:
+            run.remarks.warn(f"No patch is left of these classes: {listing(lost)}.")
+        remarks = run.remarks.notes, run.remarks.warnings
+        result = Cleaned(new.classes, transitions, pairs.of(moves), destination.listed, *remarks)
+    attach_map(result, new.picture, legend, grid.pixel_size)
+    return result

@@ -1,0 +1,72 @@
+"""The passes that make a new map from existing ones: sieving, and writing it with its styles."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import repeat
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rselm.core.legend import Legend
+from rselm.core.results import ClassArea
+from rselm.gis.grid import Grid, Window
+from rselm.gis.ground_area import GroundArea
+from rselm.mapping.sinks.pictures import MapPicture
+from rselm.mapping.sources import EXISTING_MAP
+from rselm.mapping.streaming import WindowData
+from rselm.maps.area_totals import AreaTotals
+from rselm.maps.patches.sieve import MinimumUnit, Sieve
+from rselm.maps.patches.windows import patch_windows
+from rselm.maps.styles import write_styles
+from rselm.maps.writer import MapWriter
+from rselm.running.outputs import Stage
+from rselm.running.run import Run
+
+
+class NewMap(NamedTuple):
+    classes: list[ClassArea]
+    picture: np.ndarray
+
+
+@contextmanager
+def sieved(
+    run: Run, unit: MinimumUnit | None, read: Callable[[Window], np.ndarray], folder: Path
+) -> Iterator[Callable[[], Iterator[np.ndarray | None]]]:
+    """A function that gives each of the ``patch_windows`` sieved, or None for each with no unit."""
+    if unit is None:
+        yield lambda: repeat(None)
+        return
+    with tempfile.TemporaryFile(dir=folder) as scratch:
+        sieve, windows = Sieve(unit, scratch), run.track(patch_windows(unit.grid), "Sieving")
+        for part in run.map(lambda window: unit.in_window(read(window), window), windows):
+            sieve.add(part)
+        sieve.settle()
+        yield sieve.results
+
+
+def rewritten_map(
+    run: Run,
+    classes: Iterable[np.ndarray],
+    grid: Grid,
+    legend: Legend,
+    path: Path,
+    stage: Stage,
+    tags: Mapping[str, str] | None = None,
+) -> NewMap:
+    """``classes`` has the positions in the legend of each of the ``patch_windows``."""
+    ground = GroundArea(grid)
+    totals, picture = (
+        AreaTotals(ground.is_known),
+        MapPicture(grid.window, EXISTING_MAP, legend.no_class),
+    )
+    with MapWriter(stage(path), grid, legend, tags) as writer:
+        for window, own in zip(run.track(patch_windows(grid), "Writing"), classes, strict=True):
+            writer.write(window, own[None])
+            totals.add(*ground.sum_by(own, window))
+            picture.add(window, picture.extract(WindowData(window, classes={EXISTING_MAP: own})))
+        writer.finish()
+    areas = totals.by_class(legend)
+    write_styles(path, stage, legend, [item.pixels for item in areas])
+    return NewMap(areas, picture.image)

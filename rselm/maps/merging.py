@@ -1,0 +1,113 @@
+"""Merge classes into broader ones, by rules such as "Oak,Pine=Forest"."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rselm.core.class_names import name_key, tidy_name, usual_colours, whole_number
+from rselm.core.legend import LandClass, Legend, Reclassed
+from rselm.core.messages import listing
+from rselm.errors import InputError, OptionError
+from rselm.maps.user_legend import usable_code
+
+
+def merge_classes(legend: Legend, rules: Sequence[str], source: str) -> Reclassed:
+    """The legend after the rules. ``source`` is what messages call its map."""
+    targets = _targets(legend, rules, source)
+    members: dict[int | str, list[LandClass]] = {}
+    for item, target in targets.items():
+        members.setdefault(_key(target), []).append(item)
+    staying = [item for item in legend if item not in targets]
+    made: dict[int | str, LandClass] = {}
+    # Codes that were asked for come first, so that a new name does not take one of them.
+    for key in sorted(members, key=lambda key: isinstance(key, str)):
+        same = (item for item in staying if key in (item.code, name_key(item.name)))
+        others = [*staying, *made.values()]
+        made[key] = next(same, None) or _new_class(targets[members[key][0]], members[key], others)
+    classes = [made[_key(targets[item])] if item in targets else item for item in legend]
+    return Reclassed.of(classes, legend.own_codes)
+
+
+def merge_in_both(
+    first: Legend, second: Legend, rules: Sequence[str], sources: str
+) -> tuple[Reclassed, Reclassed]:
+    """Apply the rules to two legends. A rule's class need be in only one of them.
+
+    One that has only codes takes the other's names. The codes in a rule are those of the first.
+    """
+    by_name = first.has_names and second.has_names
+    joint, positions = first.union(replace(second, own_codes=False) if by_name else second)
+    if not first.has_names:
+        joint = joint.renamed(dict(zip(positions, second.names, strict=True)))
+    merged = merge_classes(joint, rules, sources)
+    classes = [merged.legend.classes[at] for at in merged.positions]
+    # With no codes of its own, the second is then matched by name alone.
+    theirs = Reclassed.of([classes[at] for at in positions], own_codes=False)
+    return Reclassed.of(classes[: len(first)], first.own_codes), theirs
+
+
+def _key(target: str) -> int | str:
+    return name_key(target) if (code := whole_number(target)) is None else code
+
+
+def _targets(legend: Legend, rules: Sequence[str], source: str) -> dict[LandClass, str]:
+    """The new name or code of each class that a rule names."""
+    targets: dict[LandClass, str] = {}
+    for rule in rules:
+        old, _, new = map(tidy_name, rule.rpartition("="))
+        for item in _named(legend, old, source):
+            if _key(targets.setdefault(item, new)) != _key(new):
+                raise OptionError(
+                    f"--merge puts {item.name} in both {targets[item]} and {new}. Choose one."
+                )
+    wanted = set(map(_key, targets.values()))
+    for item, target in targets.items():
+        if name_key(item.name) in wanted - {_key(target)}:
+            raise OptionError(
+                f"--merge puts classes in {item.name}, and {item.name} in {target}. Name the final "
+                "class of each."
+            )
+    return dict(sorted(targets.items(), key=lambda entry: entry[0].code))
+
+
+def _named(legend: Legend, text: str, source: str) -> Iterator[LandClass]:
+    """A class's name can hold a comma, so the longest run of the parts that names one is taken."""
+    parts = [part for part in re.split(r"(?=[,+])", text) if part.strip(",+ ")]
+    while parts:
+        for end in range(len(parts), 0, -1):
+            term = "".join(parts[:end]).strip(",+ ")
+            if found := _matches(legend, term):
+                break
+        else:
+            raise InputError(
+                f"--merge names {term!r}, which is not a class of {source}. Its classes: "
+                f"{listing(legend.names, 30)}."
+            )
+        yield from found
+        parts = parts[end:]
+
+
+def _matches(legend: Legend, term: str) -> list[LandClass]:
+    """The classes with this name or code. A * stands for any text."""
+    if found := [item for item in legend if name_key(item.name) == name_key(term)]:
+        return found
+    if re.fullmatch(r"-?\d+", term):
+        return [item for item in legend if item.code == int(term)]
+    pattern = ".*".join(map(re.escape, term.split("*")))
+    return [item for item in legend if re.fullmatch(pattern, item.name, re.IGNORECASE)]
+
+
+def _new_class(target: str, members: list[LandClass], others: list[LandClass]) -> LandClass:
+    """It takes the lowest code of its members, and a colour that suits its name or is theirs."""
+    first, codes = members[0], {item.code for item in others}
+    if (code := whole_number(target)) is not None:
+        keeps_name = len(members) == 1 and first.name != str(first.code)
+        name = first.name if keeps_name else str(code)
+        return LandClass(usable_code(code, "--merge"), name, first.colour)
+    if own := [item for item in members if name_key(item.name) == name_key(target)]:
+        first, colours = own[0], []
+    else:
+        colours = usual_colours(target) if len(members) > 1 or first.name == str(first.code) else []
+    taken = {item.colour for item in others}
+    colour = next((colour for colour in colours if colour not in taken), first.colour)
+    return LandClass(max(codes) + 1 if first.code in codes else first.code, target, colour)

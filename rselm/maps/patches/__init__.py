@@ -1,0 +1,1 @@
+"""The patches of a map, found window by window: sieving them, and tracing their outlines."""

@@ -1,0 +1,154 @@
+"""The transitions between two maps: each pixel's pair of classes, and their names and colours."""
+
+import colorsys
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from rselm.core import limits
+from rselm.core.class_names import name_key
+from rselm.core.legend import LandClass, Legend, Reclassed
+from rselm.core.messages import Remarks, listing
+from rselm.errors import InputError
+from rselm.gis.grid import Grid, Window
+from rselm.gis.raster_file import describe_file
+from rselm.gis.rasters import Rasters, open_raster
+from rselm.maps.class_raster import ClassRaster
+from rselm.maps.merging import merge_in_both
+
+# The metadata item of a map of change that lists the classes of its two maps.
+CLASSES_TAG = "RSELM_CHANGE_OF"
+DOUBTFUL_NAME, DOUBTFUL_COLOUR = "doubtful change", "#8d8d8d"
+# A pixel's key is ``classes x its class before + its class after``, or one of these.
+DOUBTFUL, ONE_DATE, NO_DATE = np.arange(65533, 65536, dtype="uint16")
+
+
+@dataclass(frozen=True)
+class MapPair:
+    """Two maps with one legend, read on one grid."""
+
+    before: ClassRaster
+    after: ClassRaster
+    grid: Grid
+    confidences: tuple[tuple[str, Grid], ...] = ()  # Each raster's path and its own grid.
+    min_confidence: float = 0
+
+    @property
+    def legend(self) -> Legend:
+        return self.before.legend
+
+    def classes(self, window: Window, rasters: Rasters) -> list[np.ndarray]:
+        return [own.read(window, rasters, self.grid) for own in (self.before, self.after)]
+
+    def keys(
+        self, before: np.ndarray, after: np.ndarray, window: Window, rasters: Rasters
+    ) -> np.ndarray:
+        keys = before * np.uint16(len(self.legend)) + after
+        for path, grid in self.confidences:
+            is_sure = rasters.read_on(path, grid, self.grid, window) >= self.min_confidence
+            keys[(before != after) & ~is_sure] = DOUBTFUL
+        missing = before == self.legend.no_class, after == self.legend.no_class
+        keys[missing[0] | missing[1]] = ONE_DATE
+        keys[missing[0] & missing[1]] = NO_DATE
+        return keys
+
+    def transition(self, key: int) -> LandClass:
+        """Its code is the two codes side by side, such as 103 for the change from 1 to 3."""
+        codes = self.legend.codes
+        if not 0 <= min(codes) <= max(codes) < 10_000:
+            codes = list(range(1, len(codes) + 1))
+        factor = 10 ** max(len(str(max(codes))), 2)
+        if key == DOUBTFUL:
+            return LandClass(factor**2, DOUBTFUL_NAME, DOUBTFUL_COLOUR)
+        before, after = divmod(key, len(codes))
+        names = self.legend.titles[before], self.legend.titles[after]
+        colour = _colour(self.legend.classes[after], before, after, len(codes))
+        return LandClass(codes[before] * factor + codes[after], _name(*names), colour)
+
+
+def with_one_legend(
+    before: ClassRaster, after: ClassRaster, rules: tuple[str, ...] | None, remarks: Remarks
+) -> tuple[ClassRaster, ClassRaster]:
+    """Match the classes by name. Only a map that has no names is matched by code."""
+    for named, other in ((before, after), (after, before)):
+        named.warn_if_only_numbered(other.legend, other.name, remarks)
+    if rules:
+        own, theirs = merge_in_both(before.legend, after.legend, rules, "either map")
+        before, after = before.reclassed(own), after.reclassed(theirs)
+    shared = set(map(name_key, before.legend.names)) & set(map(name_key, after.legend.names))
+    if before.legend.has_names and after.legend.has_names and not shared:
+        raise InputError(
+            f"{before.name} ({listing(before.legend.names)}) and {after.name} "
+            f"({listing(after.legend.names)}) share no class name. Say which are the same, as in "
+            f'--merge "{after.legend.names[0]}={before.legend.names[0]}".'
+        )
+    legend, positions = before.legend.matched(after.legend, after.name, before.name, remarks)
+    if after.legend.has_names and not before.legend.has_names:
+        legend = legend.renamed(dict(zip(positions, after.legend.names, strict=True)))
+    own_positions = list(range(len(before.legend)))
+    return before.reclassed(Reclassed(legend, own_positions)), after.reclassed(
+        Reclassed(legend, positions)
+    )
+
+
+def confidence_rasters(maps: list[ClassRaster], remarks: Remarks) -> tuple[tuple[str, Grid], ...]:
+    """The rasters that --confidence wrote beside the maps."""
+    found, lacking = [], []
+    for raster in maps:
+        own = Path(raster.band.path)
+        if not (path := own.with_name(f"{own.stem}.confidence{own.suffix}")).is_file():
+            lacking.append(path.name)
+            continue
+        file = describe_file(str(path))
+        if not file.is_own_output and np.nanmax(_glance(str(path)), initial=0) > 1:
+            raise InputError(f"{path} has values above 1. Scale its confidence from 0 to 1.")
+        found.append((str(path), file.grid))
+    if not found:
+        raise InputError(
+            f"--min-confidence needs {' or '.join(lacking)} beside its map. Make the maps with "
+            "--confidence, and compare them before any cleaning."
+        )
+    if lacking:
+        remarks.warn(f"There is no {lacking[0]}, so only the other map's confidence was used.")
+    return tuple(found)
+
+
+def possible_transitions(raster: ClassRaster) -> list[str]:
+    """If it is a map of change, the name of every transition, even of those that it lacks."""
+    with open_raster(raster.band.path) as dataset:
+        names = msgspec.json.decode(dataset.tags().get(CLASSES_TAG, "[]"), type=list[str])
+    return [_name(before, after) for before in names for after in names]
+
+
+def require_few(transitions: int, remarks: Remarks) -> None:
+    remedy = "Merge classes with --merge."
+    limits.require_at_most(transitions, limits.MAP_CLASSES, "Transitions", remedy)
+    if transitions > limits.CLASSES:
+        remarks.warn(
+            f"The map of change has {transitions:,} classes, but rselm points and rselm assess "
+            f"take at most {limits.CLASSES}. {remedy}"
+        )
+
+
+def _glance(path: str) -> np.ndarray:
+    with open_raster(path) as dataset:
+        shape = tuple(min(size, 256) for size in dataset.shape)
+        return dataset.read(1, out_shape=shape, masked=True).compressed()
+
+
+def _name(before: str, after: str) -> str:
+    return f"unchanged {before}" if before == after else f"{before} to {after}"
+
+
+def _colour(item: LandClass, before: int, after: int, classes: int) -> str:
+    """Unchanged land is pale. Change has the hue of what it became, in a shade for what it was."""
+    rgb = np.array(item.rgb) / 255
+    if before == after:
+        rgb = 0.72 + 0.28 * rgb
+    else:
+        hue, _, saturation = colorsys.rgb_to_hls(*rgb)
+        shade = (before - (before > after) + 0.5) / (classes - 1)
+        rgb = np.array(colorsys.hls_to_rgb(hue, 0.2 + 0.42 * shade, min(1.3 * saturation, 1)))
+    return "#" + np.round(255 * rgb).astype("uint8").tobytes().hex()

@@ -37,6 +37,7 @@ from rselm.mapping.sinks.pictures import MapPicture
 from rselm.mapping.sources import EXISTING_MAP, MapWindows
 from rselm.mapping.streaming import stream, stream_labels
 from rselm.maps.class_raster import ClassRaster, open_class_raster
+from rselm.report.label_shapes import LabelShapes
 from rselm.report.pictures import Pictures
 from rselm.running.destinations import Destination, for_assessment
 from rselm.running.run import Run, running
@@ -118,7 +119,8 @@ def _assess(run: Run, map: PathLike, reference: FeaturesLike, output: PathLike |
     destination, inputs = for_assessment(output, map), (*raster.files, *labels.files)
     legend, positions = _joint_legend(raster, labels, run.remarks)
     with destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage:
-        compared = _compare(run.part(0.1, 0.6), raster, labels, positions, len(legend))
+        shapes = LabelShapes(raster.grid.window)
+        compared = _compare(run.part(0.1, 0.6), raster, labels, positions, len(legend), shapes)
         sizes = ClassAreas(GroundArea(raster.grid), legend, EXISTING_MAP)
         picture = MapPicture(raster.grid.window, EXISTING_MAP)
         stream(run.part(0.6, 0.95), MapWindows(raster), [sizes, picture], "Measuring areas")
@@ -139,9 +141,10 @@ def _assess(run: Run, map: PathLike, reference: FeaturesLike, output: PathLike |
             validation=validation,
             methods=[metrics],
         )
-        write_reports(
-            run, result, Pictures(legend, {EXISTING_MAP: picture.image}), destination, stage
+        pictures = Pictures(
+            legend, raster.grid.window, {EXISTING_MAP: picture.image}, labels=shapes
         )
+        write_reports(run, result, pictures, destination, stage)
     return result
 
 
@@ -182,8 +185,14 @@ def _as_in_reference(raster: ClassRaster, labels: Labels, remarks: Remarks) -> C
 
 
 def _compare(
-    run: Run, raster: ClassRaster, labels: Labels, positions: list[int], classes: int
+    run: Run,
+    raster: ClassRaster,
+    labels: Labels,
+    positions: list[int],
+    classes: int,
+    shapes: LabelShapes,
 ) -> ComparedPixels:
+    """The labels are also added to ``shapes``, so that the report need not read them again."""
     finder = PatchFinder(labels)
 
     def read(block: LabelledPixels) -> tuple[LabelledPixels, np.ndarray]:
@@ -193,6 +202,8 @@ def _compare(
     for block, mapped in stream_labels(run, finder, raster.windows, read, "Comparing"):
         is_mapped = mapped != NO_CLASS
         labels.drop(Dropped.ON_NODATA, block.classes[~is_mapped])
+        rows, columns = block.rows + block.window.top, block.columns + block.window.left
+        shapes.add(rows, columns, np.array(positions, "uint8")[block.classes])
         # The piece of a patch, the true class and the mapped class are packed into one number.
         cells = block.pieces << 16 | block.classes.astype("int64") << 8 | mapped
         found.append(np.array(np.unique(cells[is_mapped], return_counts=True)))

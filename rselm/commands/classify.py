@@ -1,6 +1,7 @@
 """The command that trains, validates, maps and reports."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from rselm.commands import COMMANDS
@@ -18,13 +19,13 @@ from rselm.core.command import Options
 from rselm.core.options import MapOptions, SaveOptions, TrainingOptions, WriteOptions
 from rselm.core.results import Result
 from rselm.mapping.adaptation import with_reference
-from rselm.mapping.map_scene import mapped_scene
+from rselm.mapping.map_scene import colour_bands, mapped_scene
 from rselm.model.files import save_model
 from rselm.running.destinations import Destination, for_map
 from rselm.running.run import Run, running
 from rselm.running.write_reports import new_result, write_reports
 from rselm.training.ground_truth import open_inputs, read_ground_truth
-from rselm.training.train import train_and_validate
+from rselm.training.train import label_shapes, train_and_validate
 
 
 @COMMANDS["classify"].public
@@ -207,6 +208,7 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
 
 def _classify(run: Run, scene: SceneLike, labels: FeaturesLike, output: PathLike | None) -> Result:
     inputs = open_inputs(run, [(scene, labels)])
+    colour_bands(run, inputs.scenes[0])
     destination = destination_of(output, {"scene": scene}, run.options)
     with destination.outputs.staging(inputs.files, run.options[WriteOptions].overwrite) as stage:
         truth = read_ground_truth(run.part(0.02, 0.12), inputs)
@@ -220,5 +222,6 @@ def _classify(run: Run, scene: SceneLike, labels: FeaturesLike, output: PathLike
             result = new_result(run, [scene, labels], destination, scene=mapped.scene, **findings)
             if "model" in destination.named:
                 save_model(stage(destination.named["model"]), model, result)
-            write_reports(run, result, mapped.pictures, destination, stage)
+            pictures = replace(mapped.pictures, labels=label_shapes(truth))
+            write_reports(run, result, pictures, destination, stage)
     return result

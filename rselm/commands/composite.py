@@ -17,6 +17,7 @@ from rselm.core.arguments import (
 from rselm.core.command import Options
 from rselm.core.options import AreaOptions, SceneOptions, WriteOptions
 from rselm.core.results import Composite
+from rselm.mapping.map_scene import colour_bands
 from rselm.mapping.sinks.mask_summary import require_valid_pixels
 from rselm.mapping.sinks.pictures import ColourStretch
 from rselm.mapping.sinks.rasters import SceneFile
@@ -89,13 +90,13 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
 
 def _composite(run: Run, location: SceneLike, output: PathLike | None) -> Composite:
     scene = open_scene(location, run.options[SceneOptions], run.options[AreaOptions], run.remarks)
+    stretch = ColourStretch(scene.extent, colour_bands(run, scene))
     destination = for_composite(output, location)
     path, style = destination.outputs.files
     with (
         destination.outputs.staging(scene.files, run.options[WriteOptions].overwrite) as stage,
         SceneWriter(stage(path), scene.grid, scene.bands, scene.dtype, scene.date) as writer,
     ):
-        stretch = ColourStretch(scene.extent, scene.bands)
         summary = survey_scene(run.part(0, 0.9), scene, "Writing", [SceneFile(writer), stretch])
         require_valid_pixels(summary)
         run.tell(0.9, "Building overviews")

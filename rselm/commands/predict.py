@@ -32,12 +32,13 @@ from rselm.core.options import (
 )
 from rselm.core.results import Result
 from rselm.core.results.record import file_of
+from rselm.core.results.scene_text import file_name, pooling_note_in
 from rselm.errors import InputError
 from rselm.gis.locations import is_url, local_path
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import raster_path
 from rselm.mapping.adaptation import adapted, warn_of_vanished_classes
-from rselm.mapping.map_scene import Mapped, mapped_scene
+from rselm.mapping.map_scene import Mapped, colour_bands, mapped_scene
 from rselm.mapping.priors import with_priors
 from rselm.model.files import load_model
 from rselm.model.model import Model
@@ -146,6 +147,9 @@ def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | Non
     chosen = _as_asked(saved, run.options[PredictOptions], run.remarks)
     options, area = run.options[SceneOptions], run.options[AreaOptions]
     opened = _open_for(chosen, training, scene, options, area, run.remarks)
+    colour_bands(run, opened)
+    if pooling := pooling_note_in(training.notes):
+        run.remarks.note(pooling)
 
     def unmasked() -> Scene:
         whole = replace(options, mask=None), replace(area, crop=False)
@@ -236,7 +240,8 @@ def _findings(run: Run, training: Result, mapped: Mapped) -> dict[str, Any]:
     """This scene's areas, beside the figures of the training, with the mapped methods first."""
     order = {name: at for at, name in enumerate(mapped.areas)}
     methods = sorted(training.methods, key=lambda method: order.get(method.name, len(order)))
-    origin = f"From the model's training on {training.scene.name}, not from this map"
+    scenes = "several scenes" if pooling_note_in(training.notes) else file_name(training.scene.name)
+    origin = f"From the model's training on {scenes}, not from this map"
     description = f"{origin}. {training.validation.description}"
     return {
         "scene": mapped.scene,

@@ -17,6 +17,7 @@ from rselm.core.arguments import (
 from rselm.core.command import Options
 from rselm.core.options import WriteOptions
 from rselm.core.results import Result
+from rselm.core.results.scene_text import pooling_note
 from rselm.errors import OptionError
 from rselm.mapping.adaptation import with_reference
 from rselm.model.files import save_model
@@ -127,6 +128,8 @@ def _pairs(scene: Any, labels: Any) -> list[tuple[Any, Any]]:
 
 def _train(run: Run, pairs: list[tuple[Any, Any]], output: PathLike | None) -> Result:
     inputs = open_inputs(run, pairs)
+    if len(pairs) > 1:
+        run.remarks.note(pooling_note([scene.name for scene in inputs.scenes]))
     destination = for_model(output, pairs[0][0])
     with destination.outputs.staging(inputs.files, run.options[WriteOptions].overwrite) as stage:
         truth = read_ground_truth(run.part(0.05, 0.4), inputs)

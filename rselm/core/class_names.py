@@ -11,7 +11,9 @@ _USUAL_COLOURS = {
     "water|lake|river|sea$|ocean|pond|reservoir|subtidal|eau|agua|água|wasser|水": (
         "#2b6cc4 #6fb1ec #173f7d"
     ),
-    "snow|ice$|glacier|cloud": "#eef3f8 #c9d6e2",
+    # Neither is white, since nodata is white in most programs.
+    "cloud": "#c3b8dc #7f7896",
+    "snow|ice$|glacier": "#bfe9f5 #8fcbe0",
     "burn|deforest|clearcut": "#5b3a29 #a3402c",
     "non.?forest": "#d9d28a",
     "forest|tree|wood|conifer|decid|evergreen|forêt|foret|bosque|floresta|wald|林": (

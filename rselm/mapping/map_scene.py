@@ -7,19 +7,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rselm.core.options import ColourOptions
 from rselm.core.results import MappedArea, MethodResult, SceneSummary
 from rselm.gis.ground_area import GroundArea
 from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.sinks.familiarity import FamiliarityCheck
 from rselm.mapping.sinks.mask_summary import FillCheck, StatusCounts, require_valid_pixels
 from rselm.mapping.sinks.observations import Observations
-from rselm.mapping.sinks.pictures import MapPicture, ScenePicture
+from rselm.mapping.sinks.pictures import ConfidencePicture, MapPicture, ScenePicture
 from rselm.mapping.sinks.rasters import MapFile, ProbabilityFiles
+from rselm.mapping.sinks.subgrid import PICTURE_SIDE, SMALL_SIDE
 from rselm.mapping.sources import ClassifiedWindows
 from rselm.mapping.streaming import Sink, stream
 from rselm.maps.styles import write_styles
 from rselm.maps.writer import MapWriter, RasterWriter
 from rselm.model.model import Model
+from rselm.report.colours import ColourBands
 from rselm.report.pictures import Pictures
 from rselm.running.destinations import Destination, map_key
 from rselm.running.outputs import Stage
@@ -42,17 +45,21 @@ class Mapped:
 class _ReportSinks:
     """The sinks that collect areas, pictures and checks while the maps are written."""
 
-    def __init__(self, scene: Scene, model: Model) -> None:
+    def __init__(self, scene: Scene, model: Model, colours: ColourBands) -> None:
         self._scene, self._legend, ground = scene, model.target.legend, GroundArea(scene.grid)
         self.areas = {name: ClassAreas(ground, self._legend, name) for name in model.predictors}
-        self._maps = {name: MapPicture(scene.extent, name) for name in model.predictors}
-        self._colours = ScenePicture(scene.extent, model.inputs.bands)
+        self._maps = {
+            name: MapPicture(scene.extent, name, side=SMALL_SIDE if at else PICTURE_SIDE)
+            for at, name in enumerate(model.predictors)
+        }
+        self._colour_bands, self._colours = colours, ScenePicture(scene, colours)
+        self._confidence = ConfidencePicture(scene.extent, model.target, next(iter(self._maps)))
         self._statuses, self._fill = StatusCounts(scene), FillCheck(scene)
         self._familiarity = FamiliarityCheck(scene, model)
         self._observations = Observations(scene)
 
     def __iter__(self) -> Iterator[Sink]:
-        yield from (*self.areas.values(), *self._maps.values(), self._colours)
+        yield from (*self.areas.values(), *self._maps.values(), self._colours, self._confidence)
         yield from (self._statuses, self._fill, self._familiarity, self._observations)
 
     def summarise(self, run: Run) -> Mapped:
@@ -63,14 +70,21 @@ class _ReportSinks:
         unfamiliar = self._familiarity.report(self._fill.report(run.remarks), run.remarks)
         pictures = Pictures(
             legend=self._legend,
+            extent=scene.extent,
             maps={name: picture.image for name, picture in self._maps.items()},
             colours=self._colours.image,
-            colour_bands=[scene.bands[at] for at in self._colours.shown_bands],
+            colour_bands=self._colour_bands,
+            confidence=self._confidence.image,
             unfamiliar=self._familiarity.image,
             observations=self._observations.image if scene.sources else None,
         )
         areas = {name: sink.areas() for name, sink in self.areas.items()}
         return Mapped(replace(summary, unfamiliar_share=unfamiliar), areas, pictures)
+
+
+def colour_bands(run: Run, scene: Scene) -> ColourBands:
+    """The bands that show the scene. A command calls this early, to refuse a wrong --rgb."""
+    return ColourBands.of(scene, run.options[ColourOptions].rgb)
 
 
 @contextmanager
@@ -85,7 +99,8 @@ def mapped_scene(
     more_sinks: Sequence[Sink] = (),
 ) -> Iterator[Mapped]:
     """Write the maps. Their overviews are built while the caller's ``with`` block runs."""
-    legend, named, totals = model.target.legend, destination.named, _ReportSinks(scene, model)
+    legend, named = model.target.legend, destination.named
+    totals = _ReportSinks(scene, model, colour_bands(run, scene))
     paths = {name: named[map_key(at, name)] for at, name in enumerate(model.predictors)}
     with ExitStack() as stack:
         maps = {

@@ -15,6 +15,7 @@ from rselm.core.results import MethodResult, Reliability, Result
 # The edges of the plot area, in the SVG's units.
 LEFT, RIGHT, TOP, BOTTOM = 62, 505, 12, 262
 BLACK, BLUE, ORANGE, GREY = "#1d2733", "#2b6cc4", "#d9730d", "#9aa5b1"
+SHADED_CLASSES = 30  # With more, the shades around the spectra would only hide each other.
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ def spectra_chart(result: Result) -> Chart | None:
     y = _linear_axis(title.capitalize(), (means - spreads).min(), (means + spreads).max())
     chart = Chart("Class spectra", Axis("Band", -0.3, len(bands) - 0.7, ticks), y)
     for item, mean, spread in zip(classes, means, spreads, strict=True):
-        chart.band(x, mean - spread, mean + spread, item.colour)
+        if len(classes) <= SHADED_CLASSES:
+            chart.band(x, mean - spread, mean + spread, item.colour)
         chart.line(x, mean, item.colour, item.name)
         for at in x.tolist() if len(bands) <= 16 else ():
             chart.dot(at, mean[at], item.colour, 2.5)

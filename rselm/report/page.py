@@ -2,6 +2,7 @@
 
 from concurrent.futures import Executor
 from functools import cache
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,17 @@ import jinja2
 
 from rselm.core.messages import counted
 from rselm.core.results import Result, formats
+from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.scene_text import file_name, pooling_note_in
 from rselm.report import charts
+from rselm.report.file_names import FileNames
 from rselm.report.pictures import Pictures
+from rselm.report.viewer import Viewer, length_text
 from rselm.version import VERSION
+
+_FORMATS = (
+    "percent", "decimal", "amount", "general", "percent_range", "decimal_range", "plus_minus",
+)  # fmt: skip
 
 
 def render(template: str, **values: Any) -> str:
@@ -19,26 +28,35 @@ def render(template: str, **values: Any) -> str:
 
 
 def write_page(path: Path, result: Result, pictures: Pictures | None, pool: Executor) -> None:
-    # Another thread encodes the largest picture while this one compiles the templates.
-    scene_picture = pool.submit(pictures.scene_uri) if pictures else None
+    # Other threads encode the pictures while this one compiles the templates.
+    making = [pool.submit(make) for make in pictures.layer_makers(result)] if pictures else []
+    for template in ("base.html", "parts.html", "viewer.html", "report.html"):
+        _environment().get_template(template)
     main, scene = result.methods[0], result.scene
-    shape = next(iter(pictures.maps.values())).shape if pictures else (1, 1)
+    areas = main.areas or []
+    layers = [layer for future in making if (layer := future.result())]
+    paths = [scene.name, result.settings, result.outputs, [item.name for item in scene.sources]]
     page = render(
         "report.html",
         result=result,
         main=main,
-        title=Path(scene.name).name or scene.name,
-        pictures=pictures,
-        scene_picture=scene_picture,
-        # The picture has the ground's proportions, even if the scene's pixels are not square.
-        aspect=round(shape[1] * scene.pixel_size[0] / (shape[0] * scene.pixel_size[1]), 4),
-        areas={area.code: area for area in main.areas or ()},
+        name=file_name(scene.name),
+        pooling=pooling_note_in(result.notes),
+        short=FileNames(result.command_line, paths, (item.name for item in result.classes)),
+        viewer=Viewer.of(scene, pictures.extent, areas, layers) if pictures else None,
+        areas={area.code: area for area in areas},
+        unit=AreaUnit.of(areas),
         spectra=charts.spectra_chart(result),
         risk=next(filter(None, map(charts.risk_chart, result.methods)), None),
         reliability=charts.reliability_chart(main.reliability),
         frame=charts,
     )
     path.write_text(page, "utf-8")
+
+
+def _asset(name: str) -> str:
+    """A style sheet or script, as it is. It holds no user's text, so it needs no template."""
+    return (resources.files("rselm.report") / "templates" / name).read_text("utf-8")
 
 
 @cache
@@ -51,6 +69,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    names = ("percent", "decimal", "amount", "general", "percent_range", "decimal_range")
-    environment.filters |= {name: getattr(formats, name) for name in names} | {"counted": counted}
+    environment.filters |= {name: getattr(formats, name) for name in _FORMATS}
+    environment.filters |= {"counted": counted, "file_name": file_name, "metres": length_text}
+    environment.globals["asset"] = _asset
     return environment

@@ -1,88 +1,130 @@
-"""The pictures of the scene and its map, as data URIs."""
+"""The pictures that a run collects, and the layers of the viewer that are made from them."""
 
-import base64
-import io
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
-from PIL import Image
 
-from rselm.core.bands import Band, share_a_stretch
 from rselm.core.legend import NO_CLASS, Legend
+from rselm.core.results import MappedArea, Result
+from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.formats import percent
+from rselm.gis.grid import Window
+from rselm.report.colours import ColourBands, Stretch
+from rselm.report.encoding import classes_uri, mask_uri, scene_uri, within
+from rselm.report.label_shapes import LabelShapes
+from rselm.report.viewer import KeyEntry, Layer
 
-FAMILIAR, UNFAMILIAR = (222, 226, 230), (194, 24, 91)
-BLUES = (
-    (214, 229, 244),
-    (168, 204, 230),
-    (112, 170, 212),
-    (62, 130, 190),
-    (26, 88, 156),
-    (12, 48, 104),
-)
+# The most characters that each picture may take. Together they keep a page under 10 MB.
+MAP_LIMIT, SCENE_LIMIT, OTHER_MAPS_LIMIT, SMALL_LIMIT = 2_500_000, 2_500_000, 2_000_000, 400_000
+STRETCH_SIDE = 200  # The stretch is fitted to about this many rows and columns.
+
+MAGENTA = "#e0189a"
+BLUES = ("#d6e5f4", "#a8cce6", "#70aad4", "#3e82be", "#1a589c", "#0c3068")
+CONFIDENCE_STEPS = (50, 60, 70, 80, 90)
+CONFIDENCE_COLOURS = ("#2c115f", "#721f81", "#b73779", "#f1605d", "#feb078", "#fcf1b4")
 
 
 @dataclass(frozen=True)
 class Pictures:
+    """Each array holds every n-th row and column of the extent, with an n of its own."""
+
     legend: Legend
+    extent: Window
     maps: dict[str, np.ndarray]  # By method. A pixel holds its class's position in the legend.
     colours: np.ndarray | None = None  # The scene's bands to show as red, green and blue.
-    colour_bands: list[Band] | None = None
+    colour_bands: ColourBands | None = None
+    confidence: np.ndarray | None = None  # In percent, or NO_CLASS.
     unfamiliar: np.ndarray | None = None  # 1 where unlike the training pixels, 0 or NO_CLASS.
     observations: np.ndarray | None = None  # How many scenes were clear, or -1 for no data.
+    labels: LabelShapes | None = None
 
-    def map_uri(self, method: str) -> str:
-        return _paletted(self.maps[method], [item.rgb for item in self.legend])
+    @property
+    def main_map(self) -> np.ndarray:
+        return next(iter(self.maps.values()))
 
-    def unfamiliar_uri(self) -> str | None:
-        return (
-            None if self.unfamiliar is None else _paletted(self.unfamiliar, [FAMILIAR, UNFAMILIAR])
+    def layer_makers(self, result: Result) -> Iterator[Callable[[], Layer | None]]:
+        """A function for each layer, in the viewer's order, so that threads can share them."""
+        areas = {method.name: method.areas for method in result.methods}
+        for at, name in enumerate(self.maps):
+            limit = OTHER_MAPS_LIMIT // (len(self.maps) - 1) if at else MAP_LIMIT
+            yield partial(self._map, name, areas[name] or [], limit)
+        yield from (self._scene, self._confidence, self._observations)
+        yield partial(self._labels, result)
+        yield partial(self._unfamiliar, result.scene.unfamiliar_share)
+
+    def _map(self, method: str, areas: Sequence[MappedArea], limit: int) -> Layer:
+        unit = AreaUnit.of(areas)
+        key = [
+            KeyEntry(item.name, item.colour, unit.text(area))
+            for item, area in zip(self.legend, areas, strict=True)
+        ]
+        encode = partial(classes_uri, [item.colour for item in self.legend])
+        picture = within(limit, encode, self.maps[method])
+        if len(self.maps) == 1:
+            return Layer("Map", "", key, picture)
+        return Layer(f"Map: {method}", f"The map by the method {method}.", key, picture)
+
+    def _scene(self) -> Layer | None:
+        valid = self.main_map != NO_CLASS
+        if self.colours is None or self.colour_bands is None or not valid.any():
+            return None
+        step = int(np.sqrt(np.count_nonzero(valid))) // STRETCH_SIDE + 1
+        step = step if valid[::step, ::step].any() else 1
+        sample = self.colours[:, ::step, ::step][:, valid[::step, ::step]]
+        stretch = Stretch.fitted(sample, self.colour_bands.bands)
+        return Layer(
+            "Scene",
+            self.colour_bands.caption,
+            picture=within(SCENE_LIMIT, partial(scene_uri, stretch), self.colours),
+            mask=None if valid.all() else within(SMALL_LIMIT, mask_uri, valid),
+            is_scene=True,
         )
 
-    def observation_map(self) -> tuple[str, list[tuple[str, str]]] | None:
-        """The picture of the clear observations, and the text and colour of each of its steps."""
+    def _confidence(self) -> Layer | None:
+        if self.confidence is None:
+            return None
+        starts, caption = CONFIDENCE_STEPS, "How likely the model holds the mapped class to be."
+        names = [f"under {starts[0]}%", *(f"{start} to {start + 10}%" for start in starts)]
+        steps = np.digitize(np.arange(256), [*starts, NO_CLASS]).astype("uint8")[self.confidence]
+        key = list(map(KeyEntry, names, CONFIDENCE_COLOURS))
+        return _stepped("Confidence", caption, key, steps)
+
+    def _observations(self) -> Layer | None:
         if self.observations is None or not (seen := self.observations[self.observations > 0]).size:
             return None
         low, high = int(seen.min()), int(seen.max())
         width = -(-(high - low + 1) // len(BLUES))
         starts = range(low, high + 1, width)
-        ends = [min(start + width - 1, high) for start in starts]
-        texts = [
-            "0",
-            *(f"{a} to {b}" if a < b else str(a) for a, b in zip(starts, ends, strict=True)),
-        ]
         shades = np.linspace(len(BLUES) - 1, 0, len(starts)).round().astype(int)[::-1]
-        colours = [UNFAMILIAR, *(BLUES[shade] for shade in shades)]
-        steps = np.digitize(self.observations, starts)
-        image = np.where(self.observations < 0, NO_CLASS, steps).astype("uint8")
-        legend = [(text, f"#{bytes(rgb).hex()}") for text, rgb in zip(texts, colours, strict=True)]
-        return _paletted(image, colours), legend
+        key = [KeyEntry("0", MAGENTA)]
+        for start, shade in zip(starts, shades, strict=True):
+            end = min(start + width - 1, high)
+            key.append(KeyEntry(f"{start} to {end}" if start < end else str(start), BLUES[shade]))
+        steps = np.where(self.observations < 0, NO_CLASS, np.digitize(self.observations, starts))
+        caption = "The number of scenes in which each place was clear."
+        return _stepped("Clear scenes", caption, key, steps.astype("uint8"))
 
-    def scene_uri(self) -> str | None:
-        """The scene, with each band stretched from its 1st to 99th percentile and brightened."""
-        valid = next(iter(self.maps.values())) != NO_CLASS
-        if self.colours is None or not valid.any():
+    def _labels(self, result: Result) -> Layer | None:
+        if self.labels is None:
             return None
-        image = np.full((*valid.shape, 3), 255, "uint8")
-        layers = [band[valid] for band in self.colours]
-        limits = np.array([np.percentile(v[:: len(v) // 50_000 + 1], [1, 99]) for v in layers])
-        if share_a_stretch(self.colour_bands or ()):
-            limits[:] = limits.min(), limits.max()
-        for at, (values, (low, high)) in enumerate(zip(layers, limits.tolist(), strict=True)):
-            shares = (np.clip(values, low, high) - low) / (high - low or 1)
-            image[..., at][valid] = 255 * shares**0.75
-        return _uri(Image.fromarray(image), "jpeg", quality=88)
+        paths = [(result.classes[at].colour, path) for at, path in self.labels.paths().items()]
+        caption = "The labelled places are outlined, and have the colours of their classes."
+        return Layer("Labels", caption, paths=paths, is_overlay=True)
+
+    def _unfamiliar(self, share: float | None) -> Layer | None:
+        if self.unfamiliar is None or share is None:
+            return None
+        return Layer(
+            "Unfamiliar places",
+            "These are unlike the training pixels, so the measured accuracy may not hold there.",
+            [KeyEntry("unfamiliar", MAGENTA, percent(share))],
+            within(SMALL_LIMIT, partial(classes_uri, [MAGENTA]), np.uint8(1) ^ self.unfamiliar),
+            is_overlay=True,
+        )
 
 
-def _paletted(values: np.ndarray, colours: list[Any]) -> str:
-    image = Image.fromarray(values)
-    image.putpalette(
-        [part for colour in colours for part in colour] + [255] * 3 * (256 - len(colours))
-    )
-    return _uri(image, "png", compress_level=2)
-
-
-def _uri(image: Image.Image, kind: str, **options: Any) -> str:
-    content = io.BytesIO()
-    image.save(content, kind, **options)
-    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+def _stepped(name: str, caption: str, key: list[KeyEntry], steps: np.ndarray) -> Layer:
+    encode = partial(classes_uri, [entry.colour for entry in key])
+    return Layer(name, caption, key, within(SMALL_LIMIT, encode, steps))

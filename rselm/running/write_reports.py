@@ -4,6 +4,7 @@ from typing import Any
 
 from rselm.core import jit
 from rselm.core.results import Result
+from rselm.report.notebook import attach_map
 from rselm.report.page import write_page
 from rselm.report.pictures import Pictures
 from rselm.report.tables import write_confusion, write_json
@@ -38,5 +39,7 @@ def write_reports(
 ) -> None:
     run.tell(0.97, "Writing the report")
     write_page(stage(destination.named["report_html"]), result, pictures, run.pool)
+    if pictures:
+        attach_map(result, pictures.main_map, pictures.legend, result.scene.pixel_size)
     write_json(stage(destination.named["report_json"]), result)
     write_confusion(stage(destination.named["confusion_csv"]), result)

@@ -16,6 +16,7 @@ from rselm.model.mix import OnColumns
 from rselm.model.model import Inputs, Model
 from rselm.model.novelty import fit_novelty
 from rselm.model.target import Classes, measure_classes
+from rselm.report.label_shapes import LabelShapes
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 from rselm.training import diagnostics
@@ -118,6 +119,16 @@ def train_and_validate(run: Run, truth: GroundTruth, priors: str = "equal") -> T
     settings = {name: value for fit in fits.values() for name, value in fit.settings.items()}
     classes = diagnostics.describe_classes(truth, sample, tested)
     return Trained(model, settings, classes, plan.summary, methods, peers, found)
+
+
+def label_shapes(truth: GroundTruth) -> LabelShapes:
+    """The training and validation labels of a run on one scene, for the report's viewer."""
+    [scene] = truth.inputs.scenes
+    shapes = LabelShapes(scene.extent)
+    for pixels in filter(None, (truth.validation, truth.pixels)):
+        rows, columns = np.divmod(pixels.pixel_ids, scene.grid.width)
+        shapes.add(rows, columns, pixels.classes)
+    return shapes
 
 
 def _fit_all(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from rselm.core.results.formats import amount
+from rselm.core.results.formats import UNDEFINED, amount, plus_minus
 
 # A map of fewer hectares, such as a drone's, is shown in square metres.
 SMALL_MAP_HA = 10
@@ -33,8 +33,17 @@ class AreaUnit:
     def value(self, part: Measured) -> float:
         return (part.area_ha or 0) * self.per_hectare if self.per_hectare else part.pixels
 
+    def total(self, parts: Iterable[Measured]) -> float:
+        return sum(map(self.value, parts))
+
     def number(self, part: Measured) -> str:
         return amount(self.value(part))
 
     def text(self, part: Measured) -> str:
         return f"{self.number(part)} {self.name}"
+
+    def estimate(self, hectares: float | None, margin: float | None) -> str:
+        """An area and the half-width of its interval, which are both given in hectares."""
+        if hectares is None or self.per_hectare is None:
+            return UNDEFINED
+        return plus_minus(hectares * self.per_hectare, margin and margin * self.per_hectare)

@@ -1,5 +1,7 @@
 """How numbers are written, in the terminal and in the HTML report alike."""
 
+import math
+
 from rselm.core.results.parts import Interval
 
 UNDEFINED = "n/a"
@@ -17,6 +19,15 @@ def amount(value: float | None) -> str:
     if value is None:
         return UNDEFINED
     return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.2f}"
+
+
+def plus_minus(value: float | None, margin: float | None) -> str:
+    """Such as "641 ± 54". Both have the decimals that give the margin two digits."""
+    if value is None or margin is None:
+        return amount(value)
+    scale = margin or value
+    digits = min(max(1 - math.floor(math.log10(float(f"{scale:.2g}"))), 0), 4) if scale else 0
+    return f"{value:,.{digits}f} ± {margin:,.{digits}f}"
 
 
 def general(value: float | None) -> str:

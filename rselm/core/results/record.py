@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass, replace
 from html import escape
@@ -62,8 +62,14 @@ class Record(ABC):
             f"<div>{escape(part)}</div>" if isinstance(part, str) else _as_html(part)
             for part in _parts(self, with_warnings=True)
         )
+        picture = vars(self).get("_picture", str)()
         # These CSS classes keep a notebook from typesetting a class name such as $x$.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{picture}{"".join(blocks)}</div>'
+
+
+def set_picture(record: Record, as_html: Callable[[], str]) -> None:
+    """Show this above the summary in a notebook. It is no field, so it stays out of the JSON."""
+    object.__setattr__(record, "_picture", as_html)
 
 
 def _unicode_fields(record: Any) -> dict[str, Any]:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rselm.core.messages import counted
-from rselm.core.results.formats import amount, decimal, general, percent, percent_range
+from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.formats import UNDEFINED, amount, decimal, general, percent, percent_range
 from rselm.core.results.parts import (
     AreaAdjusted,
     ClassSummary,
@@ -64,41 +65,43 @@ class Result(Record):
 
     def _summary(self) -> list[Part]:
         main = self.methods[0]
-        areas = {area.code: area.area_ha for area in main.areas or ()}
+        unit = AreaUnit.of(main.areas or ())
+        areas = {area.code: unit.number(area) for area in main.areas or ()}
         if self.command == "predict":
-            return self._prediction_summary(areas)
+            return self._prediction_summary(unit)
         header = ["Class", "Code", "Labelled", "User's", "Producer's"]
         by_class = zip(self.classes, main.users_accuracy, main.producers_accuracy, strict=True)
         rows = [
             [item.name, str(item.code), amount(item.labelled_pixels), *map(percent, accuracies)]
-            + ([amount(areas.get(item.code))] if areas else [])
+            + ([areas.get(item.code, UNDEFINED)] if areas else [])
             for item, *accuracies in by_class
         ]
         return [
             scene_line(self.scene),
-            Table([*header, "Mapped ha"] if areas else header, rows),
+            Table([*header, f"Mapped {unit.name}"] if areas else header, rows),
             *accuracy_summary(self.validation, self.methods + self.peers),
-            *(self._adjusted_summary(main.area_adjusted) if main.area_adjusted else ()),
+            *(self._adjusted_summary(main.area_adjusted, unit) if main.area_adjusted else ()),
         ]
 
-    def _prediction_summary(self, hectares: dict[int, float | None]) -> list[Part]:
+    def _prediction_summary(self, unit: AreaUnit) -> list[Part]:
         """It has no accuracy, since that was measured on the training scene and not on this map."""
-        pixels = {area.code: area.pixels for area in self.methods[0].areas or ()}
+        areas = self.methods[0].areas or []
+        total = unit.total(areas)
         rows = [
-            [item.name, str(code), amount(hectares[code]), percent(own / sum(pixels.values()))]
-            for item, (code, own) in zip(self.classes, pixels.items(), strict=False)
+            [item.name, str(area.code), unit.number(area), percent(unit.value(area) / total)]
+            for item, area in zip(self.classes, areas, strict=False)
         ]
         return [
             scene_line(self.scene),
-            Table(["Class", "Code", "Mapped ha", "Share"], rows),
+            Table(["Class", "Code", f"Mapped {unit.name}", "Share"], rows),
             "This map's accuracy is not known. Measure it with rselm points and rselm assess.",
         ]
 
-    def _adjusted_summary(self, adjusted: AreaAdjusted) -> list[Part]:
+    def _adjusted_summary(self, adjusted: AreaAdjusted, unit: AreaUnit) -> list[Part]:
         rows = (
             [
                 item.name,
-                *map(amount, (own.area_ha, own.area_ha_ci95)),
+                unit.estimate(own.area_ha, own.area_ha_ci95),
                 *map(percent, (own.users_accuracy, own.producers_accuracy)),
             ]
             for item, own in zip(self.classes, adjusted.classes, strict=True)
@@ -106,7 +109,7 @@ class Result(Record):
         return [
             "Those figures count every point alike. Adjusted for area, overall accuracy is "
             f"{percent(adjusted.overall_accuracy)} ± {percent(adjusted.overall_accuracy_ci95)}.",
-            Table(["Class", "Adjusted ha", "95% ±", "User's", "Producer's"], rows),
+            Table(["Class", f"Adjusted {unit.name}, 95%", "User's", "Producer's"], rows),
         ]
 
 

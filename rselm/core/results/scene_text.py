@@ -1,11 +1,48 @@
 """How results print their scene."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 from rselm.core.messages import counted
 from rselm.core.results.formats import amount, general, percent
 from rselm.core.results.parts import SceneSummary
 from rselm.core.results.record import Part, Table
+
+_POOLED = "The model pools "
+
+
+def file_name(path: str) -> str:
+    """The last part of a path of any system, or of a URL."""
+    return _parts(path)[-1]
+
+
+def distinct_names(paths: Sequence[str]) -> list[str]:
+    """File names. Where two files have the same, the first folder that differs is added."""
+    names = []
+    for parts in (every := [_parts(path)[::-1] for path in paths]):
+        alike = [other for other in every if other[0] == parts[0] and other != parts]
+        differing = (
+            folder
+            for at, folder in enumerate(parts)
+            if any(other[at : at + 1] != [folder] for other in alike)
+        )
+        folder = next(differing, None)
+        names.append(f"{parts[0]} in {folder}" if folder else parts[0])
+    return names
+
+
+def pooling_note(scenes: Sequence[str]) -> str:
+    """A model file has a field for only one scene, so a note of its training names them all."""
+    return f"{_POOLED}{len(scenes)} scenes: {', '.join(distinct_names(scenes))}."
+
+
+def pooling_note_in(notes: Sequence[str]) -> str | None:
+    return next((note for note in notes if note.startswith(_POOLED)), None)
+
+
+def _parts(path: str) -> list[str]:
+    # A backslash before "udc" spells out a byte of a name that is not UTF-8.
+    return [part for part in re.split(r"/|\\(?!udc[0-9a-f]{2})", path) if part] or [path]
 
 
 def scene_line(scene: SceneSummary) -> str:

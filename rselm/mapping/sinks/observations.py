@@ -9,7 +9,7 @@ import numpy as np
 from rselm.core.messages import Remarks, listing
 from rselm.core.results import SourceScene
 from rselm.gis.grid import Window
-from rselm.mapping.sinks.subgrid import PICTURE_SIDE, Subgrid
+from rselm.mapping.sinks.subgrid import SMALL_SIDE, Subgrid
 from rselm.mapping.streaming import Sink, WindowData
 from rselm.scenes.scene import CLOUD, OUTSIDE, VALID, Scene
 
@@ -21,10 +21,10 @@ class Observations(Sink):
     takes_empty_windows = True
 
     def __init__(self, scene: Scene) -> None:
-        self._sources, self._subgrid = scene.sources, Subgrid.over(scene.extent, PICTURE_SIDE)
+        self._sources, self._subgrid = scene.sources, Subgrid.over(scene.extent, SMALL_SIDE)
         self._counts = np.zeros((len(scene.sources), 2), "int64")
         # The number of clear observations. It is -1 where no scene has data.
-        self.image = np.full(self._subgrid.shape, -1, "int16")
+        self.image = np.full(self._subgrid.shape if scene.sources else (0, 0), -1, "int16")
         self.extract = partial(_count, self._subgrid)
 
     def add(self, window: Window, part: _Part) -> None:

@@ -1,20 +1,34 @@
 """Sinks that collect the report's pictures, so that they cost no second read."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from rselm.core.bands import Band, share_a_stretch
+from rselm.core.bands import share_a_stretch
 from rselm.core.legend import NO_CLASS
 from rselm.gis.grid import Window
-from rselm.mapping.sinks.subgrid import PICTURE_SIDE, Subgrid
+from rselm.mapping.sinks.subgrid import CONFIDENCE_SIDE, PICTURE_SIDE, SMALL_SIDE, Subgrid
 from rselm.mapping.streaming import Sink, WindowData
+from rselm.model.target import Classes
+from rselm.report.colours import ColourBands, ground_level
+from rselm.scenes.scene import Scene
+
+# A linear stretch ends at this multiple of the ground's brightness, however bright the clouds are.
+BRIGHTEST_GROUND = 5
+_NO_CLASS = np.uint8(NO_CLASS)
 
 
 class MapPicture(Sink):
-    def __init__(self, extent: Window, method: str) -> None:
-        self._subgrid = Subgrid.over(extent, PICTURE_SIDE)
-        self.image = np.full(self._subgrid.shape, NO_CLASS, "uint8")
+    def __init__(
+        self,
+        extent: Window,
+        method: str,
+        no_class: np.unsignedinteger[Any] = _NO_CLASS,
+        side: int = PICTURE_SIDE,
+    ) -> None:
+        self._subgrid = Subgrid.over(extent, side)
+        self.image = np.full(self._subgrid.shape, no_class, no_class.dtype)
         self.extract = partial(_pick_classes, self._subgrid, method)
 
     def add(self, window: Window, part: np.ndarray) -> None:
@@ -22,49 +36,51 @@ class MapPicture(Sink):
 
 
 class ScenePicture(Sink):
-    def __init__(self, extent: Window, bands: list[Band]) -> None:
-        self._subgrid, self.shown_bands = Subgrid.over(extent, PICTURE_SIDE), colour_bands(bands)
-        self.image = np.zeros((3, *self._subgrid.shape), "float32")
-        self.extract = partial(_pick_bands, self._subgrid, self.shown_bands)
+    def __init__(self, scene: Scene, colours: ColourBands) -> None:
+        self._subgrid = Subgrid.over(scene.extent, PICTURE_SIDE)
+        dtype = scene.dtype if scene.dtype.itemsize < 4 else "float32"
+        self.image = np.zeros((3, *self._subgrid.shape), dtype)
+        self.extract = partial(_pick_bands, self._subgrid, colours.positions)
 
     def add(self, window: Window, part: np.ndarray) -> None:
         with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
             self._subgrid.put(self.image, window, part)
 
 
+class ConfidencePicture(Sink):
+    """The probability of the first method's class, in whole percent."""
+
+    def __init__(self, extent: Window, target: Classes, method: str) -> None:
+        self._subgrid = Subgrid.over(extent, CONFIDENCE_SIDE)
+        self.image = np.full(self._subgrid.shape, NO_CLASS, "uint8")
+        self.extract = partial(_pick_confidence, self._subgrid, target, method)
+
+    def add(self, window: Window, part: np.ndarray) -> None:
+        self._subgrid.put(self.image, window, part)
+
+
 class ColourStretch(Sink):
     """Finds the values to show as black and as white."""
 
-    def __init__(self, extent: Window, bands: list[Band]) -> None:
-        self._shown = colour_bands(bands)
-        self._bands, self._parts = [bands[at] for at in self._shown], list[np.ndarray]()
-        self.extract = partial(_pick_valid, Subgrid.over(extent, PICTURE_SIDE), self._shown)
+    def __init__(self, extent: Window, colours: ColourBands) -> None:
+        self._colours, self._parts = colours, list[np.ndarray]()
+        self.extract = partial(_pick_valid, Subgrid.over(extent, SMALL_SIDE), colours.positions)
 
     def add(self, window: Window, part: np.ndarray) -> None:
         self._parts.append(part)
 
     def ranges(self) -> list[tuple[int, float, float]]:
         """For red, green and blue, the band's number and its range in its own units."""
-        values = np.hstack(self._parts).astype(float)
+        values, bands = np.hstack(self._parts).astype(float), self._colours.bands
         ends = np.percentile(values, [2, 98], axis=1).T if values.size else np.array([[0, 1.0]] * 3)
-        ends = np.array(
-            [e * (b.gain or 1) + b.offset for e, b in zip(ends, self._bands, strict=True)]
-        )
-        if share_a_stretch(self._bands):
+        low, span = ends[:, 0], ends[:, 1] - ends[:, 0]
+        if span.all() and 0 < (top := BRIGHTEST_GROUND * ground_level(values, low, span)) < 1:
+            ends[:, 1] = low + top * span
+        ends = np.array([e * (b.gain or 1) + b.offset for e, b in zip(ends, bands, strict=True)])
+        if share_a_stretch(bands):
             ends[:] = ends.min(), ends.max()
-        return [
-            (at + 1, low, high) for at, (low, high) in zip(self._shown, ends.tolist(), strict=True)
-        ]
-
-
-def colour_bands(bands: list[Band]) -> list[int]:
-    """The bands to show as red, green and blue: by role, or else in the order usual in stacks."""
-    roles = [band.role for band in bands]
-    if {"red", "green", "blue"} <= set(roles):
-        return [roles.index(role) for role in ("red", "green", "blue")]
-    if len(bands) <= 3:
-        return [min(at, len(bands) - 1) for at in range(3)]
-    return [2, 1, 0] if len(bands) <= 20 else [len(bands) * part // 16 for part in (4, 2, 1)]
+        numbered = zip(self._colours.positions, ends.tolist(), strict=True)
+        return [(at + 1, low, high) for at, (low, high) in numbered]
 
 
 def _pick_classes(subgrid: Subgrid, method: str, data: WindowData) -> np.ndarray:
@@ -77,3 +93,11 @@ def _pick_bands(subgrid: Subgrid, bands: list[int], data: WindowData) -> np.ndar
 
 def _pick_valid(subgrid: Subgrid, bands: list[int], data: WindowData) -> np.ndarray:
     return _pick_bands(subgrid, bands, data)[:, subgrid.pick(data.valid, data.window)]
+
+
+def _pick_confidence(
+    subgrid: Subgrid, target: Classes, method: str, data: WindowData
+) -> np.ndarray:
+    pick = partial(subgrid.pick, window=data.window)
+    highest = target.probabilities(method, data.sampled_scores(pick), axis=0).max(axis=0)
+    return np.where(pick(data.valid), 100 * highest, NO_CLASS).astype("uint8")

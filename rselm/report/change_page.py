@@ -1,0 +1,71 @@
+"""The self-contained HTML report on the change between two maps."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from rselm.core.legend import Legend
+from rselm.core.results import Change
+from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.scene_text import distinct_names
+from rselm.gis.grid import Window
+from rselm.report.encoding import Encoded, classes_uri, within
+from rselm.report.file_names import FileNames
+from rselm.report.page import render
+from rselm.report.pictures import MAP_LIMIT
+from rselm.report.viewer import KeyEntry, Layer, Viewer
+
+LISTED_TRANSITIONS = 15
+
+
+def write_change_page(
+    path: Path, change: Change, maps: Mapping[str, tuple[np.ndarray, Legend]]
+) -> None:
+    """``maps`` has a picture of legend positions for "before", "after" and "change"."""
+    unit, scene = AreaUnit.of([change.compared]), change.scene
+    names = distinct_names([change.before, change.after])
+    moves = [item for item in change.transitions if item.before != item.after and item.pixels]
+    moves.sort(key=unit.value, reverse=True)
+    layers = [_change_layer(change, *maps["change"], unit)]
+    for date, name in zip(("before", "after"), names, strict=True):
+        key = [KeyEntry(c.name, c.colour, unit.text(getattr(c, date))) for c in change.classes]
+        layers.append(Layer(date.capitalize(), f"The map {name}.", key, _encoded(*maps[date])))
+    paths = [change.before, change.after, change.settings, change.outputs]
+    page = render(
+        "change.html",
+        result=change,
+        names=names,
+        unit=unit,
+        short=FileNames(change.command_line, paths, (item.name for item in change.classes)),
+        viewer=Viewer.of(scene, Window(0, 0, scene.height, scene.width), [change.compared], layers),
+        moves=moves,
+        listed=LISTED_TRANSITIONS,
+        cells={(item.before, item.after): unit.value(item) for item in change.transitions},
+        by_name={item.name: item for item in change.classes},
+    )
+    path.write_text(page, "utf-8")
+
+
+def _change_layer(change: Change, image: np.ndarray, legend: Legend, unit: AreaUnit) -> Layer:
+    """Its key has the largest transitions first, and then the classes that stayed."""
+    by_code = {item.code: item for item in legend}
+    found = sorted((t for t in change.transitions if t.pixels), key=unit.value, reverse=True)
+    moved = [item for item in found if item.before != item.after]
+    stayed = [item for item in found if item.before == item.after]
+    key = [
+        KeyEntry(by_code[item.code].name, by_code[item.code].colour, unit.text(item))
+        for item in moved[:LISTED_TRANSITIONS] + stayed
+    ]
+    if change.doubtful.pixels:
+        doubtful = (item for item in legend if item.name == "doubtful change")
+        key += [KeyEntry(item.name, item.colour, unit.text(change.doubtful)) for item in doubtful]
+    caption = f"The key has the {LISTED_TRANSITIONS} largest of {len(moved):,} kinds of change."
+    return Layer(
+        "Change", caption * (len(moved) > LISTED_TRANSITIONS), key, _encoded(image, legend)
+    )
+
+
+def _encoded(image: np.ndarray, legend: Legend) -> Encoded:
+    return within(MAP_LIMIT, partial(classes_uri, [item.colour for item in legend]), image)

@@ -1,0 +1,139 @@
+"""Which bands show a scene as red, green and blue, and how bright."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rselm.core.bands import Band, OfferedBand, share_a_stretch
+from rselm.core.messages import listing
+from rselm.errors import InputError, OptionError
+from rselm.scenes.band_matching import choose_bands
+from rselm.scenes.scene import Scene
+
+TRUE_COLOUR = ("red", "green", "blue")
+FALSE_COLOUR = ("nir", "red", "green")
+# The ground's mean brightness in the picture, from 0 to 1.
+GROUND_BRIGHTNESS = 0.38
+# The least and the most by which the darkest values are brightened.
+GAINS = (1.3, 30.0)
+
+
+@dataclass(frozen=True)
+class ColourBands:
+    positions: list[int]  # Among the scene's bands.
+    bands: list[Band]
+    are_assumed: bool  # Whether neither their roles nor the user chose them.
+
+    @classmethod
+    def of(cls, scene: Scene, rgb: Sequence[str] | None) -> "ColourBands":
+        """The bands that --rgb names, or else those that give the truest colours."""
+        roles = [band.role for band in scene.bands]
+        known = next((own for own in (TRUE_COLOUR, FALSE_COLOUR) if {*own} <= {*roles}), None)
+        if rgb:
+            positions = [_position(scene, request) for request in rgb]
+        else:
+            positions = [roles.index(role) for role in known] if known else _usual(len(roles))
+        return cls(positions, [scene.bands[at] for at in positions], not rgb and not known)
+
+    @property
+    def caption(self) -> str:
+        red, green, blue = (band.label for band in self.bands)
+        shown = f"{red}, {green} and {blue} as red, green and blue"
+        if len(set(self.positions)) == 1:
+            return f"The scene's {red}, in grey."
+        if tuple(band.role for band in self.bands) == TRUE_COLOUR:
+            return f"The scene in true colour, from {red}, {green} and {blue}."
+        if self.are_assumed:
+            return f"The scene, with {shown}. The colours are only assumed; --rgb chooses others."
+        if any(band.role for band in self.bands):
+            return f"The scene in false colour, with {shown}."
+        return f"The scene, with {shown}, as chosen."
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Turns three bands into bytes. It lifts the dark values, and clips hardly any bright one."""
+
+    low: np.ndarray
+    span: np.ndarray
+    gain: float
+
+    @classmethod
+    def fitted(cls, values: np.ndarray, bands: Sequence[Band]) -> "Stretch":
+        """``values`` is 3 x some valid pixels."""
+        low, high = np.percentile(values.astype(float), [0.5, 99.5], axis=1)
+        if share_a_stretch(bands):
+            low[:], high[:] = low.min(), high.max()
+        span = np.where(high > low, high - low, 1)
+        ground = max(ground_level(values, low, span), 1e-3)
+        gain = GROUND_BRIGHTNESS / (1 - GROUND_BRIGHTNESS) * (1 - ground) / ground
+        return cls(low, span, float(np.clip(gain, *GAINS)))
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """From 3 x rows x columns to rows x columns x 3."""
+        shades = np.empty((*values.shape[1:], 3), "uint8")
+        for at, (low, span) in enumerate(zip(self.low.tolist(), self.span.tolist(), strict=True)):
+            with np.errstate(all="ignore"):  # Invalid pixels can hold anything.
+                lifted = np.subtract(values[at], low, dtype="float32")
+                np.clip(lifted, 0, span, out=lifted)
+                divisor = lifted * ((self.gain - 1) / (255.5 * self.gain))
+                divisor += span / (255.5 * self.gain)
+                shades[..., at] = np.divide(lifted, divisor, out=lifted)
+        return shades
+
+
+def ground_level(values: np.ndarray, low: np.ndarray, span: np.ndarray) -> float:
+    """The mean brightness of the ground, as a share of each band's range.
+
+    Clouds fill the top of the range, however few they are. So only its lower half counts.
+    """
+    brightness = ((values.T - low) / span).clip(0, 1).mean(axis=1)
+    darker = brightness[brightness <= 0.5]
+    return float(darker.mean()) if darker.size else 0.5
+
+
+def _usual(count: int) -> list[int]:
+    """Where red, green and blue usually are in a photograph, a stack and a hyperspectral cube."""
+    if count <= 3:
+        return [min(at, count - 1) for at in range(3)]
+    return [2, 1, 0] if count <= 20 else [count * part // 16 for part in (4, 2, 1)]
+
+
+def _position(scene: Scene, request: str) -> int:
+    """Where a role is in several dates, the first date's band is taken."""
+    used = _used_bands(scene)
+    try:
+        found = choose_bands(used, [request], scene.name)
+    except InputError:
+        found = []
+    if found and (len(found) == 1 or not re.fullmatch(r"[\d\s-]+", request)):
+        return found[0]
+    choices = (f"{b.number} = {b.band.label}" if b.number else b.band.label for b in used)
+    raise OptionError(
+        f"--rgb names {request!r}, which is not one of the bands used: {listing(choices, 16)}. "
+        "Choose three of those, or add it to --bands."
+    )
+
+
+def _used_bands(scene: Scene) -> list[OfferedBand]:
+    """The scene's bands, with the numbers and names by which --bands calls them."""
+    read = list(_bands_in_files(scene))[: scene.recipe.kept if scene.recipe else None]
+    numbered = (
+        OfferedBand(band, own.number, True, own_name=own.own_name or own.band.name)
+        for band, own in zip(scene.bands, read, strict=False)
+    )
+    return [*numbered, *(OfferedBand(band, None, True) for band in scene.bands[len(read) :])]
+
+
+def _bands_in_files(scene: Any) -> Iterator[OfferedBand]:
+    """Only a scene that reads files knows their band numbers. The first such scene decides."""
+    while not hasattr(scene, "file_bands"):
+        members = getattr(scene, "members", ()) or next(
+            iter(getattr(scene, "by_day", {}).values()), ()
+        )
+        if (scene := members[0].scene if members else getattr(scene, "inner", None)) is None:
+            return
+    yield from scene.file_bands

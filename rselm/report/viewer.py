@@ -1,0 +1,100 @@
+"""What the map viewer's template shows: layers, their keys, and the map's size on the ground."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rselm.core.results import SceneSummary
+from rselm.core.results.area_unit import Measured
+from rselm.gis.grid import Window
+from rselm.gis.ground_area import ECCENTRICITY_SQUARED, EQUATOR_RADIUS
+from rselm.report.encoding import Encoded
+
+# A unit of a CRS that is longer than this many metres is a degree.
+LONGEST_LINEAR_UNIT = 5000
+# The scale bar takes up to this share of the map's width.
+BAR_SHARE = 0.25
+
+
+class KeyEntry(NamedTuple):
+    name: str
+    colour: str
+    figure: str = ""
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    caption: str
+    key: Sequence[KeyEntry] = ()
+    picture: Encoded | None = None
+    mask: Encoded | None = None  # Where the picture has data, if it cannot be transparent itself.
+    paths: Sequence[tuple[str, str]] = ()  # Colours and SVG paths, in place of a picture.
+    is_overlay: bool = False  # An overlay is drawn on top of whichever other layer is shown.
+    is_scene: bool = False
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """The first layer is the main map. Lengths are in pixels of the scene."""
+
+    width: int
+    height: int
+    aspect: float  # The width over the height on the ground, where pixels need not be square.
+    pixel_metres: float | None  # A pixel's width on the ground. It is None without a CRS.
+    is_in_degrees: bool
+    layers: list[Layer] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, scene: SceneSummary, extent: Window, parts: Iterable[Measured], layers: list[Layer]
+    ) -> "Viewer":
+        """``parts`` are areas of the map. Their hectares tell the size of a pixel, in any unit."""
+        (height, width), (across, down), parts = extent.shape, scene.pixel_size, list(parts)
+        square_metres = 1e4 * sum(part.area_ha or 0 for part in parts)
+        unit = math.sqrt(square_metres / (sum(part.pixels for part in parts) or 1) / across / down)
+        if is_in_degrees := unit > LONGEST_LINEAR_UNIT:
+            latitude = scene.bounds[3] - down * (extent.top + extent.bottom) / 2
+            east, north = _metres_in_a_degree(latitude)
+            across, down = across * east, down * north
+        elif unit:
+            across, down = across * unit, down * unit
+        aspect = width * across / (height * down)
+        return cls(width, height, aspect, across if unit else None, is_in_degrees, layers)
+
+    def size_of(self, picture: Encoded) -> tuple[int, int]:
+        """The width and height that a picture of every n-th pixel covers. It can overhang."""
+        rows, columns = picture.shape
+        step = max(-(-self.height // rows), -(-self.width // columns))
+        return columns * step, rows * step
+
+    @property
+    def scale_bar(self) -> tuple[float, str] | None:
+        """A round length as a share of the whole map's width, and its text."""
+        if self.pixel_metres is None:
+            return None
+        whole = self.width * self.pixel_metres
+        decade = 10.0 ** math.floor(math.log10(whole * BAR_SHARE))
+        metres = max(decade * n for n in (1, 2, 5) if n == 1 or decade * n <= whole * BAR_SHARE)
+        return metres / whole, length_text(metres)
+
+    @property
+    def step(self) -> int:
+        """The main map's picture has every ``step``-th row and column."""
+        picture = self.layers[0].picture
+        return self.size_of(picture)[0] // picture.shape[1] if picture else 1
+
+
+def length_text(metres: float) -> str:
+    if metres >= 1000:
+        return f"{metres / 1000:.4g} km"
+    return f"{metres:.3g} m" if metres >= 1 else f"{metres * 100:.3g} cm"
+
+
+def _metres_in_a_degree(latitude: float) -> tuple[float, float]:
+    """To the east and to the north, on the WGS 84 ellipsoid."""
+    angle = math.radians(latitude)
+    flattened = 1 - ECCENTRICITY_SQUARED * math.sin(angle) ** 2
+    across = math.radians(EQUATOR_RADIUS) / math.sqrt(flattened)
+    return across * abs(math.cos(angle)), across * (1 - ECCENTRICITY_SQUARED) / flattened

@@ -18,6 +18,7 @@ from rselm.report.pictures import MAP_LIMIT
 from rselm.report.viewer import KeyEntry, Layer, Viewer
 
 LISTED_TRANSITIONS = 15
+KEYED_TRANSITIONS = 30
 
 
 def write_change_page(
@@ -56,15 +57,13 @@ def _change_layer(change: Change, image: np.ndarray, legend: Legend, unit: AreaU
     stayed = [item for item in found if item.before == item.after]
     key = [
         KeyEntry(by_code[item.code].name, by_code[item.code].colour, unit.text(item))
-        for item in moved[:LISTED_TRANSITIONS] + stayed
+        for item in moved[:KEYED_TRANSITIONS] + stayed
     ]
     if change.doubtful.pixels:
         doubtful = (item for item in legend if item.name == "doubtful change")
         key += [KeyEntry(item.name, item.colour, unit.text(change.doubtful)) for item in doubtful]
-    caption = f"The key has the {LISTED_TRANSITIONS} largest of {len(moved):,} kinds of change."
-    return Layer(
-        "Change", caption * (len(moved) > LISTED_TRANSITIONS), key, _encoded(image, legend)
-    )
+    caption = f"The key has the {KEYED_TRANSITIONS} largest of {len(moved):,} kinds of change."
+    return Layer("Change", caption * (len(moved) > KEYED_TRANSITIONS), key, _encoded(image, legend))
 
 
 def _encoded(image: np.ndarray, legend: Legend) -> Encoded:

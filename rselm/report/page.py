@@ -1,8 +1,10 @@
 """The self-contained HTML report."""
 
 from concurrent.futures import Executor
+from contextlib import suppress
 from functools import cache
 from importlib import resources
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +30,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def write_page(path: Path, result: Result, pictures: Pictures | None, pool: Executor) -> None:
-    # Other threads encode the pictures while this one compiles the templates.
+    # Other threads encode the pictures while this one loads the templates.
     making = [pool.submit(make) for make in pictures.layer_makers(result)] if pictures else []
     for template in ("base.html", "parts.html", "viewer.html", "report.html"):
         _environment().get_template(template)
@@ -59,10 +61,23 @@ def _asset(name: str) -> str:
     return (resources.files("rselm.report") / "templates" / name).read_text("utf-8")
 
 
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Compiling the templates takes a tenth of a second, so they are kept beside Python's code."""
+
+    def __init__(self) -> None:
+        folder = Path(cache_from_source(__file__)).parent
+        super().__init__(str(folder), f"template-{VERSION}-{jinja2.__version__}-%s.cache")
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):  # An installation can be read-only.
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rselm.report"),
+        bytecode_cache=_CompiledTemplates(),
         autoescape=True,
         optimized=False,  # A page is rendered once, so optimising it costs more than it saves.
         undefined=jinja2.StrictUndefined,

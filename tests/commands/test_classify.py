@@ -101,7 +101,7 @@ def test_the_reports_agree_with_each_other(sample):
 
 def test_the_page_is_self_contained(sample):
     page = (sample[1] / "map.report.html").read_text("utf-8")
-    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
+    assert set(re.findall(r'(?:src|href)="(?!#)(.{5})', page)) == {"data:"}
     for part in (
         "Class spectra",
         "A-optimal curve",

@@ -263,7 +263,7 @@ def test_names_stay_text_everywhere(names, scene):
     result = rselm.classify(scene, b.polygons(names), "m.tif")
     names = [name.strip("\x07") for name in names]
     page = Path("m.report.html").read_text("utf-8") + result._repr_html_()
-    assert "<script" not in page
+    assert page.count("<script") == 1  # This one is the viewer's.
     assert "a&b" not in page
     assert all(name in str(result) for name in names)
     assert [

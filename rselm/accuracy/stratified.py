@@ -1,6 +1,7 @@
 """Samples stratified by map class: their design and their estimates (Olofsson et al. 2014)."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -44,12 +45,19 @@ def has_few_errors(matrix: np.ndarray) -> np.ndarray:
 
 
 def adjust(
-    matrix: np.ndarray, mapped: np.ndarray, hectares: float | None, codes: list[int]
+    matrix: np.ndarray,
+    mapped: np.ndarray,
+    hectares: float | None,
+    codes: list[int],
+    classes: Sequence[int] | None = None,
 ) -> AreaAdjusted:
     """Area-adjusted accuracies and areas, by equations 1 to 11.
 
     ``mapped`` is the size of each stratum, in any unit, and ``hectares`` that of the whole map. The
     estimates are undefined if a stratum has no point, and the intervals if it has only one.
+
+    The rows of ``matrix`` are the strata. If classes were merged after the sample was drawn, each
+    stratum keeps its own weight, and ``classes`` says which class it belongs to.
 
     Equation 10 gives a class without an observed error an interval of zero, however small the
     sample. So the area of a class with few errors also gets the variance that one more error
@@ -62,20 +70,23 @@ def adjust(
     cells, cell_variance = weights * within, np.square(weights) * spread
 
     shares, share_variance = cells.sum(axis=0), cell_variance.sum(axis=0)
-    own_variance = np.diag(cell_variance)
-    users = np.where(weights[:, 0] > 0, np.diag(within), np.nan)
-    users_variance = np.where(weights[:, 0] > 0, np.diag(spread), np.nan)
-    producers = ratio(np.diag(cells), shares)
+    is_own = np.eye(len(codes), dtype=bool)[slice(None) if classes is None else list(classes)]
+    right, own_variance, class_weights = (
+        np.where(is_own, values, 0).sum(axis=0) for values in (cells, cell_variance, weights)
+    )
+    users = ratio(right, class_weights)
+    users_variance = ratio(own_variance, np.square(class_weights))
+    producers = ratio(right, shares)
     producers_variance = ratio(
         np.square(1 - producers) * own_variance
         + np.square(producers) * np.maximum(share_variance - own_variance, 0),
         np.square(shares),
     )
     one_error = np.nansum(weights * np.square(ratio(weights, points)))
-    share_variance = share_variance + one_error * has_few_errors(matrix)
+    share_variance = share_variance + one_error * has_few_errors(is_own.T.astype(int) @ matrix)
     total = np.nan if hectares is None else hectares
     return AreaAdjusted(
-        overall_accuracy=defined(np.trace(cells)),
+        overall_accuracy=defined(right.sum()),
         overall_accuracy_ci95=defined(Z * np.sqrt(own_variance.sum())),
         classes=[
             AdjustedClass(

@@ -18,7 +18,7 @@ _LABEL_FILES = (
     ".shp", ".gpkg", ".geojson", ".kml", ".kmz", ".gdb", ".fgb", ".gpx", ".zip", ".csv", ".xlsx",
     ".xlsm", ".ods", ".scp", ".scpx", ".gml", ".tab",
 )  # fmt: skip
-_INPUT_OPTIONS = ("mask", "exclude", "validation", "model")
+_INPUT_OPTIONS = ("mask", "exclude", "validation", "model", "zones", "legend")
 _TOO_MANY = "Too many arguments. To name the output, use -o."
 
 

@@ -16,15 +16,24 @@ from rselm.core.arguments import (
     SceneLike,
 )
 from rselm.core.command import Options
-from rselm.core.options import MapOptions, SaveOptions, TrainingOptions, WriteOptions
+from rselm.core.options import (
+    MapOptions,
+    ReviewOptions,
+    SampleTableOptions,
+    SaveOptions,
+    TrainingOptions,
+    WriteOptions,
+)
 from rselm.core.results import Result
 from rselm.mapping.adaptation import with_reference
 from rselm.mapping.map_scene import colour_bands, mapped_scene
+from rselm.mapping.sinks.suggestions import LabelSuggestions
 from rselm.model.files import save_model
 from rselm.running.destinations import Destination, for_map
 from rselm.running.run import Run, running
 from rselm.running.write_reports import new_result, write_reports
 from rselm.training.ground_truth import open_inputs, read_ground_truth
+from rselm.training.sample_table import write_samples
 from rselm.training.train import label_shapes, train_and_validate
 
 
@@ -169,7 +178,7 @@ def classify(
     review : bool
         Also write ``<map>.review.gpkg``, with how each label fared and places to label next.
     save_samples : path, optional
-        Also write the labelled pixels as CSV, with their class, patch, fold and features.
+        Also write the training pixels as CSV, with their class, patch, fold and features.
     jobs : int, optional
         The number of threads. By default there is one for each core.
     overwrite : bool
@@ -203,13 +212,20 @@ def classify(
 
 def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
     methods, model = options[TrainingOptions].mapping_methods, options[SaveOptions].save_model
-    return for_map(output, arguments["scene"], methods, options[MapOptions], model)
+    samples, review = options[SampleTableOptions].save_samples, options[ReviewOptions].review
+    return for_map(output, arguments["scene"], methods, options[MapOptions], model, samples, review)
 
 
 def _classify(run: Run, scene: SceneLike, labels: FeaturesLike, output: PathLike | None) -> Result:
     inputs = open_inputs(run, [(scene, labels)])
     colour_bands(run, inputs.scenes[0])
     destination = destination_of(output, {"scene": scene}, run.options)
+    if review := destination.named.get("review"):
+        # These import geopandas, which is slow, and which labels in a raster do not need.
+        from rselm.labels.review_file import refuse_if_labelled
+        from rselm.training.review import write_review
+
+        refuse_if_labelled(review)
     with destination.outputs.staging(inputs.files, run.options[WriteOptions].overwrite) as stage:
         truth = read_ground_truth(run.part(0.02, 0.12), inputs)
         priors = run.options[MapOptions].priors or "equal"
@@ -217,7 +233,14 @@ def _classify(run: Run, scene: SceneLike, labels: FeaturesLike, output: PathLike
         model, opened = trained.model, inputs.scenes[0]
         if "model" in destination.named:
             model = with_reference(run.part(0.3, 0.3), opened, model)
-        with mapped_scene(run.part(0.3, 0.97), opened, model, destination, stage) as mapped:
+        if "samples" in destination.named:
+            write_samples(stage(destination.named["samples"]), truth, trained.plan)
+        sinks = [LabelSuggestions(opened, model.target, trained.methods[0].name)] if review else []
+        with mapped_scene(
+            run.part(0.3, 0.97), opened, model, destination, stage, more_sinks=sinks
+        ) as mapped:
+            if review:
+                write_review(review, stage, truth, trained, sinks[0], run.remarks)
             findings = trained.findings(run) | {"methods": mapped.with_areas(trained.methods)}
             result = new_result(run, [scene, labels], destination, scene=mapped.scene, **findings)
             if "model" in destination.named:

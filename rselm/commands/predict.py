@@ -19,12 +19,14 @@ from rselm.core.arguments import (
     SceneLike,
 )
 from rselm.core.command import Options
+from rselm.core.legend import LandClass
 from rselm.core.messages import Remarks, listing
 from rselm.core.options import (
     BEST,
     AdaptOptions,
     AreaOptions,
     ClusterOptions,
+    LegendOptions,
     MapOptions,
     PredictOptions,
     SceneOptions,
@@ -40,6 +42,7 @@ from rselm.gis.rasters import raster_path
 from rselm.mapping.adaptation import adapted, warn_of_vanished_classes
 from rselm.mapping.map_scene import Mapped, colour_bands, mapped_scene
 from rselm.mapping.priors import with_priors
+from rselm.maps.user_legend import UserLegend, read_legend
 from rselm.model.files import load_model
 from rselm.model.model import Model
 from rselm.running.destinations import GEOTIFF_SUFFIXES, Destination, for_map
@@ -144,6 +147,8 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
 def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | None) -> Result:
     path = local_path(model, "model")
     saved, training, _ = load_model(path)
+    if user := read_legend(run.options[LegendOptions].legend, run.remarks):
+        saved, training = _with_legend(saved, training, user, run.remarks)
     chosen = _as_asked(saved, run.options[PredictOptions], run.remarks)
     options, area = run.options[SceneOptions], run.options[AreaOptions]
     opened = _open_for(chosen, training, scene, options, area, run.remarks)
@@ -155,7 +160,8 @@ def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | Non
         whole = replace(options, mask=None), replace(area, crop=False)
         return _open_for(chosen, training, scene, *whole, Remarks())
 
-    inputs, scheduler = (str(path), *opened.files), run.options[ClusterOptions].scheduler
+    inputs = (str(path), *opened.files, *(user.files if user else ()))
+    scheduler = run.options[ClusterOptions].scheduler
     destination = for_map(output, scene, list(chosen.predictors), run.options[MapOptions])
     with destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage:
         if adapt := run.options[AdaptOptions].adapt:
@@ -216,6 +222,27 @@ def _composed_bands(scene: Any) -> list[str]:
             ):
                 return [band.band.name for band in file.bands]
     return []
+
+
+def _with_legend(
+    model: Model, training: Result, user: UserLegend, remarks: Remarks
+) -> tuple[Model, Result]:
+    """The classes keep their order, which is that of the model's outputs."""
+    own = model.target.legend
+    # A class that only the validation labels had comes last, and needs a free code too.
+    tested = [LandClass(item.code, item.name, item.colour) for item in training.classes]
+    new = user.applied_to(replace(own, classes=tuple(tested)), "the model", remarks)
+    if len(new.legend) < len(tested):
+        raise InputError(
+            f"The legend {user.name} gives two classes of the model one code. Map them apart, and "
+            "then use rselm clean --merge."
+        )
+    legend = new.legend.keep(new.positions)
+    classes = [
+        replace(old, **vars(item)) for old, item in zip(training.classes, legend, strict=True)
+    ]
+    target = replace(model.target, legend=legend.keep(list(range(len(own)))))
+    return replace(model, target=target), replace(training, classes=classes)
 
 
 def _as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:

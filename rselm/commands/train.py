@@ -15,7 +15,7 @@ from rselm.core.arguments import (
     SceneLike,
 )
 from rselm.core.command import Options
-from rselm.core.options import WriteOptions
+from rselm.core.options import SampleTableOptions, WriteOptions
 from rselm.core.results import Result
 from rselm.core.results.scene_text import pooling_note
 from rselm.errors import OptionError
@@ -25,6 +25,7 @@ from rselm.running.destinations import Destination, for_model
 from rselm.running.run import Run, running
 from rselm.running.write_reports import new_result, write_reports
 from rselm.training.ground_truth import open_inputs, read_ground_truth
+from rselm.training.sample_table import write_samples
 from rselm.training.train import train_and_validate
 
 
@@ -115,7 +116,7 @@ def train(
 
 
 def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
-    return for_model(output, arguments["scene"])
+    return for_model(output, arguments["scene"], options[SampleTableOptions].save_samples)
 
 
 def _pairs(scene: Any, labels: Any) -> list[tuple[Any, Any]]:
@@ -130,13 +131,15 @@ def _train(run: Run, pairs: list[tuple[Any, Any]], output: PathLike | None) -> R
     inputs = open_inputs(run, pairs)
     if len(pairs) > 1:
         run.remarks.note(pooling_note([scene.name for scene in inputs.scenes]))
-    destination = for_model(output, pairs[0][0])
+    destination = destination_of(output, {"scene": pairs[0][0]}, run.options)
     with destination.outputs.staging(inputs.files, run.options[WriteOptions].overwrite) as stage:
         truth = read_ground_truth(run.part(0.05, 0.4), inputs)
         trained = train_and_validate(run.part(0.4, 0.9), truth)
         model = with_reference(run.part(0.9, 0.97), inputs.scenes[0], trained.model)
         arguments, scene = [item for pair in pairs for item in pair], inputs.scenes[0].summary()
         result = new_result(run, arguments, destination, scene=scene, **trained.findings(run))
+        if "samples" in destination.named:
+            write_samples(stage(destination.named["samples"]), truth, trained.plan)
         save_model(stage(destination.main), model, result)
         write_reports(run, result, None, destination, stage)
     return result

@@ -254,7 +254,7 @@ class ReviewOptions:
 @dataclass(frozen=True)
 class SampleTableOptions:
     save_samples: str | None = _option(
-        None, parsers.path, "FILE", "Also write the labelled pixels and their features as CSV."
+        None, parsers.path, "FILE", "Also write the training pixels and their features as CSV."
     )
 
 

@@ -30,6 +30,11 @@ class ContextFeatures(Features):
     def groups(self) -> tuple[float, ...]:
         return (1.0, 1.0, 1.0, 0.5)  # Texture is a noisy measure, so it gets less weight.
 
+    def names(self, bands: list[str]) -> list[str]:
+        near, wide = (f"{side}x{side}" for side in (self.size, 2 * self.size - 1))
+        endings = ("", f" mean {near}", f" mean {wide}", f" texture {wide}")
+        return [band + ending for ending in endings for band in bands]
+
     def compute(self, values: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
             bands = values.astype("float32", copy=False)

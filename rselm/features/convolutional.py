@@ -69,6 +69,16 @@ class ConvolutionalFeatures(Features):
     def band_columns(self) -> slice:
         return self.columns["bands"]
 
+    def names(self, bands: list[str]) -> list[str]:
+        names = [
+            f"{group} {number + 1}"
+            for group, own in self.columns.items()
+            if " and " not in group
+            for number in range(own.stop - own.start)
+        ]
+        names[self.band_columns] = bands
+        return names
+
     def compute(self, values: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
             bands = values.astype("float32")

@@ -41,6 +41,10 @@ class Features:
         """The columns that hold the bands' own values."""
         return slice(self.bands)
 
+    def names(self, bands: list[str]) -> list[str]:
+        """The name of each column, given those of the bands."""
+        return bands
+
     def compute(self, values: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One layer for each column, and which pixels are valid. Neither includes the halo."""
         return values, valid

@@ -25,9 +25,10 @@ from rselm.scenes.layers.clouds import names_file
 
 # In a row without a command, the first of these columns that is filled decides it.
 _COMMAND_BY_COLUMN = {"model": "predict", "reference": "assess", "map": "points"}
-_INPUT_OPTIONS = ("mask", "exclude", "validation")
+_SUBJECTS = ("scene", "map", "after")
+_INPUT_OPTIONS = ("mask", "exclude", "validation", "zones", "legend")
 _LIST_COLUMNS = ("scene", "clouds", "extra")  # A cell can list several files, separated by "|".
-PATH_OPTIONS = (*_INPUT_OPTIONS, "clouds", "extra", "save_model")
+PATH_OPTIONS = (*_INPUT_OPTIONS, "clouds", "extra", "save_model", "save_samples")
 
 Row = tuple[str, dict[str, Any]]  # Its position in the file, for messages, and its cells.
 
@@ -45,7 +46,7 @@ class Job:
     @property
     def subject(self) -> str:
         """The scene or map that the job is listed under."""
-        found = self.arguments.get("scene") or self.arguments["map"]
+        found = next(self.arguments[key] for key in _SUBJECTS if key in self.arguments)
         return found if isinstance(found, str) else LIST_SEPARATOR.join(map(shown, found))
 
     @property
@@ -99,7 +100,7 @@ def read_jobs(
         raise InputError(
             f"There is no job in {listing(items) or 'the list'}. Add a row for each scene."
         )
-    jobs = [_job(commands, where, row, folder, defaults) for where, row in rows]
+    jobs = [_job(commands, where, row, folder, defaults, remarks) for where, row in rows]
     for name in defaults.keys() - {"model"}:
         if not any(name in job.command.fields for job in jobs):
             raise OptionError(f"{flag_of(name)} applies to none of these jobs. Leave it out.")
@@ -125,7 +126,7 @@ def _read_rows(
     table = parse_csv(
         text,
         str(path),
-        lambda keys: bool({"scene", "map"} & set(keys)) and len(known & set(keys)) > 1,
+        lambda keys: bool(set(_SUBJECTS) & set(keys)) and len(known & set(keys)) > 1,
     )
     table = table or parse_csv(text, str(path), lambda keys: "scene" in keys)
     if table is None:
@@ -189,9 +190,11 @@ def _job(
     row: dict[str, Any],
     folder: Path,
     defaults: dict[str, Any],
+    remarks: Remarks,
 ) -> Job:
     row = dict(row)
-    if "model" in defaults and not {"labels", "model", "map"} & row.keys():
+    is_change = "after" in row and not {"scene", "map"} & row.keys()
+    if "model" in defaults and not {"labels", "model", "map"} & row.keys() and not is_change:
         row["model"] = defaults["model"]
     if "labels" in row and "model" in row:
         raise InputError(
@@ -201,7 +204,7 @@ def _job(
     implied = next(
         (name for column, name in _COMMAND_BY_COLUMN.items() if column in row), "classify"
     )
-    wanted = str(row.pop("command", implied)).lower()
+    wanted = str(row.pop("command", "change" if is_change else implied)).lower()
     if not (command := commands.get(wanted)):
         raise InputError(
             f"{where}: the command must be one of {listing(commands)}, not {wanted!r}."
@@ -212,6 +215,9 @@ def _job(
         )
     arguments = {name: row.pop(name) for name in command.arguments}
     output = row.pop("output", f"{folder.absolute()}/")
+    for name in [name for name in row if name in LATER_COLUMNS and name not in command.fields]:
+        remarks.warn(f"The column {name!r} is not an option of {command.name}, and was ignored.")
+        del row[name]
     options = {name: value for name, value in defaults.items() if name in command.fields} | row
     try:
         return Job(

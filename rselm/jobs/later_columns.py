@@ -1,7 +1,8 @@
 """The columns that became options after rselm 1.0.0, which ignored them.
 
 Its job files must still run, and they can use these names for notes: "index" for a row number,
-"crop" for maize, "clouds" for a percentage. So such a column is an option only if a cell fits.
+"crop" for maize, "clouds" for a percentage. So such a column is an option only if a cell fits,
+and only in the rows whose command has that option.
 """
 
 import re
@@ -23,6 +24,12 @@ LATER_COLUMNS = {
     "adapt": _SWITCH,
     "compare": rf"({'|'.join(PEERS)})(\W+({'|'.join(PEERS)}))*",
     "priors": "|".join(PRIORS),
+    **dict.fromkeys(("legend", "save_samples", "zones", "before", "after"), _FILE),
+    **dict.fromkeys(("title", "zone_field", "zone_layer"), ".*"),
+    **dict.fromkeys(("min_area", "min_confidence", "simplify", "width", "dpi"), r"[^a-z]*\d.*"),
+    "rgb": r"[^,;+|]+([,;+|][^,;+|]+){2}",
+    "review": _SWITCH,
+    "merge": ".+=.+",
 }
 
 

@@ -74,14 +74,17 @@ def _run(job: Job, progress: Progress | None) -> JobResult:
 
 def _summarise(job: Job, outcome: Any) -> JobResult:
     result = JobResult(
-        shown(job.subject), next(iter(outcome.outputs.values())), "done", warnings=outcome.warnings
+        shown(job.subject),
+        next(iter(outcome.outputs.values())),
+        "done",
+        report=outcome.outputs.get("report_html"),
+        warnings=outcome.warnings,
     )
     if not isinstance(outcome, Result):
         return result
     names = {item.code: item.name for item in outcome.classes}
     return replace(
         result,
-        report=outcome.outputs["report_html"],
         overall_accuracy=outcome.overall_accuracy,
         kappa=outcome.kappa,
         accuracy_of="model" if job.command.name == "predict" else "scene",

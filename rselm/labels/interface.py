@@ -14,6 +14,7 @@ from rselm.core.messages import Remarks, listing
 from rselm.core.options import LabelOptions
 from rselm.gis.grid import Grid, Window
 from rselm.gis.rasters import Rasters
+from rselm.maps.user_legend import UserLegend
 
 
 class Dropped(StrEnum):
@@ -84,3 +85,4 @@ class LabelRequest:
     known_codes: Collection[int] = ()  # These are classes, even if they look like a raster's fill.
     is_reference: bool = False  # True if they measure a map, and False if they train one.
     fallback_crs: str | None = None  # Used if they have no CRS, or miss the scene in their own.
+    legend: UserLegend | None = None

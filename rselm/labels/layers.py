@@ -13,8 +13,10 @@ from rselm.core.options import LabelOptions
 from rselm.core.shell import quoted
 from rselm.errors import InputError
 from rselm.gis.vectors.opening import Vectors
+from rselm.gis.vectors.validation_points import CLASS_FIELD
 from rselm.labels.class_field import clearly_holds_classes, could_be_classes, find_class_field
 from rselm.labels.fields import Field, fields_of, find_field
+from rselm.labels.review_file import LABEL_NEXT, LABELS, is_review, read_review
 
 EVERY_LAYER = "*"
 _OUTLINE_NAMES = re.compile(
@@ -34,6 +36,12 @@ def read_label_table(
     vectors: Vectors, options: LabelOptions, flag: str, remarks: Remarks
 ) -> LabelTable:
     """``flag`` is how the options that messages suggest begin: "--" or "--validation-"."""
+    if options.layer is None and is_review(vectors):
+        features, added = read_review(vectors)
+        remarks.note(
+            f"Labels of {vectors.name}: its layer {LABELS}, and {added:,} of {LABEL_NEXT}."
+        )
+        return _table_of(features, CLASS_FIELD)
     tables = {
         name: _table_of(vectors.read(name), options.field)
         for name in _wanted_layers(vectors, options.layer)

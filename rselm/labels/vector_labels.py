@@ -103,6 +103,15 @@ class VectorLabels(Labels):
     def feature_id(self, feature: int) -> str:
         return self._ids[feature]
 
+    def features(self) -> tuple[np.ndarray, list[str], list[str | None]]:
+        """Each feature's shape in the grid's CRS, its id, and the name of its class."""
+        drawn, names = self._placed.drawn, dict(enumerate(self.legend.names))
+        if drawn.crs is not None and self.grid.crs is not None:
+            drawn = drawn.to_crs(self.grid.crs.to_wkt())
+        is_finite = np.isfinite(shapely.bounds(drawn.to_numpy())).all(axis=1)
+        shapes = np.where(is_finite, shapely.force_2d(drawn.to_numpy()), np.array(None))
+        return shapes, self._ids, [names.get(at) for at in self._classes[:-1].tolist()]
+
     def _find_hidden(self, parts: np.ndarray, window: Window) -> None:
         """Burn the features that got no pixel again, since others may only have covered them."""
         hidden = parts[~self._has_pixel[self._owners[parts]]]
@@ -145,6 +154,10 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
         remarks.warn(
             f"{vectors.name} has no .cpg file. If its class names look wrong, add --encoding."
         )
+    if request.legend:
+        new = request.legend.applied_to(legend, vectors.name, remarks)
+        legend, classes = new.legend, new.convert(classes)
+        vectors = replace(vectors, files=vectors.files + request.legend.files)
     labels = VectorLabels(vectors, grid, legend, classes, ids, placed)
     if strata := find_field(table.fields, STRATUM_FIELD):
         labels.strata = np.unique(list(map(str, strata.keys)), return_inverse=True)[1]

@@ -59,8 +59,9 @@ class VectorWriter:
                     [column.data for column in columns], list(fields),
                     [np.ma.getmaskarray(column) for column in columns],
                     layer=None if self._is_shapefile else layer, geometry_type=kind,
-                    crs=self._crs if kind else None, encoding="UTF-8", promote_to_multi=None,
-                    append=layer in self._layers, **({} if self._layers else options),
+                    crs=self._crs if kind else None, encoding="UTF-8",
+                    promote_to_multi="Multi" in str(kind), append=layer in self._layers,
+                    **({} if self._layers else options),
                 )  # fmt: skip
         except (DataSourceError, DataLayerError) as error:
             require_room(self._draft, _SPARE_BYTES)

@@ -10,6 +10,7 @@ import msgspec
 from rselm.core.arguments import PathLike
 from rselm.core.methods import METHODS
 from rselm.core.options import MapOptions
+from rselm.errors import OptionError
 from rselm.gis.rasters import RASTER_SUFFIXES
 from rselm.maps.styles import derived_files, style_files
 from rselm.model.files import SUFFIX
@@ -50,25 +51,31 @@ def for_map(
     methods: Sequence[str],
     extras: MapOptions,
     model: str | None = None,
+    samples: str | None = None,
+    review: bool = False,
 ) -> Destination:
     main = resolve_output(output, f"{scene_stem(scene)}_classified.tif", GEOTIFF_SUFFIXES)
     keys = [map_key(*entry) for entry in enumerate(methods)]
     keys += [key for key in _PROBABILITIES if getattr(extras, key)]
     named = {key: _raster(main, key) for key in keys}
     files = [file for key in keys for file in _with_styles(main, key)]
-    if model:
-        named["model"] = resolve_output(model, main.stem + SUFFIX, (SUFFIX,))
-        files.append(named["model"])
+    more = _sample_table(samples, main)
     stale = _earlier_files(main)
+    if model:
+        more["model"] = resolve_output(model, main.stem + SUFFIX, (SUFFIX,))
+    if review:
+        more["review"] = sibling(main, "review.gpkg")
+        stale += _journals(more["review"])
+    named, files = named | more, [*files, *more.values()]
     stale += [file for key in keys for file in derived_files(_raster(main, key))]
     return Destination(
         main, named | _reports(main), Outputs((*files, *_reports(main).values()), tuple(stale))
     )
 
 
-def for_model(output: PathLike | None, scene: Any) -> Destination:
+def for_model(output: PathLike | None, scene: Any, samples: str | None = None) -> Destination:
     main = resolve_output(output, f"{scene_stem(scene)}_model{SUFFIX}", (SUFFIX,))
-    return _without_sidecars(main, {"model": main} | _reports(main))
+    return _without_sidecars(main, {"model": main} | _sample_table(samples, main) | _reports(main))
 
 
 def for_composite(output: PathLike | None, scene: Any) -> Destination:
@@ -134,6 +141,15 @@ def _for_derived_map(main: Path, reports: dict[str, Path]) -> Destination:
         (main, *style_files(main), *reports.values()), (*derived_files(main), *earlier)
     )
     return Destination(main, {"map": main} | reports, outputs)
+
+
+def _sample_table(given: str | None, main: Path) -> dict[str, Path]:
+    if given is None:
+        return {}
+    path = resolve_output(given, f"{main.stem}.samples.csv", (".csv",))
+    if path.absolute() == _reports(main)["confusion_csv"].absolute():
+        raise OptionError(f"{path} is the confusion matrix. Give --save-samples another name.")
+    return {"samples": path}
 
 
 def _journals(path: Path) -> tuple[Path, ...]:

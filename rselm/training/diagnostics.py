@@ -78,8 +78,10 @@ def warn_of_thin_training(
         )
 
 
-def suspect_patches(truth: GroundTruth, tested: Samples, winners: np.ndarray) -> list[SuspectPatch]:
-    """The held-out patches that are most often mapped as another class than their label."""
+def suspect_patches(
+    truth: GroundTruth, tested: Samples, winners: np.ndarray
+) -> tuple[list[SuspectPatch], int]:
+    """The held-out patches most often mapped as another class, and how many are suspect in all."""
     _, patch, sizes = np.unique(tested.patches, return_inverse=True, return_counts=True)
     agreement = np.bincount(patch, winners == tested.classes) / sizes
     # Of equally wrong patches the larger come first, since their evidence is stronger.
@@ -99,7 +101,7 @@ def suspect_patches(truth: GroundTruth, tested: Samples, winners: np.ndarray) ->
                 labels.name, [*filter(None, ids)], *names, len(rows), float(agreement[chosen]), x, y
             )
         )
-    return suspects
+    return suspects, int((agreement < SUSPECT_AGREEMENT).sum())
 
 
 def inseparable_pairs(

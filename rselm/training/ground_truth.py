@@ -10,13 +10,14 @@ import numpy as np
 from rselm.core import limits
 from rselm.core.legend import NO_CLASS, Legend
 from rselm.core.messages import listing
-from rselm.core.options import LabelOptions, TrainingOptions, ValidationOptions
+from rselm.core.options import LabelOptions, LegendOptions, TrainingOptions, ValidationOptions
 from rselm.core.results import ClassSummary
 from rselm.errors import InputError
 from rselm.features.context import features_for
 from rselm.labels.interface import Dropped, LabelRequest, Labels
 from rselm.labels.opening import open_labels
 from rselm.mapping.pipeline import Pipeline, step_settings
+from rselm.maps.user_legend import read_legend
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 from rselm.training.pooling import open_scenes, pool
@@ -57,10 +58,11 @@ class GroundTruth:
 def open_inputs(run: Run, pairs: Sequence[tuple[Any, Any]]) -> TrainingInputs:
     run.tell(0.0, "Opening the inputs")
     options, design = run.options[LabelOptions], run.options[ValidationOptions]
+    user = read_legend(run.options[LegendOptions].legend, run.remarks)
     locations, labelled = map(list, zip(*pairs, strict=True))
     scenes = open_scenes(run, locations, [*labelled, design.validation])
     labels = [
-        open_labels(LabelRequest(location, options), scene.grid, run.remarks)
+        open_labels(LabelRequest(location, options, legend=user), scene.grid, run.remarks)
         for scene, (_, location) in zip(scenes, pairs, strict=True)
     ]
     validation = None

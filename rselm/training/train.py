@@ -39,6 +39,8 @@ class Trained:
     methods: list[MethodResult]
     peers: list[MethodResult]
     diagnostics: Diagnostics
+    plan: ValidationPlan
+    held_out: np.ndarray  # The class that the main method gave to each tested pixel.
 
     def findings(self, run: Run) -> dict[str, Any]:
         """The fields of a ``Result`` that come from training."""
@@ -107,18 +109,22 @@ def train_and_validate(run: Run, truth: GroundTruth, priors: str = "equal") -> T
     scaled = model.novelty.scaling.apply(sample.features)
     # A band cannot be shuffled within the features of --best, so its network on the bands is used.
     shuffled = predictors["a-optimal" if options.best else main]
+    suspects, suspect_count = diagnostics.suspect_patches(truth, tested, winners[main])
     found = Diagnostics(
-        diagnostics.suspect_patches(truth, tested, winners[main]),
+        suspects,
         diagnostics.inseparable_pairs(
             truth, np.array(methods[0].confusion), scaled, sample.classes
         ),
         diagnostics.band_importance(plan, shuffled, features, len(truth.legend)),
+        suspect_count,
     )
     if options == replace(TrainingOptions(), seed=options.seed, per_class=options.per_class):
         run.remarks.note("For a more accurate map in about three times as long, add --best.")
     settings = {name: value for fit in fits.values() for name, value in fit.settings.items()}
     classes = diagnostics.describe_classes(truth, sample, tested)
-    return Trained(model, settings, classes, plan.summary, methods, peers, found)
+    return Trained(
+        model, settings, classes, plan.summary, methods, peers, found, plan, winners[main]
+    )
 
 
 def label_shapes(truth: GroundTruth) -> LabelShapes:

@@ -186,6 +186,7 @@ class Diagnostics:
     suspect_patches: list[SuspectPatch]
     confused_pairs: list[ConfusedPair]
     band_importance: list[float] | None  # The mean class accuracy lost by shuffling each band.
+    suspect_count: int | None = None  # All of them. ``suspect_patches`` lists the worst ten.
 
 
 @dataclass(frozen=True)

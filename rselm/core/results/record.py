@@ -94,7 +94,7 @@ def file_of(given: Any, key: str) -> Any:
     if not (path := getattr(given, "outputs", {}).get(key)):
         remedy = {
             "model": "Pass the result of train, or of classify with save_model.",
-            "map": "Pass the result of classify or predict.",
+            "map": "Pass the result of classify, predict, clean or change.",
             "composite": "Pass a scene, or the result of composite.",
         }
         raise InputError(f"This result has no {key} file. {remedy[key]}")

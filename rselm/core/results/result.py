@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from rselm.core.messages import counted
+from rselm.core.messages import counted, listing
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.formats import UNDEFINED, amount, decimal, general, percent, percent_range
 from rselm.core.results.parts import (
@@ -81,7 +81,30 @@ class Result(Record):
             Table([*header, f"Mapped {unit.name}"] if areas else header, rows),
             *accuracy_summary(self.validation, self.methods + self.peers),
             *(self._adjusted_summary(main.area_adjusted, unit) if main.area_adjusted else ()),
+            *(self._suspect_summary(self.diagnostics) if self.diagnostics else ()),
         ]
+
+    def _suspect_summary(self, found: Diagnostics) -> list[Part]:
+        if not found.suspect_count:
+            return []
+        line = (
+            f"Often mapped as another class when held out: {counted(found.suspect_count, 'patch')}"
+        )
+        if "review" not in self.outputs:
+            ids = [id for patch in found.suspect_patches for id in patch.features[:1]][:5]
+            worst = f" (the worst are ids {', '.join(ids)})" if ids else ""
+            return [f"{line}{worst}." + " --review lists all." * (self.command == "classify")]
+        rows = (
+            [
+                listing(patch.features, 3),
+                patch.labelled_as,
+                patch.mapped_as,
+                percent(patch.agreement),
+            ]
+            for patch in found.suspect_patches
+        )
+        header = ["Feature", "Labelled as", "Mapped as", "Right"]
+        return [f"{line}. The worst are:", Table(header, rows, (0, 1, 2))]
 
     def _prediction_summary(self, unit: AreaUnit) -> list[Part]:
         """It has no accuracy, since that was measured on the training scene and not on this map."""

@@ -33,6 +33,7 @@ class PlacedShapes:
     repaired: np.ndarray
     off_grid: np.ndarray
     cut: np.ndarray  # The features that lie partly off the grid.
+    drawn: Any  # The table's own GeoSeries, with the CRS in which it was read.
 
 
 def place(table: Any, grid: Grid, name: str, remarks: Remarks) -> PlacedShapes:
@@ -79,6 +80,7 @@ def place(table: Any, grid: Grid, name: str, remarks: Remarks) -> PlacedShapes:
         repaired=np.unique(features[origins[repaired]]),
         off_grid=np.setdiff1d(features, owners[on_grid]),
         cut=np.intersect1d(np.append(owners[sticks_out], far_off), owners[on_grid]),
+        drawn=table.geometry,
     )
 
 

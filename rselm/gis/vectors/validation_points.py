@@ -31,11 +31,13 @@ def write_points(
     path.write_bytes(content.getbuffer())
 
 
-def count_labelled(path: Path) -> int:
-    """How many points of an earlier validation sample have been given a class."""
+def count_labelled(path: Path, layer: str | None = None) -> int:
+    """How many points of an earlier sample have been given a class."""
     try:
         vectors = open_vectors(path, "points")
-        classes = vectors.read(vectors.layers[0]).get(CLASS_FIELD)
+        classes = vectors.read(layer if layer in vectors.layers else vectors.layers[0]).get(
+            CLASS_FIELD
+        )
     except InputError:
         return 0
     return 0 if classes is None else int((classes.notna() & (classes != "")).sum())

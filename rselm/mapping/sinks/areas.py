@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from rselm.accuracy.confusion import defined
-from rselm.core.legend import Legend
+from rselm.core.legend import Legend, Reclassed
 from rselm.core.results import MappedArea
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
@@ -14,7 +14,7 @@ from rselm.mapping.streaming import Sink, WindowData
 
 class ClassAreas(Sink):
     def __init__(self, ground: GroundArea, legend: Legend, method: str) -> None:
-        self._legend = legend
+        self._legend, self._has_hectares = legend, ground.is_known
         self.pixels, self.hectares = np.zeros(len(legend), "int64"), np.zeros(len(legend))
         self.extract = partial(_measure, ground, len(legend), method)
 
@@ -22,9 +22,14 @@ class ClassAreas(Sink):
         self.pixels += part[0].astype("int64")
         self.hectares += part[1]
 
-    def areas(self) -> list[MappedArea]:
-        rows = zip(self._legend.codes, self.pixels.tolist(), self.hectares, strict=True)
-        return [MappedArea(code, pixels, defined(hectares)) for code, pixels, hectares in rows]
+    def areas(self, merged: Reclassed | None = None) -> list[MappedArea]:
+        """The areas of the classes, or of those that they were merged into."""
+        legend, positions = merged or (self._legend, list(range(len(self._legend))))
+        sums = (np.bincount(positions, own, len(legend)) for own in (self.pixels, self.hectares))
+        return [
+            MappedArea(code, int(pixels), defined(hectares) if self._has_hectares else None)
+            for code, pixels, hectares in zip(legend.codes, *sums, strict=True)
+        ]
 
 
 def _measure(ground: GroundArea, classes: int, method: str, data: WindowData) -> np.ndarray:

@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import builders as b
+import numpy as np
+
+import rselm
+
+
+def test_each_command_on_maps_runs_from_a_job_file_and_resumes():
+    values = b.speckled(0)
+    b.write_map("in/a.tif", values, ["forest", "urban", "water", "crop"])
+    b.write_map("in/b.tif", b.speckled(1), ["forest", "urban", "water", "crop"])
+    b.save(b.frame([b.square(0, 0, 10)], name=["corner"]), "in/zones.gpkg")
+    Path("in/jobs.csv").write_text(
+        "command,map,before,after,min area,merge,zones,title\n"
+        "clean,a.tif,,,1,crop=forest|urban=town,,\npolygons,a.tif,,,,,,\n"
+        "areas,a.tif,,,,,zones.gpkg,\n,,a.tif,b.tif,,,,Ten years\n"
+    )
+    result = rselm.batch("in/jobs.csv", "out")
+    assert [job.status for job in result.jobs] == ["done"] * 4
+    direct = rselm.clean("in/a.tif", min_area=1, merge={"crop": "forest", "urban": "town"})
+    np.testing.assert_array_equal(b.read("out/a_clean.tif"), b.read(direct.outputs["map"]))
+    assert sum(int(row[3]) for row in b.read_csv("out/a_areas.csv")[1:]) == 100
+    assert "Ten years" in Path(result.jobs[3].report).read_text("utf-8")
+    b.save(b.frame([b.square(0, 0, 20), b.square(0, 30)], name=["x", "y"]), "in/zones.gpkg")
+    statuses = [job.status for job in rselm.batch("in/jobs.csv", "out").jobs]
+    assert statuses == ["skipped", "skipped", "done", "skipped"]
+
+
+def test_columns_of_notes_with_the_new_names_still_run(scene, labels):
+    Path("jobs.csv").write_text(
+        "scene,labels,before,after,width,review,legend,zones,titles\n"
+        f"{scene},{labels},old.tif,2020,7900,by Friday,see above,north,none\n"
+    )
+    result = rselm.batch("jobs.csv", "out")
+    np.testing.assert_array_equal(b.read(result.jobs[0].output), b.TRUTH)
+    assert len(result.warnings) == 7
+
+
+def test_the_command_line_chains_them_and_replays():
+    b.write_map("a.tif", b.speckled(0), ["forest", "urban", "water", "crop"])
+    merges = ["--merge", "crop,urban=other", "--merge", "water=lake"]
+    assert "Moved to another class" in b.run("clean", "a.tif", "--min-area", "0,5", *merges).stdout
+    done = b.run("change", "a.tif", "a_clean.tif", *merges, "--json")
+    line = rselm.change("a.tif", "a_clean.tif", merge=merges[1::2], overwrite=True).command_line
+    assert line.count("--merge") == 2
+    assert '"before": "other"' in done.stdout

@@ -96,7 +96,7 @@ def ground_level(values: np.ndarray, low: np.ndarray, span: np.ndarray) -> float
 
 
 def _usual(count: int) -> list[int]:
-    """Where red, green and blue usually are in a photograph, a stack and a hyperspectral cube."""
+    """The bands that usually make a clear picture of a photograph, a stack or a spectral cube."""
     if count <= 3:
         return [min(at, count - 1) for at in range(3)]
     return [2, 1, 0] if count <= 20 else [count * part // 16 for part in (4, 2, 1)]

@@ -150,9 +150,11 @@ def test_each_layer_is_drawn_in_its_place(report, visit):
     scene = picture(page)
     page.get_by_role("checkbox", name="Labels").check()
     labelled = picture(page)
-    for (row, column), code in np.ndenumerate(b.label_image()[10:42]):
-        expected = (FOREST, URBAN, WATER)[code - 1] if code else cell(scene, row + 10, column)
-        assert cell(labelled, row + 10, column) == expected
+    for (row, column), code in np.ndenumerate(b.label_image()):
+        if code:
+            assert cell(labelled, row, column) == (FOREST, URBAN, WATER)[code - 1]
+        elif row in (10, 21, 32):  # No outline reaches these rows.
+            assert cell(labelled, row, column) == cell(scene, row, column)
     page.get_by_role("checkbox", name="Labels").uncheck()
     page.get_by_role("radio", name="Map").check()
     page.get_by_role("checkbox", name="Unfamiliar places").check()
@@ -166,7 +168,7 @@ def test_each_layer_is_drawn_in_its_place(report, visit):
 
 @pytest.mark.parametrize("is_printed", [False, True])
 def test_the_map_is_whole_without_scripts_and_on_paper(is_printed, report, visit):
-    page = visit(report, java_script_enabled=is_printed)
+    page = visit(report) if is_printed else visit(report, java_script_enabled=False)
     if is_printed:
         page.get_by_label("Zoom in").click()
         page.emulate_media(media="print")

@@ -20,6 +20,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -209,6 +210,38 @@ def many(bench: Bench) -> list[Case]:
     return [Case(name, [command], is_slow=True) for name, command in commands.items()]
 
 
+def maps(bench: Bench) -> list[Case]:
+    """The commands that take a map further, each beside another tool if that is installed."""
+    first, second, clean = (bench.folder / f"{name}.tif" for name in ("first", "second", "clean"))
+    for path, seed in ((first, "0"), (second, "1")):
+        Case("rselm classify", [[*bench.classify("--seed", seed), "-o", path]]).run(bench.folder)
+    zones, other = make("zones", first, bench.folder, 1000), bench.folder / "other"
+
+    def own(command: str, *words: Any) -> Case:
+        options = " ".join(word for word in words if isinstance(word, str))
+        output = clean if command == "clean" else f"{bench.folder}/"
+        line = bench.rselm(command, *words, "-o", output, "--overwrite")
+        return Case(f"`rselm {command} {options}".strip() + "`", [line])
+
+    def tool(name: str, *words: Any) -> list[Case]:
+        lines = [["rm", "-f", f"{other}.tif", f"{other}.gpkg"], [name, "-q", *words]]
+        return [Case(f"`{name}`", lines, is_slow=True)] if shutil.which(name) else []
+
+    extract = [sys.executable, HERE / "benchmarks" / "zonal.py", first, zones, f"{other}.csv"]
+    return [
+        own("clean", first, "--min-area", "5"),
+        *tool("gdal_sieve.py", "-st", 56, first, f"{other}.tif"),  # 5 ha is 56 pixels of 30 m.
+        own("polygons", clean),
+        own("polygons", clean, "--simplify", "30"),
+        *tool("gdal_polygonize.py", clean, "-f", "GPKG", f"{other}.gpkg"),
+        own("areas", first, "--zones", zones),
+        *([Case("exactextract", [extract])] if find_spec("exactextract") else []),
+        own("change", first, second),
+        own("change", first, second, "--min-area", "1"),
+        own("plot", first),
+    ]
+
+
 def startup(bench: Bench) -> list[Case]:
     sample = bench.classify(scene=SAMPLE / "scene.tif", labels=SAMPLE / "labels.shp")
     return [
@@ -225,6 +258,7 @@ SUITES: dict[str, Callable[[Bench], list[Case]]] = {
     "scale": scale,
     "median": median,
     "many": many,
+    "maps": maps,
     "startup": startup,
 }
 

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import builders as b
@@ -39,7 +40,7 @@ def test_the_reference_names_every_public_name_option_and_result_field():
     flags = {options.flag_of(name) for command in COMMANDS.values() for name in command.fields}
     fields = {
         field.name
-        for kind in (rselm.Result, rselm.Info, rselm.Sample, rselm.BatchResult)
+        for kind in (typing.get_type_hints(row.function)["return"] for row in COMMANDS.values())
         for field in dataclasses.fields(kind)
     }
     assert [name for name in (*rselm.__all__, *flags, *fields) if f"`{name}" not in text] == []

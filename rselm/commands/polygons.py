@@ -92,7 +92,7 @@ def _polygons(run: Run, location: PathLike, output: PathLike | None) -> Polygons
         opened = tracer.join(run.map(tracer.find, run.part(0, 0.2).track(windows, "Counting")))
         tasks = enumerate(zip(run.part(0.2, 0.95).track(windows, "Tracing"), opened, strict=True))
         traced = run.map(lambda task: tracer.trace(task[0], *task[1]), tasks)
-        for shapes in map(tracer.build, tracer.batches(traced)):
+        for shapes in run.map(tracer.build, tracer.batches(traced)):
             fields = {"code": codes[shapes.classes], "class": names[shapes.classes]}
             writer.write(
                 LAYER, "Polygon", shapes.polygons, fields | {"area_ha": shapes.hectares.round(8)}

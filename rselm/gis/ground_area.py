@@ -64,13 +64,20 @@ class GroundArea:
     def sum_by(self, keys: np.ndarray, window: Window) -> tuple[np.ndarray, ...]:
         """The keys that occur in a window, with the pixels and hectares of each."""
         flat, areas = keys.ravel(), self.hectares(window)
-        # Only the first pixel of each run of equal keys is sorted, which is much quicker.
+        # Taking each run of equal keys as one is much quicker.
         starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
-        found, key = np.unique(flat[starts], return_inverse=True)
+        runs = flat[starts].astype("int64")
+        if (low := runs.min()) + len(flat) > runs.max():  # Counting is quicker than sorting.
+            found, key = np.arange(low, runs.max() + 1), runs - low
+        else:
+            found, key = np.unique(runs, return_inverse=True)
         pixels = np.bincount(key, np.diff(starts, append=len(flat)))
-        if not isinstance(areas, np.ndarray):
-            return found, pixels, pixels * areas
-        return found, pixels, np.bincount(key, np.add.reduceat(areas.ravel(), starts))
+        hectares: np.ndarray
+        if isinstance(areas, np.ndarray):
+            hectares = np.bincount(key, np.add.reduceat(areas.ravel(), starts))
+        else:
+            hectares = pixels * areas
+        return tuple(column[pixels > 0] for column in (found, pixels, hectares))
 
 
 def count_values(values: np.ndarray, count: int) -> np.ndarray:

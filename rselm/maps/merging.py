@@ -53,10 +53,13 @@ def _key(target: str) -> int | str:
 def _targets(legend: Legend, rules: Sequence[str], source: str) -> dict[LandClass, str]:
     """The new name or code of each class that a rule names."""
     targets: dict[LandClass, str] = {}
-    for rule in rules:
-        old, _, new = map(tidy_name, rule.rpartition("="))
+    pairs = [(tidy_name(old), tidy_name(new)) for old, _, new in (r.rpartition("=") for r in rules)]
+    # A rule with a * takes only the classes that the others, and earlier ones with a *, have left.
+    for old, new in sorted(pairs, key=lambda pair: "*" in pair[0]):
         for item in _named(legend, old, source):
-            if _key(targets.setdefault(item, new)) != _key(new):
+            if "*" in old and name_key(item.name) in {_key(target) for _, target in pairs}:
+                targets.setdefault(item, item.name)
+            elif _key(targets.setdefault(item, new)) != _key(new) and "*" not in old:
                 raise OptionError(
                     f"--merge puts {item.name} in both {targets[item]} and {new}. Choose one."
                 )

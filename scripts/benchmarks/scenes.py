@@ -137,3 +137,17 @@ def hyperspectral(folder: Path, side: int = 1500) -> tuple[Path, Path]:
     )
     table.to_file(folder / "cube.shp")
     return folder / "cube.tif", folder / "cube.shp"
+
+
+def zones(raster: Path, folder: Path, count: int) -> Path:
+    """Voronoi cells that tile the raster, in longitude and latitude, with a vertex every 300 m."""
+    with rasterio.open(raster) as source:
+        bounds, crs = source.bounds, source.crs
+    seeds = np.random.default_rng(0).uniform(bounds[:2], bounds[2:], (count, 2))
+    cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(seeds)))
+    cells = shapely.segmentize(cells & shapely.box(*bounds), 300)
+    names = {"name": [f"zone {number}" for number in range(count)]}
+    geopandas.GeoDataFrame(names, geometry=cells, crs=crs).to_crs(4326).to_file(
+        folder / "zones.gpkg"
+    )
+    return folder / "zones.gpkg"

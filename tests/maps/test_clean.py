@@ -112,6 +112,8 @@ def test_merging_comes_first_and_keeps_names_and_colours():
         ("1+2=Wet; *o*,=Wet", [1, 1, 1, 4], "Wet|Pine"),
         (["1=2", "2=1"], [2, 1, 3, 4], "Floodplain|Water|Oak, old|Pine"),
         (["Water,Floodplain=Floodplain", "4=3"], [2, 2, 3, 3], "Floodplain|Oak, old"),
+        ("*=Other;Floodplain=Water", [1, 1, 3, 3], "Water|Other"),
+        ("*oo*=Wet;*=Dry", [1, 2, 1, 1], "Dry|Wet"),
         ("4=300", [1, 2, 3, 300], "Water|Floodplain|Oak, old|Pine"),
     ],
 )

@@ -26,23 +26,24 @@ class PatchGraph:
     def __len__(self) -> int:
         return len(self.classes)
 
-    def with_pairs(self, kept: Any) -> "PatchGraph":
-        return replace(self, pairs=self.pairs[:, kept], borders=self.borders[kept])
+    def with_pairs(self, is_kept: np.ndarray) -> "PatchGraph":
+        kept = np.flatnonzero(is_kept)
+        return replace(self, pairs=self.pairs.take(kept, axis=1), borders=self.borders[kept])
 
     def joined(self) -> tuple["PatchGraph", np.ndarray]:
         """Make one patch of those that touch and have the same class."""
-        first, second = self.pairs
-        is_same = self.classes[first] == self.classes[second]
-        links = np.ones(is_same.sum(), bool), (first[is_same], second[is_same])
+        is_same = np.equal(*self.classes.take(self.pairs))
+        same, others = self.with_pairs(is_same), self.with_pairs(~is_same)
+        links = same.borders, tuple(same.pairs)
         count, new = connected_components(sparse.csr_array(links, (len(self),) * 2), directed=False)
         classes, is_open = np.empty(count, self.classes.dtype), np.zeros(count, bool)
         classes[new], is_open[new[self.is_open]] = self.classes, True
         ids = np.full(count, np.iinfo("int64").max)
         np.minimum.at(ids, new, self.ids)
-        first, second = new[first[~is_same]], new[second[~is_same]]
+        first, second = new.take(others.pairs)
         ends = np.minimum(first, second), np.maximum(first, second)
         # The sparse array adds up the borders of a pair that is listed several times.
-        summed = sparse.csr_array((self.borders[~is_same], ends), (count, count)).tocoo()
+        summed = sparse.csr_array((others.borders, ends), (count, count)).tocoo()
         sizes = np.bincount(new, self.sizes, count)
         return PatchGraph(classes, sizes, ids, is_open, np.array(summed.coords), summed.data), new
 
@@ -76,7 +77,7 @@ class PatchGraph:
     def with_small_removed(self, unit: float, no_class: Any) -> tuple["PatchGraph", np.ndarray]:
         """Take the class from the patches that are smaller than ``unit``."""
         classes = np.where((self.sizes < unit) & ~self.is_open, no_class, self.classes)
-        return replace(self.with_pairs(slice(0)), classes=classes), np.arange(len(self))
+        return replace(self, classes=classes), np.arange(len(self))
 
     def _pairs_by_size(self) -> np.ndarray:
         """The pairs, with the smaller patch first. Random keys settle ties, favouring no side."""

@@ -70,17 +70,16 @@ def simplified(
 
 
 def pixel_counts(segments: Segments, width: int) -> np.ndarray:
-    """The pixels inside each patch's outline, in the order of the patches' numbers."""
+    """The pixels inside the outline of each patch. The patches are numbered from 0."""
     signs = np.array([-1, 0, 1, 0])[segments.keys % 4]
     rows = segments.keys // (4 * (width + 1))
-    patch = np.unique(segments.patches, return_inverse=True)[1]
-    return np.bincount(patch, signs * rows * segments.lengths)
+    return np.bincount(segments.patches, signs * rows * segments.lengths)
 
 
 def link(
     segments: Segments, width: int, to_world: Callable[[np.ndarray], np.ndarray] = np.asarray
 ) -> np.ndarray:
-    """The polygon of each patch, in the order of their numbers. All their segments must be here."""
+    """The polygon of each patch. They are numbered from 0, and all their segments must be here."""
     segments = segments.take(np.argsort(segments.keys))
     following = _following(segments, width)
     count, ring = connected_components(_as_graph(following), connection="strong")
@@ -98,9 +97,7 @@ def link(
     rank[ring[heads]] = np.arange(count)
     points = to_world(np.column_stack(np.divmod(segments.keys[order] // 4, width + 1)[::-1]))
     rings = shapely.linearrings(points, indices=rank[ring[order]])
-    return shapely.polygons(
-        rings, indices=np.unique(segments.patches[heads], return_inverse=True)[1]
-    )
+    return shapely.polygons(rings, indices=segments.patches[heads])
 
 
 def _following(segments: Segments, width: int) -> np.ndarray:

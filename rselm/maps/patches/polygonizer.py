@@ -116,6 +116,9 @@ class Polygonizer:
         batch.segments.clear()  # One patch can have millions, so they are not held twice.
         patches = Patches(*map(np.concatenate, zip(*batch.patches, strict=True)))
         patches = patches.take(np.unique(patches.ids, return_index=True)[1])
+        segments = segments._replace(
+            patches=patches.ids.searchsorted(segments.patches).astype("int32")
+        )
         pixels, hectares = pixel_counts(segments, grid.width), patches.hectares
         polygons = link(segments, grid.width, grid.to_world)
         if self.tolerance:
@@ -123,8 +126,8 @@ class Polygonizer:
         return Shapes(polygons, patches.classes, pixels, hectares)
 
     def _patches(self, classes: np.ndarray, window: Window) -> WindowPatches:
-        found = WindowPatches.of(classes, self.ground.hectares(window), window, self.raster.grid)
-        return found.changed(found.graph.with_pairs(slice(0)), np.arange(len(found.graph)))
+        sizes, grid = self.ground.hectares(window), self.raster.grid
+        return WindowPatches.of(classes, sizes, window, grid, with_pairs=False)
 
     def _check_count(self, count: int) -> None:
         if count > limits.POLYGONS:

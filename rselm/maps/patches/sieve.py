@@ -38,7 +38,7 @@ class MinimumUnit:
         sizes = np.floor(
             self.ground.hectares(window) / self.ground.pixel_hectares * PARTS_OF_A_PIXEL
         )
-        found = WindowPatches.of(classes, sizes, window, self.grid)
+        found = WindowPatches.of(classes, sizes, window, self.grid, self.absorbs)
         return found.changed(*self.applied(found.graph))
 
     def applied(self, graph: PatchGraph) -> tuple[PatchGraph, np.ndarray]:

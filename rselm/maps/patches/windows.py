@@ -26,9 +26,14 @@ class WindowPatches:
 
     @classmethod
     def of(
-        cls, classes: np.ndarray, sizes: np.ndarray | float, window: Window, grid: Grid
+        cls,
+        classes: np.ndarray,
+        sizes: np.ndarray | float,
+        window: Window,
+        grid: Grid,
+        with_pairs: bool,
     ) -> "WindowPatches":
-        """``sizes`` is that of each pixel, or of all."""
+        """``sizes`` is that of each pixel, or of all. Finding the graph's pairs takes time."""
         width = window.shape[1]
         is_start = np.ones(classes.shape, bool)
         is_start[:, 1:] = classes[:, 1:] != classes[:, :-1]
@@ -51,6 +56,8 @@ class WindowPatches:
             run_sizes = lengths * sizes
         ids = (rows + window.top) * grid.width + columns + window.left
         runs = PatchGraph(classes.ravel()[starts], run_sizes, ids, is_open, pairs, borders)
+        if not with_pairs:
+            runs = runs.with_pairs(np.equal(*runs.classes.take(pairs)))
         graph, patches = runs.joined()
         return cls(window, graph, lengths, patches)
 

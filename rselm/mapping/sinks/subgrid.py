@@ -9,7 +9,7 @@ from rselm.gis.grid import Window
 PICTURE_SIDE = 2048  # For the main map and the scene.
 SMALL_SIDE = 1024  # For the other pictures.
 # The confidence needs scores, which the map alone does not, so its pixels cost more.
-CONFIDENCE_SIDE = 512
+CONFIDENCE_SIDE = 400
 # The checks compare each sampled pixel with a thousand training pixels, so they sample fewer.
 CHECK_SIDE = 256
 

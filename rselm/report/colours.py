@@ -15,6 +15,7 @@ from rselm.scenes.scene import Scene
 
 TRUE_COLOUR = ("red", "green", "blue")
 FALSE_COLOUR = ("nir", "red", "green")
+SENTINEL_2_COLOUR = ("B04", "B03", "B02")
 # The ground's mean brightness in the picture, from 0 to 1.
 GROUND_BRIGHTNESS = 0.38
 # The least and the most by which the darkest values are brightened.
@@ -35,7 +36,7 @@ class ColourBands:
         if rgb:
             positions = [_position(scene, request) for request in rgb]
         else:
-            positions = [roles.index(role) for role in known] if known else _usual(len(roles))
+            positions = [roles.index(role) for role in known] if known else _usual(scene.bands)
         return cls(positions, [scene.bands[at] for at in positions], not rgb and not known)
 
     @property
@@ -95,8 +96,11 @@ def ground_level(values: np.ndarray, low: np.ndarray, span: np.ndarray) -> float
     return float(darker.mean()) if darker.size else 0.5
 
 
-def _usual(count: int) -> list[int]:
+def _usual(bands: Sequence[Band]) -> list[int]:
     """The bands that usually make a clear picture of a photograph, a stack or a spectral cube."""
+    names, count = [band.name.upper() for band in bands], len(bands)
+    if {*SENTINEL_2_COLOUR} <= {*names}:
+        return [names.index(name) for name in SENTINEL_2_COLOUR]
     if count <= 3:
         return [min(at, count - 1) for at in range(3)]
     return [2, 1, 0] if count <= 20 else [count * part // 16 for part in (4, 2, 1)]

@@ -55,6 +55,7 @@ def test_the_confidence_is_that_of_the_raster(options, noisy_scene, labels, laye
     [
         (b.ROLES, {}, (3, 2, 1), "in true colour"),
         (None, {}, (2, 1, 0), "only assumed"),
+        ([f"B0{number}" for number in range(1, 8)], {}, (3, 2, 1), "B04"),
         (b.ROLES, {"rgb": "nir,red,green"}, (4, 3, 2), "in false colour"),
         (b.ROLES, {"rgb": "7,5,3", "bands": "3-7", "index": "NDVI"}, (6, 4, 2), "false colour"),
         (None, {"rgb": [4, 3, 2], "bands": "2-5"}, (3, 2, 1), "as chosen"),

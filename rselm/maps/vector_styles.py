@@ -58,8 +58,9 @@ def _add_renderer(root: Element, field: str, dimension: int, classes: Sequence[C
         SubElement(categories, "category", entry)
         symbol = SubElement(symbols, "symbol", type=kind, name=name, alpha="1")
         colour = _rgba(item.colour)
-        options = {"color": colour, "size": "3", "outline_style": "solid" if item.outline else "no"}
-        options |= {"outline_color": _rgba(item.outline or item.colour), "outline_width": "0.4"}
+        # A hairline in the fill's own colour hides the seams that antialiasing draws.
+        outline, width = (_rgba(item.outline), "0.4") if item.outline else (colour, "0")
+        options = {"color": colour, "size": "3", "outline_color": outline, "outline_width": width}
         if dimension == 1:
             options = {"line_color": colour, "line_width": "0.8"}
         _add_options(SubElement(symbol, "layer", {"class": layer, "enabled": "1"}), options)

@@ -41,3 +41,26 @@ def test_the_qgis_process_example_maps_a_scene(run_with_qgis, qgis_folder):
     assert done.returncode == 0, done.stderr
     assert "corner_classified.report.html" in done.stdout
     assert (qgis_folder / "looped/corner_classified.tif").exists()
+
+
+def test_polygons_and_the_review_open_styled(qgis_python, run_with_qgis, qgis_folder):
+    scene, labels = qgis_folder / "scene.tif", qgis_folder / "labels.shp"
+    result = rselm.classify(scene, labels, qgis_folder / "styled.tif", per_class=30, review=True)
+    cleaned = rselm.clean(result, qgis_folder, min_area=20)
+    rselm.polygons(cleaned, qgis_folder / "styled.gpkg")  # Its style can only be inside it.
+    rselm.polygons(cleaned, qgis_folder / "shapes.shp")
+    layers = ["styled.gpkg", "shapes.shp", "styled.review.gpkg|layername=labels"]
+    script = f"""
+import json, os
+from qgis import core
+(application := core.QgsApplication([], False)).initQgis()
+for layer in [core.QgsVectorLayer(source) for source in {layers}]:
+    found = [(c.label(), c.symbol().color().name()) for c in layer.renderer().categories()]
+    print(json.dumps(found), flush=True)
+os._exit(0)
+"""
+    *polygons, review = map(
+        json.loads, run_with_qgis(qgis_python, "-c", script).stdout.splitlines()
+    )
+    assert polygons == [[[item.name, item.colour] for item in result.classes]] * 2
+    assert [label.partition(":")[0] for label, _ in review] == ["suspect", "right", "not tested"]

@@ -12,7 +12,7 @@ from rselm.core.options import WriteOptions, ZoneOptions
 from rselm.core.results import Area, Areas, ZoneArea
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.record import file_of
-from rselm.mapping.zone_areas import ZoneTally
+from rselm.mapping.finished.zone_areas import ZoneTally
 from rselm.maps.class_raster import ClassRaster
 from rselm.running.destinations import Destination, for_areas
 from rselm.running.open_map import open_map

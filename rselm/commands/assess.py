@@ -18,7 +18,6 @@ from rselm.core.legend import Legend, Reclassed
 from rselm.core.options import (
     AssessOptions,
     LabelOptions,
-    MergeOptions,
     WriteOptions,
 )
 from rselm.core.results import ClassSummary, Result, Sample, Validation
@@ -28,7 +27,7 @@ from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import is_raster, raster_path
 from rselm.labels.interface import LabelRequest, Labels
 from rselm.labels.opening import open_labels
-from rselm.mapping.comparing import adjusted, compare, match
+from rselm.mapping.finished.comparing import adjusted, compare, match
 from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.sinks.pictures import MapPicture
 from rselm.mapping.sources import EXISTING_MAP, MapWindows
@@ -109,7 +108,7 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
 
 
 def _assess(run: Run, map: PathLike, reference: FeaturesLike, output: PathLike | None) -> Result:
-    matched = match(*_open(run, map, reference), run.options[MergeOptions].merge, run.remarks)
+    matched = match(run, *_open(run, map, reference))
     raster, labels, legend = matched.raster, matched.labels, matched.legend
     destination, inputs = for_assessment(output, map), (*raster.files, *labels.files)
     with destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage:

@@ -7,6 +7,7 @@ from rselm.commands import COMMANDS
 from rselm.core import limits
 from rselm.core.arguments import MapLike, Merges, Nodata, PathLike, Progress
 from rselm.core.command import Options
+from rselm.core.messages import Remarks
 from rselm.core.options import ChangeOptions, MergeOptions, WriteOptions
 from rselm.core.results import Change
 from rselm.core.results.record import file_of
@@ -15,15 +16,15 @@ from rselm.gis.footprint import MissesScene, footprint
 from rselm.gis.grid import Grid, describe_bounds
 from rselm.gis.output_grid import window_on
 from rselm.gis.warping.nearest import offset_between
-from rselm.mapping.change_map import map_change
-from rselm.maps.class_raster import ClassRaster, named_codes
+from rselm.mapping.finished.change_map import map_change
+from rselm.maps.class_raster import ClassRaster, is_described
 from rselm.maps.transitions import MapPair, confidence_rasters, with_one_legend
 from rselm.report.change_page import write_change_page
 from rselm.report.notebook import attach_map
 from rselm.report.tables import write_json, write_transitions
 from rselm.running.command_line import command_line
 from rselm.running.destinations import Destination, for_change
-from rselm.running.open_map import open_map
+from rselm.running.open_map import legend_after_merging, open_map
 from rselm.running.run import Run, running
 from rselm.scenes.scene import summarise
 from rselm.version import VERSION
@@ -123,10 +124,14 @@ def _change(run: Run, before: PathLike, after: PathLike, output: PathLike | None
 
 
 def _open(run: Run, *locations: PathLike) -> MapPair:
-    # If it is unclear whether 0 or 255 is a class in one map, the other's class names decide.
-    known = [code for location in locations for code in named_codes(location)]
-    maps = [open_map(run, location, known, most=limits.CLASSES) for location in locations]
+    # If it is unclear whether 0 or 255 is a class in one map, the other's classes decide.
+    known, maps = set[int](), {}
+    for at, location in sorted(enumerate(locations), key=lambda own: not is_described(own[1])):
+        maps[at] = open_map(run, location, known, most=limits.CLASSES)
+        known |= maps[at].positions.keys()
     before, after = with_one_legend(maps[0], maps[1], run.options[MergeOptions].merge, run.remarks)
+    final = legend_after_merging(run, before.legend)
+    before, after = before.reclassed(final), after.reclassed(final)
     least = run.options[ChangeOptions].min_confidence
     confidences = confidence_rasters([before, after], run.remarks) if least else ()
     return MapPair(before, after, _shared_grid(run, before, after), confidences, least or 0)
@@ -134,12 +139,16 @@ def _open(run: Run, *locations: PathLike) -> MapPair:
 
 def _shared_grid(run: Run, before: ClassRaster, after: ClassRaster) -> Grid:
     try:
-        window = footprint(after.grid, before.grid, after.name, run.remarks)
+        window = footprint(after.grid, before.grid, after.name, Remarks())
     except MissesScene:
         spans = (f"{describe_bounds(m.grid.bounds)} in {m.grid.crs_name}" for m in (before, after))
         raise InputError(
             f"{before.name} and {after.name} do not overlap. They span {', and '.join(spans)}."
         ) from None
+    if bool(before.grid.crs) != bool(after.grid.crs):
+        run.remarks.warn(
+            "Only one of the maps has a CRS, so their coordinates were taken as alike."
+        )
     if offset_between(after.grid, before.grid):
         window = window_on(before.grid, after.grid).overlap(window)
     else:

@@ -1,5 +1,6 @@
 """The command that removes small patches from a map, and merges its classes."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from rselm.commands import COMMANDS
 from rselm.core.arguments import MapLike, Merges, Nodata, PathLike, Progress
+from rselm.core.class_names import name_key
 from rselm.core.command import Options
+from rselm.core.legend import LandClass, Legend, Reclassed
 from rselm.core.messages import listing
 from rselm.core.options import CleanOptions, LegendOptions, MergeOptions, WriteOptions
 from rselm.core.results import Cleaned, Transition
@@ -15,14 +18,14 @@ from rselm.core.results.record import file_of
 from rselm.errors import OptionError
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
-from rselm.mapping.rewriting import rewritten_map, sieved
+from rselm.mapping.finished.rewriting import rewritten_map, sieved
 from rselm.maps.area_totals import AreaTotals
 from rselm.maps.merging import merge_classes
 from rselm.maps.patches.sieve import MinimumUnit
 from rselm.maps.patches.windows import patch_windows
 from rselm.report.notebook import attach_map
 from rselm.running.destinations import Destination, for_cleaned
-from rselm.running.open_map import open_map
+from rselm.running.open_map import legend_after_merging, open_map
 from rselm.running.run import Run, running
 
 
@@ -89,6 +92,7 @@ def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
     destination = destination_of(output, {"map": location}, run.options)
     raster = open_map(run, location)
     merged = merge_classes(raster.legend, run.options[MergeOptions].merge or (), raster.name)
+    merged = merged.then(legend_after_merging(run, merged.legend))
     legend, grid, ground = merged.legend, raster.grid, GroundArea(raster.grid)
     pairs, width = AreaTotals(ground.is_known), int(legend.no_class) + 1
 
@@ -113,13 +117,7 @@ def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
             new = rewritten_map(
                 run.part(0.7, 1), cleaned(settled()), grid, legend, destination.main, stage
             )
-        moves = {
-            key: (before, after)
-            for key in pairs.keys
-            if key % width != legend.no_class
-            and (before := raster.legend.classes[key // width]).name
-            != (after := legend.classes[key % width]).name
-        }
+        moves = _moves(raster.legend, merged, pairs.keys)
         transitions = [
             Transition(before.name, after.name, after.code, **vars(pairs.of([key])))
             for key, (before, after) in moves.items()
@@ -130,3 +128,19 @@ def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
         result = Cleaned(new.classes, transitions, pairs.of(moves), destination.listed, *remarks)
     attach_map(result, new.picture, legend, grid.pixel_size)
     return result
+
+
+def _moves(
+    old: Legend, merged: Reclassed, keys: list[int]
+) -> dict[int, tuple[LandClass, LandClass]]:
+    """The classes before and after, for each key that is a move. A new name alone is none."""
+    new, members, moves = merged.legend, Counter(merged.positions), {}
+    for key in keys:
+        before, after = divmod(key, int(new.no_class) + 1)
+        if after == new.no_class:
+            continue
+        pair = old.classes[before], new.classes[after]
+        is_same = members[after] == 1 or name_key(pair[0].name) == name_key(pair[1].name)
+        if merged.positions[before] != after or not is_same:
+            moves[key] = pair
+    return moves

@@ -19,7 +19,7 @@ from rselm.maps.class_raster import ClassRaster
 from rselm.maps.patches.polygonizer import Polygonizer
 from rselm.maps.patches.windows import patch_windows
 from rselm.maps.vector_styles import Category, layer_style
-from rselm.maps.vector_writer import VectorWriter
+from rselm.maps.vector_writer import VectorWriter, refuse_other_layers
 from rselm.running.destinations import Destination, for_polygons
 from rselm.running.open_map import open_map
 from rselm.running.run import Run, running
@@ -79,9 +79,11 @@ def _polygons(run: Run, location: PathLike, output: PathLike | None) -> Polygons
     raster = open_map(run, location)
     legend, grid, ground = raster.legend, raster.grid, GroundArea(raster.grid)
     destination = for_polygons(output, location, has_crs=grid.crs is not None)
+    refuse_other_layers(destination.main, LAYER)
     tracer = Polygonizer(raster, ground, run.rasters, _tolerance(run, raster, ground))
     windows, path = patch_windows(grid), destination.main
     totals, count, vertices = AreaTotals(ground.is_known), 0, 0
+    gains = np.zeros(len(legend))  # What simplifying adds to each class, in pixels.
     codes, names = np.array(legend.codes, "int32"), np.array(legend.names, object)
     categories = [Category(item.code, item.name, item.colour) for item in legend]
     style = layer_style(categories=("code", 2, categories))
@@ -93,19 +95,26 @@ def _polygons(run: Run, location: PathLike, output: PathLike | None) -> Polygons
         tasks = enumerate(zip(run.part(0.2, 0.95).track(windows, "Tracing"), opened, strict=True))
         traced = run.map(lambda task: tracer.trace(task[0], *task[1]), tasks)
         for shapes in run.map(tracer.build, tracer.batches(traced)):
+            hectares = shapes.hectares * shapes.scales
+            gains += np.bincount(shapes.classes, shapes.pixels * (shapes.scales - 1), len(legend))
             fields = {"code": codes[shapes.classes], "class": names[shapes.classes]}
-            writer.write(
-                LAYER, "Polygon", shapes.polygons, fields | {"area_ha": shapes.hectares.round(8)}
-            )
-            totals.add(shapes.classes, shapes.pixels, shapes.hectares)
+            writer.write(LAYER, "Polygon", shapes.polygons, fields | {"area_ha": hectares.round(8)})
+            totals.add(shapes.classes, shapes.pixels, hectares)
             count += len(shapes.polygons)
             vertices += int(shapely.get_num_coordinates(shapes.polygons).sum())
         if path.suffix.lower() == ".gpkg":
             writer.embed_styles({LAYER: style})
         if path.with_suffix(".qml") in destination.outputs.files:
             stage(path.with_suffix(".qml")).write_text(style, "utf-8")
+    classes = totals.by_class(legend)
+    if gains.any():
+        shares = gains / np.maximum([item.pixels for item in classes], 1)
+        at = np.abs(shares).argmax()
+        run.remarks.note(
+            f"Simplifying changed the area of {legend.titles[at]} most: by {shares[at]:+.1%}."
+        )
     remarks = run.remarks.notes, run.remarks.warnings
-    return Polygons(count, vertices, totals.by_class(legend), destination.listed, *remarks)
+    return Polygons(count, vertices, classes, destination.listed, *remarks)
 
 
 def _tolerance(run: Run, raster: ClassRaster, ground: GroundArea) -> float:

@@ -182,6 +182,13 @@ class Reclassed(NamedTuple):
         legend = Legend(tuple(by_code[code] for code in order), own_codes)
         return cls(legend, [order[item.code] for item in classes])
 
+    def then(self, later: "Reclassed") -> "Reclassed":
+        return Reclassed(later.legend, [later.positions[at] for at in self.positions])
+
+    @classmethod
+    def unchanged(cls, legend: Legend) -> "Reclassed":
+        return cls(legend, list(range(len(legend))))
+
     def convert(self, classes: np.ndarray) -> np.ndarray:
         """An array of positions in the other legend, as positions in this one."""
         table = np.array([*self.positions, self.legend.no_class], self.legend.no_class.dtype)

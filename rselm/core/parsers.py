@@ -79,14 +79,17 @@ def three_bands(value: Any) -> tuple[str, ...]:
 
 
 def merges(value: Any) -> tuple[str, ...]:
-    """Rules such as "Oak,Pine=Forest". In one text, ";" or "|" separates them."""
+    """Rules such as "Oak,Pine=Forest". In one text, ";", "|" or else "+" separates them."""
     if isinstance(value, Mapping):
         value = [f"{old}={new}" for old, new in value.items()]
     items = [value] if isinstance(value, str) else value if isinstance(value, Iterable) else []
     # A text with one "=" is one rule, whatever its class names hold.
-    split = (re.split("[;|]", text) if text.count("=") > 1 else [text] for text in map(str, items))
+    split = (
+        re.split("[;|]" if {*";|"} & {*text} else "[+]", text) if text.count("=") > 1 else [text]
+        for text in map(str, items)
+    )
     rules = tuple(rule.strip() for own in split for rule in own if rule.strip())
-    if not rules or not all(re.fullmatch(r"[^=]*[^=\s][^=]*=.*\S.*", rule) for rule in rules):
+    if not rules or not all(re.fullmatch(r"[^=]+=[^=]+", rule) for rule in rules):
         raise ValueError('a class, "=" and its new name, as in "Floodplain=Water"')
     return rules
 

@@ -109,6 +109,16 @@ def describe_file(path: str) -> RasterFile:
         )
 
 
+def glance(path: str, index: int = 1) -> np.ndarray:
+    """A regular sample of a band's values, without its nodata."""
+    with open_raster(path) as dataset:
+        shape = tuple(min(size, 256) for size in dataset.shape)
+        try:
+            return dataset.read(index, out_shape=shape, masked=True).compressed()
+        except GDAL_ERRORS:
+            return np.empty(0)  # Damage is reported when the pixels are needed.
+
+
 def variables_of(path: str) -> list[str]:
     """The subdatasets of a netCDF, HDF5 or Zarr file that has a variable for each band."""
     with open_raster(path, may_be_container=True) as dataset:

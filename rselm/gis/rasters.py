@@ -27,7 +27,7 @@ from rselm.gis.remote import is_remote, retried
 from rselm.gis.shared_tiles import SharedTiles
 from rselm.gis.signing import signed
 from rselm.gis.truncation import require_complete
-from rselm.gis.warping.layers import warped
+from rselm.gis.warping.layers import averaged, warped
 from rselm.gis.warping.nearest import same_pixels
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError, CRSError)
@@ -189,7 +189,7 @@ class _OpenFile:
     dataset: Any
     address: str  # With its token, if it was signed.
     is_bulky: bool
-    warps: dict[tuple[int, bool], Any] = field(default_factory=dict)
+    warps: dict[tuple[int, bool | str], Any] = field(default_factory=dict)
 
     def close(self) -> None:
         for handle in (*self.warps.values(), self.dataset):
@@ -234,6 +234,18 @@ class Rasters:
         def read(file: _OpenFile) -> np.ndarray:
             if (key := (hash(grid), interpolates)) not in file.warps:
                 file.warps[key] = warped(file.dataset, grid, interpolates)
+            return file.warps[key].read(indexes, window=window.ranges)
+
+        return self._read(path, read)
+
+    def read_averaged(
+        self, path: str, grid: Grid, window: Window, indexes: Sequence[int], nodata: float
+    ) -> np.ndarray:
+        """The mean of bands within each pixel of another grid, or NaN."""
+
+        def read(file: _OpenFile) -> np.ndarray:
+            if (key := (hash(grid), "averaged")) not in file.warps:
+                file.warps[key] = averaged(file.dataset, grid, nodata)
             return file.warps[key].read(indexes, window=window.ranges)
 
         return self._read(path, read)

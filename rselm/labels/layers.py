@@ -16,7 +16,7 @@ from rselm.gis.vectors.opening import Vectors
 from rselm.gis.vectors.validation_points import CLASS_FIELD
 from rselm.labels.class_field import clearly_holds_classes, could_be_classes, find_class_field
 from rselm.labels.fields import Field, fields_of, find_field
-from rselm.labels.review_file import LABEL_NEXT, LABELS, is_review, read_review
+from rselm.labels.review_file import read_review
 
 EVERY_LAYER = "*"
 _OUTLINE_NAMES = re.compile(
@@ -36,15 +36,12 @@ def read_label_table(
     vectors: Vectors, options: LabelOptions, flag: str, remarks: Remarks
 ) -> LabelTable:
     """``flag`` is how the options that messages suggest begin: "--" or "--validation-"."""
-    if options.layer is None and is_review(vectors):
-        features, added = read_review(vectors)
-        remarks.note(
-            f"Labels of {vectors.name}: its layer {LABELS}, and {added:,} of {LABEL_NEXT}."
-        )
+    is_plain = options.layer is None and (options.field or CLASS_FIELD).lower() == CLASS_FIELD
+    if is_plain and (features := read_review(vectors, flag != "--", remarks)) is not None:
         return _table_of(features, CLASS_FIELD)
     tables = {
         name: _table_of(vectors.read(name), options.field)
-        for name in _wanted_layers(vectors, options.layer)
+        for name in wanted_layers(vectors, options.layer)
     }
     tables = {name: table for name, table in tables.items() if len(table.features)}
     if not tables:
@@ -82,7 +79,7 @@ def _unclear_layer(source: str, layers: list[str], usable: list[str], flag: str)
     )
 
 
-def _wanted_layers(vectors: Vectors, wanted: str | None) -> list[str]:
+def wanted_layers(vectors: Vectors, wanted: str | None) -> list[str]:
     if wanted is None or wanted == EVERY_LAYER:
         return vectors.layers
     if wanted in vectors.layers:

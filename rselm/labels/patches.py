@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from rselm.accuracy.linking import lowest_linked
 from rselm.core.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.gis.rasters import Rasters
@@ -86,16 +87,3 @@ class PatchFinder:
             pieces[own] = numbers[found][own] + np.int64(self._pieces - 1)
             self._pieces += count
         return pieces
-
-
-def lowest_linked(links: np.ndarray, count: int) -> np.ndarray:
-    """Connected components: for each of ``count`` items, the lowest that ``links`` join it to.
-
-    SciPy's csgraph does the same, but importing it takes longer than running this.
-    """
-    lowest = np.arange(count)
-    while np.ptp(ends := lowest[links], axis=0).any():
-        np.minimum.at(lowest, ends.max(axis=0), ends.min(axis=0))
-        while (lowest != lowest[lowest]).any():
-            lowest = lowest[lowest]
-    return lowest

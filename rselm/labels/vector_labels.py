@@ -137,7 +137,9 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     ):
         field, wanted = same, request.likely_field
     # Missing the scene is a bigger problem than an unclear field, so it is reported first.
-    placed = _place(table.features, request, grid, vectors.name, remarks)
+    placed = place_features(
+        table.features, options.labels_crs, request.fallback_crs, grid, vectors.name, remarks
+    )
     field = usable_field(field, table.fields, vectors.name, wanted, request.flag)
     if not options.field and (versions := doubtful_versions(field, table.fields)):
         doubt = (
@@ -164,15 +166,20 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     return labels
 
 
-def _place(
-    features: Any, request: LabelRequest, grid: Grid, name: str, remarks: Remarks
+def place_features(
+    features: Any,
+    crs: str | None,
+    fallback_crs: str | None,
+    grid: Grid,
+    name: str,
+    remarks: Remarks,
 ) -> PlacedShapes:
     """Apply --labels-crs. It overrides the CRS of the labels, but only backs up --validation's."""
-    if request.options.labels_crs:
-        return place(_with_crs(features, request.options.labels_crs), grid, name, remarks)
-    if not request.fallback_crs:
+    if crs:
+        return place(_with_crs(features, crs), grid, name, remarks)
+    if not fallback_crs:
         return place(features, grid, name, remarks)
-    given = _with_crs(features, request.fallback_crs)
+    given = _with_crs(features, fallback_crs)
     used, other = (given, features) if features.crs is None else (features, given)
     try:
         placed = place(used, grid, name, remarks)
@@ -182,7 +189,7 @@ def _place(
         except InputError:
             raise error from None
     if used is given:
-        remarks.note(f"--labels-crs {request.fallback_crs} was also used for {name}.")
+        remarks.note(f"--labels-crs {fallback_crs} was also used for {name}.")
     return placed
 
 

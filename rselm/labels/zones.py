@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas
@@ -13,7 +13,7 @@ from rselm.core.messages import Remarks, counted, listing
 from rselm.core.options import ZoneOptions
 from rselm.errors import InputError
 from rselm.gis.footprint import MissesScene
-from rselm.gis.grid import Grid, Window
+from rselm.gis.grid import Grid
 from rselm.gis.ground_area import GroundArea
 from rselm.gis.rasters import is_raster
 from rselm.gis.vectors.burning import Burner
@@ -27,13 +27,6 @@ from rselm.labels.fields import Field, fields_of, find_field
 NUDGE = (1e-6, 1.618e-6)
 # The fields that name zones when none is asked for, the most telling first.
 _NAME_FIELDS = ("zone(name)?|name", r"\w*(name|nom)\w*", r"\w*(zone|id|code)\w*")
-
-
-class ZoneWindow(NamedTuple):
-    """Where the zones of one window lie."""
-
-    alone: np.ndarray  # The zone of each pixel that is in only one. Other pixels have -1.
-    shared: list[tuple[int, Window, np.ndarray]]  # A zone, and which of its pixels others have too.
 
 
 class Zones:
@@ -55,20 +48,7 @@ class Zones:
         order = np.argsort(zones, kind="stable")
         self._parts, self._zones = self._placed.parts[order], zones[order]
         nudged = shapely.transform(self._parts, lambda points: points + NUDGE)
-        self._burner = Burner(nudged, self._zones)
-
-    def read(self, window: Window) -> ZoneWindow:
-        parts = self._burner.near(window)
-        # Parts are sorted by zone, so the two orders differ exactly where zones overlap.
-        first, last = self._burner.burn(parts[::-1], window), self._burner.burn(parts, window)
-        is_shared, shared = first != last, []
-        groups = np.split(parts, np.flatnonzero(np.diff(self._zones[parts])) + 1)
-        for own in groups if is_shared.any() else ():
-            box = self._burner.window_around(own).overlap(window)
-            if (contested := is_shared[box.within(window)]).any():
-                inside = contested & (self._burner.burn(own, box) >= 0)
-                shared.append((int(self._zones[own[0]]), box, inside))
-        return ZoneWindow(np.where(is_shared, -1, first), shared)
+        self.burner = Burner(nudged, self._zones)
 
     def pixels_off_the_map(self, ground: GroundArea) -> np.ndarray:
         """The area of each zone that lies beyond the map's edges, in average pixels."""
@@ -153,10 +133,10 @@ def _zone_names(table: Any, wanted: str | None, vectors: Vectors, remarks: Remar
         offered = listing((field.name for field in fields), 30) or "none"
         raise InputError(f"{source} has no field {wanted!r}. Its fields: {offered}.")
     if not field:
-        remarks.note(f"The zones of {source} are named by feature id. --zone-field names a field.")
+        remarks.note("The zones are named by feature id. --zone-field names a field.")
         return [str(feature) for feature in table.index]
     names = texts(field)
-    remarks.note(f"Zones of {source}: from the field {field.name}.")
+    remarks.note(f"The zones are named by the field {field.name}.")
     if unnamed := [feature for feature, name in zip(table.index, names, strict=True) if not name]:
         remarks.warn(
             f"Each feature of {source} with no {field.name} is a zone of its own (ids: "

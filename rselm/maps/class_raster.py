@@ -18,9 +18,9 @@ from rselm.gis.grid import Grid, Window, window_shape
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand, describe_file
 from rselm.gis.rasters import Rasters, raster_path
-from rselm.gis.warping.nearest import same_pixels
+from rselm.gis.warping.nearest import NearestPixels, same_pixels
 from rselm.maps.stored_names import NAMES_OF_NO_CLASS, read_stored_names, sidecars_of
-from rselm.maps.user_legend import UserLegend
+from rselm.maps.user_legend import UserLegend, usable_code
 
 # The first of these that occurs is the fill. 0 is last: beside another, it is more likely a class.
 _USUAL_FILL = (-32768, -9999, -999, 65535, 32767, 255, -128, 0)
@@ -50,6 +50,8 @@ class ClassRaster:
         """Each pixel's position in the legend, or its ``no_class``. ``grid`` is another grid."""
         if grid and (same := same_pixels(self.grid, grid, window)):
             grid, window = None, same
+        if grid and self.has_mask:  # GDAL's warp ignores a mask where there is a nodata value too.
+            return self._read_nearest(window, rasters, grid)
         if grid is None:
             values = rasters.read(self.band.path, [1], window)[0]
         else:
@@ -66,8 +68,23 @@ class ClassRaster:
             classes = np.where(codes[nearest] == values, positions[nearest], none).astype(
                 none.dtype
             )
-        if self.has_mask and grid is None:
+        if self.has_mask:
             classes[rasters.read_mask(self.band.path, 1, window) == 0] = none
+        return classes
+
+    def _read_nearest(self, window: Window, rasters: Rasters, grid: Grid) -> np.ndarray:
+        rows, columns = NearestPixels(self.grid, grid).of(window)
+        inside = (
+            (rows >= 0) & (rows < self.grid.height) & (columns >= 0) & (columns < self.grid.width)
+        )
+        classes, rows, columns = (
+            np.full(window.shape, self.legend.no_class),
+            rows[inside],
+            columns[inside],
+        )
+        if len(rows):
+            box = Window.around([columns.min(), rows.min(), columns.max(), rows.max()])
+            classes[inside] = self.read(box, rasters)[rows - box.top, columns - box.left]
         return classes
 
     def reclassed(self, new: Reclassed) -> "ClassRaster":
@@ -145,11 +162,13 @@ def open_class_raster(
     if source.is_own_output:
         remedy = "Merge some with rselm clean --merge."
         limits.require_at_most(len(stated), most, f"Classes in {name}", remedy)
-    codes = _scan(band, extents, missing, name, most)
+    codes = _scan(band, source.has_mask, extents, missing, name, most)
     is_undeclared = nodata is None and not missing and not source.is_own_output
     known = {*known_codes, *stored.class_values}
     fill = _likely_fill(codes, stored.legend, known) if is_undeclared else None
-    if fill is not None:
+    if fill == 0 and role == "map" and len(codes) == 2:  # It is a map of yes and no.
+        remarks.warn(f"{name} has two values, so 0 was taken as a class. If not, add --nodata 0.")
+    elif fill is not None:
         codes.remove(fill)
         remedy = "add --nodata none" if role == "map" else "declare another value as nodata"
         remarks.warn(
@@ -182,9 +201,12 @@ def open_class_raster(
     )
 
 
-def named_codes(location: Any) -> set[int]:
-    """The codes that are stored with a map as classes with names."""
-    return _named(read_stored_names(raster_path(location, "map"), Remarks()).legend)
+def is_described(location: Any) -> bool:
+    """Whether a map declares its nodata or names its classes."""
+    path = raster_path(location, "map")
+    return bool(
+        describe_file(path).bands[0].nodata or _named(read_stored_names(path, Remarks()).legend)
+    )
 
 
 def _named(legend: Legend) -> set[int]:
@@ -207,17 +229,27 @@ def _windows(band: FileBand, extent: Window) -> list[Window]:
 
 
 def _scan(
-    band: FileBand, extents: list[Window], missing: tuple[float, ...], name: str, most: int
+    band: FileBand,
+    has_mask: bool,
+    extents: list[Window],
+    missing: tuple[float, ...],
+    name: str,
+    most: int,
 ) -> set[int]:
     codes: set[int] = set()
     with Rasters() as rasters, np.errstate(over="ignore"):
         for window in (part for extent in extents for part in _windows(band, extent)):
             values = rasters.read(band.path, [1], window).ravel()
-            # Only the first pixel of each run of equal values is sorted, which is much quicker.
-            found = np.unique(values[np.concatenate([[True], values[1:] != values[:-1]])])
-            found = found[np.abs(found.astype(float)) < 2**31 - 1]
+            if has_mask:
+                values = values[rasters.read_mask(band.path, 1, window).ravel() > 0]
+            # Only the last pixel of each run of equal values is sorted, which is much quicker.
+            found = np.unique(values[np.append(values[1:] != values[:-1], True)[: len(values)]])
             for value in missing:
                 found = found[found != value]
+            sizes = np.abs(found.astype(float))
+            # The ends of the number types are fill, and so are values that no code could have.
+            found = found[(sizes < 1e15) & ~np.isin(sizes, (2**31 - 1, 2**31, 2**32 - 1))]
+            usable_code(int(np.abs(found.astype(float)).max(initial=0)), name)
             if (found % 1 != 0).any():
                 raise InputError(
                     f"{name} holds fractions, and not class codes. Is it the right file?"

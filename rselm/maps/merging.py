@@ -41,7 +41,7 @@ def merge_in_both(
         joint = joint.renamed(dict(zip(positions, second.names, strict=True)))
     merged = merge_classes(joint, rules, sources)
     classes = [merged.legend.classes[at] for at in merged.positions]
-    # With no codes of its own, the second is then matched by name alone.
+    # The second legend now has the first's names, so it must not be matched by code again.
     theirs = Reclassed.of([classes[at] for at in positions], own_codes=False)
     return Reclassed.of(classes[: len(first)], first.own_codes), theirs
 
@@ -63,6 +63,10 @@ def _targets(legend: Legend, rules: Sequence[str], source: str) -> dict[LandClas
                 raise OptionError(
                     f"--merge puts {item.name} in both {targets[item]} and {new}. Choose one."
                 )
+    if {*map(_key, targets.values())} & {"nodata", "none"}:
+        raise OptionError(
+            "--merge cannot remove a class. Give its code and the map's own nodata to --nodata."
+        )
     wanted = set(map(_key, targets.values()))
     for item, target in targets.items():
         if name_key(item.name) in wanted - {_key(target)}:

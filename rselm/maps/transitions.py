@@ -13,7 +13,7 @@ from rselm.core.legend import LandClass, Legend, Reclassed
 from rselm.core.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
-from rselm.gis.raster_file import describe_file
+from rselm.gis.raster_file import describe_file, glance
 from rselm.gis.rasters import Rasters, open_raster
 from rselm.maps.class_raster import ClassRaster
 from rselm.maps.merging import merge_in_both
@@ -75,7 +75,9 @@ def with_one_legend(
     for named, other in ((before, after), (after, before)):
         named.warn_if_only_numbered(other.legend, other.name, remarks)
     if rules:
-        own, theirs = merge_in_both(before.legend, after.legend, rules, "either map")
+        own, theirs = merge_in_both(
+            before.legend, after.legend, rules, "either map, or a code of the first"
+        )
         before, after = before.reclassed(own), after.reclassed(theirs)
     shared = set(map(name_key, before.legend.names)) & set(map(name_key, after.legend.names))
     if before.legend.has_names and after.legend.has_names and not shared:
@@ -83,6 +85,11 @@ def with_one_legend(
             f"{before.name} ({listing(before.legend.names)}) and {after.name} "
             f"({listing(after.legend.names)}) share no class name. Say which are the same, as in "
             f'--merge "{after.legend.names[0]}={before.legend.names[0]}".'
+        )
+    if not shared and not set(before.legend.codes) & set(after.legend.codes):
+        raise InputError(
+            f"{before.name} ({listing(before.legend.names)}) and {after.name} "
+            f"({listing(after.legend.names)}) share no class. Say which are the same with --merge."
         )
     legend, positions = before.legend.matched(after.legend, after.name, before.name, remarks)
     if after.legend.has_names and not before.legend.has_names:
@@ -102,7 +109,7 @@ def confidence_rasters(maps: list[ClassRaster], remarks: Remarks) -> tuple[tuple
             lacking.append(path.name)
             continue
         file = describe_file(str(path))
-        if not file.is_own_output and np.nanmax(_glance(str(path)), initial=0) > 1:
+        if not file.is_own_output and np.nanmax(glance(str(path)), initial=0) > 1:
             raise InputError(f"{path} has values above 1. Scale its confidence from 0 to 1.")
         found.append((str(path), file.grid))
     if not found:
@@ -130,12 +137,6 @@ def require_few(transitions: int, remarks: Remarks) -> None:
             f"The map of change has {transitions:,} classes, but rselm points and rselm assess "
             f"take at most {limits.CLASSES}. {remedy}"
         )
-
-
-def _glance(path: str) -> np.ndarray:
-    with open_raster(path) as dataset:
-        shape = tuple(min(size, 256) for size in dataset.shape)
-        return dataset.read(1, out_shape=shape, masked=True).compressed()
 
 
 def _name(before: str, after: str) -> str:

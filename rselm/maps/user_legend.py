@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -20,12 +21,12 @@ from rselm.maps.stored_names import NAMES_OF_NO_CLASS, classes_of_style, read_st
 
 # The names of a CSV's columns, the most telling first.
 _COLUMNS = {
-    "code": (
-        "(class_?)?code",
-        "(class_?|pixel_?)?value|dn|gridcode",
-        "(class_?|c_|mc_)?(id|number)",
+    "code": ("(class_?)?code", r"\w*(code|value)|dn", r"(\w+_|class)?(id|number|no)"),
+    "name": (
+        "(class_?)?name",
+        "class|label|category|land_?cover|legend",
+        r"\w*(name|label|desc)\w*",
     ),
-    "name": ("(class_?)?name", "class|label|category|land_?cover|legend", "description"),
     "colour": (r"(hex_?|fill_?)?colou?r(_?hex|_?code)?|hex(_?code)?|rgb",),
     "red": ("r|red",),
     "green": ("g|green",),
@@ -44,6 +45,8 @@ class UserLegend:
     @property
     def class_codes(self) -> list[int]:
         """The codes that are classes, even if they look like a raster's fill."""
+        if not self.legend.own_codes:
+            return []
         return [item.code for item in self.legend if name_key(item.name) not in NAMES_OF_NO_CLASS]
 
     def applied_to(self, own: Legend, source: str, remarks: Remarks) -> Reclassed:
@@ -65,6 +68,8 @@ class UserLegend:
             (old, replace(new, name=old.name) if _is_unnamed(new) and not _is_unnamed(old) else new)
             for old, new in pairs
         ]
+        if own.own_codes and not self.legend.own_codes:  # Real codes outrank the rows' numbers.
+            pairs = [(old, replace(new, code=old.code)) for old, new in pairs]
         if renamed := [
             f"{old.name} as {new.name}"
             for old, new in pairs
@@ -78,7 +83,7 @@ class UserLegend:
             f"{new.name} {old.code} as {new.code}" for old, new in pairs if old.code != new.code
         ]
         if recoded and own.own_codes:
-            remarks.warn(f"The legend changes these codes of {source}: {listing(recoded)}.")
+            remarks.note(f"The legend changes these codes of {source}: {listing(recoded)}.")
         return Reclassed.of([new for _, new in pairs])
 
 
@@ -103,7 +108,7 @@ def read_legend(location: str | None, remarks: Remarks) -> UserLegend | None:
     legend = Legend.of({item.code: item.name for item in classes})
     colours = {item.code: item.colour for item in classes if item.colour}
     chosen = tuple(replace(item, colour=colours.get(item.code, item.colour)) for item in legend)
-    return UserLegend(str(location), Legend(chosen), (str(path),))
+    return UserLegend(str(location), Legend(chosen, rows[0][0] is not None), (str(path),))
 
 
 def usable_code(code: int, source: object) -> int:
@@ -137,21 +142,24 @@ def _numbered(rows: list[Row], path: Path) -> list[LandClass]:
 
 
 def _table_rows(path: Path) -> Iterator[Row]:
-    def is_header(keys: list[str]) -> bool:
-        return len(_columns(keys)) > 1
+    def is_header(keys: list[str], least: int = 2) -> bool:
+        return len(found := _columns(keys)) >= least and bool({"code", "name"} & found.keys())
 
-    text = read_text(path)
-    table = parse_csv(text, str(path), is_header) or parse_csv(text, str(path), _columns)
-    if table is None:
-        raise InputError(
-            f"The legend {path} needs a header with the columns code, name and colour."
-        )
+    text, wanted = read_text(path), "a header with the columns code, name and colour"
+    table = parse_csv(text, str(path), is_header)
+    if not (table := table or parse_csv(text, str(path), partial(is_header, least=1))):
+        raise InputError(f"The legend {path} needs {wanted}.")
     columns = _columns([column_key(name) for name in table.columns])
     if "code" not in columns and "class" in (keys := list(map(column_key, table.columns))):
         at = keys.index("class")  # This column can hold the codes, beside another with the names.
         if all(whole_number(row[at]) is not None for row in table.rows.values()):
             others = _columns([key * (key != "class") for key in keys])
             columns = others | {"code": at}
+    unknown = [name for at, name in enumerate(table.columns) if at not in columns.values()]
+    if unknown and not {"code", "name"} <= columns.keys():
+        raise InputError(
+            f"The legend {path} has the unknown column {unknown[0]!r}. It needs {wanted}."
+        )
     for line, row in table.rows.items():
         cells, where = {role: row[at] for role, at in columns.items()}, f"{path}, line {line}"
         code, name = whole_number(cells.get("code")), tidy_name(cells.get("name", ""))
@@ -164,11 +172,12 @@ def _table_rows(path: Path) -> Iterator[Row]:
 
 def _columns(keys: list[str]) -> dict[str, int]:
     """The position of the column for each role that the header has."""
-    found = {
-        role: [at for own in patterns for at, key in enumerate(keys) if re.fullmatch(own, key)]
-        for role, patterns in _COLUMNS.items()
-    }
-    return {role: positions[0] for role, positions in found.items() if positions}
+    found: dict[str, int] = {}
+    for role, patterns in reversed(_COLUMNS.items()):  # So "colour_code" is a colour.
+        fits = (at for own in patterns for at, key in enumerate(keys) if re.fullmatch(own, key))
+        if (at := next((at for at in fits if at not in found.values()), None)) is not None:
+            found[role] = at
+    return found
 
 
 def _style_rows(path: Path) -> Iterator[Row]:
@@ -195,7 +204,7 @@ def _style_rows(path: Path) -> Iterator[Row]:
 def _colour(text: str, where: str) -> str:
     if not text:
         return ""
-    if parts := re.fullmatch(r"\(?(\d+)[\s,;]+(\d+)[\s,;]+(\d+)([\s,;]+\d+)?\)?", text):
+    if parts := re.fullmatch(r"\(?(\d+)[\s,;-]+(\d+)[\s,;-]+(\d+)([\s,;]+\d+)?\)?", text):
         spelt = "rgb({},{},{})".format(*parts.groups())
     else:
         spelt = f"#{text}" if re.fullmatch("[0-9a-fA-F]{6}", text) else text.replace(" ", "")

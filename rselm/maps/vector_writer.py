@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,10 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyogrio.util import vsi_path
 
+from rselm.core.messages import listing
+from rselm.errors import InputError, OutputError
 from rselm.gis.rasters import root_cause
+from rselm.gis.vectors.opening import open_vectors
 from rselm.maps.disk_space import require_room
 
 # Room for the file's own tables, and for one feature's fields and its entry in the index.
@@ -82,3 +86,13 @@ class VectorWriter:
         self.write(
             "layer_styles", None, None, fields | {"useAsDefault": np.ones(len(styles), bool)}
         )
+
+
+def refuse_other_layers(path: Path, layer: str) -> None:
+    """A GeoPackage is replaced as a whole, so one with other layers must not be."""
+    with suppress(InputError):
+        if others := [name for name in open_vectors(path, "output").layers if name != layer]:
+            raise OutputError(
+                f"{path} has other layers, which would be lost: {listing(others)}. Choose "
+                "another -o."
+            )

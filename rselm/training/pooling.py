@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from rselm.accuracy.linking import lowest_linked
 from rselm.core.messages import Remarks, listing
 from rselm.core.options import AreaOptions, SceneOptions
 from rselm.features.interface import Features
 from rselm.gis.antimeridian import world_width
-from rselm.labels.patches import lowest_linked
 from rselm.running.run import Run
 from rselm.scenes.band_matching import WantedBands
 from rselm.scenes.opening import open_scene

@@ -72,7 +72,8 @@ def test_the_filled_in_file_is_the_next_rounds_labels_and_is_never_overwritten(s
     first = rselm.classify(scene, labels, "m.tif", review=True)
     points = layer("label_next")
     points.loc[:9, "class"] = np.take(b.NAMES, under(points.geometry[:10], b.TRUTH) - 1)
-    b.save(points, "m.review.gpkg", layer="label_next")
+    b.save(points.to_crs(4326), "m.review.gpkg", layer="label_next")
+    b.save(points, "m.review.gpkg", layer="my notes")
     with pytest.raises(rselm.OutputError, match="holds new labels"):
         rselm.classify(scene, labels, "m.tif", review=True, overwrite=True)
     second = rselm.classify(scene, first.outputs["review"], "next.tif", review=True)
@@ -89,6 +90,9 @@ def test_with_validation_those_labels_are_the_tested_ones(scene, labels):
     assert set(layer("labels")["status"]) == {"not tested"}
     assert layer("validation")["held_out_class"].tolist() == ["forest", "urban"]
     assert layer("validation")["status"].tolist() == ["right", "suspect"]
+    assert (
+        rselm.classify(scene, "m.review.gpkg", validation="m.review.gpkg").overall_accuracy == 0.5
+    )
 
 
 def test_the_samples_are_the_scenes_pixels_with_whole_patches_in_a_fold(scene, labels):

@@ -99,6 +99,10 @@ def test_a_map_in_degrees_has_true_hectares():
     mapped, unmapped = measured(zones)[0].areas
     # The ellipsoid has 127,088,000 km² between the equator and 30°.
     assert [mapped.area_ha, unmapped.area_ha] == pytest.approx([127_088_000 * 25] * 2, rel=1e-3)
+    world = geopandas.GeoDataFrame(geometry=[shapely.box(-180, -90, 180, 90)], crs=4326)
+    assert sum(row.area_ha for row in measured(world)[0].areas) == pytest.approx(
+        510_065_600e2, rel=1e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -143,3 +147,11 @@ def test_refusals():
     ):
         with pytest.raises(rselm.RselmError, match=message):
             measured(given, **options)
+
+
+def test_a_code_that_is_too_large_is_refused_and_not_taken_for_nodata():
+    b.write_map("map.tif", np.uint32([[1, 2**32 - 1, 2]]))
+    assert [row.code for row in measured(None)[0].areas] == [1, 2]
+    b.write_map("map.tif", np.uint32([[1, 3e9, 2]]))
+    with pytest.raises(rselm.InputError, match="class codes beyond"):
+        measured(None)

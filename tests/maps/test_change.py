@@ -6,6 +6,7 @@ import builders as b
 import geopandas
 import numpy as np
 import pytest
+import rasterio
 from rasterio.transform import Affine
 
 import rselm
@@ -173,3 +174,22 @@ def test_points_and_assess_give_the_true_area_of_change():
     adjusted = rselm.assess(result, sample, design="stratified").methods[0].area_adjusted
     [loss] = [item for item in adjusted.classes if item.code == 102]
     assert abs(loss.area_ha - 300 * 0.09) < loss.area_ha_ci95 < 150 * 0.09
+
+
+@pytest.mark.parametrize(("classes", "nodata"), [(2, None), (3, 255)])
+def test_zero_is_a_class_in_a_map_of_two_values_or_if_the_other_map_says_so(classes, nodata):
+    before, after = (b.speckled(seed, classes=classes, gaps=0) - 1 for seed in (0, 1))
+    b.write_raster("a.tif", before)
+    b.write_raster("b.tif", after, nodata=nodata)
+    assert rselm.change("a.tif", "b.tif").changed.pixels == (before != after).sum()
+
+
+def test_a_mask_holds_on_another_grid_and_hides_its_values():
+    fine = AFTER.repeat(2, 0).repeat(2, 1)
+    fine[:20] = 99
+    b.write_map("after.tif", fine, NAMES, transform=b.TRANSFORM * Affine.scale(0.5))
+    with rasterio.open("after.tif", "r+") as target:
+        target.write_mask(fine != 99)
+    result, found = changed()
+    assert found == crossed(BEFORE[10:], AFTER[10:])
+    assert [item.name for item in result.classes] == NAMES

@@ -114,6 +114,7 @@ def test_merging_comes_first_and_keeps_names_and_colours():
         (["Water,Floodplain=Floodplain", "4=3"], [2, 2, 3, 3], "Floodplain|Oak, old"),
         ("*=Other;Floodplain=Water", [1, 1, 3, 3], "Water|Other"),
         ("*oo*=Wet;*=Dry", [1, 2, 1, 1], "Dry|Wet"),
+        ("1=Wet+2=Wet", [1, 1, 3, 4], "Wet|Oak, old|Pine"),
         ("4=300", [1, 2, 3, 300], "Water|Floodplain|Oak, old|Pine"),
     ],
 )
@@ -132,6 +133,7 @@ def test_ways_to_write_a_merge(merge, codes, names):
         ({"merge": "Pine,Flodplain=Water"}, "'Flodplain', which is not a class.*Floodplain"),
         ({"merge": ["Pine=Water", "Pine=Forest"]}, "both Water and Forest"),
         ({"merge": ["Floodplain=Water", "Water=Wet"]}, "Name the final class"),
+        ({"merge": "Water=nodata"}, "cannot remove a class"),
         ({"min_area": -1}, "from 0"),
     ],
 )
@@ -139,6 +141,10 @@ def test_refusals_write_nothing(options, message):
     with pytest.raises(rselm.RselmError, match=message):
         cleaned(np.array([[1, 2, 3, 4]], "uint8"), NAMES, **options)
     assert sorted(path.name for path in Path().iterdir()) == ["map.qml", "map.tif"]
+
+
+def test_a_new_name_alone_moves_nothing():
+    assert cleaned(b.speckled(0), NAMES, merge="Pine=Spruce")[0].moved.pixels == 0
 
 
 def test_hectares_need_a_crs():

@@ -24,6 +24,8 @@ SPELLINGS = {
     "FF0000; Urban ;10;\n0 0 255;Water;20;\n",
     "parts.txt": "class\tlabel\tR\tG\tB\n"
     + "".join(f"{c}\t{n}\t{k}\n" for c, n, k in ROWS).replace(",", "\t"),
+    "corine.csv": "CLC_CODE,LABEL3,RGB\n"
+    + "".join(f"{c},{n},{k.replace(',', '-')}\n" for c, n, k in ROWS),
     "raster.qml": f"<qgis>{PALETTED}</qgis>",
     "vector.qml": f"<qgis><renderer-v2><categories>{CATEGORIES}<category value='' symbol='9'/>"
     f"</categories><symbols>{SYMBOLS}</symbols></renderer-v2></qgis>",
@@ -89,13 +91,14 @@ def test_it_names_a_bare_map_whose_zero_is_a_class():
     assert checked.overall_accuracy == 1
 
 
-def test_without_codes_it_is_numbered_in_its_order_and_a_missing_class_is_named(named_map):
-    result = rselm.clean(named_map, legend=legend("name\nwater\nsnow\nforest\n"))
+def test_without_codes_it_is_numbered_in_its_order_and_a_missing_class_is_named(named_map, scene):
+    kept = rselm.clean(named_map, legend=legend("name\nwater\nsnow\nforest\n"))
+    assert [item[:2] for item in classes(kept)] == list(enumerate(b.NAMES, 1))
+    with pytest.raises(rselm.InputError, match="No class"):
+        rselm.areas(b.write_map("bare.tif", b.TRUTH.astype("uint8")), legend="legend.csv")
+    result = rselm.classify(scene, b.polygons(), legend="legend.csv")
     assert [item[:2] for item in classes(result)] == [(1, "water"), (3, "forest"), (4, "urban")]
-    assert (
-        "lacks these classes of map.tif, so their codes and colours can differ between runs: urban"
-        in b.said(result)
-    )
+    assert result.warnings[0].endswith("can differ between runs: urban.")
 
 
 @pytest.mark.parametrize(
@@ -107,6 +110,7 @@ def test_without_codes_it_is_numbered_in_its_order_and_a_missing_class_is_named(
         ("code,name,colour\n1,forest,greenish\n", "line 2: 'greenish' is not a colour"),
         ("code,name,rgb\n1,forest,0 300 0\n", "is not a colour"),
         ("1,forest,#008000\n", "needs a header"),
+        ("klasse,name\n4,forest\n", "unknown column 'klasse'"),
         ("code,name\n", "lists no class"),
         ("code,name\n1,Wald\n2,Stadt\n", "No class of .* is in the legend"),
     ],
@@ -115,6 +119,29 @@ def test_a_bad_legend_is_refused(text, message, scene):
     with pytest.raises(rselm.InputError, match=message):
         rselm.classify(scene, b.polygons(), legend=legend(text))
     assert [path.name for path in Path().iterdir()] == ["legend.csv"]
+
+
+@pytest.mark.parametrize(
+    ("names", "merge"), [(b.NAMES, "forest,urban=land"), (b.NAMES, "1,2=land"), (None, "1,2=land")]
+)
+def test_it_applies_to_the_merged_classes(names, merge):
+    b.write_map("map.tif", b.TRUTH.astype("uint8"), names)
+    options = {"merge": merge, "legend": legend("code,name,colour\n3,water,blue\n50,land,lime\n")}
+    for result in (
+        rselm.clean("map.tif", **options),
+        rselm.change("map.tif", "map.tif", **options),
+        rselm.assess("map.tif", b.polygons(names or [1, 2, 3]), **options),
+    ):
+        assert classes(result) == [(3, "water", "#0000ff"), (50, "land", "#00ff00")]
+        assert not result.warnings
+    assert result.methods[0].confusion == [[64, 0], [0, 128]]
+    np.testing.assert_array_equal(b.read("map_clean.tif"), np.where(b.TRUTH == 3, 3, 50))
+
+
+def test_it_gives_a_bare_map_the_names_that_a_merge_uses():
+    b.write_map("map.tif", RECODED.astype("uint8"))
+    result = rselm.clean("map.tif", legend=legend(), merge="forest,urban=snow")
+    assert classes(result) == [EXPECTED[1], (40, "Snow", "#ffffff")]
 
 
 def test_it_is_never_overwritten(named_map):

@@ -113,3 +113,19 @@ def test_too_many_are_refused_before_the_whole_map_is_read(monkeypatch, window_s
         rselm.polygons("map.tif", jobs=1, progress=lambda *step: steps.append(step))
     assert len(steps) < 10
     assert [path.name for path in Path().iterdir()] == ["map.tif"]
+
+
+def test_simplifying_keeps_the_borders_with_nodata(window_side):
+    window_side(9)
+    values = b.speckled(0, noise=0.05, gaps=0.1)
+    exact = traced(values)[1].union_all()
+    result, table = traced(values, simplify=60)
+    assert table.union_all().equals(exact)
+    assert shapely.coverage_is_valid(table.geometry)
+    assert "Simplifying changed the area of class" in b.said(result)
+
+
+def test_a_geopackage_with_other_layers_is_not_replaced():
+    b.save(b.polygons(), "p.gpkg", layer="plots")
+    with pytest.raises(rselm.OutputError, match="would be lost: plots"):
+        traced(b.speckled(0))

@@ -67,5 +67,5 @@ def largest_transitions(transitions: list[Transition], unit: AreaUnit) -> list[P
     rows = [[item.before, item.after, unit.number(item)] for item in moves[:LISTED]]
     parts: list[Part] = [Table(["From", "To", f"Area, {unit.name}"], rows, (0, 1))] if rows else []
     if len(moves) > LISTED:
-        parts.append(f"These are the {LISTED} largest of {len(moves):,}. The JSON has them all.")
+        parts.append(f"These are the {LISTED} largest of {len(moves):,}. --json gives them all.")
     return parts

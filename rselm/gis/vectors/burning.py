@@ -42,6 +42,24 @@ class Burner:
         corner = Affine.translation(window.left, window.top)
         return rasterize(pairs, window.shape, fill=-1, transform=corner, dtype="int32")
 
+    def regions(self, window: Window) -> tuple[np.ndarray, list[tuple[int, Window, np.ndarray]]]:
+        """Where each value's shapes lie, even if they overlap. The shapes must be sorted by value.
+
+        The first result has the value of each pixel that has only one, and -1 elsewhere. The second
+        lists values, each with a window and its pixels there that other values have too.
+        """
+        parts = self.near(window)
+        # The two orders differ exactly where values overlap.
+        first, last = self.burn(parts[::-1], window), self.burn(parts, window)
+        is_shared, shared = first != last, []
+        groups = np.split(parts, np.flatnonzero(np.diff(self._values[parts])) + 1)
+        for own in groups if is_shared.any() else ():
+            box = self.window_around(own).overlap(window)
+            if box.size and (contested := is_shared[box.within(window)]).any():
+                inside = contested & (self.burn(own, box) >= 0)
+                shared.append((int(self._values[own[0]]), box, inside))
+        return np.where(is_shared, -1, first), shared
+
     def _geometry(self, at: int, window: Window) -> dict[str, Any]:
         if at in self._detailed:
             return self._detailed[at].trimmed(window)

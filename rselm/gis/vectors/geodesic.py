@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import shapely
-from pyproj import CRS, Geod, Transformer
+from pyproj import CRS, Transformer
 
+from rselm.gis.ground_area import ECCENTRICITY_SQUARED, EQUATOR_RADIUS
 from rselm.gis.vectors.reprojection import LONGEST_EDGE
 from rselm.gis.vectors.shapes import polygons_of
 
@@ -21,12 +22,26 @@ def hectares_of(shape: Any, crs: Any) -> float | None:
         for at, ring in enumerate(shapely.get_rings(polygon)):
             steps = np.abs(np.diff(shapely.get_coordinates(ring)[:, 0]))
             # An edge from 179° to -179° takes the short way, and must get no vertices on the long.
-            if not (transformer.source_crs.is_geographic and steps.max() > LONGEST_EDGE):
+            if not (transformer.source_crs.is_geographic and LONGEST_EDGE < steps.max() < 360):
                 ring = shapely.segmentize(ring, ring.length / VERTICES)
-            degrees = transformer.transform(*shapely.get_coordinates(ring).T)
-            area = abs(Geod(ellps="WGS84").polygon_area_perimeter(*degrees)[0]) / 1e4
+            area = _ring_area(*np.radians(transformer.transform(*shapely.get_coordinates(ring).T)))
             total += -area if at else area
     return total if transformer and np.isfinite(total) else None
+
+
+def _ring_area(longitudes: np.ndarray, latitudes: np.ndarray) -> float:
+    """In hectares. pyproj's own formula fails for a ring that holds more than half of the earth."""
+    steps = (np.diff(longitudes) + np.pi) % (2 * np.pi) - np.pi
+    # A ring around a pole is measured from that pole.
+    base = np.copysign(np.pi / 2, latitudes.mean()) if abs(steps.sum()) > np.pi else latitudes[0]
+    sines, eccentricity = np.sin(np.append(latitudes, base)), np.sqrt(ECCENTRICITY_SQUARED)
+    # This is the area between the equator and each latitude, for one radian of longitude.
+    strips = (
+        sines / (1 - ECCENTRICITY_SQUARED * sines**2)
+        + np.arctanh(eccentricity * sines) / eccentricity
+    )
+    strips = (strips[:-1] - strips[-1]) * EQUATOR_RADIUS**2 * (1 - ECCENTRICITY_SQUARED) / 2
+    return float(abs(steps @ (strips[1:] + strips[:-1]) / 2) / 1e4)
 
 
 @lru_cache(8)

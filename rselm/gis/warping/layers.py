@@ -16,12 +16,26 @@ from rselm.gis.warping.nearest import NearestPixels
 def warped(source: Any, grid: Grid, interpolates: bool = False) -> "WarpedRaster":
     """Open ``source`` on the grid, by nearest neighbour or bilinearly. Its gaps are NaN."""
     method = _bilinear(Grid.of(source), grid) if interpolates else {}
+    return _warped(source, grid, source.nodata, method)
+
+
+def averaged(source: Any, grid: Grid, nodata: float) -> "WarpedRaster":
+    """Open ``source`` so that each pixel of the grid has the mean of the values within it."""
+    fits = source.dtypes[0].startswith("float") or not np.isnan(nodata)
+    # By default GDAL takes a pixel for nodata only if it is so in every band.
+    method = {"resampling": Resampling.average, "UNIFIED_SRC_NODATA": "NO"}
+    return _warped(source, grid, nodata if fits else None, method)
+
+
+def _warped(
+    source: Any, grid: Grid, nodata: float | None, method: dict[str, Any]
+) -> "WarpedRaster":
     crs = source.crs or grid.crs or CRS.from_epsg(3857)  # If neither has one, any will do for both.
     return WarpedRaster([
         WarpedVRT(
             source, src_crs=crs, src_transform=Affine.translation(move, 0) * source.transform,
             crs=grid.crs or crs, transform=grid.transform, width=grid.width, height=grid.height,
-            dtype="float64", nodata=np.nan, src_nodata=source.nodata, tolerance=1e-3, **method,
+            dtype="float64", nodata=np.nan, src_nodata=nodata, tolerance=1e-3, **method,
         )
         for move in _needed_shifts(Grid.of(source), grid)
     ])  # fmt: skip

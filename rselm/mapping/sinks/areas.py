@@ -24,7 +24,7 @@ class ClassAreas(Sink):
 
     def areas(self, merged: Reclassed | None = None) -> list[MappedArea]:
         """The areas of the classes, or of those that they were merged into."""
-        legend, positions = merged or (self._legend, list(range(len(self._legend))))
+        legend, positions = merged or Reclassed.unchanged(self._legend)
         sums = (np.bincount(positions, own, len(legend)) for own in (self.pixels, self.hectares))
         return [
             MappedArea(code, int(pixels), defined(hectares) if self._has_hectares else None)

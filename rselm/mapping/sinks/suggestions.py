@@ -39,7 +39,10 @@ class LabelSuggestions(Sink):
         self._parts.append(part)
 
     def choose(self, labelled: np.ndarray) -> Candidates:
-        """Any first few are a good choice. ``labelled`` has the ids of pixels to pass over."""
+        """The suggestions, ranked so that the user can stop after any number of them.
+
+        ``labelled`` has the ids of the pixels that need no label.
+        """
         from scipy.spatial.distance import cdist  # It is slow to import, and few runs need it.
 
         found = Candidates(*map(np.concatenate, zip(*self._parts, strict=True)))

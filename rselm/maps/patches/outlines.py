@@ -55,17 +55,24 @@ def trace(padded: np.ndarray, patches: np.ndarray, window: Window, width: int) -
 
 
 def simplified(
-    segments: Segments, patches: np.ndarray, window: Window, width: int, tolerance: float
+    segments: Segments,
+    patches: np.ndarray,
+    is_mapped: np.ndarray,
+    window: Window,
+    width: int,
+    tolerance: float,
 ) -> Segments:
     """Drop the vertices whose triangle is smaller than the square of ``tolerance``, in pixels.
 
     The window's patches are simplified together, so neighbours keep one border and none crosses
-    another. The window's own edge stays, so that the next window fits it.
+    another. The borders with nodata stay, and so does the window's edge, which the next must fit.
     """
     alone = trace(np.pad(patches, 1, constant_values=-1), patches, window, width)
-    shapes = shapely.coverage_simplify(link(alone, width), tolerance, simplify_boundary=False)
+    shapes = link(alone, width)[is_mapped]
+    shapes = shapely.coverage_simplify(shapes, tolerance, simplify_boundary=False)
     kept = shapely.get_coordinates(shapes).astype("int64") @ (1, width + 1)
-    dropped = alone.keys[~np.isin(alone.keys // 4, kept)] // 4
+    corners = alone.keys[is_mapped[alone.patches]] // 4
+    dropped = corners[~np.isin(corners, kept)]
     return segments._replace(is_vertex=~np.isin(segments.keys // 4, dropped))
 
 

@@ -47,7 +47,8 @@ class Shapes(NamedTuple):
     polygons: np.ndarray
     classes: np.ndarray
     pixels: np.ndarray
-    hectares: np.ndarray  # Those of the polygon, which differ from its pixels' if it is simplified.
+    hectares: np.ndarray  # Those of its pixels.
+    scales: np.ndarray  # The polygon's area over its pixels'. It is 1 unless it was simplified.
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,11 @@ class Polygonizer:
         for column, whole in zip(patches, opened, strict=True):
             column[graph.is_open] = whole
         segments = trace(padded, image, window, grid.width)
-        if self.tolerance:
-            segments = simplified(segments, image, window, grid.width, self.tolerance)
         is_mapped = patches.classes != no_class
+        if self.tolerance and is_mapped.sum() > 1:
+            segments = simplified(segments, image, is_mapped, window, grid.width, self.tolerance)
+        elif self.tolerance:  # The next window may keep a vertex where a border crosses the seam.
+            segments = segments._replace(is_vertex=np.ones(len(segments.keys), bool))
         segments = segments.take(is_mapped[segments.patches])
         ends = patches.last_windows[segments.patches]
         segments = segments._replace(patches=patches.ids[segments.patches])
@@ -121,9 +124,10 @@ class Polygonizer:
         )
         pixels, hectares = pixel_counts(segments, grid.width), patches.hectares
         polygons = link(segments, grid.width, grid.to_world)
-        if self.tolerance:
-            hectares = hectares * shapely.area(polygons) / abs(grid.transform.determinant) / pixels
-        return Shapes(polygons, patches.classes, pixels, hectares)
+        drawn = (
+            shapely.area(polygons) / abs(grid.transform.determinant) if self.tolerance else pixels
+        )
+        return Shapes(polygons, patches.classes, pixels, hectares, drawn / pixels)
 
     def _patches(self, classes: np.ndarray, window: Window) -> WindowPatches:
         sizes, grid = self.ground.hectares(window), self.raster.grid

@@ -14,7 +14,7 @@ from rselm.core.results.area_unit import AreaUnit
 from rselm.errors import InputError
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
-from rselm.mapping.rewriting import rewritten_map, sieved
+from rselm.mapping.finished.rewriting import rewritten_map, sieved
 from rselm.mapping.sinks.pictures import MapPicture
 from rselm.mapping.streaming import WindowData
 from rselm.maps.area_totals import AreaTotals
@@ -32,7 +32,7 @@ Pictures = dict[str, tuple[np.ndarray, Legend]]
 def map_change(
     run: Run, pair: MapPair, path: Path, stage: Stage
 ) -> tuple[dict[str, Any], Pictures]:
-    """The figures among the fields of a ``Change``, and pictures of the three maps."""
+    """Returns the areas, by their names in a ``Change``, and pictures of the three maps."""
     grid, ground, count = pair.grid, GroundArea(pair.grid), len(pair.legend)
     hectares = run.options[ChangeOptions].min_area
     unit = MinimumUnit(grid, ground, hectares, NO_DATE, absorbs=False) if hectares else None
@@ -40,7 +40,10 @@ def map_change(
     dates = [MapPicture(grid.window, name) for name in _DATES]
 
     def read(window: Window, large: np.ndarray | None) -> tuple[np.ndarray, ...]:
-        """Both maps, the keys, and where they are change. ``large`` is what the sieve has kept."""
+        """Both maps' classes, their keys, where they differ, and where that change is too small.
+
+        ``large`` has the keys of the patches of change that reach --min-area.
+        """
         before, after = pair.classes(window, run.rasters)
         keys = pair.keys(before, after, window, run.rasters)
         is_change = (before != after) & (keys < ONE_DATE)
@@ -121,7 +124,7 @@ def _figures(pair: MapPair, totals: AreaTotals) -> dict[str, Any]:
 def _explain(run: Run, figures: dict[str, Any], totals: AreaTotals) -> None:
     unit = AreaUnit.of([figures["compared"]])
     if not unit.per_hectare:
-        run.remarks.warn("The maps have no CRS, so areas are given in pixels only.")
+        run.remarks.warn("The earlier map has no CRS, so areas are given in pixels only.")
     for area, what in (
         (totals.of([int(ONE_DATE)]), "Left out, with a class in only one of the maps"),
         (figures["doubtful"], "Left out as doubtful change"),

@@ -43,7 +43,7 @@ class ZoneTally:
             sums = [(self.whole, ground.sum_by(classes, window))]
             if not zones:
                 return sums
-            alone, shared = zones.read(window)
+            alone, shared = zones.burner.regions(window)
             keys, cover = alone * np.int64(self._width) + classes, (alone >= 0).astype("int32")
             sums.append((self._by_zone, ground.sum_by(keys, window)))
             for zone, box, inside in shared:

@@ -11,7 +11,7 @@ from rselm.accuracy.uncertainty import ComparedPixels
 from rselm.core.class_names import name_key
 from rselm.core.legend import NO_CLASS, Legend, Reclassed
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import AssessOptions
+from rselm.core.options import AssessOptions, MergeOptions
 from rselm.core.results import AreaAdjusted
 from rselm.errors import InputError
 from rselm.labels.interface import Dropped, Labels
@@ -21,6 +21,7 @@ from rselm.mapping.streaming import stream_labels
 from rselm.maps.class_raster import ClassRaster
 from rselm.maps.merging import merge_in_both
 from rselm.report.label_shapes import LabelShapes
+from rselm.running.open_map import legend_after_merging
 from rselm.running.run import Run
 
 # This share of a sample's points may lie outside their stratum, as when a few were moved.
@@ -38,12 +39,11 @@ class Matched:
     label_positions: list[int]
 
 
-def match(
-    raster: ClassRaster, labels: Labels, rules: tuple[str, ...] | None, remarks: Remarks
-) -> Matched:
+def match(run: Run, raster: ClassRaster, labels: Labels) -> Matched:
+    rules, remarks = run.options[MergeOptions].merge, run.remarks
     raster = _as_in_reference(raster, labels, remarks)
     raster.warn_if_only_numbered(labels.legend, labels.name, remarks)
-    own, theirs = (Reclassed(it.legend, list(range(len(it.legend)))) for it in (raster, labels))
+    own, theirs = Reclassed.unchanged(raster.legend), Reclassed.unchanged(labels.legend)
     if rules:
         own, theirs = merge_in_both(raster.legend, labels.legend, rules, "the map or its reference")
     is_foreign = raster.has_foreign_names or labels.has_foreign_names
@@ -52,9 +52,9 @@ def match(
     )
     if not own.legend.has_names:
         legend = legend.renamed(dict(zip(positions, theirs.legend.names, strict=True)))
-    return Matched(
-        raster, labels, legend, own.positions, [positions[at] for at in theirs.positions]
-    )
+    final = legend_after_merging(run, legend)
+    theirs = theirs.then(Reclassed(legend, positions)).then(final)
+    return Matched(raster, labels, final.legend, own.then(final).positions, theirs.positions)
 
 
 def compare(run: Run, matched: Matched, shapes: LabelShapes) -> tuple[ComparedPixels, np.ndarray]:

@@ -1,0 +1,1 @@
+"""The passes over finished maps: rewriting, comparing, and adding up areas."""

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rselm.core.results import MethodResult, Reliability, Result
+from rselm.core.results import HeldOutPlots, MethodResult, Reliability, Result
+from rselm.report.ramp import round_ticks
 
 # The edges of the plot area, in the SVG's units.
 LEFT, RIGHT, TOP, BOTTOM = 62, 505, 12, 262
@@ -40,6 +41,8 @@ class Chart:
     lines: list[dict[str, object]] = field(default_factory=list)
     bands: list[dict[str, object]] = field(default_factory=list)
     dots: list[dict[str, object]] = field(default_factory=list)
+    cloud: dict[str, object] | None = None  # Many dots that are all alike.
+    bottom: int = BOTTOM
 
     @property
     def x_ticks(self) -> list[tuple[float, str]]:
@@ -47,7 +50,7 @@ class Chart:
 
     @property
     def y_ticks(self) -> list[tuple[float, str]]:
-        return [(self.y.to_pixels([at], BOTTOM, TOP)[0], text) for at, text in self.y.ticks]
+        return [(self.y.to_pixels([at], self.bottom, TOP)[0], text) for at, text in self.y.ticks]
 
     def line(
         self, x: np.ndarray, y: np.ndarray, colour: str, name: str, dashed: bool = False
@@ -62,11 +65,20 @@ class Chart:
         )
 
     def dot(self, x: float, y: float, colour: str, radius: float = 4) -> None:
-        across, down = self.x.to_pixels([x], LEFT, RIGHT)[0], self.y.to_pixels([y], BOTTOM, TOP)[0]
+        across, down = (
+            self.x.to_pixels([x], LEFT, RIGHT)[0],
+            self.y.to_pixels([y], self.bottom, TOP)[0],
+        )
         self.dots.append({"x": across, "y": down, "colour": colour, "radius": round(radius, 1)})
 
+    def scatter(self, x: np.ndarray, y: np.ndarray) -> None:
+        radius, opacity = (4, 0.65) if len(x) <= 300 else (2.6, 0.35)
+        self.cloud = {"points": self._points(x, y), "radius": radius, "opacity": opacity}
+
     def _points(self, x: np.ndarray, y: np.ndarray) -> str:
-        pairs = zip(self.x.to_pixels(x, LEFT, RIGHT), self.y.to_pixels(y, BOTTOM, TOP), strict=True)
+        pairs = zip(
+            self.x.to_pixels(x, LEFT, RIGHT), self.y.to_pixels(y, self.bottom, TOP), strict=True
+        )
         return " ".join(f"{across},{down}" for across, down in pairs)
 
 
@@ -138,6 +150,19 @@ def reliability_chart(reliability: Reliability | None) -> Chart | None:
         reliability.confidence, reliability.accuracy, reliability.pixels, strict=True
     ):
         chart.dot(x, y, BLUE, 2.5 + 7 * math.sqrt(pixels / sum(reliability.pixels)))
+    return chart
+
+
+def scatter_chart(name: str, plots: HeldOutPlots) -> Chart:
+    """Both axes have the same range and length, so the 1:1 line is the diagonal."""
+    values = np.array([plots.predicted, plots.observed])
+    low, high = float(values.min()), float(values.max())
+    margin, ticks = (high - low or 1) / 25, round_ticks(low, high)
+    ends = np.array([low - margin, high + margin])
+    x, y = (Axis(title, ends[0], ends[1], ticks) for title in ("Predicted", "Observed"))
+    chart = Chart(name, x, y, bottom=TOP + RIGHT - LEFT)
+    chart.scatter(*values)
+    chart.line(ends, ends, BLACK, "1:1 line", dashed=True)
     return chart
 
 

@@ -49,6 +49,21 @@ def classes_uri(colours: Sequence[str], positions: np.ndarray) -> str:
     return _uri(image, "png", transparency=len(palette) - 1, compress_type=zlib.Z_RLE)
 
 
+def is_lossless(shape: tuple[int, ...], limit: int) -> bool:
+    """Whether a PNG of levels fits the limit even if it is noise, at 4 characters to 3 bytes."""
+    return 1.4 * math.prod(shape) <= limit
+
+
+def levels_uri(colours: Sequence[str], limit: int, levels: np.ndarray) -> str:
+    """Values hardly compress without loss, so a large picture is a JPEG, which needs a mask."""
+    if is_lossless(levels.shape, limit):
+        return classes_uri(colours, levels)
+    image = Image.fromarray(levels)
+    # The middle colour lies under the mask, since it bleeds least into the mapped pixels.
+    image.putpalette(bytes.fromhex("".join(c[1:] for c in [*colours, colours[len(colours) // 2]])))
+    return _uri(image.convert("RGB"), "jpeg", quality=80)
+
+
 def mask_uri(is_shown: np.ndarray) -> str:
     rows, columns = is_shown.shape
     image = Image.frombytes("1", (columns, rows), np.packbits(is_shown, axis=1).tobytes())

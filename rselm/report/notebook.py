@@ -1,11 +1,14 @@
 """The picture of its map that a result shows in a notebook."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from rselm.core.legend import Legend
 from rselm.core.results.record import Record, set_picture
+from rselm.report.ramp import Ramp
 
 SIDE = 480
 LISTED_CLASSES = 30
@@ -14,25 +17,50 @@ LISTED_CLASSES = 30
 def attach_map(
     result: Record, image: np.ndarray, legend: Legend, pixel_size: tuple[float, float]
 ) -> None:
-    """``image`` holds legend positions. A small copy is kept, and encoded only if it is shown."""
+    """``image`` holds legend positions."""
+    _attach(result, image, pixel_size, partial(_classes_html, legend))
+
+
+def attach_values(
+    result: Record, levels: np.ndarray, field: str, ramp: Ramp, pixel_size: tuple[float, float]
+) -> None:
+    _attach(result, levels, pixel_size, partial(_values_html, field, ramp))
+
+
+def _attach(
+    result: Record,
+    image: np.ndarray,
+    pixel_size: tuple[float, float],
+    as_html: Callable[[np.ndarray, float], str],
+) -> None:
+    """A small copy is kept, and encoded only if it is shown."""
     step = -(-max(image.shape) // SIDE)
     aspect = image.shape[1] * pixel_size[0] / (image.shape[0] * pixel_size[1])
-    set_picture(result, partial(_as_html, image[::step, ::step].copy(), legend, aspect))
+    set_picture(result, partial(as_html, image[::step, ::step].copy(), aspect))
 
 
-def _as_html(image: np.ndarray, legend: Legend, aspect: float) -> str:
+def _classes_html(legend: Legend, image: np.ndarray, aspect: float) -> str:
+    counts = np.bincount(image.ravel(), minlength=len(legend))[: len(legend)]
+    largest = np.argsort(-counts, kind="stable")[:LISTED_CLASSES]
+    listed = sorted(at for at in largest if counts[at] or len(legend) <= LISTED_CLASSES)
+    return _html(
+        image,
+        [item.colour for item in legend],
+        aspect,
+        ramp=None,
+        classes=[legend.classes[at] for at in listed],
+        unlisted=max(np.count_nonzero(counts) - len(listed), 0),
+    )
+
+
+def _values_html(field: str, ramp: Ramp, levels: np.ndarray, aspect: float) -> str:
+    return _html(levels, ramp.colours(), aspect, ramp=ramp, field=field)
+
+
+def _html(image: np.ndarray, colours: list[str], aspect: float, **key: Any) -> str:
     # Most results are never shown, so they are spared these imports.
     from rselm.report.encoding import classes_uri
     from rselm.report.page import render
 
-    counts = np.bincount(image.ravel(), minlength=len(legend))[: len(legend)]
-    largest = np.argsort(-counts, kind="stable")[:LISTED_CLASSES]
-    listed = sorted(at for at in largest if counts[at] or len(legend) <= LISTED_CLASSES)
-    return render(
-        "notebook.html",
-        uri=classes_uri([item.colour for item in legend], image),
-        width=round(SIDE * min(aspect, 1)),
-        aspect=round(aspect, 4),
-        classes=[legend.classes[at] for at in listed],
-        unlisted=max(np.count_nonzero(counts) - len(listed), 0),
-    )
+    uri, width = classes_uri(colours, image), round(SIDE * min(aspect, 1))
+    return render("notebook.html", uri=uri, width=width, aspect=round(aspect, 4), **key)

@@ -22,6 +22,7 @@ from rselm.version import VERSION
 
 _FORMATS = (
     "percent", "decimal", "amount", "general", "percent_range", "decimal_range", "plus_minus",
+    "measured",
 )  # fmt: skip
 
 
@@ -29,11 +30,15 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(version=VERSION, **values)
 
 
+def load_templates(page: str) -> None:
+    for template in ("base.html", "parts.html", "viewer.html", page):
+        _environment().get_template(template)
+
+
 def write_page(path: Path, result: Result, pictures: Pictures | None, pool: Executor) -> None:
     # Other threads encode the pictures while this one loads the templates.
     making = [pool.submit(make) for make in pictures.layer_makers(result)] if pictures else []
-    for template in ("base.html", "parts.html", "viewer.html", "report.html"):
-        _environment().get_template(template)
+    load_templates("report.html")
     main, scene = result.methods[0], result.scene
     areas = main.areas or []
     layers = [layer for future in making if (layer := future.result())]

@@ -32,7 +32,8 @@ class Pictures:
 
     legend: Legend
     extent: Window
-    maps: dict[str, np.ndarray]  # By method. A pixel holds its class's position in the legend.
+    # By method, with positions in the legend; or by field, with levels on its ramp.
+    maps: dict[str, np.ndarray]
     colours: np.ndarray | None = None  # The scene's bands to show as red, green and blue.
     colour_bands: ColourBands | None = None
     confidence: np.ndarray | None = None  # In percent, or NO_CLASS.
@@ -50,9 +51,9 @@ class Pictures:
         for at, name in enumerate(self.maps):
             limit = OTHER_MAPS_LIMIT // (len(self.maps) - 1) if at else MAP_LIMIT
             yield partial(self._map, name, areas[name] or [], limit)
-        yield from (self._scene, self._confidence, self._observations)
+        yield from (self.scene_layer, self._confidence, self.observations_layer)
         yield partial(self._labels, result)
-        yield partial(self._unfamiliar, result.scene.unfamiliar_share)
+        yield partial(self.unfamiliar_layer, result.scene.unfamiliar_share)
 
     def _map(self, method: str, areas: Sequence[MappedArea], limit: int) -> Layer:
         unit = AreaUnit.of(areas)
@@ -66,7 +67,7 @@ class Pictures:
             return Layer("Map", "", key, picture)
         return Layer(f"Map: {method}", f"The map by the method {method}.", key, picture)
 
-    def _scene(self) -> Layer | None:
+    def scene_layer(self) -> Layer | None:
         valid = self.main_map != NO_CLASS
         if self.colours is None or self.colour_bands is None or not valid.any():
             return None
@@ -91,7 +92,7 @@ class Pictures:
         key = list(map(KeyEntry, names, CONFIDENCE_COLOURS))
         return _stepped("Confidence", caption, key, steps)
 
-    def _observations(self) -> Layer | None:
+    def observations_layer(self) -> Layer | None:
         if self.observations is None or not (seen := self.observations[self.observations > 0]).size:
             return None
         low, high = int(seen.min()), int(seen.max())
@@ -113,7 +114,7 @@ class Pictures:
         caption = "The labelled places are outlined, and have the colours of their classes."
         return Layer("Labels", caption, paths=paths, is_overlay=True)
 
-    def _unfamiliar(self, share: float | None) -> Layer | None:
+    def unfamiliar_layer(self, share: float | None) -> Layer | None:
         if self.unfamiliar is None or share is None:
             return None
         return Layer(

@@ -10,6 +10,7 @@ from rselm.core.results.area_unit import Measured
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import ECCENTRICITY_SQUARED, EQUATOR_RADIUS
 from rselm.report.encoding import Encoded
+from rselm.report.ramp import Ramp
 
 # A unit of a CRS that is longer than this many metres is a degree.
 LONGEST_LINEAR_UNIT = 5000
@@ -23,6 +24,11 @@ class KeyEntry(NamedTuple):
     figure: str = ""
 
 
+class Dots(NamedTuple):
+    paths: Sequence[tuple[str, str]]  # Colours, and SVG paths with a short stroke for each dot.
+    size: float  # In pixels of the screen.
+
+
 @dataclass(frozen=True)
 class Layer:
     name: str
@@ -33,6 +39,8 @@ class Layer:
     paths: Sequence[tuple[str, str]] = ()  # Colours and SVG paths, in place of a picture.
     is_overlay: bool = False  # An overlay is drawn on top of whichever other layer is shown.
     is_scene: bool = False
+    ramp: Ramp | None = None  # The key of a layer of values.
+    dots: Dots | None = None  # In place of a picture.
 
 
 @dataclass(frozen=True)

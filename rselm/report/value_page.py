@@ -1,0 +1,106 @@
+"""The self-contained HTML report on a map of values."""
+
+from concurrent.futures import Executor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from rselm.core.legend import NO_CLASS
+from rselm.core.results import FieldSummary, HeldOutPlots, Regression
+from rselm.core.results.regression import no_skill
+from rselm.core.results.scene_text import file_name
+from rselm.gis.grid import Grid
+from rselm.report import charts
+from rselm.report.encoding import is_lossless, levels_uri, mask_uri, within
+from rselm.report.file_names import FileNames
+from rselm.report.notebook import attach_values
+from rselm.report.page import load_templates, render
+from rselm.report.pictures import MAP_LIMIT, OTHER_MAPS_LIMIT, Pictures
+from rselm.report.ramp import Ramp
+from rselm.report.viewer import Dots, Layer, Viewer
+
+# ColorBrewer's RdBu, from blue to red. Colour-blind readers can tell its ends apart.
+RESIDUAL_COLOURS = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
+RESIDUAL_STEPS = 12  # The shades on each side of zero.
+MASK_SHARE = 8  # A picture's mask may take one part in so many of the picture's own limit.
+
+
+def write_value_page(
+    path: Path, result: Regression, pictures: Pictures, grid: Grid, pool: Executor
+) -> None:
+    """Write the page, and attach the notebook's picture to the result.
+
+    ``pictures.maps`` holds each field's levels on its ramp. ``pictures.extent`` is a window of
+    ``grid``.
+    """
+    scene, fields, shown = result.scene, result.fields, grid.part(pictures.extent)
+    # Other threads encode the pictures while this one loads the templates.
+    making = [
+        *(pool.submit(_map_layer, item, pictures, item is fields[0]) for item in fields),
+        pool.submit(pictures.scene_layer),
+        pool.submit(pictures.observations_layer),
+        *(
+            pool.submit(_residual_layer, item.name, item.held_out, shown, len(fields) == 1)
+            for item in fields
+            if item.held_out
+        ),
+        pool.submit(pictures.unfamiliar_layer, scene.unfamiliar_share),
+    ]
+    load_templates("values.html")
+    layers = [layer for future in making if (layer := future.result())]
+    verdicts = [no_skill(f.name, result.errors_of(f.name).r2) for f in fields if not f.has_skill]
+    paths = [scene.name, result.settings, result.outputs, [item.name for item in scene.sources]]
+    page = render(
+        "values.html",
+        result=result,
+        name=file_name(scene.name),
+        verdicts=verdicts,
+        other_warnings=[text for text in result.warnings if not any(v in text for v in verdicts)],
+        short=FileNames(result.command_line, paths, (item.name for item in fields)),
+        viewer=Viewer.of(scene, pictures.extent, [f.mapped for f in fields if f.mapped], layers),
+        scatters={f.name: charts.scatter_chart(f.name, f.held_out) for f in fields if f.held_out},
+        frame=charts,
+    )
+    path.write_text(page, "utf-8")
+    first = fields[0]
+    attach_values(result, pictures.maps[first.name], first.name, Ramp(*first.ramp), grid.pixel_size)
+
+
+def _map_layer(field: FieldSummary, pictures: Pictures, is_first: bool) -> Layer:
+    levels, ramp = pictures.maps[field.name], Ramp(*field.ramp)
+    limit = MAP_LIMIT if is_first else OTHER_MAPS_LIMIT // (len(pictures.maps) - 1)
+    picture = within(limit, partial(levels_uri, ramp.colours(), limit), levels)
+    mask = None
+    if not is_lossless(picture.shape, limit) and not (is_mapped := levels != NO_CLASS).all():
+        mask = within(limit // MASK_SHARE, mask_uri, is_mapped)
+    caption = "Values beyond the ends of the key have the colours of those ends."
+    return Layer(field.name, caption, picture=picture, mask=mask, ramp=ramp)
+
+
+def _residual_layer(name: str, plots: HeldOutPlots, shown: Grid, is_only: bool) -> Layer | None:
+    places = shown.to_pixels(np.column_stack([plots.x, plots.y]))
+    is_inside = ((places >= 0) & (places <= (shown.width, shown.height))).all(axis=1)
+    if not is_inside.any():
+        return None
+    places, residuals = places[is_inside], np.subtract(plots.predicted, plots.observed)[is_inside]
+    # A few large residuals would leave all the others white.
+    reach = float(np.quantile(np.abs(residuals), 0.95) or np.abs(residuals).max() or 1)
+    ramp = Ramp(-reach, reach, RESIDUAL_COLOURS)
+    colours = ramp.colours(2 * RESIDUAL_STEPS + 1)
+    steps = (RESIDUAL_STEPS * (residuals / reach).clip(-1, 1)).round().astype(int)
+    # Where dots overlap, the larger residual lies on top.
+    paths = [
+        (
+            colours[RESIDUAL_STEPS + step],
+            "".join(f"M{x:.1f} {y:.1f}h.01" for x, y in places[steps == step].tolist()),
+        )
+        for step in sorted(set(steps.tolist()), key=abs)
+    ]
+    return Layer(
+        "Residuals" if is_only else f"Residuals: {name}",
+        "Predicted minus observed, at held-out plots. Blue is too low, and red is too high.",
+        ramp=ramp,
+        dots=Dots(paths, 10 if len(places) <= 300 else 7),
+        is_overlay=True,
+    )

@@ -1,16 +1,19 @@
-"""The command that draws a map, or a report's matrix, for print."""
+"""The command that draws a map, or a report's matrix or scatter, for print."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from rselm.commands import COMMANDS
 from rselm.core.arguments import Nodata, PathLike, Progress
 from rselm.core.command import Options
+from rselm.core.messages import listing
 from rselm.core.options import (
     ClassifiedOptions,
     FigureOptions,
@@ -18,35 +21,44 @@ from rselm.core.options import (
     TitleOptions,
     WriteOptions,
 )
-from rselm.core.results import Change, Cleaned, Plot, Result
+from rselm.core.results import Change, Cleaned, Plot, Regression, Result
 from rselm.core.results.record import file_of
 from rselm.errors import InputError, OptionError
-from rselm.gis.grid import Window
+from rselm.gis.grid import Grid, Window
 from rselm.gis.locations import is_url, local_path, shown
 from rselm.maps.class_raster import ClassRaster
-from rselm.maps.overview import Blocks, coverage_of, thinned
+from rselm.maps.overview import Blocks, Coverage, coverage_of, thinned, value_coverage
+from rselm.maps.value_raster import ValueRaster, open_value_raster
 from rselm.report.figures.class_key import ClassKey
+from rselm.report.figures.colour_bar import ColourBar
 from rselm.report.figures.grid_image import draw_pixels, pixels_needed
 from rselm.report.figures.ground import Ground
 from rselm.report.figures.lettering import Lettering
 from rselm.report.figures.map_figure import draw_frame
 from rselm.report.figures.matrices import Matrix, matrix_of, read_report
 from rselm.report.figures.matrix_figure import draw_matrix
+from rselm.report.figures.scatter_figure import Scatter, draw_scatter
 from rselm.report.figures.sheet import Sheet, drawing, require_drawable, text_size
+from rselm.report.ramp import Ramp
 from rselm.running.destinations import Destination, for_figure
 from rselm.running.open_map import open_map
 from rselm.running.run import Run, running
 
 PREVIEW_PIXELS = 900
 
+Raster = ClassRaster | ValueRaster
+Reader = Callable[[Window], np.ndarray]
+NewSheet = Callable[[list[str]], Sheet]
+
 
 @COMMANDS["plot"].public
 def plot(
-    map: PathLike | Result | Cleaned | Change,
+    map: PathLike | Result | Regression | Cleaned | Change,
     output: PathLike | None = None,
     *,
     width: float = 17.0,
     dpi: int = 300,
+    field: str | None = None,
     nodata: Nodata | None = None,
     legend: PathLike | None = None,
     title: str | None = None,
@@ -60,15 +72,18 @@ def plot(
     Parameters
     ----------
     map : path or result
-        A raster of classes, or a result that has one. A JSON report, or the result of `train` or
-        `assess`, gives its confusion matrix. The JSON report of `change` gives its transitions.
+        A raster of classes or of values, or a result that has one. A JSON report, or the result of
+        `train` or `assess`, gives its confusion matrix. The JSON report of `change` gives its
+        transitions, and that of `regress` gives observed against predicted.
     output : path, optional
         A .png, .svg or .pdf, or a folder for it. By default it is ``<map>_figure.png``, or
-        ``<report>_matrix.png``.
+        ``<report>_matrix.png`` for any report.
     width : float
         The page's width in centimetres. Its height follows from what is drawn.
     dpi : int
         The dots per inch of a PNG, and of the map within an SVG or a PDF.
+    field : str, optional
+        The field to draw, of a map of values or its report. By default it is the first.
     nodata : float, list of float, or "none", optional
         The map's value for unclassified pixels.
     legend : path, optional
@@ -129,8 +144,13 @@ def _plot(run: Run, given: Any, output: PathLike | None, ax: Axes | None) -> Plo
         if isinstance(subject, Matrix):
             kind, sheet = subject.kind, new_sheet(subject.names)
             draw_matrix(sheet, subject, title, run.remarks)
+        elif isinstance(subject, Scatter):
+            kind, sheet = "scatter", new_sheet([subject.name])
+            draw_scatter(sheet, subject, title)
+        elif isinstance(subject, ValueRaster):
+            kind, sheet = "map", _draw_values(run, subject, new_sheet)
         else:
-            kind, sheet = "map", _draw_map(run, subject, new_sheet)
+            kind, sheet = "map", _draw_classes(run, subject, new_sheet)
         if destination:
             run.tell(0.7, "Drawing")
             with destination.outputs.staging(inputs, overwrite) as stage:
@@ -149,37 +169,92 @@ def _file_to_draw(given: Any) -> Any:
     return file_of(given, "map")
 
 
-def _open(run: Run, given: Any, source: Any) -> tuple[ClassRaster | Matrix, list[str]]:
+def _open(run: Run, given: Any, source: Any) -> tuple[Raster | Matrix | Scatter, list[str]]:
     """What is to be drawn, and the files that it comes from."""
     name = shown(source).lower() if isinstance(source, str | os.PathLike) else ""
     legend = run.options[LegendOptions].legend
     if name.endswith((".html", ".csv", ".rselm")) or (name.endswith(".json") and is_url(source)):
         raise InputError(f"Cannot draw {shown(source)}. Give a map, or a local .report.json.")
-    report: Result | Change
+    nodata = run.options[ClassifiedOptions].nodata
+    report: Result | Change | Regression
     if isinstance(given, Result) and "map" not in given.outputs:
         report = given
     elif name.endswith(".json"):
         report = read_report(local_path(source, "report"))
+    elif values := open_value_raster(source, nodata):
+        if legend:
+            run.remarks.warn(f"{values.name} holds values and not classes, so --legend is ignored.")
+        return values, list(values.files)
     else:
         raster = open_map(run, source)
+        _ignore_field(run, raster.name)
         return raster, [*raster.files, *([legend] if legend else [])]
-    if legend or run.options[ClassifiedOptions].nodata is not None:
-        run.remarks.warn("--legend and --nodata apply to a map, so the matrix ignores them.")
-    return matrix_of(report), [str(Path(source).expanduser())]
+    if legend or nodata is not None:
+        figure = "scatter" if isinstance(report, Regression) else "matrix"
+        run.remarks.warn(f"--legend and --nodata apply to a map, so the {figure} ignores them.")
+    files = [str(Path(source).expanduser())]
+    if isinstance(report, Regression):
+        field = _chosen_field(run, [item.name for item in report.fields], shown(source))
+        return Scatter.of(report, field), files
+    _ignore_field(run, shown(source))
+    return matrix_of(report), files
 
 
-def _draw_map(run: Run, raster: ClassRaster, new_sheet: Callable[[list[str]], Sheet]) -> Sheet:
-    coverage = coverage_of(raster, _blocks(run.part(0, 0.4), raster, raster.grid.window))
-    extent = coverage.extent
-    if not coverage.pixels.any():
-        raise InputError(f"{raster.name} holds only nodata. Check the file.")
-    if extent != raster.grid.window:
-        run.remarks.note(f"Most of {raster.name} is nodata, so only its mapped part is drawn.")
-    grid = raster.grid.part(extent)
-    is_rotated = bool(grid.transform.b and grid.transform.a)  # Its frame has empty corners.
-    key = ClassKey(raster.legend, coverage.pixels, coverage.has_nodata or is_rotated)
+def _ignore_field(run: Run, source: str) -> None:
+    if run.options[FigureOptions].field is not None:
+        run.remarks.warn(f"{source} holds classes and not values, so --field is ignored.")
+
+
+def _chosen_field(run: Run, names: list[str], source: str) -> str:
+    wanted = run.options[FigureOptions].field
+    if wanted is None:
+        if len(names) > 1:
+            run.remarks.note(
+                f"The figure shows {names[0]}. --field can choose {listing(names[1:])}."
+            )
+        return names[0]
+    alike = [name for name in names if name.casefold() == wanted.casefold()]
+    if not alike:
+        raise OptionError(f"{source} has no field {wanted}. Give --field one of {listing(names)}.")
+    return wanted if wanted in alike else alike[0]
+
+
+def _draw_classes(run: Run, raster: ClassRaster, new_sheet: NewSheet) -> Sheet:
+    read = partial(raster.read, rasters=run.rasters)
+    coverage = coverage_of(raster, _blocks(run.part(0, 0.4), raster, read, raster.grid.window))
+    grid, ground, has_gaps = _frame_of(run, raster, coverage)
+    key = ClassKey(raster.legend, coverage.pixels, has_gaps)
     if key.unlisted:
         run.remarks.note(f"The legend lists only the {len(key.listed)} largest classes.")
+    sheet = new_sheet([*(item.name for item in key.listed), ground.crs_name or ""])
+    draw_frame(sheet, grid, ground, key, run.options[TitleOptions].title)
+    blocks = _blocks(run.part(0.4, 0.7), raster, read, coverage.extent)
+    shape, dtype = pixels_needed(sheet, grid), raster.legend.no_class.dtype
+    draw_pixels(sheet, grid, key.coloured(thinned(blocks, coverage.extent, shape, dtype)))
+    return sheet
+
+
+def _draw_values(run: Run, raster: ValueRaster, new_sheet: NewSheet) -> Sheet:
+    field, whole = _chosen_field(run, list(raster.bands), raster.name), raster.grid.window
+    read = partial(raster.read, field, rasters=run.rasters)
+    coverage, extremes = value_coverage(whole, _blocks(run.part(0, 0.4), raster, read, whole))
+    grid, ground, has_gaps = _frame_of(run, raster, coverage)
+    key = ColourBar(field, Ramp(*raster.ramps[field]), extremes, has_gaps)
+    sheet = new_sheet([field, ground.crs_name or ""])
+    draw_frame(sheet, grid, ground, key, run.options[TitleOptions].title)
+    blocks = _blocks(run.part(0.4, 0.7), raster, read, coverage.extent)
+    values = thinned(blocks, coverage.extent, pixels_needed(sheet, grid), np.dtype("float32"))
+    draw_pixels(sheet, grid, key.coloured(values))
+    return sheet
+
+
+def _frame_of(run: Run, raster: Raster, coverage: Coverage) -> tuple[Grid, Ground, bool]:
+    """The part of the grid that is drawn, where it lies, and whether its frame has gaps."""
+    if not coverage.pixels.any():
+        raise InputError(f"{raster.name} holds only nodata. Check the file.")
+    if coverage.extent != raster.grid.window:
+        run.remarks.note(f"Most of {raster.name} is nodata, so only its mapped part is drawn.")
+    grid = raster.grid.part(coverage.extent)
     ground = Ground.of(grid)
     if not ground.metres_per_x:
         cause = "lies outside the area of its CRS" if grid.crs else "has no CRS"
@@ -188,16 +263,10 @@ def _draw_map(run: Run, raster: ClassRaster, new_sheet: Callable[[list[str]], Sh
         run.remarks.note(
             f"There is no arrow, since {raster.name} surrounds a pole or has only a local CRS."
         )
-
-    sheet = new_sheet([*(item.name for item in key.listed), ground.crs_name or ""])
-    draw_frame(sheet, grid, ground, key, run.options[TitleOptions].title)
-    blocks = _blocks(run.part(0.4, 0.7), raster, extent)
-    classes = thinned(blocks, extent, pixels_needed(sheet, grid), raster.legend.no_class.dtype)
-    draw_pixels(sheet, grid, key.coloured(classes))
-    return sheet
+    is_rotated = bool(grid.transform.b and grid.transform.a)  # Its frame has empty corners.
+    return grid, ground, coverage.has_nodata or is_rotated
 
 
-def _blocks(run: Run, raster: ClassRaster, extent: Window) -> Blocks:
+def _blocks(run: Run, raster: Raster, read: Reader, extent: Window) -> Blocks:
     windows = [part for window in raster.windows if (part := window.overlap(extent)).size]
-    tasks = run.track(windows, "Reading the map")
-    return run.map(lambda window: (window, raster.read(window, run.rasters)), tasks)
+    return run.map(lambda window: (window, read(window)), run.track(windows, "Reading the map"))

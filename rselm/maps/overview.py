@@ -1,5 +1,6 @@
-"""A map at the resolution of a figure. Both functions take the map one window at a time."""
+"""A map at the resolution of a figure. It is taken one window at a time."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -27,16 +28,25 @@ class Coverage:
 
 def coverage_of(raster: ClassRaster, blocks: Blocks) -> Coverage:
     """Count every pixel, since a thinned map could miss a rare class."""
-    pixels, parts, whole = np.zeros(len(raster.legend), "int64"), [], raster.grid.window
+    pixels, parts = np.zeros(len(raster.legend), "int64"), []
     for window, classes in blocks:
         mapped = classes != raster.legend.no_class
         if mapped.any():
             pixels += count_values(classes, len(pixels))
-            rows, columns = (np.flatnonzero(mapped.any(axis)).tolist() for axis in (1, 0))
-            part = Window(rows[0], columns[0], rows[-1] + 1, columns[-1] + 1)
-            parts.append(part.moved(window.top, window.left))
-    extent = Window.holding(parts or [whole])
-    return Coverage(pixels, extent if extent.size < CROP_BELOW * whole.size else whole)
+            parts.append(_around(mapped, window))
+    return Coverage(pixels, _worth_showing(parts, raster.grid.window))
+
+
+def value_coverage(whole: Window, blocks: Blocks) -> tuple[Coverage, tuple[float, float]]:
+    """The pixels that are not NaN, counted as one class, and their lowest and highest value."""
+    pixels, parts, low, high = 0, [], math.inf, -math.inf
+    for window, values in blocks:
+        mapped = ~np.isnan(values)
+        if mapped.any():
+            pixels += int(np.count_nonzero(mapped))
+            low, high = min(low, float(np.nanmin(values))), max(high, float(np.nanmax(values)))
+            parts.append(_around(mapped, window))
+    return Coverage(np.array([pixels]), _worth_showing(parts, whole)), (low, high)
 
 
 def thinned(blocks: Blocks, extent: Window, shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
@@ -51,3 +61,13 @@ def thinned(blocks: Blocks, extent: Window, shape: tuple[int, int], dtype: np.dt
         across = slice(*np.searchsorted(columns, window.ranges[1]))
         cells[down, across] = values[rows[down] - window.top][:, columns[across] - window.left]
     return cells
+
+
+def _around(mapped: np.ndarray, window: Window) -> Window:
+    rows, columns = (np.flatnonzero(mapped.any(axis)).tolist() for axis in (1, 0))
+    return Window(rows[0], columns[0], rows[-1] + 1, columns[-1] + 1).moved(window.top, window.left)
+
+
+def _worth_showing(parts: list[Window], whole: Window) -> Window:
+    extent = Window.holding(parts or [whole])
+    return extent if extent.size < CROP_BELOW * whole.size else whole

@@ -31,10 +31,9 @@ class Ramp:
     def gradient(self) -> str:
         return f"linear-gradient(90deg, {', '.join(self.stops)})"
 
-    @property
-    def ticks(self) -> list[tuple[float, str]]:
+    def ticks(self, most_steps: int = 7) -> list[tuple[float, str]]:
         """Each round value's place along the key in percent, and its text."""
-        for most in range(7, 1, -1):
+        for most in range(max(most_steps, 2), 1, -1):
             ticks = round_ticks(self.low, self.high, most)
             if most * (max(len(text) for _, text in ticks) + 2) <= KEY_LETTERS:
                 break

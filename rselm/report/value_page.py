@@ -1,8 +1,9 @@
 """The self-contained HTML report on a map of values."""
 
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def write_value_page(
     """
     scene, fields, shown = result.scene, result.fields, grid.part(pictures.extent)
     # Other threads encode the pictures while this one loads the templates.
-    making = [
+    making: list[Future[Any]] = [
         *(pool.submit(_map_layer, item, pictures, item is fields[0]) for item in fields),
         pool.submit(pictures.scene_layer),
         pool.submit(pictures.observations_layer),

@@ -135,4 +135,4 @@ def test_ten_fields_of_noise_leave_room_for_the_scene(tmp_path):
     ],
 )
 def test_ticks_are_round(low, high, texts):
-    assert [text for _, text in Ramp(low, high).ticks] == texts
+    assert [text for _, text in Ramp(low, high).ticks()] == texts

@@ -9,7 +9,7 @@ import numpy as np
 
 from rselm.core import limits
 from rselm.core.messages import counted
-from rselm.core.results import Change, Result
+from rselm.core.results import Change, Regression, Result
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.formats import decimal, percent
 from rselm.errors import InputError
@@ -39,22 +39,23 @@ class Matrix:
     caption: str
 
 
-def read_report(path: Path) -> Result | Change:
+def read_report(path: Path) -> Result | Change | Regression:
     refusal = InputError(
         f"{path} is not a report with a matrix. Give a map, or the .report.json that classify, "
-        "train, predict, assess or change wrote."
+        "train, predict, regress, assess or change wrote."
     )
     try:
         if path.stat().st_size > REPORT_BYTES:
             raise refusal
         content = msgspec.json.decode(path.read_bytes().removeprefix(codecs.BOM_UTF8))
-        is_change = isinstance(content, dict) and content.get("command") == "change"
-        report = msgspec.convert(content, Change if is_change else Result)
+        keys = content if isinstance(content, dict) else {}
+        kind = Regression if "fields" in keys else Result
+        report = msgspec.convert(content, Change if keys.get("command") == "change" else kind)
     except OSError as error:
         raise InputError(f"Cannot read {path} ({error.strerror}). Check the file.") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise refusal from None
-    if not isinstance(report, Result | Change) or not _is_complete(report):
+    if not isinstance(report, Result | Change | Regression) or not _is_complete(report):
         raise refusal
     return report
 
@@ -64,7 +65,15 @@ def matrix_of(report: Result | Change) -> Matrix:
     return _transitions(report) if isinstance(report, Change) else _confusion(report)
 
 
-def _is_complete(report: Result | Change) -> bool:
+def _is_complete(report: Result | Change | Regression) -> bool:
+    if isinstance(report, Regression):
+        plots = [item.held_out for item in report.fields if item.held_out]
+        tested = {item.field for item in report.methods}
+        return (
+            bool(report.fields)
+            and all(item.name in tested for item in report.fields)
+            and all(len(own.observed) == len(own.predicted) for own in plots)
+        )
     names = [item.name for item in report.classes]
     if isinstance(report, Change):
         used = {name for item in report.transitions for name in (item.before, item.after)}

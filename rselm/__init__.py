@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rselm.commands.points import points
     from rselm.commands.polygons import polygons
     from rselm.commands.predict import predict
+    from rselm.commands.regress import regress
     from rselm.commands.train import train
     from rselm.core.results import (
         AdjustedClass,
@@ -40,14 +41,19 @@ if TYPE_CHECKING:
         Composite,
         ConfusedPair,
         Diagnostics,
+        FieldSummary,
+        HeldOutPlots,
         Info,
         JobResult,
         LabelField,
         MappedArea,
+        MappedValues,
+        MethodErrors,
         MethodResult,
         ModelSummary,
         Plot,
         Polygons,
+        Regression,
         Reliability,
         Result,
         RiskCurve,
@@ -92,17 +98,22 @@ __all__ = [
     "Diagnostics",
     "ELMClassifier",
     "ELMRegressor",
+    "FieldSummary",
+    "HeldOutPlots",
     "Info",
     "InputError",
     "JobResult",
     "LabelField",
     "MappedArea",
+    "MappedValues",
+    "MethodErrors",
     "MethodResult",
     "ModelSummary",
     "OptionError",
     "OutputError",
     "Plot",
     "Polygons",
+    "Regression",
     "Reliability",
     "Result",
     "RiskCurve",
@@ -127,6 +138,7 @@ __all__ = [
     "points",
     "polygons",
     "predict",
+    "regress",
     "train",
 ]
 

@@ -41,6 +41,7 @@ def test_the_reference_names_every_public_name_option_and_result_field():
     fields = {
         field.name
         for kind in (typing.get_type_hints(row.function)["return"] for row in COMMANDS.values())
+        if dataclasses.is_dataclass(kind)
         for field in dataclasses.fields(kind)
     }
     assert [name for name in (*rselm.__all__, *flags, *fields) if f"`{name}" not in text] == []

@@ -1,6 +1,7 @@
 """The command that tabulates hectares by class and zone."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from rselm.commands import COMMANDS
@@ -8,20 +9,22 @@ from rselm.core.arguments import FeaturesLike, MapLike, Nodata, PathLike, Progre
 from rselm.core.command import Options
 from rselm.core.csv_tables import write_csv
 from rselm.core.messages import listing
-from rselm.core.options import WriteOptions, ZoneOptions
-from rselm.core.results import Area, Areas, ZoneArea
+from rselm.core.options import ClassifiedOptions, WriteOptions, ZoneOptions
+from rselm.core.results import Areas, ClassArea, MappedValues, ZoneArea
 from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.maps import WHOLE_MAP
 from rselm.core.results.record import file_of
-from rselm.mapping.finished.zone_areas import ZoneTally
-from rselm.maps.class_raster import ClassRaster
+from rselm.gis.grid import Grid
+from rselm.gis.ground_area import GroundArea
+from rselm.mapping.finished.zone_areas import ZoneCover, ZoneTally
+from rselm.mapping.finished.zone_values import zone_values
+from rselm.maps.value_raster import ValueRaster, open_value_raster
 from rselm.running.destinations import Destination, for_areas
 from rselm.running.open_map import open_map
 from rselm.running.run import Run, running
 
 if TYPE_CHECKING:
     from rselm.labels.zones import Zones
-
-WHOLE_MAP = "all"
 
 
 @COMMANDS["areas"].public
@@ -41,10 +44,13 @@ def areas(
 ) -> Areas:
     """Write a CSV with the columns zone, code, class, pixels and area_ha.
 
+    For a map of values, such as one by `regress`, they are zone, field, pixels, area_ha, mean,
+    total and unmapped_ha.
+
     Parameters
     ----------
     map : path or result
-        A raster of classes, or the result of a command that wrote one.
+        A raster of classes or of values, or the result of a command that wrote one.
     output : path, optional
         The CSV, or a folder for it. By default it is ``<map>_areas.csv``.
     zones : path or GeoDataFrame, optional
@@ -80,43 +86,57 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
 
 
 def _areas(run: Run, location: PathLike, output: PathLike | None) -> Areas:
-    raster, destination = open_map(run, location), for_areas(output, location)
-    zones, tally = _open_zones(run, raster), ZoneTally(raster)
+    raster = open_value_raster(location, run.options[ClassifiedOptions].nodata) or open_map(
+        run, location
+    )
+    zones, destination = _open_zones(run, raster.grid), for_areas(output, location)
     inputs = (*raster.files, *(zones.files if zones else ()))
-    if not tally.ground.is_known:
+    if not GroundArea(raster.grid).is_known:
         run.remarks.warn(f"{raster.name} has no CRS, so areas are given in pixels only.")
+    rows, classes, values = list[ZoneArea](), list[ClassArea](), list[MappedValues]()
     with destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage:
-        tally.count(run.part(0.1, 0.95), zones)
-        classes = tally.whole.by_class(raster.legend)
-        rows = [ZoneArea(WHOLE_MAP, c.code, c.name, c.pixels, c.area_ha) for c in classes]
-        outside = overlap = tally.whole.of(())
+        if isinstance(raster, ValueRaster):
+            values, cover = zone_values(run.part(0.1, 0.95), raster, zones)
+            header = [field.name for field in fields(MappedValues)]
+            run.remarks.note(
+                "A total is the mean times the hectares, which suits a value per hectare."
+            )
+        else:
+            tally = ZoneTally(raster)
+            tally.count(run.part(0.1, 0.95), zones)
+            classes, cover = tally.whole.by_class(raster.legend), tally.cover
+            whole = [ZoneArea(WHOLE_MAP, c.code, c.name, c.pixels, c.area_ha) for c in classes]
+            rows, header = (
+                tally.rows(zones) if zones else whole,
+                ["zone", "code", "class", "pixels", "area_ha"],
+            )
         if zones:
-            rows, outside, overlap = tally.rows(zones), tally.outside, tally.overlap
-            _explain(run, zones, rows, outside, overlap, AreaUnit.of(classes))
-        header = ["zone", "code", "class", "pixels", "area_ha"]
-        write_csv(stage(destination.main), [header, *(vars(row).values() for row in rows)])
+            mapped = {row.zone for row in rows if row.code is not None} | {
+                row.zone for row in values if row.pixels
+            }
+            _explain(run, zones, mapped, cover, AreaUnit.of([*classes, *values]))
+        write_csv(
+            stage(destination.main), [header, *(vars(row).values() for row in (*rows, *values))]
+        )
     remarks = run.remarks.notes, run.remarks.warnings
-    return Areas(rows, classes, outside, overlap, destination.listed, *remarks)
+    return Areas(rows, classes, values, cover.outside, cover.overlap, destination.listed, *remarks)
 
 
-def _open_zones(run: Run, raster: ClassRaster) -> "Zones | None":
+def _open_zones(run: Run, grid: Grid) -> "Zones | None":
     if run.options[ZoneOptions].zones is None:
         return None
     from rselm.labels.zones import Zones  # geopandas is slow to import.
 
-    return Zones(run.options[ZoneOptions], raster.grid, run.remarks)
+    return Zones(run.options[ZoneOptions], grid, run.remarks)
 
 
-def _explain(
-    run: Run, zones: "Zones", rows: list[ZoneArea], outside: Area, overlap: Area, unit: AreaUnit
-) -> None:
-    mapped = {row.zone for row in rows if row.code is not None}
+def _explain(run: Run, zones: "Zones", mapped: set[str], cover: ZoneCover, unit: AreaUnit) -> None:
     if empty := [name for name in zones.names if name not in mapped]:
         run.remarks.warn(f"These zones hold the centre of no mapped pixel: {listing(empty)}.")
-    if overlap.pixels:
+    if cover.overlap.pixels:
         run.remarks.warn(
             f"Zones of {zones.name} overlap. Each has its whole area, so they add up to "
-            f"{unit.text(overlap)} more than they cover."
+            f"{unit.text(cover.overlap)} more than they cover."
         )
-    if outside.pixels:
-        run.remarks.note(f"Mapped, but in no zone: {unit.text(outside)}.")
+    if cover.outside.pixels:
+        run.remarks.note(f"Mapped, but in no zone: {unit.text(cover.outside)}.")

@@ -62,6 +62,7 @@ def batch(
     priors: str | None = None,
     confidence: bool | None = None,
     probabilities: bool | None = None,
+    interval: bool | None = None,
     scheduler: object = None,
     legend: PathLike | None = None,
     title: str | None = None,
@@ -101,6 +102,8 @@ def batch(
         As in `predict`.
     priors, confidence, probabilities, jobs, progress
         As in `classify`.
+    interval : bool, optional
+        As in `regress`.
     legend, title, rgb, review
         As in `classify`.
     scheduler : str or distributed.Client, optional

@@ -8,7 +8,7 @@ from rselm.commands import COMMANDS
 from rselm.core.arguments import Bands, FeaturesLike, Names, Nodata, Paths, Progress, SceneLike
 from rselm.core.messages import Remarks, counted, listing
 from rselm.core.options import AreaOptions, LabelOptions, SceneOptions, TrainingOptions
-from rselm.core.results import ClassSummary, Info, LabelField, ModelSummary
+from rselm.core.results import ClassSummary, Info, LabelField, ModelSummary, Regression
 from rselm.errors import InputError, OptionError
 from rselm.features.interface import Features
 from rselm.gis.locations import local_path
@@ -126,6 +126,11 @@ def _about_labels(
 
 def _about_model(path: Path, remarks: Remarks) -> Info:
     model, training, format_version = load_model(path)
+    methods, errors, classes = (
+        ([], training.methods, [])
+        if isinstance(training, Regression)
+        else (training.methods, [], training.classes)
+    )
     remarks.note(f"Maps with: {listing(model.predictors)}. Trained by: {training.command_line}")
     if recipe := model.inputs.recipe:
         needs = [f"scenes of {counted(len(recipe.dates), 'date')}"] if recipe.dates else []
@@ -139,6 +144,7 @@ def _about_model(path: Path, remarks: Remarks) -> Info:
         model.features.context,
         model.steps["smooth"],
         training.validation,
-        training.methods,
+        methods,
+        errors,
     )
-    return Info(training.scene, [], training.classes, summary, remarks.notes, training.warnings)
+    return Info(training.scene, [], classes, summary, remarks.notes, training.warnings)

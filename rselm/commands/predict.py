@@ -26,28 +26,36 @@ from rselm.core.options import (
     AdaptOptions,
     AreaOptions,
     ClusterOptions,
+    IntervalOptions,
     LegendOptions,
     MapOptions,
     PredictOptions,
     SceneOptions,
     WriteOptions,
+    flag_of,
 )
-from rselm.core.results import Result
+from rselm.core.results import Regression, Result
 from rselm.core.results.record import file_of
 from rselm.core.results.scene_text import file_name, pooling_note_in
-from rselm.errors import InputError
+from rselm.errors import InputError, OptionError
 from rselm.gis.locations import is_url, local_path
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import raster_path
 from rselm.mapping.adaptation import adapted, warn_of_vanished_classes
 from rselm.mapping.map_scene import Mapped, colour_bands, mapped_scene
+from rselm.mapping.map_values import mapped_fields
 from rselm.mapping.priors import with_priors
 from rselm.maps.user_legend import UserLegend, read_legend
-from rselm.model.files import load_model
+from rselm.model.files import StoredValueModel, load_model
 from rselm.model.model import Model
-from rselm.running.destinations import GEOTIFF_SUFFIXES, Destination, for_map
+from rselm.running.destinations import GEOTIFF_SUFFIXES, Destination, for_map, for_values
 from rselm.running.run import Run, running
-from rselm.running.write_reports import new_result, write_reports
+from rselm.running.write_reports import (
+    new_regression,
+    new_result,
+    write_reports,
+    write_value_reports,
+)
 from rselm.scenes.band_matching import WantedBands
 from rselm.scenes.opening import open_scene
 from rselm.scenes.scene import Scene
@@ -55,7 +63,7 @@ from rselm.scenes.scene import Scene
 
 @COMMANDS["predict"].public
 def predict(
-    model: PathLike | Result,
+    model: PathLike | Result | Regression,
     scene: SceneLike,
     output: PathLike | None = None,
     *,
@@ -77,6 +85,7 @@ def predict(
     priors: str | None = None,
     confidence: bool = False,
     probabilities: bool = False,
+    interval: bool = False,
     scheduler: object = None,
     legend: PathLike | None = None,
     title: str | None = None,
@@ -84,13 +93,13 @@ def predict(
     jobs: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
-) -> Result:
+) -> Result | Any:  # It is a Regression for a model of values. A union would break typed programs.
     """Map a scene with a saved model.
 
     Parameters
     ----------
-    model : path or Result
-        A model file, or the result of `train`, or of `classify` with ``save_model``.
+    model : path or result
+        A model file, or the result of `train`, or of `classify` or `regress` with ``save_model``.
     scene, output
         As in `classify`.
     bands : str or list, optional
@@ -110,6 +119,8 @@ def predict(
         As in `classify`. By default it is what the model was made with.
     confidence, probabilities
         As in `classify`.
+    interval : bool
+        With a model of `regress`, also write the 90% bounds.
     scheduler : str or distributed.Client, optional
         Run on this Dask cluster, such as ``"tcp://127.0.0.1:8786"``.
     legend, title, rgb
@@ -119,7 +130,7 @@ def predict(
 
     Returns
     -------
-    Result
+    Result, or Regression for a model of `regress`
         The new map's areas. The accuracy figures are from the model's training. To measure the new
         map, use `points` and `assess`.
 
@@ -138,15 +149,25 @@ def predict(
 def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
     methods = options[PredictOptions].method
     try:
-        methods = methods or tuple(load_model(Path(arguments["model"])).model.predictors)
+        stored = load_model(Path(arguments["model"]))
     except InputError:
-        methods = ("",)  # The job will fail when it runs, and say why.
+        methods = methods or ("",)  # The job will fail when it runs, and say why.
+    else:
+        if isinstance(stored, StoredValueModel):
+            return for_values(output, arguments["scene"], options[IntervalOptions].interval)
+        methods = methods or tuple(stored.model.predictors)
     return for_map(output, arguments["scene"], methods, options[MapOptions])
 
 
-def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | None) -> Result:
-    path = local_path(model, "model")
-    saved, training, _ = load_model(path)
+def _predict(
+    run: Run, model: PathLike, scene: SceneLike, output: PathLike | None
+) -> Result | Regression:
+    stored = load_model(path := local_path(model, "model"))
+    if isinstance(stored, StoredValueModel):
+        return _predict_values(run, model, stored, scene, output)
+    if run.options[IntervalOptions].interval:
+        raise OptionError("--interval needs a model of regress. For classes, use --confidence.")
+    saved, training, _ = stored
     if user := read_legend(run.options[LegendOptions].legend, run.remarks):
         saved, training = _with_legend(saved, training, user, run.remarks)
     chosen = _as_asked(saved, run.options[PredictOptions], run.remarks)
@@ -182,9 +203,38 @@ def _predict(run: Run, model: PathLike, scene: SceneLike, output: PathLike | Non
     return result
 
 
+def _predict_values(
+    run: Run, path: PathLike, stored: StoredValueModel, scene: SceneLike, output: PathLike | None
+) -> Regression:
+    model, training, _ = stored
+    for group in (PredictOptions, AdaptOptions, MapOptions, LegendOptions):
+        if given := [name for name, value in vars(run.options[group]).items() if value]:
+            raise OptionError(f"{flag_of(given[0])} is for classes, but this model maps values.")
+    opened = _open_for(
+        model, training, scene, run.options[SceneOptions], run.options[AreaOptions], run.remarks
+    )
+    colour_bands(run, opened)
+    destination = for_values(output, scene, run.options[IntervalOptions].interval)
+    inputs, scheduler = (
+        (str(local_path(path, "model")), *opened.files),
+        run.options[ClusterOptions].scheduler,
+    )
+    with (
+        destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage,
+        mapped_fields(run.part(0, 0.97), opened, model, destination, stage, scheduler) as mapped,
+    ):
+        findings = _from_training(run, training) | {"methods": training.methods}
+        fields = mapped.with_totals(training.fields)
+        result = new_regression(
+            run, [path, scene], destination, scene=mapped.scene, fields=fields, **findings
+        )
+        write_value_reports(run, result, mapped.pictures, opened.grid, destination, stage)
+    return result
+
+
 def _open_for(
-    model: Model,
-    training: Result,
+    model: Model[Any],
+    training: Result | Regression,
     scene: SceneLike,
     options: SceneOptions,
     area: AreaOptions,
@@ -267,13 +317,15 @@ def _findings(run: Run, training: Result, mapped: Mapped) -> dict[str, Any]:
     """This scene's areas, beside the figures of the training, with the mapped methods first."""
     order = {name: at for at, name in enumerate(mapped.areas)}
     methods = sorted(training.methods, key=lambda method: order.get(method.name, len(order)))
+    findings = {"scene": mapped.scene, "classes": training.classes}
+    return _from_training(run, training) | findings | {"methods": mapped.with_areas(methods)}
+
+
+def _from_training(run: Run, training: Result | Regression) -> dict[str, Any]:
     scenes = "several scenes" if pooling_note_in(training.notes) else file_name(training.scene.name)
     origin = f"From the model's training on {scenes}, not from this map"
     description = f"{origin}. {training.validation.description}"
     return {
-        "scene": mapped.scene,
-        "classes": training.classes,
         "validation": replace(training.validation, description=description),
-        "methods": mapped.with_areas(methods),
         "settings": run.settings() | {"training": training.settings},
     }

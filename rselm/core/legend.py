@@ -17,6 +17,12 @@ from rselm.errors import InputError
 # Arrays hold a class as its position in the legend, in one byte. This value means no class.
 NO_CLASS = 255
 
+# The colours of a map of values, evenly spaced from low to high. They are those of viridis.
+RAMP = (
+    "#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30",
+    "#fde725",
+)  # fmt: skip
+
 _OTHER_COLOURS = (
     "#e69f00", "#7b52ab", "#009e73", "#56b4e9", "#cc79a7", "#f0e442", "#d55e00", "#44546a",
 )  # fmt: skip

@@ -9,6 +9,7 @@ CLASSES = 250  # A pixel's class index is stored in one byte.
 MAP_CLASSES = 10_000  # In a finished map, such as one of change. They take two bytes.
 POLYGONS = 1_000_000
 CLASS_CODE = 2**31 - 2
+FIELDS = 20  # The quantities in one map of values.
 NEURONS = 5_000
 TRAINING_PIXELS = 1_000_000
 TRAINING_VALUES = 100_000_000  # Training pixels times the features of each.

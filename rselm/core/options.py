@@ -30,6 +30,12 @@ def _option(
     )
 
 
+def _like(group: type, name: str) -> Any:
+    """The same option as in another group."""
+    own = next(field for field in dataclasses.fields(group) if field.name == name)
+    return dataclasses.field(default=own.default, metadata=own.metadata)
+
+
 @dataclass(frozen=True)
 class SceneOptions:
     bands: tuple[str, ...] | None = _option(
@@ -204,7 +210,7 @@ class ValidationOptions:
     validation_layer: str | None = _option(None, str, "NAME", "The layer of --validation.")
     compare: tuple[Any, ...] | None = _option(
         None,
-        parsers.names_or_classifiers(*PEERS),
+        parsers.names_or_estimators("classifier", *PEERS),
         "NAME",
         "Also test scikit-learn's forest or svm, on the same pixels and folds. Repeatable.",
         repeats=True,
@@ -219,6 +225,68 @@ class ValidationOptions:
     @property
     def design(self) -> str:
         return self.split if self.validation is None else "file"
+
+
+@dataclass(frozen=True)
+class PlotOptions:
+    """Where the measurements of regress are."""
+
+    field: tuple[str, ...] | None = _option(
+        None, parsers.names, "NAME", "The field to map. Repeat it for one band each.", repeats=True
+    )
+    layer: str | None = _option(None, str, "NAME", "The layer that holds the plots.")
+    encoding: str | None = _like(LabelOptions, "encoding")
+    labels_crs: str | None = _option(
+        None, str, "CRS", "The plots' CRS where it is missing or wrong, such as EPSG:4326."
+    )
+
+
+@dataclass(frozen=True)
+class RegressionOptions:
+    value_range: tuple[float | None, float | None] | None = _option(
+        None,
+        parsers.value_range,
+        "LOW:HIGH",
+        "The map's limits, such as 0:100, 0: or none; by default those of the plots.",
+    )
+    neurons: int | None = _option(
+        None, parsers.whole(1, limits.NEURONS), "N", "Hidden neurons; by default 256 or 512."
+    )
+    seed: int = _option(
+        0, parsers.whole(0, 2**32 - 1), "N", "Seeds the folds and the hidden layer."
+    )
+    context: int = _like(TrainingOptions, "context")
+    block_size: float | None = _option(
+        None,
+        parsers.real(1e-3, 1e8),
+        "METRES",
+        "The side of the blocks that are held out; by default it suits the plots.",
+    )
+    validation: Any = _option(
+        None, parsers.path_or_features, "FILE", "Measure the errors on these plots instead."
+    )
+    validation_field: tuple[str, ...] | None = _option(
+        None, parsers.names, "NAME", "The fields of --validation, in their order.", repeats=True
+    )
+    validation_layer: str | None = _like(ValidationOptions, "validation_layer")
+    compare: tuple[Any, ...] | None = _option(
+        None,
+        parsers.names_or_estimators("regressor", *PEERS),
+        "NAME",
+        "Also test scikit-learn's forest or svm, on the same plots and folds. Repeatable.",
+        repeats=True,
+    )
+
+    def __post_init__(self) -> None:
+        if self.validation is None and (self.validation_field or self.validation_layer):
+            raise OptionError("--validation-field and --validation-layer need --validation FILE.")
+
+
+@dataclass(frozen=True)
+class IntervalOptions:
+    interval: bool = _option(
+        False, parsers.switch, "", "Also write the lower and upper 90% bounds of a map of values."
+    )
 
 
 @dataclass(frozen=True)
@@ -254,7 +322,7 @@ class ReviewOptions:
 @dataclass(frozen=True)
 class SampleTableOptions:
     save_samples: str | None = _option(
-        None, parsers.path, "FILE", "Also write the training pixels and their features as CSV."
+        None, parsers.path, "FILE", "Also write the training table, with its features, as CSV."
     )
 
 
@@ -373,6 +441,7 @@ class ZoneOptions:
 class FigureOptions:
     width: float = _option(17.0, parsers.real(6, 120), "CM", "The figure's width in centimetres.")
     dpi: int = _option(300, parsers.whole(50, 1200), "N", "Dots per inch.")
+    field: str | None = _option(None, str, "NAME", "The band to draw, of a map of several values.")
 
 
 @dataclass(frozen=True)
@@ -441,7 +510,7 @@ class WriteOptions:
 LATER_OPTIONS = {
     *(field.name for field in dataclasses.fields(AreaOptions)),
     *("best", "compare", "priors", "adapt"),
-    *("legend", "title", "rgb", "review", "save_samples", "merge"),
+    *("legend", "title", "rgb", "review", "save_samples", "merge", "interval"),
 }
 
 

@@ -103,28 +103,45 @@ def choices(*allowed: str) -> Parser:
     return parse
 
 
-def names_or_classifiers(*allowed: str) -> Parser:
-    """Some of the ``allowed`` names, and in Python also scikit-learn classifiers."""
+def names(value: Any) -> tuple[str, ...]:
+    """Names that can hold any character, so that they are not split here."""
+    items = value if isinstance(value, list | tuple) else [value]
+    if not (found := tuple(text for item in items if (text := str(item).strip()))):
+        raise ValueError("a list with at least one name")
+    return found
+
+
+def value_range(value: Any) -> tuple[float | None, float | None]:
+    """Two limits, either of which can be missing."""
+    if isinstance(value, str):
+        text = "" if value.strip().lower() == "none" else value
+        ends = re.split(r":|;|\bto\b", text) if re.search(r":|;|\bto\b", text) else text.split(",")
+        value = ends if text else (None, None)
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError("two limits, such as 0:100 or 0:, or none")
+    found = [None if end is None or not str(end).strip() else _number(end) for end in value]
+    low, high = (end if end is not None and math.isfinite(end) else None for end in found)
+    if low is not None and high is not None and low >= high:
+        raise ValueError("a lower limit and then a higher one")
+    return low, high
+
+
+def names_or_estimators(kind: str, *allowed: str) -> Parser:
+    """Some of the ``allowed`` names, and in Python also scikit-learn estimators of this kind."""
 
     def parse(value: Any) -> tuple[Any, ...]:
         found: list[Any] = []
         for item in value if isinstance(value, list | tuple) else [value]:
+            is_estimator = hasattr(item, "__sklearn_tags__") and not isinstance(item, type)
             if isinstance(item, str):
                 found += [name for name in choices(*allowed)(item) if name not in found]
-            elif _is_classifier(item):
+            elif is_estimator and item.__sklearn_tags__().estimator_type == kind:
                 found.append(item)
             else:
-                raise ValueError(f"{', '.join(allowed)} or a scikit-learn classifier")
+                raise ValueError(f"{', '.join(allowed)} or a scikit-learn {kind}")
         return tuple(found)
 
     return parse
-
-
-def _is_classifier(value: Any) -> bool:
-    from sklearn.base import is_classifier
-
-    is_estimator = hasattr(value, "__sklearn_tags__") and not isinstance(value, type)
-    return is_estimator and is_classifier(value)
 
 
 def switch(value: Any) -> bool:

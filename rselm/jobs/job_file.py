@@ -193,8 +193,17 @@ def _job(
     remarks: Remarks,
 ) -> Job:
     row = dict(row)
-    is_change = "after" in row and not {"scene", "map"} & row.keys()
-    if "model" in defaults and not {"labels", "model", "map"} & row.keys() and not is_change:
+    # Older job files can have notes in the columns that imply the later commands.
+    later = None
+    if "after" in row and not {"scene", "map"} & row.keys():
+        later = "change"
+    elif "plots" in row and not {"labels", "model", "map"} & row.keys() and "model" not in defaults:
+        later = "regress"
+    if str(row.get("command", "")).lower() == "regress":
+        later = "regress"
+        if "labels" in row:
+            row.setdefault("plots", row.pop("labels"))
+    if "model" in defaults and not {"labels", "model", "map"} & row.keys() and not later:
         row["model"] = defaults["model"]
     if "labels" in row and "model" in row:
         raise InputError(
@@ -204,7 +213,7 @@ def _job(
     implied = next(
         (name for column, name in _COMMAND_BY_COLUMN.items() if column in row), "classify"
     )
-    wanted = str(row.pop("command", "change" if is_change else implied)).lower()
+    wanted = str(row.pop("command", later or implied)).lower()
     if not (command := commands.get(wanted)):
         raise InputError(
             f"{where}: the command must be one of {listing(commands)}, not {wanted!r}."

@@ -24,11 +24,15 @@ LATER_COLUMNS = {
     "adapt": _SWITCH,
     "compare": rf"({'|'.join(PEERS)})(\W+({'|'.join(PEERS)}))*",
     "priors": "|".join(PRIORS),
-    **dict.fromkeys(("legend", "save_samples", "zones", "before", "after"), _FILE),
+    **dict.fromkeys(("legend", "save_samples", "zones", "before", "after", "plots"), _FILE),
     **dict.fromkeys(("title", "zone_field", "zone_layer"), ".*"),
-    **dict.fromkeys(("min_area", "min_confidence", "simplify", "width", "dpi"), r"[^a-z]*\d.*"),
+    **dict.fromkeys(
+        ("min_area", "min_confidence", "simplify", "width", "dpi", "block_size"), r"[^a-z]*\d.*"
+    ),
     "rgb": r"[^,;+|]+([,;+|][^,;+|]+){2}",
     "review": _SWITCH,
+    "interval": _SWITCH,
+    "value_range": "none|.*[:;,].*|.* to .*",
     "merge": ".+=.+",
 }
 

@@ -6,7 +6,7 @@ from typing import Any
 from rselm.core.arguments import Progress
 from rselm.core.command import Options
 from rselm.core.options import WriteOptions
-from rselm.core.results import JobResult, Result
+from rselm.core.results import JobResult, Regression, Result
 from rselm.errors import RselmError
 from rselm.gis.locations import shown
 from rselm.jobs import resume
@@ -80,6 +80,11 @@ def _summarise(job: Job, outcome: Any) -> JobResult:
         report=outcome.outputs.get("report_html"),
         warnings=outcome.warnings,
     )
+    if isinstance(outcome, Regression):
+        source = "model" if job.command.name == "predict" else "scene"
+        means = {item.name: item.mapped.mean for item in outcome.fields if item.mapped}
+        first = outcome.methods[0]
+        return replace(result, rmse=first.rmse, r2=first.r2, accuracy_of=source, means=means)
     if not isinstance(outcome, Result):
         return result
     names = {item.code: item.name for item in outcome.classes}

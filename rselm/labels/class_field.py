@@ -10,6 +10,9 @@ from rselm.labels.fields import ARCGIS_REFERENCE, Field
 
 # With no more features than this, each may be a class of its own.
 FEW_FEATURES = 10
+# With more different numbers than this, a field may hold measurements.
+MANY_VALUES = 20
+REGRESS = "For measurements, such as biomass, use rselm regress."
 
 _CLASS = "(macro)?class(e|es|ification)?|label|land(cover|use)|lulc|lc|cover|klasse|clase"
 _REFERENCE = f"{ARCGIS_REFERENCE}|(ref|reference|true|truth|groundtruth)(class)?"
@@ -51,6 +54,14 @@ def could_be_classes(field: Field) -> bool:
     is_mostly_filled = 2 * field.filled > len(field.keys)
     identifies_rows = field.is_row_id or field.without_numbers is not None
     return is_mostly_filled and not (identifies_rows or _NEVER_CLASSES.fullmatch(field.bare_name))
+
+
+def looks_measured(field: Field) -> bool:
+    """Whether it holds many different numbers that are not just a count from 1."""
+    if field.holds_fractions or not field.is_codes or len(field.distinct) <= MANY_VALUES:
+        return field.holds_fractions
+    numbers = sorted(map(int, field.distinct))
+    return numbers[-1] - numbers[0] > len(numbers) > field.filled / 5
 
 
 def clearly_holds_classes(field: Field) -> bool:
@@ -100,6 +111,8 @@ def usable_field(
         cause = f"{source} has no field {wanted!r}"
     elif field is None:
         cause = f"Cannot tell which field of {source} holds the classes"
+        if not could_be_classes(likeliest) and any(map(looks_measured, fields)):
+            remedy += f" {REGRESS}"
     elif not field.distinct:
         raise InputError(
             f"The field {field.name} of {source} is empty. Fill in the classes, or choose another "
@@ -107,9 +120,10 @@ def usable_field(
         )
     elif field.holds_fractions and 2 * len(field.distinct) > field.filled:
         cause = f"The field {field.name} of {source} holds fractions, not classes"
+        remedy = f"To map them as a quantity, use rselm regress. {remedy}"
     elif field.holds_fractions and not wanted:
         cause = f"The field {field.name} of {source} holds fractions"
-        remedy = f"If they are classes, say so with {flag}field {quoted(field.name)}."
+        remedy = f"If they are classes, say so with {flag}field {quoted(field.name)}. {REGRESS}"
     else:
         return field
     raise InputError(f"{cause}. Its fields: {_list_fields(fields)}. {remedy}")

@@ -9,7 +9,7 @@ from rselm.core import limits
 from rselm.core.class_names import look_alike
 from rselm.core.legend import NO_CLASS, Legend
 from rselm.core.messages import Remarks, counted, listing
-from rselm.labels.class_field import could_be_classes, rank
+from rselm.labels.class_field import REGRESS, could_be_classes, looks_measured, rank
 from rselm.labels.fields import Field, Key
 from rselm.maps.user_legend import usable_code
 
@@ -19,8 +19,15 @@ def read_classes(
 ) -> tuple[Legend, np.ndarray]:
     """The legend, and each feature's position in it or NO_CLASS."""
     limits.require_at_most(
-        len(field.distinct), limits.CLASSES, f"Classes in {source}", "Is this the right --field?"
+        len(field.distinct),
+        limits.CLASSES,
+        f"Classes in {source}",
+        f"Is this the right --field? {REGRESS}",
     )
+    if field.is_codes and looks_measured(field):
+        remarks.warn(
+            f"Each of the {len(field.distinct)} values of {field.name} became a class. {REGRESS}"
+        )
     partner = _paired_field(field, fields, source, ids, remarks)
     said = f"fields {field.name} and {partner.name}" if partner else f"field {field.name}"
     remarks.note(f"Classes of {source}: from the {said}.")

@@ -16,7 +16,7 @@ from rselm.gis.grid import Grid, Window
 from rselm.gis.rasters import Rasters
 from rselm.gis.vectors.burning import Burner
 from rselm.gis.vectors.opening import Vectors, open_vectors
-from rselm.gis.vectors.shapes import PlacedShapes, place
+from rselm.gis.vectors.shapes import SNAP, PlacedShapes, place
 from rselm.gis.vectors.validation_points import STRATUM_FIELD
 from rselm.labels.class_field import doubtful_versions, usable_field
 from rselm.labels.field_legend import read_classes
@@ -173,19 +173,20 @@ def place_features(
     grid: Grid,
     name: str,
     remarks: Remarks,
+    snap: float = SNAP,
 ) -> PlacedShapes:
     """Apply --labels-crs. It overrides the CRS of the labels, but only backs up --validation's."""
     if crs:
-        return place(_with_crs(features, crs), grid, name, remarks)
+        return place(_with_crs(features, crs), grid, name, remarks, snap)
     if not fallback_crs:
-        return place(features, grid, name, remarks)
+        return place(features, grid, name, remarks, snap)
     given = _with_crs(features, fallback_crs)
     used, other = (given, features) if features.crs is None else (features, given)
     try:
-        placed = place(used, grid, name, remarks)
+        placed = place(used, grid, name, remarks, snap)
     except InputError as error:
         try:
-            placed, used = place(other, grid, name, remarks), other
+            placed, used = place(other, grid, name, remarks, snap), other
         except InputError:
             raise error from None
     if used is given:

@@ -1,14 +1,15 @@
-"""The scikit-learn classifiers of --compare. This module is imported only when they are needed."""
+"""The scikit-learn models of --compare. This module is imported only when they are needed."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 SEARCH_FOLDS = 3
 
@@ -22,9 +23,29 @@ def fit_peer(peer: Any, features: np.ndarray, classes: np.ndarray, seed: int) ->
     return clone(peer, safe=False).fit(features, classes)
 
 
+def fit_value_peer(peer: Any, features: np.ndarray, values: np.ndarray, seed: int) -> Any:
+    """As `fit_peer`, for a regressor."""
+    if peer == "forest":  # Breiman's forest for regression tries a third of the features.
+        peer = RandomForestRegressor(100, max_features=1 / 3, random_state=seed)
+    elif peer == "svm":
+        machine = (
+            _searched(SVR(), features.shape[1], [0.3, 3])
+            if len(values) >= 2 * SEARCH_FOLDS
+            else SVR()
+        )
+        peer = TransformedTargetRegressor(
+            make_pipeline(StandardScaler(), machine), transformer=StandardScaler()
+        )
+    return clone(peer, safe=False).fit(features, values)
+
+
 def _tuned_svm(columns: int, classes: np.ndarray) -> Any:
     machine = SVC(class_weight="balanced")
     if np.sort(np.bincount(classes))[-2] < SEARCH_FOLDS:
         return machine  # A search needs two classes in every fold.
-    grid = {"C": [1, 10, 100], "gamma": np.array([0.25, 1, 4]) / columns}
+    return _searched(machine, columns, [1, 10, 100])
+
+
+def _searched(machine: Any, columns: int, costs: list[float]) -> Any:
+    grid = {"C": costs, "gamma": np.array([0.25, 1, 4]) / columns}
     return GridSearchCV(machine, grid, cv=SEARCH_FOLDS)

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from rselm.core.legend import Legend
 from rselm.core.options import ColourOptions
 from rselm.core.results import MappedArea, MethodResult, SceneSummary
 from rselm.gis.ground_area import GroundArea
@@ -42,44 +44,68 @@ class Mapped:
         return [replace(method, areas=self.areas.get(method.name)) for method in methods]
 
 
-class _ReportSinks:
-    """The sinks that collect areas, pictures and checks while the maps are written."""
+class SceneSinks:
+    """The sinks that picture and check the scene, whatever is mapped from it."""
 
-    def __init__(self, scene: Scene, model: Model, colours: ColourBands) -> None:
-        self._scene, self._legend, ground = scene, model.target.legend, GroundArea(scene.grid)
-        self.areas = {name: ClassAreas(ground, self._legend, name) for name in model.predictors}
-        self._maps = {
-            name: MapPicture(scene.extent, name, side=SMALL_SIDE if at else PICTURE_SIDE)
-            for at, name in enumerate(model.predictors)
-        }
-        self._colour_bands, self._colours = colours, ScenePicture(scene, colours)
-        self._confidence = ConfidencePicture(scene.extent, model.target, next(iter(self._maps)))
+    def __init__(self, scene: Scene, model: Model[Any], colours: ColourBands) -> None:
+        self._scene, self._colour_bands, self._colours = (
+            scene,
+            colours,
+            ScenePicture(scene, colours),
+        )
         self._statuses, self._fill = StatusCounts(scene), FillCheck(scene)
-        self._familiarity = FamiliarityCheck(scene, model)
-        self._observations = Observations(scene)
+        self._familiarity, self._observations = FamiliarityCheck(scene, model), Observations(scene)
 
     def __iter__(self) -> Iterator[Sink]:
-        yield from (*self.areas.values(), *self._maps.values(), self._colours, self._confidence)
-        yield from (self._statuses, self._fill, self._familiarity, self._observations)
+        yield from (
+            self._colours,
+            self._statuses,
+            self._fill,
+            self._familiarity,
+            self._observations,
+        )
 
-    def summarise(self, run: Run) -> Mapped:
+    def summarise(
+        self, run: Run, legend: Legend, maps: dict[str, np.ndarray]
+    ) -> tuple[SceneSummary, Pictures]:
         scene = self._scene
         summary = scene.summary(self._statuses.report(run.remarks))
         require_valid_pixels(summary)
         summary = replace(summary, sources=self._observations.report(run.remarks))
         unfamiliar = self._familiarity.report(self._fill.report(run.remarks), run.remarks)
         pictures = Pictures(
-            legend=self._legend,
+            legend=legend,
             extent=scene.extent,
-            maps={name: picture.image for name, picture in self._maps.items()},
+            maps=maps,
             colours=self._colours.image,
             colour_bands=self._colour_bands,
-            confidence=self._confidence.image,
             unfamiliar=self._familiarity.image,
             observations=self._observations.image if scene.sources else None,
         )
+        return replace(summary, unfamiliar_share=unfamiliar), pictures
+
+
+class _ReportSinks:
+    """The sinks that collect areas, pictures and checks while the maps are written."""
+
+    def __init__(self, scene: Scene, model: Model, colours: ColourBands) -> None:
+        self._legend, ground = model.target.legend, GroundArea(scene.grid)
+        self.areas = {name: ClassAreas(ground, self._legend, name) for name in model.predictors}
+        self._maps = {
+            name: MapPicture(scene.extent, name, side=SMALL_SIDE if at else PICTURE_SIDE)
+            for at, name in enumerate(model.predictors)
+        }
+        self._confidence = ConfidencePicture(scene.extent, model.target, next(iter(self._maps)))
+        self._shared = SceneSinks(scene, model, colours)
+
+    def __iter__(self) -> Iterator[Sink]:
+        yield from (*self.areas.values(), *self._maps.values(), self._confidence, *self._shared)
+
+    def summarise(self, run: Run) -> Mapped:
+        images = {name: picture.image for name, picture in self._maps.items()}
+        summary, pictures = self._shared.summarise(run, self._legend, images)
         areas = {name: sink.areas() for name, sink in self.areas.items()}
-        return Mapped(replace(summary, unfamiliar_share=unfamiliar), areas, pictures)
+        return Mapped(summary, areas, replace(pictures, confidence=self._confidence.image))
 
 
 def colour_bands(run: Run, scene: Scene) -> ColourBands:

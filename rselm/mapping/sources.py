@@ -1,4 +1,4 @@
-"""The sources of windows: a scene, a scene classified by a model, and an existing map."""
+"""The sources of windows: a scene, a scene that a model maps, and an existing map."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from rselm.mapping.small_windows import part_reader, small_windows
 from rselm.mapping.streaming import Pick, WindowData, WindowSource
 from rselm.maps.class_raster import ClassRaster
 from rselm.model.model import Model
+from rselm.model.values import Values
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import VALID, Scene
 
@@ -92,6 +93,31 @@ def _score_pixels(
     row = np.ascontiguousarray(pick(features)).reshape(len(features), 1, picked.size)
     scores = predictor.scores(row, np.ascontiguousarray(picked).reshape(1, picked.size))
     return scores.reshape(len(scores), *picked.shape)
+
+
+@dataclass(frozen=True)
+class PredictedWindows(SceneWindows):
+    """Its scores are the values of the map, with NaN at invalid pixels."""
+
+    model: Model[Values]
+
+    def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
+        pipeline, reader = Pipeline.of(self.model.features, {}), SceneReader(self.scene, rasters)
+        [predictor], halo = self.model.predictors.values(), pipeline.halo
+
+        def read(window: Window) -> WindowData:
+            block = reader.stream(window, halo)
+            valid = block.status == VALID
+            values, status, inner = (trim(array, halo) for array in (*block[:2], valid))
+            if not inner.any():
+                return WindowData(window, False, status, observed=block.observed)
+            scores = pipeline.scores(predictor, *pipeline.features.compute(block.values, valid))
+            for quantity, own in zip(self.model.target.quantities, scores, strict=True):
+                own[:] = quantity.values(own)
+                own[~inner] = np.nan
+            return WindowData(window, True, status, values, inner, {}, scores, block.observed)
+
+        return read
 
 
 @dataclass(frozen=True)

@@ -252,7 +252,8 @@ def _scan(
             usable_code(int(np.abs(found.astype(float)).max(initial=0)), name)
             if (found % 1 != 0).any():
                 raise InputError(
-                    f"{name} holds fractions, and not class codes. Is it the right file?"
+                    f"{name} holds fractions, and not class codes. Is it the right file? To learn "
+                    "a measured quantity from it, use rselm regress."
                 )
             codes.update(found.astype("int64").tolist())
             limits.require_at_most(

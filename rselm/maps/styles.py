@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from rselm.core.legend import Legend
+from rselm.core.legend import RAMP, Legend
 
 # GDAL lists category names by value from 0, so large codes go only into the attribute table.
 LARGEST_CATEGORY = 65535
@@ -54,6 +54,28 @@ def write_colour_style(path: Path, ranges: list[tuple[int, float, float]]) -> No
         SubElement(stretch, "maxValue").text = f"{high:.9g}"
         SubElement(stretch, "algorithm").text = "StretchToMinimumMaximum"
     SubElement(pipe, "brightnesscontrast", brightness="0", contrast="0", gamma="1.3")
+    _write_xml(path, root)
+
+
+def write_ramp_style(path: Path, ramp: tuple[float, float]) -> None:
+    """Write a QGIS style that shows the first band of a map of values in a colour ramp."""
+    root, (low, high) = Element("qgis", version="3.22.0", styleCategories="Symbology"), ramp
+    ends = {"classificationMin": repr(low), "classificationMax": repr(high)}
+    attributes = {"type": "singlebandpseudocolor", "band": "1", "opacity": "1", "alphaBand": "-1"}
+    renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", attributes | ends)
+    limits = {"minimumValue": repr(low), "maximumValue": repr(high)}
+    shader = SubElement(
+        SubElement(renderer, "rastershader"),
+        "colorrampshader",
+        limits,
+        colorRampType="INTERPOLATED",
+        clip="0",
+    )
+    for at, colour in enumerate(RAMP):
+        value = low + (high - low) * at / (len(RAMP) - 1)
+        SubElement(
+            shader, "item", value=repr(value), label=f"{value:.4g}", color=colour, alpha="255"
+        )
     _write_xml(path, root)
 
 

@@ -18,6 +18,7 @@ from rselm.gis.raster_file import COMPOSITE
 from rselm.gis.rasters import GDAL_ERRORS, OWN_TAG, gdal_settings, root_cause
 from rselm.maps.disk_space import require_room, size_of
 from rselm.maps.partial_tiles import PartialTiles
+from rselm.maps.value_raster import RAMPS_TAG, VALUES
 
 TILE = 512
 SMALLEST_OVERVIEW = 256
@@ -143,6 +144,15 @@ class MapWriter(RasterWriter):
         else:
             codes = self._codes.take(values)
         super().write(window, codes.reshape(values.shape))
+
+
+class ValueWriter(RasterWriter):
+    """``ramps`` has the name of each band, and the ends of its colour ramp."""
+
+    def __init__(self, path: Path, grid: Grid, ramps: Mapping[str, tuple[float, float]]) -> None:
+        super().__init__(path, grid, list(ramps), "float32", np.nan)
+        ends = msgspec.json.encode(list(ramps.values())).decode()
+        self._dataset.update_tags(**{OWN_TAG: VALUES, RAMPS_TAG: ends})
 
 
 class SceneWriter(RasterWriter):

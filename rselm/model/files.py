@@ -2,23 +2,30 @@
 
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from rselm.core import limits
-from rselm.core.results import Result
+from rselm.core.results import Regression, Result
 from rselm.errors import InputError
-from rselm.model import format1, format2, format3
+from rselm.model import format1, format2, format3, format4
 from rselm.model.archive import FORMAT, HEADER, require
 from rselm.model.model import Model
 from rselm.model.reference import append_reference, read_reference
+from rselm.model.values import Values
 from rselm.version import VERSION
 
 SUFFIX = ".rselm"
-READERS = {1: format1.read, 2: format2.read, 3: format3.read}
+READERS: dict[int, Callable[[bytes, zipfile.ZipFile], tuple[Any, Any]]] = {
+    1: format1.read,
+    2: format2.read,
+    3: format3.read,
+    4: format4.read,
+}
 
 _READ_ERRORS = (
     OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError,
@@ -29,6 +36,12 @@ _READ_ERRORS = (
 class StoredModel(NamedTuple):
     model: Model
     training: Result
+    format_version: int
+
+
+class StoredValueModel(NamedTuple):
+    model: Model[Values]
+    training: Regression
     format_version: int
 
 
@@ -47,7 +60,11 @@ def save_model(path: Path, model: Model, training: Result) -> None:
         append_reference(path, model.reference)
 
 
-def load_model(path: Path) -> StoredModel:
+def save_value_model(path: Path, model: Model[Values], training: Regression) -> None:
+    format4.write(path, model, training)
+
+
+def load_model(path: Path) -> StoredModel | StoredValueModel:
     """Read a model and the report of its training. Nothing in the file is ever executed."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -64,6 +81,8 @@ def load_model(path: Path) -> StoredModel:
                     f"{VERSION} reads up to version {max(READERS)}. Upgrade rselm."
                 )
             model, training = READERS[found.format_version](header, archive)
+            if isinstance(training, Regression):
+                return StoredValueModel(model, training, found.format_version)
             reference = read_reference(archive, len(model.inputs.bands), len(model.target.legend))
             return StoredModel(replace(model, reference=reference), training, found.format_version)
     except InputError:

@@ -61,8 +61,7 @@ def read(text: bytes, archive: zipfile.ZipFile) -> tuple[Model, Result]:
 def as_records(
     model: Model, training: Result, networks: dict[str, Network]
 ) -> tuple[records.Header, dict[str, np.ndarray]]:
-    inputs, novelty, target = model.inputs, model.novelty, model.target
-    arrays = {"novelty/scaling": novelty.scaling.table, "novelty/examples": novelty.examples}
+    (inputs, novelty, arrays), target = input_records(model), model.target
     methods = []
     for name, network in networks.items():
         layer = network.layer
@@ -75,32 +74,55 @@ def as_records(
                 target.sharpness[_method_of(name)],
             )
         )
-        arrays |= {
-            f"{name}/scaling": network.scaling.table,
-            f"{name}/hidden_weights": layer.weights,
-            f"{name}/hidden_biases": layer.biases,
-            f"{name}/output_weights": network.output_weights,
-            f"{name}/intercept": network.intercept,
-        }
-    bands = [by_json_keys(band, records.Band) for band in inputs.bands]
+        arrays |= network_arrays(name, network)
     classes = [records.LandClass(item.code, item.name, item.colour) for item in target.legend]
     header = records.Header(
         FORMAT,
         1,
         VERSION,
-        records.Inputs(
-            bands,
-            inputs.offered_bands,
-            inputs.ranges,
-            model.features.context,
-            model.steps["smooth"],
-        ),
+        inputs,
         records.Legend(classes, target.legend.own_codes),
         methods,
-        records.Novelty(len(novelty.examples), novelty.scaling.compressed, novelty.threshold),
+        novelty,
         by_json_keys(training, records.TrainingReport),
     )
     return header, arrays
+
+
+def input_records(
+    model: Model[Any],
+) -> tuple[records.Inputs, records.Novelty, dict[str, np.ndarray]]:
+    """What the model needs of a scene, and what it knows of its training pixels."""
+    inputs, novelty = model.inputs, model.novelty
+    bands = [by_json_keys(band, records.Band) for band in inputs.bands]
+    windows = model.features.context, model.steps["smooth"]
+    return (
+        records.Inputs(bands, inputs.offered_bands, inputs.ranges, *windows),
+        records.Novelty(len(novelty.examples), novelty.scaling.compressed, novelty.threshold),
+        {"novelty/scaling": novelty.scaling.table, "novelty/examples": novelty.examples},
+    )
+
+
+def network_arrays(name: str, network: Network) -> dict[str, np.ndarray]:
+    return {
+        f"{name}/scaling": network.scaling.table,
+        f"{name}/hidden_weights": network.layer.weights,
+        f"{name}/hidden_biases": network.layer.biases,
+        f"{name}/output_weights": network.output_weights,
+        f"{name}/intercept": network.intercept,
+    }
+
+
+def read_inputs(
+    stored: records.Inputs, known: records.Novelty, archive: zipfile.ZipFile
+) -> tuple[Inputs, Novelty]:
+    bands = [by_json_keys(band, Band) for band in stored.bands]
+    novelty = Novelty(
+        _read_scaling(archive, "novelty", len(bands), known.compressed),
+        read_array(archive, "novelty/examples", known.examples, len(bands)),
+        known.reach,
+    )
+    return Inputs(bands, stored.offered_bands, stored.ranges), novelty
 
 
 def from_records(header: records.Header, archive: zipfile.ZipFile) -> tuple[Model, Result]:
@@ -139,17 +161,11 @@ def assembled(
 ) -> tuple[Model, Result]:
     """The model with these features and predictors, and the report of its training."""
     stored, classes = header.inputs, header.legend.classes
-    bands = [by_json_keys(band, Band) for band in stored.bands]
-    novelty = Novelty(
-        _read_scaling(archive, "novelty", len(bands), header.novelty.compressed),
-        read_array(archive, "novelty/examples", header.novelty.examples, len(bands)),
-        header.novelty.reach,
-    )
+    inputs, novelty = read_inputs(stored, header.novelty, archive)
     legend = Legend(
         tuple(LandClass(item.code, item.name, item.colour) for item in classes),
         header.legend.own_codes,
     )
-    inputs = Inputs(bands, stored.offered_bands, stored.ranges)
     target = Classes(legend, {_method_of(own.name): own.sharpness for own in header.methods})
     model = Model(inputs, features, predictors, {"smooth": stored.smooth}, target, novelty)
     return model, by_json_keys(header.training, Result)
@@ -169,18 +185,23 @@ def _method_of(network: str) -> str:
     return network.partition("/")[0]
 
 
-def check(header: records.Header, methods: tuple[str, ...]) -> None:
-    inputs, classes, training = header.inputs, header.legend.classes, header.training
-    codes = [item.code for item in classes]
+def check_inputs(inputs: records.Inputs, novelty: records.Novelty) -> None:
+    require(1 <= novelty.examples <= MOST_EXAMPLES, "header")
     require(1 <= len(inputs.bands) == len(inputs.ranges) <= limits.DATED_BANDS, "bands")
     require(all(band.gain != 0 for band in inputs.bands), "band gain")
     require({inputs.context, inputs.smooth} <= set(range(1, limits.NEIGHBOURHOOD + 1, 2)), "window")
+
+
+def check(header: records.Header, methods: tuple[str, ...]) -> None:
+    check_inputs(header.inputs, header.novelty)
+    classes, training = header.legend.classes, header.training
+    codes = [item.code for item in classes]
     require(2 <= len(set(codes)) == len(codes) <= limits.CLASSES, "legend")
     require(all(abs(code) < 2**31 for code in codes), "class code")
     for item in (*classes, *training.classes):
         is_colour = bool(re.fullmatch("#[0-9a-f]{6}", item.colour))
         require(is_colour and item.name == tidy_name(item.name), "class")
-    require(1 <= header.novelty.examples <= MOST_EXAMPLES and bool(header.methods), "header")
+    require(bool(header.methods), "header")
     reported = {method.name for method in training.methods}.intersection(methods)
     for method in header.methods:
         require(_method_of(method.name) in reported and method.layer in LAYERS, "method")

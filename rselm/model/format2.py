@@ -7,12 +7,12 @@ import datetime
 import zipfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from rselm.core.results import Result, SourceScene
+from rselm.core.results import Regression, Result, SourceScene
 from rselm.model import format1, format1_records
 from rselm.model.archive import require, write_archive
 from rselm.model.model import Model
@@ -20,6 +20,8 @@ from rselm.scenes import recipe
 
 # This list belongs to the format, so it does not grow with rselm's own.
 INDICES = ("NDVI", "EVI", "SAVI", "NDWI", "MNDWI", "NDBI", "NDMI", "NBR")
+
+Report = TypeVar("Report", Result, Regression)
 
 
 class ExtraLayer(Struct):
@@ -61,7 +63,7 @@ def read(text: bytes, archive: zipfile.ZipFile) -> tuple[Model, Result]:
     return with_study_area(model, training, header.recipe, header.sources)
 
 
-def study_area_records(model: Model, training: Result) -> dict[str, Any]:
+def study_area_records(model: Model[Any], training: Result | Regression) -> dict[str, Any]:
     own = model.inputs.recipe
     return {
         "recipe": format1.by_json_keys(own, Recipe) if own else None,
@@ -70,8 +72,8 @@ def study_area_records(model: Model, training: Result) -> dict[str, Any]:
 
 
 def with_study_area(
-    model: Model, training: Result, own: Recipe | None, sources: list[Source]
-) -> tuple[Model, Result]:
+    model: Model[Any], training: Report, own: Recipe | None, sources: list[Source]
+) -> tuple[Model[Any], Report]:
     if own:
         _check(own, len(model.inputs.bands))
         inputs = replace(model.inputs, recipe=format1.by_json_keys(own, recipe.Recipe))

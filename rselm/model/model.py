@@ -1,6 +1,7 @@
 """A trained model in memory."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from rselm.model.novelty import Novelty
 from rselm.model.reference import Reference
 from rselm.model.target import Classes
 from rselm.scenes.recipe import Recipe
+
+if TYPE_CHECKING:  # Python has defaults for type variables only from 3.13 on.
+    from typing_extensions import TypeVar as TypeVarWithDefault
+
+    Target = TypeVarWithDefault("Target", default=Classes)
+else:
+    Target = TypeVar("Target")
 
 
 @dataclass(frozen=True)
@@ -24,12 +32,12 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Generic[Target]):
     inputs: Inputs
     features: Features
     predictors: dict[str, Predictor]  # By method. The first makes the main map.
     steps: dict[str, int]  # The option of each mapping step, such as {"smooth": 3}.
-    target: Classes
+    target: Target
     novelty: Novelty
     priors: str = "equal"  # The value of --priors.
     # By method, what the priors add to the score of each class. They belong to one scene.

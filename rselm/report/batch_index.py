@@ -12,15 +12,19 @@ from rselm.report.page import render
 def write_summary(path: Path, batch: BatchResult) -> None:
     classes = _class_names(batch)
     columns = ["scene", "status", "error", "output", "overall_accuracy", "kappa", "accuracy_of"]
+    columns += ["rmse", "r2"] * batch.has_values
+    fields = _field_names(batch)
     rows = [
         [
             *(getattr(job, column) for column in columns),
             len(job.warnings),
             *map(job.areas_ha.get, classes),
+            *map(job.means.get, fields),
         ]
         for job in batch.jobs
     ]
-    write_csv(path, [[*columns, "warnings", *(f"area_ha {name}" for name in classes)], *rows])
+    sizes = [*(f"area_ha {name}" for name in classes), *(f"mean {name}" for name in fields)]
+    write_csv(path, [[*columns, "warnings", *sizes], *rows])
 
 
 def write_index(path: Path, batch: BatchResult, folder: Path) -> None:
@@ -33,7 +37,7 @@ def write_index(path: Path, batch: BatchResult, folder: Path) -> None:
     if len(set(names)) < len(names):
         names = [f"{job.scene} ({Path(job.output).name})" for job in batch.jobs]
     path.write_text(
-        render("index.html", batch=batch, names=names, classes=_class_names(batch), link=link),
+        render("index.html", batch=batch, names=names, classes=_class_names(batch), fields=_field_names(batch), link=link),
         "utf-8",
     )
 
@@ -45,3 +49,7 @@ def is_index(path: Path) -> bool:
 
 def _class_names(batch: BatchResult) -> list[str]:
     return list(dict.fromkeys(name for job in batch.jobs for name in job.areas_ha))
+
+
+def _field_names(batch: BatchResult) -> list[str]:
+    return list(dict.fromkeys(name for job in batch.jobs for name in job.means))

@@ -24,6 +24,7 @@ _REPORTS = {
 }
 GEOTIFF_SUFFIXES = (".tif", ".tiff", ".gtif")
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+_INTERVAL = "interval"
 _PROBABILITIES = ("confidence", "probabilities")
 
 
@@ -59,10 +60,7 @@ def for_map(
     keys += [key for key in _PROBABILITIES if getattr(extras, key)]
     named = {key: _raster(main, key) for key in keys}
     files = [file for key in keys for file in _with_styles(main, key)]
-    more = _sample_table(samples, main)
-    stale = _earlier_files(main)
-    if model:
-        more["model"] = resolve_output(model, main.stem + SUFFIX, (SUFFIX,))
+    more, stale = _saved(main, model, samples), _earlier_files(main)
     if review:
         more["review"] = sibling(main, "review.gpkg")
         stale += _journals(more["review"])
@@ -73,9 +71,27 @@ def for_map(
     )
 
 
+def for_values(
+    output: PathLike | None,
+    scene: Any,
+    interval: bool,
+    model: str | None = None,
+    samples: str | None = None,
+) -> Destination:
+    main = resolve_output(output, f"{scene_stem(scene)}_values.tif", GEOTIFF_SUFFIXES)
+    rasters = {key: _raster(main, key) for key in ("map", _INTERVAL)[: 1 + interval]}
+    named = rasters | _saved(main, model, samples) | _reports(main, with_matrix=False)
+    styles = [path.with_suffix(".qml") for path in rasters.values()]
+    stale = [
+        *_replaced_files(main),
+        *(file for path in rasters.values() for file in derived_files(path)),
+    ]
+    return Destination(main, named, Outputs((*named.values(), *styles), tuple(stale)))
+
+
 def for_model(output: PathLike | None, scene: Any, samples: str | None = None) -> Destination:
     main = resolve_output(output, f"{scene_stem(scene)}_model{SUFFIX}", (SUFFIX,))
-    return _without_sidecars(main, {"model": main} | _sample_table(samples, main) | _reports(main))
+    return _without_sidecars(main, {"model": main} | _saved(main, None, samples) | _reports(main))
 
 
 def for_composite(output: PathLike | None, scene: Any) -> Destination:
@@ -105,7 +121,7 @@ def for_cleaned(output: PathLike | None, classified: Any) -> Destination:
 
 def for_change(output: PathLike | None, after: Any) -> Destination:
     main = resolve_output(output, f"{scene_stem(after)}_change.tif", GEOTIFF_SUFFIXES)
-    reports = {key: path for key, path in _reports(main).items() if key != "confusion_csv"}
+    reports = _reports(main, with_matrix=False)
     return _for_derived_map(main, {"transitions_csv": sibling(main, "transitions.csv")} | reports)
 
 
@@ -135,21 +151,28 @@ def for_figure(output: PathLike | None, source: Any) -> Destination:
 
 
 def _for_derived_map(main: Path, reports: dict[str, Path]) -> Destination:
-    """A map that replaces one by classify must not keep that one's confidence or reports."""
-    earlier = [*_earlier_files(main), *_reports(main).values()] if main.exists() else []
-    outputs = Outputs(
-        (main, *style_files(main), *reports.values()), (*derived_files(main), *earlier)
-    )
+    stale = (*derived_files(main), *_replaced_files(main))
+    outputs = Outputs((main, *style_files(main), *reports.values()), stale)
     return Destination(main, {"map": main} | reports, outputs)
 
 
-def _sample_table(given: str | None, main: Path) -> dict[str, Path]:
-    if given is None:
-        return {}
-    path = resolve_output(given, f"{main.stem}.samples.csv", (".csv",))
-    if path.absolute() == _reports(main)["confusion_csv"].absolute():
-        raise OptionError(f"{path} is the confusion matrix. Give --save-samples another name.")
-    return {"samples": path}
+def _replaced_files(main: Path) -> list[Path]:
+    """A map that replaces one by another command must not keep that one's sidecars or reports."""
+    return (
+        [*_earlier_files(main), *style_files(main), *_reports(main).values()]
+        if main.exists()
+        else []
+    )
+
+
+def _saved(main: Path, model: str | None, samples: str | None) -> dict[str, Path]:
+    """The files of --save-model and --save-samples."""
+    named = {"model": resolve_output(model, main.stem + SUFFIX, (SUFFIX,))} if model else {}
+    if samples:
+        path = named["samples"] = resolve_output(samples, f"{main.stem}.samples.csv", (".csv",))
+        if path.absolute() == _reports(main)["confusion_csv"].absolute():
+            raise OptionError(f"{path} is the confusion matrix. Give --save-samples another name.")
+    return named
 
 
 def _journals(path: Path) -> tuple[Path, ...]:
@@ -169,8 +192,9 @@ def _without_sidecars(main: Path, named: dict[str, Path]) -> Destination:
     return Destination(main, named, Outputs(tuple(named.values())))
 
 
-def _reports(main: Path) -> dict[str, Path]:
-    return {key: sibling(main, ending) for key, ending in _REPORTS.items()}
+def _reports(main: Path, with_matrix: bool = True) -> dict[str, Path]:
+    keys = [key for key in _REPORTS if with_matrix or key != "confusion_csv"]
+    return {key: sibling(main, _REPORTS[key]) for key in keys}
 
 
 def _raster(main: Path, key: str) -> Path:
@@ -189,5 +213,7 @@ def _earlier_rasters(main: Path) -> list[str]:
     except (OSError, msgspec.DecodeError, KeyError, TypeError):
         return []
     return [
-        key for key in (*_PROBABILITIES, *(f"map.{name}" for name in METHODS)) if key in written
+        key
+        for key in (*_PROBABILITIES, _INTERVAL, *(f"map.{name}" for name in METHODS))
+        if key in written
     ]

@@ -3,11 +3,14 @@
 from typing import Any
 
 from rselm.core import jit
-from rselm.core.results import Result
+from rselm.core.results import Regression, Result
+from rselm.core.results.regression import no_skill
+from rselm.gis.grid import Grid
 from rselm.report.notebook import attach_map
 from rselm.report.page import write_page
 from rselm.report.pictures import Pictures
 from rselm.report.tables import write_confusion, write_json
+from rselm.report.value_page import write_value_page
 from rselm.running.command_line import command_line
 from rselm.running.destinations import Destination
 from rselm.running.outputs import Stage
@@ -17,21 +20,47 @@ from rselm.version import VERSION
 
 def new_result(run: Run, arguments: list[Any], destination: Destination, **findings: Any) -> Result:
     """``arguments`` are the command's positional inputs, and ``findings`` the other fields."""
+    findings.setdefault("diagnostics", None)
+    return Result(**_run_fields(run, arguments, destination) | findings)
+
+
+def new_regression(
+    run: Run, arguments: list[Any], destination: Destination, **findings: Any
+) -> Regression:
+    result = Regression(**_run_fields(run, arguments, destination) | findings)
+    useless = [own.name for own in result.fields if not own.has_skill]
+    result.warnings[:0] = [no_skill(name, result.errors_of(name).r2) for name in useless]
+    return result
+
+
+def _run_fields(run: Run, arguments: list[Any], destination: Destination) -> dict[str, Any]:
     if jit.failure:
         run.remarks.warn(
             f"numba could not compile rselm's loops ({jit.failure}), so this run used NumPy, which "
             "is slower."
         )
-    findings = {"diagnostics": None, "settings": run.settings()} | findings
-    return Result(
-        command=run.options.command.name,
-        version=VERSION,
-        command_line=command_line(run.options, arguments, destination.main),
-        outputs=destination.listed,
-        notes=run.remarks.notes,
-        warnings=run.remarks.warnings,
-        **findings,
-    )
+    return {
+        "command": run.options.command.name,
+        "version": VERSION,
+        "settings": run.settings(),
+        "command_line": command_line(run.options, arguments, destination.main),
+        "outputs": destination.listed,
+        "notes": run.remarks.notes,
+        "warnings": run.remarks.warnings,
+    }
+
+
+def write_value_reports(
+    run: Run,
+    result: Regression,
+    pictures: Pictures,
+    grid: Grid,
+    destination: Destination,
+    stage: Stage,
+) -> None:
+    run.tell(0.97, "Writing the report")
+    write_value_page(stage(destination.named["report_html"]), result, pictures, grid, run.pool)
+    write_json(stage(destination.named["report_json"]), result)
 
 
 def write_reports(

@@ -2,6 +2,8 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from rselm.training.samples import Samples
 
 def peer_classes(run: Run, pixels: Samples, plan: ValidationPlan) -> dict[str, np.ndarray]:
     """The class that each peer gives to each tested pixel, by the peer's name."""
-    peers = _by_name(run.options[ValidationOptions].compare or ())
+    peers = peers_by_name(run.options[ValidationOptions].compare or ())
     if not peers:
         return {}
     from rselm.learners.peers import fit_peer
@@ -26,12 +28,9 @@ def peer_classes(run: Run, pixels: Samples, plan: ValidationPlan) -> dict[str, n
     def test(job: tuple[str, Fold]) -> None:
         name, fold = job
         own = pixels.take(plan.training if fold.training is None else fold.training)
-        try:
+        with explained_failure(name, "pixels"):
             fitted = fit_peer(peers[name], own.features, own.classes.astype("int64"), seed)
             found[name][fold.testing] = fitted.predict(plan.tested.features[fold.testing]).ravel()
-        except (ValueError, TypeError) as error:
-            reason = " ".join(str(error).split())
-            raise InputError(f"--compare {name} failed on these pixels: {reason}") from error
 
     jobs = [(name, fold) for name in peers for fold in plan.folds]
     # scikit-learn warns of small classes in every fold, and rselm already has its own warning.
@@ -41,8 +40,17 @@ def peer_classes(run: Run, pixels: Samples, plan: ValidationPlan) -> dict[str, n
     return found
 
 
-def _by_name(peers: tuple[Any, ...]) -> dict[str, Any]:
-    """A classifier is named after its class. A second of one class gets a number."""
+@contextmanager
+def explained_failure(peer: str, rows: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        reason = " ".join(str(error).split())
+        raise InputError(f"--compare {peer} failed on these {rows}: {reason}") from error
+
+
+def peers_by_name(peers: tuple[Any, ...]) -> dict[str, Any]:
+    """An estimator is named after its class. A second of one class gets a number."""
     named, seen = {}, Counter[str]()
     for peer in peers:
         name = peer if isinstance(peer, str) else type(peer).__name__

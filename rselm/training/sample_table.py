@@ -30,7 +30,9 @@ def write_samples(path: Path, truth: GroundTruth, plan: ValidationPlan) -> None:
 
     def rows() -> Iterator[list[object]]:
         is_pooled, names = len(scenes) > 1, [band.name for band in scenes[0].bands]
-        yield _distinct(["scene"] * is_pooled + [*_COLUMNS, *truth.pipeline.features.names(names)])
+        yield distinct_columns(
+            ["scene"] * is_pooled + [*_COLUMNS, *truth.pipeline.features.names(names)]
+        )
         for at, values in enumerate(pixels.features):
             item, source = truth.legend.classes[pixels.classes[at]], scenes[pixels.scenes[at]].name
             fold = folds.get(int(pixels.patches[at]))
@@ -47,7 +49,7 @@ def write_samples(path: Path, truth: GroundTruth, plan: ValidationPlan) -> None:
     write_csv(path, rows())
 
 
-def _distinct(names: list[str]) -> list[object]:
+def distinct_columns(names: list[str]) -> list[object]:
     """Two bands can have one name, or that of another column."""
     found: dict[str, None] = {}
     for number, name in enumerate(names, 1):

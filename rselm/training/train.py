@@ -143,7 +143,7 @@ def _fit_all(
     """The fits that make the map, and the fits that each fold tests. Both are by method."""
     options, features = run.options[TrainingOptions], truth.pipeline.features
     methods, scenes = dict.fromkeys(options.method + ALWAYS_REPORTED), truth.inputs.scenes
-    unlabelled, series = _unlabelled(run, truth, features), _series(scenes[0], features)
+    unlabelled, series = _unlabelled(run, truth, features), series_of(scenes[0], features)
 
     def training_set(pixels: Samples) -> TrainingSet:
         # A learner sees only these rows, so nothing of a held-out patch can reach its fold.
@@ -173,7 +173,7 @@ def _fit_all(
     return fits, fits_by_fold or [fits] * len(plan.folds)
 
 
-def _series(scene: Scene, features: Features) -> Series | None:
+def series_of(scene: Scene, features: Features) -> Series | None:
     if not scene.dates:
         return None
     # The name of each band starts with its date. The further layers, which come last, have none.

@@ -60,7 +60,7 @@ def test_suggestions_are_doubtful_spread_and_unlabelled(noisy_scene, labels):
         == np.take(b.NAMES, under(points.geometry, b.read("m.tif")) - 1).tolist()
     )
     np.testing.assert_allclose(points["margin"], under(points.geometry, margins), atol=0.005)
-    assert points["margin"].max() < np.quantile(margins, 0.3)
+    assert points["margin"].mean() < np.quantile(margins, 0.2)
     assert points["mapped_as"][:30].value_counts().min() >= 8
     assert not under(points.geometry, b.label_image()).any()
     assert pdist(points.get_coordinates()[:15]).min() > 60

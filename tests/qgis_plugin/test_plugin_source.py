@@ -22,7 +22,7 @@ NOT_OFFERED = {
     "layer", "validation_layer", "encoding", "labels_crs", "save_model", "overwrite", "scheduler"
 }  # fmt: skip
 NOT_OFFERED |= {field.name for field in dataclasses.fields(AreaOptions)}
-NOT_OFFERED |= {"legend", "title", "rgb", "review", "save_samples", "merge"}
+NOT_OFFERED |= {"legend", "title", "rgb", "review", "save_samples", "merge", "interval"}
 each_command = pytest.mark.parametrize("command", commands.COMMANDS, ids=lambda item: item.name)
 
 

@@ -29,6 +29,13 @@ from rselm.core.results.parts import (
     Transition,
     Validation,
 )
+from rselm.core.results.regression import (
+    FieldSummary,
+    HeldOutPlots,
+    MappedValues,
+    MethodErrors,
+    Regression,
+)
 from rselm.core.results.result import Result
 from rselm.core.results.sample import Sample, Stratum
 
@@ -48,14 +55,19 @@ __all__ = [
     "Composite",
     "ConfusedPair",
     "Diagnostics",
+    "FieldSummary",
+    "HeldOutPlots",
     "Info",
     "JobResult",
     "LabelField",
     "MappedArea",
+    "MappedValues",
+    "MethodErrors",
     "MethodResult",
     "ModelSummary",
     "Plot",
     "Polygons",
+    "Regression",
     "Reliability",
     "Result",
     "RiskCurve",

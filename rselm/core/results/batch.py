@@ -1,8 +1,9 @@
 """The result of ``batch``."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from rselm.core.results.formats import decimal, percent
+from rselm.core.results.formats import decimal, general, percent
 from rselm.core.results.record import Part, Record, Table
 
 
@@ -20,6 +21,10 @@ class JobResult:
     accuracy_of: str | None = None  # "scene", or "model" if the figures are from its training.
     areas_ha: dict[str, float | None] = field(default_factory=dict)  # By class name.
     warnings: list[str] = field(default_factory=list)
+    # A map of values has these instead. The errors are those of its first field.
+    rmse: float | None = None
+    r2: float | None = None
+    means: dict[str, float | None] = field(default_factory=dict)  # Of the map, by field.
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,15 +40,30 @@ class BatchResult(Record):
     def failed(self) -> list[JobResult]:
         return [job for job in self.jobs if job.status == "failed"]
 
+    @property
+    def has_values(self) -> bool:
+        return any(job.means for job in self.jobs)
+
     def _summary(self) -> list[Part]:
+        columns: dict[str, Callable[[JobResult], str]] = {}
+        if any(job.overall_accuracy is not None for job in self.jobs) or not self.has_values:
+            columns["Accuracy"] = lambda job: percent(job.overall_accuracy)
+            columns["Kappa"] = lambda job: decimal(job.kappa)
+        if self.has_values:
+            columns |= {"RMSE": lambda job: general(job.rmse), "R²": lambda job: decimal(job.r2)}
         rows = (
-            [j.scene, j.status, percent(j.overall_accuracy), decimal(j.kappa), str(len(j.warnings))]
-            for j in self.jobs
+            [
+                job.scene,
+                job.status,
+                *(text(job) for text in columns.values()),
+                str(len(job.warnings)),
+            ]
+            for job in self.jobs
         )
         statuses = [job.status for job in self.jobs]
         totals = (f"{statuses.count(status)} {status}" for status in ("done", "skipped", "failed"))
         parts: list[Part] = [
-            Table(["Scene", "Status", "Accuracy", "Kappa", "Warnings"], rows, (0, 1)),
+            Table(["Scene", "Status", *columns, "Warnings"], rows, (0, 1)),
             f"{', '.join(totals)}.",
         ]
         if any(job.accuracy_of == "model" for job in self.jobs):

@@ -36,6 +36,14 @@ def general(value: float | None) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
+def measured(value: float | None, spread: float) -> str:
+    """A value with the decimals that give ``spread`` three digits, so that a column lines up."""
+    if value is None:
+        return UNDEFINED
+    digits = min(max(2 - math.floor(math.log10(spread)), 0), 12) if spread > 0 else 3
+    return f"{round(value, digits) + 0.0:,.{digits}f}"
+
+
 def percent_range(interval: Interval | None) -> str:
     return UNDEFINED if interval is None else f"{100 * interval[0]:.1f} to {percent(interval[1])}"
 

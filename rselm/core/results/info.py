@@ -1,7 +1,7 @@
 """The result of ``info``."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rselm.core.results.formats import amount
 from rselm.core.results.parts import (
@@ -11,6 +11,7 @@ from rselm.core.results.parts import (
     Validation,
 )
 from rselm.core.results.record import Part, Record, Table
+from rselm.core.results.regression import MethodErrors, error_summary
 from rselm.core.results.result import accuracy_summary
 from rselm.core.results.scene_text import scene_parts
 
@@ -35,6 +36,7 @@ class ModelSummary:
     smooth: int
     validation: Validation
     methods: list[MethodResult]
+    errors: list[MethodErrors] = field(default_factory=list)  # A model of values has these instead.
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,6 +58,8 @@ class Info(Record):
             f"Model format {model.format_version}, by rselm {model.written_by}: {model.neurons} "
             f"neurons, context {model.context}, smooth {model.smooth}. Trained on:"
         )
+        if model.errors:
+            return [about, *parts, *error_summary(model.validation, model.errors)]
         return [about, *parts, *accuracy_summary(model.validation, model.methods)]
 
     def _label_summary(self) -> Iterator[Part]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from rselm.core.messages import counted
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.change import largest_transitions
-from rselm.core.results.formats import percent
+from rselm.core.results.formats import amount, measured, percent
 from rselm.core.results.parts import Area, ClassArea, Transition
 from rselm.core.results.record import Part, Record, Table, file_of
+from rselm.core.results.regression import MappedValues
 
-NOT_MAPPED = "not mapped"
+WHOLE_MAP, NOT_MAPPED = "all", "not mapped"  # The name of a zone, and that of a class.
 PRINTED_ROWS = 40
 
 
@@ -69,6 +70,7 @@ class Areas(Record):
 
     areas: list[ZoneArea]
     classes: list[ClassArea]
+    values: list[MappedValues]  # A map of values has these rows, and no others and no classes.
     outside_zones: Area  # The mapped pixels that are in no zone.
     overlap: Area  # How much more the zones add up to than they cover, because they overlap.
     outputs: dict[str, str]
@@ -76,6 +78,8 @@ class Areas(Record):
     warnings: list[str]
 
     def _summary(self) -> list[Part]:
+        if self.values:
+            return _value_parts(self.values)
         unit, zones = AreaUnit.of(self.classes), len({row.zone for row in self.areas})
         if len(self.areas) > PRINTED_ROWS and zones > 1:
             return [f"Tabulated {zones:,} zones. The whole map has:", _class_table(self.classes)]
@@ -90,7 +94,7 @@ class Areas(Record):
 class Plot(Record):
     """A figure. ``outputs`` is empty if it was only drawn on given axes."""
 
-    kind: str  # "map", "confusion" or "transitions".
+    kind: str  # "map", "confusion", "transitions" or "scatter".
     outputs: dict[str, str]
     notes: list[str]
     warnings: list[str]
@@ -114,6 +118,22 @@ class Plot(Record):
         source = f"data:image/{kind};base64,{b64encode(picture).decode()}"
         image = f'<img src="{source}" alt="Figure: {self.kind}" width="700" style="max-width:100%">'
         return image + super()._repr_html_()
+
+
+def _value_parts(values: list[MappedValues]) -> list[Part]:
+    unit, sizes = AreaUnit.of(values), {row.field: abs(row.mean) for row in values if row.mean}
+    rows = (
+        [
+            row.zone,
+            row.field,
+            unit.number(row),
+            measured(row.mean, sizes.get(row.field, 1)),
+            amount(row.total),
+        ]
+        for row in values[:PRINTED_ROWS]
+    )
+    table = Table(["Zone", "Field", f"Area, {unit.name}", "Mean", "Total"], rows, (0, 1))
+    return [table, *([f"The file has all {len(values):,} rows."] * (len(values) > PRINTED_ROWS))]
 
 
 def _class_table(classes: list[ClassArea]) -> Table:

@@ -93,8 +93,8 @@ def file_of(given: Any, key: str) -> Any:
         return given
     if not (path := getattr(given, "outputs", {}).get(key)):
         remedy = {
-            "model": "Pass the result of train, or of classify with save_model.",
-            "map": "Pass the result of classify, predict, clean or change.",
+            "model": "Pass the result of train, or of classify or regress with save_model.",
+            "map": "Pass the result of classify, regress, predict, clean or change.",
             "composite": "Pass a scene, or the result of composite.",
         }
         raise InputError(f"This result has no {key} file. {remedy[key]}")
@@ -109,13 +109,16 @@ def as_text(record: Record, with_warnings: bool = True) -> str:
 
 
 def _parts(record: Record, with_warnings: bool) -> list[Part]:
-    warnings = [f"Warning: {text}" for text in record.warnings] if with_warnings else []
+    summary = record._summary()  # It can begin with the gravest warning.
+    warnings = [
+        f"Warning: {text}" for text in record.warnings if with_warnings and text not in summary
+    ]
     written = [
         f"Wrote {path}"
         for key, path in getattr(record, "outputs", {}).items()
         if key not in ("report_json", "confusion_csv")
     ]
-    return [*record._summary(), *record.notes, *warnings, *written]
+    return [*summary, *record.notes, *warnings, *written]
 
 
 def _as_html(table: Table) -> str:

@@ -36,7 +36,7 @@ class PlacedShapes:
     drawn: Any  # The table's own GeoSeries, with the CRS in which it was read.
 
 
-def place(table: Any, grid: Grid, name: str, remarks: Remarks) -> PlacedShapes:
+def place(table: Any, grid: Grid, name: str, remarks: Remarks, snap: float = SNAP) -> PlacedShapes:
     """Split, reproject and repair the shapes of a GeoDataFrame. Raises if all miss the grid."""
     drawn, features = single_parts(shapely.force_2d(table.geometry.to_numpy()))
     is_finite = _is_finite(drawn)
@@ -53,7 +53,7 @@ def place(table: Any, grid: Grid, name: str, remarks: Remarks) -> PlacedShapes:
             ) from None
         is_finite = _is_finite(world)  # The others lie beyond what the grid's CRS can show.
         world, origins, was_cut = world[is_finite], origins[is_finite], was_cut[is_finite]
-        shapes = _to_pixels(world, features[origins], grid)
+        shapes = _to_pixels(world, features[origins], grid, snap)
         is_checked = (shapely.get_dimensions(world) == 2) & ~was_cut
         is_checked &= shapely.get_num_coordinates(world) <= MOST_CHECKED_VERTICES
         broken = np.flatnonzero(is_checked)[~shapely.is_valid(world[is_checked])]
@@ -105,12 +105,12 @@ def _is_finite(shapes: np.ndarray) -> np.ndarray:
     return np.bincount(owners[~np.isfinite(points).all(axis=1)], minlength=len(shapes)) == 0
 
 
-def _to_pixels(world: np.ndarray, features: np.ndarray, grid: Grid) -> np.ndarray:
+def _to_pixels(world: np.ndarray, features: np.ndarray, grid: Grid, snap: float) -> np.ndarray:
     points, parts = shapely.get_coordinates(world, return_index=True)
     pixels = grid.to_pixels(points).clip(-FAR_PIXELS, FAR_PIXELS)
     halves, owners = np.round(2 * pixels) / 2, features[parts]
     for axis in (0, 1):
-        too_far = np.bincount(owners, np.abs(pixels - halves)[:, axis] >= SNAP)
+        too_far = np.bincount(owners, np.abs(pixels - halves)[:, axis] >= snap)
         pixels[:, axis] = np.where(too_far[owners] == 0, halves[:, axis], pixels[:, axis])
     return shapely.set_coordinates(world.copy(), pixels)
 

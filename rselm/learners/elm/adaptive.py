@@ -15,11 +15,15 @@ from rselm.learners.elm.hidden import Layer, LayerShape, anchored_layer, draw_ro
 from rselm.learners.elm.penalty import marginal_optimum
 
 TRIAL_ROWS = 3000
-TRIAL_NEURONS = 256
-SCALES = (0.5, 1.0, 2.0, 4.0)
 RELEVANCE_ROUNDS = 3
 # With fewer rows per input than this, an estimate of relevance is mostly noise.
 ROWS_PER_INPUT = 10
+
+
+@dataclass(frozen=True)
+class Trials:
+    neurons: int = 256
+    scales: tuple[float, ...] = (0.5, 1.0, 2.0, 4.0)
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,11 @@ def choose_shape(
     weights: np.ndarray,
     activation: str,
     rng: np.random.Generator,
+    plan: Trials,
 ) -> LayerShape:
     rows = rng.permutation(len(inputs))[:TRIAL_ROWS]
     inputs, targets, weights = inputs[rows], targets[rows], weights[rows]
-    anchors = inputs[draw_rows(weights, TRIAL_NEURONS, rng)]
+    anchors = inputs[draw_rows(weights, plan.neurons, rng)]
     seed, width = rng.integers(1 << 32), inputs.shape[1]
 
     def attempt(shape: LayerShape) -> _Trial:
@@ -53,7 +58,7 @@ def choose_shape(
     rounds = RELEVANCE_ROUNDS if width > 1 and len(rows) > ROWS_PER_INPUT * width else 0
     trials = []
     for fan_in in (None, 2) if width > 2 else (None,):
-        starts = (attempt(LayerShape(scale, fan_in=fan_in)) for scale in SCALES)
+        starts = (attempt(LayerShape(scale, fan_in=fan_in)) for scale in plan.scales)
         trials.append(min(starts, key=lambda trial: trial.deviance))
         for _ in range(rounds):
             last = trials[-1]

@@ -7,6 +7,7 @@ import numpy as np
 
 from rselm.core.options import TrainingOptions
 from rselm.core.results import RiskCurve
+from rselm.learners.elm.adaptive import Trials
 from rselm.learners.elm.discriminants import fit_discriminant_network, with_discriminant_scores
 from rselm.learners.elm.methods import SOLVERS, Problem, Settings, Solution
 from rselm.learners.elm.network import DeepNetwork, Network
@@ -55,6 +56,27 @@ def fit_small_network(
         network = _solve(Problem(data, settings), "a-optimal").network
     assert isinstance(network, Network)
     return NetworkPredictor(with_discriminant_scores(network, data) if is_kernel else network)
+
+
+def fit_values(
+    data: TrainingSet, bands: int, neurons: int | None, seed: int
+) -> dict[str, Solution]:
+    """The A-optimal and the plain network for a measured quantity.
+
+    A quantity often depends on a few bands, so small trial layers find how much each one counts.
+    """
+    is_narrow = bands <= 16
+    trials = Trials(64 if is_narrow else 128, (1.0,))
+    settings = Settings(
+        neurons or (256 if is_narrow else 512),
+        "softsign",
+        "adaptive",
+        "compressed",
+        seed=seed,
+        trials=trials,
+    )
+    problem = Problem(data, settings)
+    return {method: SOLVERS[method](problem) for method in ("a-optimal", "plain")}
 
 
 def _solve(problem: Problem, method: str) -> Solution:

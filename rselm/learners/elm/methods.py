@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from rselm.learners.elm.adaptive import choose_shape
+from rselm.learners.elm.adaptive import Trials, choose_shape
 from rselm.learners.elm.affinity import fit_affinity
 from rselm.learners.elm.factorisation import Factorisation, factorise, triangular_factor
 from rselm.learners.elm.hidden import (
@@ -43,6 +42,7 @@ class Settings:
     least_noise: float = 0.0  # See estimate_risk.
     weight_scale: float = 1.0  # See LayerShape.
     landmarks: int = LANDMARKS  # Of the method "ls-svm".
+    trials: Trials = Trials()  # Of the distribution "adaptive".
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,12 @@ class Problem:
         self.scaling = fit_scaling(data.features, data.weights, settings.scaling)
         self.inputs = self.scaling.apply(data.features)
         self.layer = layer or self._draw_layer()
+        self._factorisation: Factorisation | None = None
 
     def with_layer(self, layer: Layer) -> "Problem":
         """The same rows and scaling, with another hidden layer."""
         other = copy(self)
-        vars(other).pop("factorisation", None)
-        other.layer = layer
+        other.layer, other._factorisation = layer, None
         return other
 
     def generator(self, stream: int) -> np.random.Generator:
@@ -79,11 +79,14 @@ class Problem:
             self.layer.apply, self.inputs[rows], data.targets[rows], data.weights[rows]
         )
 
-    @cached_property
+    @property
     def factorisation(self) -> Factorisation:
-        outputs, groups = self.data.targets.shape[1], len(self.settings.groups)
-        factorisation = factorise(self.factor(slice(None)), outputs, len(self.inputs), groups)
-        return factorisation.without_copies() if self.data.may_hold_copies else factorisation
+        # In Python 3.11, cached_property would let only one thread at a time factorise.
+        if self._factorisation is None:
+            outputs, groups = self.data.targets.shape[1], len(self.settings.groups)
+            found = factorise(self.factor(slice(None)), outputs, len(self.inputs), groups)
+            self._factorisation = found.without_copies() if self.data.may_hold_copies else found
+        return self._factorisation
 
     def network(self, penalty: float) -> Network:
         return Network(self.scaling, self.layer, *self.factorisation.solve(penalty))
@@ -104,7 +107,9 @@ class Problem:
             return uniform_layer(self.inputs.shape[1], settings.neurons, settings.activation, rng)
         shape = LayerShape(settings.weight_scale, groups=settings.groups)
         if settings.distribution == "adaptive":
-            shape = choose_shape(self.inputs, data.targets, data.weights, settings.activation, rng)
+            shape = choose_shape(
+                self.inputs, data.targets, data.weights, settings.activation, rng, settings.trials
+            )
         anchors = self.inputs[draw_rows(data.weights, settings.neurons, rng)]
         layer = anchored_layer(anchors, settings.activation, shape, rng)
         return smooth_in_time(layer, anchors, data.series) if data.series else layer

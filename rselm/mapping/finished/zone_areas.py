@@ -18,47 +18,67 @@ if TYPE_CHECKING:
     from rselm.labels.zones import Zones
 
 
-class ZoneTally:
-    def __init__(self, raster: ClassRaster) -> None:
-        self._raster, self.ground = raster, GroundArea(raster.grid)
-        self._width = int(raster.legend.no_class) + 1
-        self.whole = AreaTotals(self.ground.is_known)  # By class.
-        self._by_zone = AreaTotals(self.ground.is_known)  # By zone x width + class.
-        self._by_cover = AreaTotals(self.ground.is_known)  # By the number of zones on a pixel.
+def zone_images(zones: "Zones", window: Window) -> list[tuple[Window, np.ndarray]]:
+    """Images of zone numbers, with -1 for none. Overlaps add small images after the first."""
+    alone, shared = zones.burner.regions(window)
+    return [(window, alone), *((box, np.where(inside, zone, -1)) for zone, box, inside in shared)]
+
+
+class ZoneCover:
+    """How much of a map is in no zone, and how much is in several."""
+
+    def __init__(self, ground: GroundArea) -> None:
+        self._ground, self._by_count = ground, AreaTotals(ground.is_known)
+
+    def measure(
+        self, images: list[tuple[Window, np.ndarray]], is_mapped: np.ndarray, window: Window
+    ) -> Any:
+        counts = np.zeros(window.shape, "int32")
+        for box, image in images:
+            counts[box.within(window)] += image >= 0
+        counts[(counts == 0) & ~is_mapped] = -1  # Nothing is left out there.
+        return self._ground.sum_by(counts, window)
+
+    def add(self, measured: Any) -> None:
+        self._by_count.add(*measured)
 
     @property
     def outside(self) -> Area:
-        return self._by_cover.of([0])
+        return self._by_count.of([0])
 
     @property
     def overlap(self) -> Area:
         """A pixel counts once for each of its zones but the first."""
-        return self._by_cover.of(key for key in self._by_cover.keys for _ in range(key - 1))
+        return self._by_count.of(key for key in self._by_count.keys for _ in range(key - 1))
+
+
+class ZoneTally:
+    def __init__(self, raster: ClassRaster) -> None:
+        self._raster, self.ground = raster, GroundArea(raster.grid)
+        self._width, self.cover = int(raster.legend.no_class) + 1, ZoneCover(self.ground)
+        self.whole = AreaTotals(self.ground.is_known)  # By class.
+        self._by_zone = AreaTotals(self.ground.is_known)  # By zone x width + class.
 
     def count(self, run: Run, zones: "Zones | None") -> None:
         ground, no_class = self.ground, self._raster.legend.no_class
 
-        def measure(window: Window) -> list[tuple[AreaTotals, Any]]:
+        def measure(window: Window) -> tuple[Any, list[Any], Any]:
             classes = self._raster.read(window, run.rasters)
-            sums = [(self.whole, ground.sum_by(classes, window))]
-            if not zones:
-                return sums
-            alone, shared = zones.burner.regions(window)
-            keys, cover = alone * np.int64(self._width) + classes, (alone >= 0).astype("int32")
-            sums.append((self._by_zone, ground.sum_by(keys, window)))
-            for zone, box, inside in shared:
-                keys = np.where(
-                    inside, np.int64(zone * self._width) + classes[box.within(window)], -1
-                )
-                sums.append((self._by_zone, ground.sum_by(keys, box)))
-                cover[box.within(window)] += inside
-            cover[(cover == 0) & (classes == no_class)] = -1  # Nothing is left out there.
-            return [*sums, (self._by_cover, ground.sum_by(cover, window))]
+            images = zone_images(zones, window) if zones else []
+            by_zone = [
+                ground.sum_by(image * np.int64(self._width) + classes[box.within(window)], box)
+                for box, image in images
+            ]
+            covered = self.cover.measure(images, classes != no_class, window) if zones else None
+            return ground.sum_by(classes, window), by_zone, covered
 
         windows = run.track(patch_windows(self._raster.grid), "Measuring areas")
-        for sums in run.map(measure, windows):
-            for totals, part in sums:
-                totals.add(*part)
+        for whole, by_zone, covered in run.map(measure, windows):
+            self.whole.add(*whole)
+            for part in by_zone:
+                self._by_zone.add(*part)
+            if covered:
+                self.cover.add(covered)
         if zones:
             beyond = zones.pixels_off_the_map(ground)
             keys = np.arange(len(beyond)) * self._width + int(no_class)

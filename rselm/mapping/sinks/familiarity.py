@@ -1,6 +1,7 @@
 """The sink that finds where a scene is unlike the training pixels."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ UNFAMILIAR_WARNING = 0.2
 
 
 class FamiliarityCheck(Sink):
-    def __init__(self, scene: Scene, model: Model) -> None:
+    def __init__(self, scene: Scene, model: Model[Any]) -> None:
         self._bands, self._subgrid = scene.bands, Subgrid.over(scene.extent, CHECK_SIDE)
         self._out_of_range = np.zeros(len(scene.bands), "int64")
         # A pixel is 1 if it is unfamiliar, 0 if it is familiar, and NO_CLASS if it is invalid.
@@ -48,7 +49,7 @@ class FamiliarityCheck(Sink):
         return share
 
 
-def _check(subgrid: Subgrid, model: Model, data: WindowData) -> tuple[np.ndarray, np.ndarray]:
+def _check(subgrid: Subgrid, model: Model[Any], data: WindowData) -> tuple[np.ndarray, np.ndarray]:
     """The window's part of the image, and for each band the pixels outside its training range."""
     valid = subgrid.pick(data.valid, data.window)
     pixels = subgrid.pick(data.values, data.window)[:, valid].T.astype("float32")

@@ -4,17 +4,21 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from rselm.accuracy.sampling import random_keys
 from rselm.gis.grid import Window
-from rselm.mapping.sinks.subgrid import CONFIDENCE_SIDE, Subgrid
+from rselm.mapping.sinks.subgrid import Subgrid
 from rselm.mapping.streaming import Sink, WindowData
 from rselm.model.target import Classes
 from rselm.scenes.scene import Scene
 
 SUGGESTIONS = 100
-# Each class's suggestions come from this share of its pixels, those with the lowest margins.
-DOUBTFUL_SHARE = 0.05
+# Each class's suggestions come from this share of its pixels, the most doubtful ones.
+DOUBTFUL_SHARE = 0.1
+# The candidates are a sample of this many rows and columns. One's doubt is its own margin plus the
+# mean margin in a square of AREA x AREA candidates.
+SIDE, AREA = 512, 5
 # A class's share of the suggestions grows with this power of its mapped area.
 AREA_POWER = 0.5
 
@@ -31,12 +35,13 @@ class Candidates(NamedTuple):
 
 class LabelSuggestions(Sink):
     def __init__(self, scene: Scene, target: Classes, method: str) -> None:
-        self._width, self._parts = scene.grid.width, list[Candidates]()
-        subgrid = Subgrid.over(scene.extent, CONFIDENCE_SIDE)
-        self.extract = partial(_candidates, subgrid, self._width, target, method)
+        self._width, self._subgrid = scene.grid.width, Subgrid.over(scene.extent, SIDE)
+        # The mapped class, the next likeliest, and the margin. Invalid pixels have NaN.
+        self._layers = np.full((3, *self._subgrid.shape), np.nan, "float32")
+        self.extract = partial(_two_likeliest, self._subgrid, target, method)
 
-    def add(self, window: Window, part: Candidates) -> None:
-        self._parts.append(part)
+    def add(self, window: Window, part: np.ndarray) -> None:
+        self._subgrid.put(self._layers, window, part)
 
     def choose(self, labelled: np.ndarray) -> Candidates:
         """The suggestions, ranked so that the user can stop after any number of them.
@@ -45,9 +50,8 @@ class LabelSuggestions(Sink):
         """
         from scipy.spatial.distance import cdist  # It is slow to import, and few runs need it.
 
-        found = Candidates(*map(np.concatenate, zip(*self._parts, strict=True)))
+        found = self._by_doubt()
         found = found.take(~np.isin(found.pixel_ids, labelled))
-        found = found.take(np.lexsort((random_keys(found.pixel_ids, 0), found.margins)))
         classes, sizes = np.unique(found.mapped, return_counts=True)
         by_class = [np.flatnonzero(found.mapped == own) for own in classes]
         places = np.column_stack(np.divmod(found.pixel_ids, self._width))
@@ -60,16 +64,22 @@ class LabelSuggestions(Sink):
             chosen.append(int(doubtful[np.argmax(gaps)]))  # It is the farthest from the others.
         return found.take(np.array(chosen, "int64"))
 
+    def _by_doubt(self) -> Candidates:
+        """The most doubtful come first. A doubtful area teaches more than a lone mixed pixel."""
+        valid, (top, left, *_) = ~np.isnan(self._layers[2]), self._subgrid.extent
+        sums = ndimage.uniform_filter(
+            np.array([np.nan_to_num(self._layers[2]), valid]), (0, AREA, AREA)
+        )
+        rows, columns = np.multiply(np.nonzero(valid), self._subgrid.step)
+        mapped, second, margins = self._layers[:, valid]
+        pixel_ids = (rows + top) * self._width + columns + left
+        order = np.lexsort((random_keys(pixel_ids, 0), margins + np.divide(*sums[:, valid])))
+        return Candidates(pixel_ids, mapped.astype(int), second.astype(int), margins).take(order)
 
-def _candidates(
-    subgrid: Subgrid, width: int, target: Classes, method: str, data: WindowData
-) -> Candidates:
-    pick, window = partial(subgrid.pick, window=data.window), data.window
-    valid = pick(data.valid)
-    probabilities = target.probabilities(method, data.sampled_scores(pick)[:, valid], axis=0)
+
+def _two_likeliest(subgrid: Subgrid, target: Classes, method: str, data: WindowData) -> np.ndarray:
+    pick = partial(subgrid.pick, window=data.window)
+    probabilities = target.probabilities(method, data.sampled_scores(pick), axis=0)
     second, mapped = order = np.argsort(probabilities, axis=0)[-2:]
     margins = np.diff(np.take_along_axis(probabilities, order, axis=0), axis=0)[0]
-    rows, columns = (
-        pick(own)[valid] for own in np.broadcast_arrays(*np.indices(window.shape, sparse=True))
-    )
-    return Candidates((rows + window.top) * width + columns + window.left, mapped, second, margins)
+    return np.where(pick(data.valid), [mapped, second, margins], np.nan).astype("float32")

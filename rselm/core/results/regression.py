@@ -1,0 +1,130 @@
+"""The result of ``regress``, and of ``predict`` with its model."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from rselm.core.messages import counted
+from rselm.core.results.formats import decimal, measured
+from rselm.core.results.parts import Interval, SceneSummary, Validation
+from rselm.core.results.record import Part, Record, Table
+from rselm.core.results.scene_text import scene_line
+
+
+@dataclass(frozen=True)
+class MethodErrors:
+    """How far one method was from the held-out plots of one field, in the field's units."""
+
+    name: str
+    field: str
+    rmse: float
+    rmse_interval: Interval | None  # At 95%, from resampling whole blocks.
+    mae: float
+    bias: float  # It is positive if the predictions are too high.
+    r2: float | None  # It is negative if the mean of those plots would have been closer.
+    penalty: float | None = None
+
+
+@dataclass(frozen=True)
+class HeldOutPlots:
+    """Up to 2,000 of the held-out plots, with their places in the scene's CRS."""
+
+    x: list[float]
+    y: list[float]
+    observed: list[float]
+    predicted: list[float]
+
+
+@dataclass(frozen=True)
+class MappedValues:
+    """One band of a map of values, in one zone or in all."""
+
+    zone: str
+    field: str
+    pixels: int
+    area_ha: float | None
+    mean: float | None
+    total: float | None  # The mean times the hectares, which suits a value per hectare.
+    unmapped_ha: float | None  # The rest of the zone.
+
+
+@dataclass(frozen=True)
+class FieldSummary:
+    """A measured quantity: its training plots, and what the model makes of it."""
+
+    name: str
+    plots: int
+    minimum: float
+    maximum: float
+    mean: float
+    deviation: float
+    limits: tuple[float | None, float | None]  # The map stays within them.
+    ramp: Interval  # The values at the ends of the colour ramp.
+    has_skill: bool
+    interval_coverage: float | None  # The share of held-out plots within the 90% bounds.
+    band_importance: list[float] | None  # How much the RMSE rises when each band is shuffled.
+    held_out: HeldOutPlots | None = None  # A model file does not keep them.
+    mapped: MappedValues | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Regression(Record):
+    """A map of measured quantities. ``methods[0]`` made the map of the first field."""
+
+    command: str
+    version: str
+    fields: list[FieldSummary]
+    validation: Validation  # Its pixels are plots, and its patches are spatial blocks.
+    methods: list[MethodErrors]  # For each field, "a-optimal" and then "plain".
+    scene: SceneSummary
+    settings: dict[str, Any]
+    command_line: str
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+    peers: list[MethodErrors] = field(default_factory=list)
+
+    def errors_of(self, name: str) -> MethodErrors:
+        """The errors of the method that made the map of this field."""
+        return next(item for item in self.methods if item.field == name)
+
+    def _summary(self) -> list[Part]:
+        rows = (
+            [item.name, f"{item.plots:,}"]
+            + [measured(v, item.deviation) for v in (item.minimum, item.maximum, item.mean)]
+            + [measured(item.mapped.mean if item.mapped else None, item.deviation)]
+            for item in self.fields
+        )
+        return [
+            *(
+                no_skill(own.name, self.errors_of(own.name).r2)
+                for own in self.fields
+                if not own.has_skill
+            ),
+            scene_line(self.scene),
+            Table(["Field", "Plots", "Lowest", "Highest", "Mean of plots", "Mean of map"], rows),
+            *error_summary(self.validation, self.methods + self.peers),
+        ]
+
+
+def no_skill(name: str, r2: float | None) -> str:
+    closer = "hardly closer" if r2 and r2 > 0 else "no closer"
+    return (
+        f"The model has no skill for {name}: it comes {closer} to the held-out plots than their "
+        f"mean does (R² {decimal(r2, 2)}). Do not use this map."
+    )
+
+
+def error_summary(validation: Validation, methods: list[MethodErrors]) -> list[Part]:
+    fields = list(dict.fromkeys(item.field for item in methods))
+    scales = {item.field: item.rmse for item in reversed(methods)}
+    rows = (
+        [item.field, item.name]
+        + [measured(value, scales[item.field]) for value in (item.rmse, item.mae, item.bias)]
+        + [decimal(item.r2)]
+        for item in sorted(methods, key=lambda item: fields.index(item.field))
+    )
+    return [
+        f"{validation.description}: {counted(validation.pixels, 'plot')} in "
+        f"{counted(validation.patches, 'block')}.",
+        Table(["Field", "Method", "RMSE", "MAE", "Bias", "R²"], rows, (0, 1)),
+    ]

@@ -1,0 +1,1 @@
+"""Field plots: places where a quantity was measured."""

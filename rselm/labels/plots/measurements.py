@@ -1,0 +1,107 @@
+"""Find the fields that hold measurements, and read their numbers as people write them."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from rselm.core.messages import Remarks, counted, listing
+from rselm.core.parsers import texts
+from rselm.core.shell import quoted
+from rselm.errors import InputError
+from rselm.gis.vectors.coordinates import number_readings
+from rselm.labels.fields import Field, fields_of, find_field
+from rselm.labels.plots.interface import PlotRequest
+from rselm.maps.value_raster import USUAL_FILL
+
+_NEVER_MEASURED = re.compile(
+    r"\w*(id|code)|(plot|point|site)(no|nr|num\w*)?|no|nr|num\w*|index|shape(area|leng\w*)|year|date"
+    r"|x|y|lat\w*|lon\w*|easting|northing|unnamed\w*"
+)
+
+
+def measured_fields(table: Any, request: PlotRequest, source: str) -> list[Field]:
+    fields = fields_of(table)
+    numeric = [field for field in fields if _is_numeric(field)]
+    offered = f"Its fields of numbers: {listing((field.name for field in numeric), 20) or 'none'}."
+    if not request.fields:
+        likely = [field for field in numeric if not _NEVER_MEASURED.fullmatch(field.bare_name)]
+        if len(likely) == 1:
+            return likely
+        example = (
+            f"Choose one, as in {request.flag}field {quoted(likely[0].name)}."
+            if likely
+            else "For classes, use rselm classify."
+        )
+        raise InputError(f"Cannot tell which field of {source} to map. {offered} {example}")
+    # One text can list several fields, unless it is itself the name of one.
+    wanted = [
+        part
+        for own in request.fields
+        for part in ([own] if find_field(fields, own) else texts(own))
+    ]
+    found = [find_field(fields, name) for name in wanted]
+    if None in found:
+        raise InputError(f"{source} has no field {wanted[found.index(None)]!r}. {offered}")
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def read_numbers(field: Field, table: Any, source: str, remarks: Remarks) -> np.ndarray:
+    """Each feature's value, or NaN. Those that are missing are counted and named."""
+    column = table[next(name for name in table.columns if str(name) == field.name)]
+    if column.dtype.kind in "iuf":
+        values = column.to_numpy(float, na_value=np.nan).copy()
+    else:
+        values = _parsed(field, source)
+    is_empty = np.array([text is None for text in field.texts])
+    if not np.isfinite(values).any():
+        holds = (
+            "is empty" if is_empty.all() else "holds no numbers. For classes, use rselm classify"
+        )
+        raise InputError(f"The field {field.name} of {source} {holds}.")
+    is_fill = np.isin(values, USUAL_FILL)
+    for rows, what in (
+        (is_empty, "is empty"),
+        (~is_empty & ~np.isfinite(values), "is not a number"),
+        (is_fill, "is a usual mark for a missing value"),
+    ):
+        if len(rows := np.flatnonzero(rows)):
+            ids = (
+                f"{table.index[at]}{f' ({field.texts[at]})' * (not is_empty[at])}" for at in rows
+            )
+            remarks.warn(
+                f"Skipped {counted(len(rows), 'feature')} of {source} whose {field.name} {what} "
+                f"(ids: {listing(ids)})."
+            )
+    values[is_fill | ~np.isfinite(values)] = np.nan
+    return values
+
+
+def _readings(text: str) -> dict[str, float]:
+    return number_readings(text.removesuffix("%").strip())
+
+
+def _is_numeric(field: Field) -> bool:
+    some = [text for text in field.texts[:1000] if text]
+    return len(field.distinct) > 1 and 2 * sum(bool(_readings(t)) for t in some) > len(some)
+
+
+def _parsed(field: Field, source: str) -> np.ndarray:
+    """A number such as 1,250 has two readings. The field's other numbers must settle which."""
+    texts = set(filter(None, field.texts))
+    # Beside plain numbers, it is unclear whether 50% is 50 or 0.5, so it is then no number.
+    is_mixed = any(map(number_readings, texts))
+    readings = {text: number_readings(text) if is_mixed else _readings(text) for text in texts}
+    marks = {next(iter(found)) for found in readings.values() if len(found) == 1}
+    numbers: dict[str | None, float] = {}
+    for text, found in sorted(readings.items()):
+        if len(set(found.values())) == 1:
+            numbers[text] = next(iter(found.values()))
+        elif found and (len(marks) == 1 or ("." in text and "," not in marks)):
+            numbers[text] = found[next(iter(marks), ".")]
+        elif found:
+            raise InputError(
+                f"{text} in the field {field.name} of {source} could be {found['.']} or "
+                f"{found[',']}. Save the numbers without thousands separators, and with a point."
+            )
+    return np.array([numbers.get(text, np.nan) for text in field.texts])

@@ -1,0 +1,86 @@
+"""Plots from a reference raster, such as heights from lidar. Each pixel of the scene is one."""
+
+from pathlib import Path
+
+import numpy as np
+
+from rselm.core.bands import band_key
+from rselm.core.messages import Remarks, listing
+from rselm.core.parsers import texts
+from rselm.errors import InputError
+from rselm.gis.footprint import footprint
+from rselm.gis.grid import Grid, Window
+from rselm.gis.locations import shown
+from rselm.gis.raster_file import FileBand, describe_file, glance
+from rselm.gis.rasters import Rasters
+from rselm.gis.warping.nearest import NearestPixels
+from rselm.labels.plots.interface import PlotPixels, PlotRequest, Plots
+from rselm.maps.value_raster import LARGEST_VALUE, USUAL_FILL
+
+
+class RasterPlots(Plots):
+    def __init__(self, path: str, request: PlotRequest, grid: Grid, remarks: Remarks) -> None:
+        name, file = shown(request.location), describe_file(path)
+        self._bands = _chosen_bands(file.measurements or file.bands, request, name)
+        super().__init__(name, list(self._bands), tuple(file.files))
+        self._path, self._grid = path, grid
+        self._extent = footprint(file.grid, grid, name, remarks)
+        first = next(iter(self._bands.values()))
+        self._nodata = first.nodata[0] if first.nodata else _undeclared_fill(first, name, remarks)
+        if not file.grid.matches(grid):
+            remarks.note(f"{name} is on another grid, so it was averaged over each pixel.")
+            corner = (np.array([0, 1]) + start for start in self._extent[:2])
+            ends = NearestPixels(file.grid, grid).positions(*corner)
+            self.pixel_span = float(np.fmax(1 / np.hypot(*(ends[:, 0, 1] - ends[:, 0, 0])), 1))
+
+    def read(self, window: Window, rasters: Rasters) -> tuple[PlotPixels, np.ndarray] | None:
+        if not (window := window.overlap(self._extent)).size:
+            return None
+        indexes = [band.index for band in self._bands.values()]
+        values = rasters.read_averaged(self._path, self._grid, window, indexes, self._nodata)
+        values[~(np.abs(values) < LARGEST_VALUE)] = np.nan
+        rows, columns = np.nonzero(~np.isnan(values).all(axis=0))
+        gains, offsets = np.array(
+            [(b.band.gain or 1, b.band.offset) for b in self._bands.values()]
+        ).T
+        found = values[:, rows, columns].T * gains + offsets
+        rows, columns = rows + window.top, columns + window.left
+        return PlotPixels(rows, columns, rows * self._grid.width + columns), found
+
+
+def _chosen_bands(bands: list[FileBand], request: PlotRequest, name: str) -> dict[str, FileBand]:
+    """By the name of their field. For a raster of one band, --field only gives that name."""
+    if len(bands) == 1 and len(request.fields or [""]) == 1:
+        own = Path(name).stem if bands[0].band.name == "band 1" else bands[0].band.name
+        return {request.fields[0] if request.fields else own: bands[0]}
+    offered = f"Its bands: {listing(band.band.name for band in bands)}."
+    if not request.fields:
+        raise InputError(
+            f"{name} has {len(bands)} bands. Choose those to map with {request.flag}field, unless "
+            f"the arguments are swapped. {offered}"
+        )
+    by_key = {band_key(band.band.name): band for band in reversed(bands)}
+    by_key |= {str(band.index): band for band in bands}
+    wanted = [
+        part
+        for own in request.fields
+        for part in ([own] if band_key(own) in by_key else texts(own))
+    ]
+    if missing := [own for own in wanted if band_key(own) not in by_key]:
+        raise InputError(f"{name} has no band {missing[0]!r}. {offered}")
+    return {band.band.name: band for band in (by_key[band_key(own)] for own in wanted)}
+
+
+def _undeclared_fill(band: FileBand, name: str, remarks: Remarks) -> float:
+    """It must be known before the averaging, which would blend it into the values."""
+    values = glance(band.path, band.index)
+    ends = (np.nanmin(values, initial=0).item(), np.nanmax(values, initial=0).item())
+    for value in ends:
+        if value in (*USUAL_FILL, 32767, 65535) or abs(value) > LARGEST_VALUE:
+            remarks.warn(f"{name} declares no nodata, so {value:g} was taken as missing.")
+            return value
+    if 2 * np.count_nonzero(values == 0) > values.size:
+        remarks.warn(
+            f"Most of {name} is 0, which counts as measured. If it is not, declare 0 as its nodata."
+        )
+    return np.nan

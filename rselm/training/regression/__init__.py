@@ -1,0 +1,1 @@
+"""Training and validating a model of measured quantities."""

@@ -58,6 +58,8 @@ def could_be_classes(field: Field) -> bool:
 
 def looks_measured(field: Field) -> bool:
     """Whether it holds many different numbers that are not just a count from 1."""
+    if _NEVER_CLASSES.fullmatch(field.bare_name):
+        return False
     if field.holds_fractions or not field.is_codes or len(field.distinct) <= MANY_VALUES:
         return field.holds_fractions
     numbers = sorted(map(int, field.distinct))
@@ -111,7 +113,7 @@ def usable_field(
         cause = f"{source} has no field {wanted!r}"
     elif field is None:
         cause = f"Cannot tell which field of {source} holds the classes"
-        if not could_be_classes(likeliest) and any(map(looks_measured, fields)):
+        if not clearly_holds_classes(likeliest) and any(map(looks_measured, fields)):
             remedy += f" {REGRESS}"
     elif not field.distinct:
         raise InputError(

@@ -29,7 +29,7 @@ def fit_value_peer(peer: Any, features: np.ndarray, values: np.ndarray, seed: in
         peer = RandomForestRegressor(100, max_features=1 / 3, random_state=seed)
     elif peer == "svm":
         machine = (
-            _searched(SVR(), features.shape[1], [0.3, 3])
+            _searched(SVR(), features.shape[1], [1, 10], "neg_mean_squared_error")
             if len(values) >= 2 * SEARCH_FOLDS
             else SVR()
         )
@@ -46,6 +46,6 @@ def _tuned_svm(columns: int, classes: np.ndarray) -> Any:
     return _searched(machine, columns, [1, 10, 100])
 
 
-def _searched(machine: Any, columns: int, costs: list[float]) -> Any:
+def _searched(machine: Any, columns: int, costs: list[float], scoring: str | None = None) -> Any:
     grid = {"C": costs, "gamma": np.array([0.25, 1, 4]) / columns}
-    return GridSearchCV(machine, grid, cv=SEARCH_FOLDS)
+    return GridSearchCV(machine, grid, scoring=scoring, cv=SEARCH_FOLDS)

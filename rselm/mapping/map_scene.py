@@ -72,7 +72,8 @@ class SceneSinks:
         summary = scene.summary(self._statuses.report(run.remarks))
         require_valid_pixels(summary)
         summary = replace(summary, sources=self._observations.report(run.remarks))
-        unfamiliar = self._familiarity.report(self._fill.report(run.remarks), run.remarks)
+        fill = self._fill.report(run.remarks)
+        unfamiliar = self._familiarity.report(fill, run.remarks, run.options.command.name)
         pictures = Pictures(
             legend=legend,
             extent=scene.extent,

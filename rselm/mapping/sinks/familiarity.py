@@ -11,6 +11,7 @@ from rselm.gis.grid import Window
 from rselm.mapping.sinks.subgrid import CHECK_SIDE, Subgrid
 from rselm.mapping.streaming import Sink, WindowData
 from rselm.model.model import Model
+from rselm.model.target import Classes
 from rselm.scenes.scene import Scene
 
 # The share of a scene from which unfamiliar pixels get a warning.
@@ -20,6 +21,7 @@ UNFAMILIAR_WARNING = 0.2
 class FamiliarityCheck(Sink):
     def __init__(self, scene: Scene, model: Model[Any]) -> None:
         self._bands, self._subgrid = scene.bands, Subgrid.over(scene.extent, CHECK_SIDE)
+        self._has_classes = isinstance(model.target, Classes)
         self._out_of_range = np.zeros(len(scene.bands), "int64")
         # A pixel is 1 if it is unfamiliar, 0 if it is familiar, and NO_CLASS if it is invalid.
         self.image = np.full(self._subgrid.shape, NO_CLASS, "uint8")
@@ -29,14 +31,15 @@ class FamiliarityCheck(Sink):
         self._subgrid.put(self.image, window, part[0])
         self._out_of_range += part[1]
 
-    def report(self, fill_share: float, remarks: Remarks) -> float | None:
+    def report(self, fill_share: float, remarks: Remarks, command: str) -> float | None:
         """Return the unfamiliar share of the scene, and warn if fill does not explain it."""
         checked = int((self.image != NO_CLASS).sum())
         if not checked:
             return None
         share = float((self.image == 1).sum() / checked)
         counts = zip(self._bands, self._out_of_range, strict=True)
-        if odd := [band.label for band, count in counts if count > checked / 2]:
+        odd = [band.label for band, count in counts if count > checked / 2]
+        if odd and command != "regress":  # Plots often cover one kind of ground in their own scene.
             remarks.warn(
                 f"Most values of {listing(odd)} are outside the range of the training pixels. "
                 "The scene may have other units or bands than the model, so the map may be wrong."
@@ -44,7 +47,7 @@ class FamiliarityCheck(Sink):
         elif share - fill_share > UNFAMILIAR_WARNING:
             remarks.warn(
                 f"{share:.0%} of the scene is unlike any training pixel. The report shows where; "
-                "label some of it."
+                + ("label some of it." if self._has_classes else "the values there are guesses.")
             )
         return share
 

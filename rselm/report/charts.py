@@ -72,7 +72,7 @@ class Chart:
         self.dots.append({"x": across, "y": down, "colour": colour, "radius": round(radius, 1)})
 
     def scatter(self, x: np.ndarray, y: np.ndarray) -> None:
-        radius, opacity = (4, 0.65) if len(x) <= 300 else (2.6, 0.35)
+        radius, opacity = (4, 0.6) if len(x) <= 500 else (2.6, 0.35)
         self.cloud = {"points": self._points(x, y), "radius": radius, "opacity": opacity}
 
     def _points(self, x: np.ndarray, y: np.ndarray) -> str:
@@ -157,8 +157,9 @@ def scatter_chart(name: str, plots: HeldOutPlots) -> Chart:
     """Both axes have the same range and length, so the 1:1 line is the diagonal."""
     values = np.array([plots.predicted, plots.observed])
     low, high = float(values.min()), float(values.max())
-    margin, ticks = (high - low or 1) / 25, round_ticks(low, high)
+    margin = (high - low or 1) / 25
     ends = np.array([low - margin, high + margin])
+    ticks = round_ticks(*ends.tolist())
     x, y = (Axis(title, ends[0], ends[1], ticks) for title in ("Predicted", "Observed"))
     chart = Chart(name, x, y, bottom=TOP + RIGHT - LEFT)
     chart.scatter(*values)

@@ -11,7 +11,7 @@ from rselm.core.legend import NO_CLASS
 from rselm.core.results import FieldSummary, HeldOutPlots, Regression
 from rselm.core.results.regression import no_skill
 from rselm.core.results.scene_text import file_name
-from rselm.gis.grid import Grid
+from rselm.gis.grid import Grid, Window
 from rselm.report import charts
 from rselm.report.encoding import is_lossless, levels_uri, mask_uri, within
 from rselm.report.file_names import FileNames
@@ -102,6 +102,8 @@ def _residual_layer(name: str, plots: HeldOutPlots, shown: Grid, is_only: bool) 
         "Residuals" if is_only else f"Residuals: {name}",
         "Predicted minus observed, at held-out plots. Blue is too low, and red is too high.",
         ramp=ramp,
-        dots=Dots(paths, 10 if len(places) <= 300 else 7),
+        dots=Dots(
+            paths, 10 if len(places) <= 300 else 7, Window.around([*places.min(0), *places.max(0)])
+        ),
         is_overlay=True,
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rselm.core.results import SceneSummary
@@ -16,6 +16,8 @@ from rselm.report.ramp import Ramp
 LONGEST_LINEAR_UNIT = 5000
 # The scale bar takes up to this share of the map's width.
 BAR_SHARE = 0.25
+# A close-up leaves room around its dots, and shows at least so many pixels on its longer side.
+CLOSE_UP_ROOM, CLOSE_UP_PIXELS = 1.3, 40
 
 
 class KeyEntry(NamedTuple):
@@ -27,6 +29,7 @@ class KeyEntry(NamedTuple):
 class Dots(NamedTuple):
     paths: Sequence[tuple[str, str]]  # Colours, and SVG paths with a short stroke for each dot.
     size: float  # In pixels of the screen.
+    bounds: Window  # The pixels that hold them.
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,19 @@ class Viewer:
         rows, columns = picture.shape
         step = max(-(-self.height // rows), -(-self.width // columns))
         return columns * step, rows * step
+
+    def close_up(self, layer: Layer) -> tuple[int, int, "Viewer"]:
+        """The left, top and size of a layer's still figure. Dots in one corner would be a blot."""
+        if not layer.dots:
+            return 0, 0, self
+        box = layer.dots.bounds
+        share = CLOSE_UP_ROOM * max(box.shape[0] / self.height, box.shape[1] / self.width)
+        share = min(max(share, CLOSE_UP_PIXELS / max(self.width, self.height)), 1)
+        width, height = math.ceil(share * self.width), math.ceil(share * self.height)
+        left = min(max((box.left + box.right - width) // 2, 0), self.width - width)
+        top = min(max((box.top + box.bottom - height) // 2, 0), self.height - height)
+        aspect = self.aspect * (width / self.width) / (height / self.height)
+        return left, top, replace(self, width=width, height=height, aspect=aspect)
 
     @property
     def scale_bar(self) -> tuple[float, str] | None:

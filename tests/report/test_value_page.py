@@ -39,7 +39,7 @@ def page_of(folder, maps, transform=NORTH_UP, plots=PLOTS, r2=0.75, corner=(0, 0
     rows, columns = next(iter(maps.values())).shape
     extent = Window(0, 0, rows, columns).moved(*corner)
     grid = Grid(extent.bottom, extent.right, transform, CRS.from_epsg(32633))
-    mapped = MappedValues("all", "", extent.size, extent.size / 100, 48.5, None)
+    mapped = MappedValues("all", "", extent.size, extent.size / 100, 48.5, None, 0.0)
     fields = [
         FieldSummary(name, 2, 10, 90, 50, 40, (0, None), (0, 100), r2 > 0, 0.9, [4], plots, mapped)
         for name in maps
@@ -78,6 +78,11 @@ def test_residuals_lie_at_their_plots_and_red_is_too_high(tmp_path, transform, t
     page, _ = page_of(tmp_path, {"depth": LEVELS}, transform, corner=(1, 2))
     dots = dict(re.findall(r'd="(M[\d. ]+)h.01".*stroke="(#\w+)"', page))
     assert dots == {too_high: "#b2182b", too_low: "#2166ac"}
+
+
+def test_the_still_figure_of_residuals_is_a_close_up_of_the_plots(tmp_path):
+    page, _ = page_of(tmp_path, {"depth": np.zeros((400, 400), "uint8")})
+    assert re.findall(r'class="nodata" viewBox="([^"]+)"', page) == ["0 0 400 400", "0 0 40 40"]
 
 
 def test_the_scatter_has_equal_axes_with_observed_upwards(tmp_path):

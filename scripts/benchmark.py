@@ -210,6 +210,18 @@ def many(bench: Bench) -> list[Case]:
     return [Case(name, [command], is_slow=True) for name, command in commands.items()]
 
 
+def regress(bench: Bench) -> list[Case]:
+    def case(count: int, *options: str) -> Case:
+        inputs = bench.scene, make("plots", bench.scene, bench.folder, count)
+        line = bench.rselm(
+            "regress", *inputs, "-o", bench.folder / "v.tif", "--overwrite", *options
+        )
+        return Case(f"`rselm regress {' '.join(options)}".strip() + f"`, {count:,} plots", [line])
+
+    classify = Case("`rselm classify`", [bench.classify()])
+    return [classify, case(300), case(5000), case(300, "--interval")]
+
+
 def maps(bench: Bench) -> list[Case]:
     """The commands that take a map further, each beside another tool if that is installed."""
     first, second, clean = (bench.folder / f"{name}.tif" for name in ("first", "second", "clean"))
@@ -258,6 +270,7 @@ SUITES: dict[str, Callable[[Bench], list[Case]]] = {
     "scale": scale,
     "median": median,
     "many": many,
+    "regress": regress,
     "maps": maps,
     "startup": startup,
 }

@@ -77,7 +77,7 @@ def plot(
         transitions, and that of `regress` gives observed against predicted.
     output : path, optional
         A .png, .svg or .pdf, or a folder for it. By default it is ``<map>_figure.png``, or
-        ``<report>_matrix.png`` for any report.
+        ``<report>_chart.png`` for any report.
     width : float
         The page's width in centimetres. Its height follows from what is drawn.
     dpi : int

@@ -37,7 +37,14 @@ def write_index(path: Path, batch: BatchResult, folder: Path) -> None:
     if len(set(names)) < len(names):
         names = [f"{job.scene} ({Path(job.output).name})" for job in batch.jobs]
     path.write_text(
-        render("index.html", batch=batch, names=names, classes=_class_names(batch), fields=_field_names(batch), link=link),
+        render(
+            "index.html",
+            batch=batch,
+            names=names,
+            classes=_class_names(batch),
+            fields=_field_names(batch),
+            link=link,
+        ),
         "utf-8",
     )
 

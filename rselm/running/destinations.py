@@ -145,7 +145,7 @@ def for_areas(output: PathLike | None, classified: Any) -> Destination:
 
 def for_figure(output: PathLike | None, source: Any) -> Destination:
     stem = scene_stem(source)
-    ending = "_matrix.png" if stem.endswith(".report") else "_figure.png"
+    ending = "_chart.png" if stem.endswith(".report") else "_figure.png"
     main = resolve_output(output, stem.removesuffix(".report") + ending, FIGURE_SUFFIXES)
     return _without_sidecars(main, {"figure": main})
 

@@ -151,3 +151,19 @@ def zones(raster: Path, folder: Path, count: int) -> Path:
         folder / "zones.gpkg"
     )
     return folder / "zones.gpkg"
+
+
+def plots(scene: Path, folder: Path, count: int) -> Path:
+    """Points all over the scene, whose simulated biomass is a noisy function of two bands."""
+    rng = np.random.default_rng(0)
+    with rasterio.open(scene) as source:
+        places = rng.uniform(source.bounds[:2], source.bounds[2:], (3 * count, 2))
+        places = places[np.lexsort((places[:, 0], places[:, 1] // 15360))]
+        values, crs = np.array(list(source.sample(places)), float), source.crs
+    kept = rng.permutation(np.flatnonzero(values.all(axis=1)))[:count]
+    red, nir = values[kept, 3:5].T
+    biomass = (600 * (nir - red) / (nir + red) + rng.normal(0, 20, len(kept))).clip(0)
+    points = shapely.points(places[kept])
+    table = geopandas.GeoDataFrame({"biomass": biomass}, geometry=points, crs=crs)
+    table.to_file(path := folder / f"plots{count}.gpkg")
+    return path

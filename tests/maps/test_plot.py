@@ -238,7 +238,7 @@ def test_a_confusion_matrix_has_counts_totals_and_accuracies(trained):
 
 
 def test_a_result_gives_its_map_or_else_its_matrix(trained, scene):
-    assert rselm.plot(trained, dpi=50).outputs == {"figure": "m_matrix.png"}
+    assert rselm.plot(trained, dpi=50).outputs == {"figure": "m_chart.png"}
     mapped = rselm.predict(trained, scene, "p.tif")
     assert rselm.plot(mapped, ax=Figure().add_subplot()).kind == "map"
     result, root = svg("p.report.json")

@@ -32,6 +32,7 @@ class HeldOutPlots:
     y: list[float]
     observed: list[float]
     predicted: list[float]
+    count: int = 0  # Of all the held-out plots.
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,6 @@ from rselm.report.charts import BLUE, scatter_chart
 from rselm.report.figures.lettering import INK
 from rselm.report.figures.sheet import Sheet
 
-MOST_KEPT = 2000  # A report keeps so many held-out plots of each field.
-
 
 @dataclass(frozen=True)
 class Scatter:
@@ -28,8 +26,7 @@ class Scatter:
                 "the map, or the .report.json that regress wrote."
             )
         errors, drawn = result.errors_of(name), len(field.held_out.observed)
-        # Below the record's limit every plot is drawn, and one field can have fewer than another.
-        tested = max(result.validation.pixels, drawn) if drawn >= MOST_KEPT else drawn
+        tested = field.held_out.count or drawn
         rmse, r2 = measured(errors.rmse, errors.rmse), decimal(errors.r2, 2)
         caption = "Each dot is a plot that the model did not see. The dashed line is 1:1."
         if tested > drawn:

@@ -149,9 +149,10 @@ class FieldModel:
         keys = random_keys(self._tested.plots[self._rows], 1)
         some = np.sort(np.argsort(keys)[:REPORTED_PLOTS])
         x, y = self._survey.scene.grid.to_world(self._tested.places[self._rows[some]]).T
-        return HeldOutPlots(
-            *(own.tolist() for own in (x, y, self._observed[some], predicted[some]))
+        x, y, observed, predicted = (
+            own.tolist() for own in (x, y, self._observed[some], predicted[some])
         )
+        return HeldOutPlots(x, y, observed, predicted, len(keys))
 
     def _peers(self, run: Run, features: np.ndarray) -> list[MethodErrors]:
         options, training = run.options[RegressionOptions], self._survey.training

@@ -1,9 +1,8 @@
 """Which bands show a scene as red, green and blue, and how bright."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -124,20 +123,9 @@ def _position(scene: Scene, request: str) -> int:
 
 def _used_bands(scene: Scene) -> list[OfferedBand]:
     """The scene's bands, with the numbers and names by which --bands calls them."""
-    read = list(_bands_in_files(scene))[: scene.recipe.kept if scene.recipe else None]
+    read = scene.file_bands[: scene.recipe.kept if scene.recipe else None]
     numbered = (
         OfferedBand(band, own.number, True, own_name=own.own_name or own.band.name)
         for band, own in zip(scene.bands, read, strict=False)
     )
     return [*numbered, *(OfferedBand(band, None, True) for band in scene.bands[len(read) :])]
-
-
-def _bands_in_files(scene: Any) -> Iterator[OfferedBand]:
-    """Only a scene that reads files knows their band numbers. The first such scene decides."""
-    while not hasattr(scene, "file_bands"):
-        members = getattr(scene, "members", ()) or next(
-            iter(getattr(scene, "by_day", {}).values()), ()
-        )
-        if (scene := members[0].scene if members else getattr(scene, "inner", None)) is None:
-            return
-    yield from scene.file_bands

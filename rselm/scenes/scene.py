@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rselm.core.bands import Band
+from rselm.core.bands import Band, OfferedBand
 from rselm.core.results import SceneSummary, SourceScene
 from rselm.gis.grid import Grid, Window
 from rselm.gis.rasters import Rasters
@@ -53,6 +53,7 @@ class Scene(ABC):
     window_shape: tuple[int, int]  # The shape of window that is quickest to read.
     extent: Window  # The part of the grid that can hold valid pixels.
     files: tuple[str, ...] = ()
+    file_bands: tuple[OfferedBand, ...] = ()  # Those that it reads, or that its first scene does.
     masks_clouds: bool = False
     has_area_mask: bool = False
     date: datetime.date | None = None  # When it was acquired, if it is of one date.

@@ -13,6 +13,7 @@ from PIL import Image
 from rasterio.transform import Affine
 
 import rselm
+from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.formats import plus_minus
 from rselm.report.file_names import FileNames
 
@@ -95,6 +96,15 @@ def test_areas_have_a_fitting_unit(crs, unit, area, model):
 )
 def test_an_estimate_and_its_margin_have_the_same_digits(value, margin, text):
     assert plus_minus(value, margin) == text
+
+
+@pytest.mark.parametrize(
+    ("gain", "loss", "text"),
+    [(139.1, 126.77, "+12"), (2.5, 30.25, "-27.75"), (1500, 0.2, "+1,500"), (200.1, 200.3, "0")],
+)
+def test_a_net_change_has_the_digits_of_the_gain_or_the_loss(gain, loss, text):
+    sizes = (rselm.Area(pixels=1, area_ha=hectares) for hectares in (gain, loss))
+    assert AreaUnit("ha", 1.0).net(*sizes) == text
 
 
 def test_a_result_shows_its_map_in_a_notebook(scene, labels, model):

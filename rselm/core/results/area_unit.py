@@ -39,6 +39,12 @@ class AreaUnit:
     def number(self, part: Measured) -> str:
         return amount(self.value(part))
 
+    def net(self, gain: Measured, loss: Measured) -> str:
+        """The difference with its sign. It has no more decimals than the larger of the two."""
+        digits = len(self.number(max(gain, loss, key=self.value)).partition(".")[2])
+        net = round(self.value(gain) - self.value(loss), digits)
+        return f"{net:+,.{digits}f}" if net else "0"
+
     def text(self, part: Measured) -> str:
         return f"{self.number(part)} {self.name}"
 

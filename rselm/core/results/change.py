@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rselm.core.results.area_unit import AreaUnit
-from rselm.core.results.formats import amount, percent
+from rselm.core.results.formats import percent
 from rselm.core.results.parts import Area, SceneSummary, Transition
 from rselm.core.results.record import Part, Record, Table
 
@@ -49,9 +49,8 @@ class Change(Record):
         unit = AreaUnit.of([self.compared])
 
         def row(item: ClassChange) -> list[str]:
-            net = unit.value(item.gain) - unit.value(item.loss)
             sizes = map(unit.number, (item.before, item.after, item.gain, item.loss))
-            return [item.name, *sizes, f"{'+' * (net > 0)}{amount(net)}"]
+            return [item.name, *sizes, unit.net(item.gain, item.loss)]
 
         header = [f"{word}, {unit.name}" for word in ("Before", "After", "Gain", "Loss", "Net")]
         share = unit.value(self.changed) / (unit.value(self.compared) or 1)

@@ -17,7 +17,7 @@ from rasterio.features import rasterize
 
 import rselm
 
-ROUNDS, EACH, SEEDS = 4, 30, range(5)
+ROUNDS, EACH, SEEDS = 4, 30, range(20)
 STARTS = (10, 30)  # Random pixels of each class before the first round.
 SCENES = {
     "nc-l7": ("lsat7_*.tif", "strata.tif"),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from rselm.core.results.formats import UNDEFINED, amount, plus_minus
+from rselm.core.results.formats import UNDEFINED, amount, difference, plus_minus
 
 # A map of fewer hectares, such as a drone's, is shown in square metres.
 SMALL_MAP_HA = 10
@@ -40,10 +40,7 @@ class AreaUnit:
         return amount(self.value(part))
 
     def net(self, gain: Measured, loss: Measured) -> str:
-        """The difference with its sign. It has no more decimals than the larger of the two."""
-        digits = len(self.number(max(gain, loss, key=self.value)).partition(".")[2])
-        net = round(self.value(gain) - self.value(loss), digits)
-        return f"{net:+,.{digits}f}" if net else "0"
+        return difference(self.value(gain), self.value(loss))
 
     def text(self, part: Measured) -> str:
         return f"{self.number(part)} {self.name}"

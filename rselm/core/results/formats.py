@@ -16,9 +16,17 @@ def decimal(value: float | None, digits: int = 3) -> str:
 
 
 def amount(value: float | None) -> str:
-    if value is None:
-        return UNDEFINED
-    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.2f}"
+    return UNDEFINED if value is None else f"{value:,.{_decimals(value)}f}"
+
+
+def difference(first: float, second: float) -> str:
+    """The first amount less the second, with its sign and the decimals of the larger one."""
+    digits = _decimals(max(first, second))
+    return f"{net:+,.{digits}f}" if (net := round(first - second, digits)) else "0"
+
+
+def _decimals(value: float) -> int:
+    return 0 if isinstance(value, int) or abs(value) >= 100 else 2
 
 
 def plus_minus(value: float | None, margin: float | None) -> str:

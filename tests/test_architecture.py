@@ -21,7 +21,8 @@ from rselm.cli.commands import as_click_command
 from rselm.commands import COMMANDS
 from rselm.core.command import Command
 from rselm.core.methods import METHODS
-from rselm.core.options import SampleOptions, WriteOptions
+from rselm.core.options.maps import SampleOptions
+from rselm.core.options.running import WriteOptions
 from rselm.features.box_filter import trim
 from rselm.learners.interface import Fit, Learner, Predictor
 from rselm.mapping.steps import STEPS

@@ -4,37 +4,37 @@ This module imports none of them, so that ``rselm --help`` is quick.
 """
 
 from rselm.core.command import Command
-from rselm.core.options import (
+from rselm.core.options.mapping import (
     AdaptOptions,
-    AreaOptions,
+    ColourOptions,
+    IntervalOptions,
+    LegendOptions,
+    MapOptions,
+    PredictOptions,
+    ReviewOptions,
+    SampleTableOptions,
+    SaveOptions,
+    TitleOptions,
+)
+from rselm.core.options.maps import (
     AssessOptions,
-    BatchOptions,
     ChangeOptions,
     ClassifiedOptions,
     CleanOptions,
-    ClusterOptions,
-    ColourOptions,
     FigureOptions,
-    IntervalOptions,
-    LabelOptions,
-    LegendOptions,
-    MapOptions,
     MergeOptions,
-    PlotOptions,
     PolygonOptions,
-    PredictOptions,
-    RegressionOptions,
-    ReviewOptions,
     SampleOptions,
-    SampleTableOptions,
-    SaveOptions,
-    SceneOptions,
-    ThreadOptions,
-    TitleOptions,
+    ZoneOptions,
+)
+from rselm.core.options.running import BatchOptions, ClusterOptions, ThreadOptions, WriteOptions
+from rselm.core.options.scenes import AreaOptions, SceneOptions
+from rselm.core.options.training import (
+    LabelOptions,
+    PlotOptions,
+    RegressionOptions,
     TrainingOptions,
     ValidationOptions,
-    WriteOptions,
-    ZoneOptions,
 )
 
 _SCENE = (SceneOptions, AreaOptions)

@@ -9,7 +9,8 @@ from rselm.core.arguments import FeaturesLike, MapLike, Nodata, PathLike, Progre
 from rselm.core.command import Options
 from rselm.core.csv_tables import write_csv
 from rselm.core.messages import listing
-from rselm.core.options import ClassifiedOptions, WriteOptions, ZoneOptions
+from rselm.core.options.maps import ClassifiedOptions, ZoneOptions
+from rselm.core.options.running import WriteOptions
 from rselm.core.results import Areas, ClassArea, MappedValues, ZoneArea
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.maps import WHOLE_MAP

@@ -15,11 +15,9 @@ from rselm.core import limits
 from rselm.core.arguments import FeaturesLike, MapLike, Merges, Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.legend import Legend, Reclassed
-from rselm.core.options import (
-    AssessOptions,
-    LabelOptions,
-    WriteOptions,
-)
+from rselm.core.options.maps import AssessOptions
+from rselm.core.options.running import WriteOptions
+from rselm.core.options.training import LabelOptions
 from rselm.core.results import ClassSummary, Result, Sample, Validation
 from rselm.core.results.record import file_of
 from rselm.gis.ground_area import GroundArea

@@ -8,7 +8,7 @@ from typing import Any
 from rselm.commands import COMMANDS
 from rselm.core.arguments import Bands, FeaturesLike, Names, Nodata, PathLike, Paths, Progress
 from rselm.core.class_names import name_key
-from rselm.core.options import ClusterOptions, WriteOptions
+from rselm.core.options.running import ClusterOptions, WriteOptions
 from rselm.core.results import BatchResult, JobResult
 from rselm.errors import InputError, OutputError
 from rselm.jobs.job_file import Job, is_job_file, read_jobs

@@ -8,7 +8,8 @@ from rselm.core import limits
 from rselm.core.arguments import MapLike, Merges, Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.messages import Remarks
-from rselm.core.options import ChangeOptions, MergeOptions, WriteOptions
+from rselm.core.options.maps import ChangeOptions, MergeOptions
+from rselm.core.options.running import WriteOptions
 from rselm.core.results import Change
 from rselm.core.results.record import file_of
 from rselm.errors import InputError

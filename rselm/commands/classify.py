@@ -16,14 +16,9 @@ from rselm.core.arguments import (
     SceneLike,
 )
 from rselm.core.command import Options
-from rselm.core.options import (
-    MapOptions,
-    ReviewOptions,
-    SampleTableOptions,
-    SaveOptions,
-    TrainingOptions,
-    WriteOptions,
-)
+from rselm.core.options.mapping import MapOptions, ReviewOptions, SampleTableOptions, SaveOptions
+from rselm.core.options.running import WriteOptions
+from rselm.core.options.training import TrainingOptions
 from rselm.core.results import Result
 from rselm.mapping.adaptation import with_reference
 from rselm.mapping.map_scene import colour_bands, mapped_scene

@@ -12,7 +12,9 @@ from rselm.core.class_names import name_key
 from rselm.core.command import Options
 from rselm.core.legend import LandClass, Legend, Reclassed
 from rselm.core.messages import listing
-from rselm.core.options import CleanOptions, LegendOptions, MergeOptions, WriteOptions
+from rselm.core.options.mapping import LegendOptions
+from rselm.core.options.maps import CleanOptions, MergeOptions
+from rselm.core.options.running import WriteOptions
 from rselm.core.results import Cleaned, Transition
 from rselm.core.results.record import file_of
 from rselm.errors import OptionError

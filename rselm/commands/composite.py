@@ -15,7 +15,8 @@ from rselm.core.arguments import (
     SceneLike,
 )
 from rselm.core.command import Options
-from rselm.core.options import AreaOptions, SceneOptions, WriteOptions
+from rselm.core.options.running import WriteOptions
+from rselm.core.options.scenes import AreaOptions, SceneOptions
 from rselm.core.results import Composite
 from rselm.mapping.map_scene import colour_bands
 from rselm.mapping.sinks.mask_summary import require_valid_pixels

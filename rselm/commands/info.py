@@ -7,7 +7,8 @@ from typing import Any
 from rselm.commands import COMMANDS
 from rselm.core.arguments import Bands, FeaturesLike, Names, Nodata, Paths, Progress, SceneLike
 from rselm.core.messages import Remarks, counted, listing
-from rselm.core.options import AreaOptions, LabelOptions, SceneOptions, TrainingOptions
+from rselm.core.options.scenes import AreaOptions, SceneOptions
+from rselm.core.options.training import LabelOptions, TrainingOptions
 from rselm.core.results import ClassSummary, Info, LabelField, ModelSummary, Regression
 from rselm.errors import InputError, OptionError
 from rselm.features.interface import Features

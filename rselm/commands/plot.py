@@ -14,13 +14,9 @@ from rselm.commands import COMMANDS
 from rselm.core.arguments import Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.messages import listing
-from rselm.core.options import (
-    ClassifiedOptions,
-    FigureOptions,
-    LegendOptions,
-    TitleOptions,
-    WriteOptions,
-)
+from rselm.core.options.mapping import LegendOptions, TitleOptions
+from rselm.core.options.maps import ClassifiedOptions, FigureOptions
+from rselm.core.options.running import WriteOptions
 from rselm.core.results import Change, Cleaned, Plot, Regression, Result
 from rselm.core.results.record import file_of
 from rselm.errors import InputError, OptionError

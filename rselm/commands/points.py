@@ -11,7 +11,8 @@ from rselm.core import limits
 from rselm.core.arguments import MapLike, Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.messages import counted, listing
-from rselm.core.options import SampleOptions, WriteOptions
+from rselm.core.options.maps import SampleOptions
+from rselm.core.options.running import WriteOptions
 from rselm.core.results import Sample, Stratum
 from rselm.core.results.record import file_of
 from rselm.errors import OutputError

@@ -10,7 +10,8 @@ import shapely
 from rselm.commands import COMMANDS
 from rselm.core.arguments import MapLike, Nodata, PathLike, Progress
 from rselm.core.command import Options
-from rselm.core.options import PolygonOptions, WriteOptions
+from rselm.core.options.maps import PolygonOptions
+from rselm.core.options.running import WriteOptions
 from rselm.core.results import Polygons
 from rselm.core.results.record import file_of
 from rselm.gis.ground_area import GroundArea

@@ -21,19 +21,17 @@ from rselm.core.arguments import (
 from rselm.core.command import Options
 from rselm.core.legend import LandClass
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import (
-    BEST,
+from rselm.core.options import flag_of
+from rselm.core.options.mapping import (
     AdaptOptions,
-    AreaOptions,
-    ClusterOptions,
     IntervalOptions,
     LegendOptions,
     MapOptions,
     PredictOptions,
-    SceneOptions,
-    WriteOptions,
-    flag_of,
 )
+from rselm.core.options.running import ClusterOptions, WriteOptions
+from rselm.core.options.scenes import AreaOptions, SceneOptions
+from rselm.core.options.training import BEST
 from rselm.core.results import Regression, Result
 from rselm.core.results.record import file_of
 from rselm.core.results.scene_text import file_name, pooling_note_in

@@ -15,7 +15,8 @@ from rselm.core.arguments import (
     SceneLike,
 )
 from rselm.core.command import Options
-from rselm.core.options import IntervalOptions, SampleTableOptions, SaveOptions, WriteOptions
+from rselm.core.options.mapping import IntervalOptions, SampleTableOptions, SaveOptions
+from rselm.core.options.running import WriteOptions
 from rselm.core.results import Regression
 from rselm.mapping.map_scene import colour_bands
 from rselm.mapping.map_values import mapped_fields

@@ -15,7 +15,8 @@ from rselm.core.arguments import (
     SceneLike,
 )
 from rselm.core.command import Options
-from rselm.core.options import SampleTableOptions, WriteOptions
+from rselm.core.options.mapping import SampleTableOptions
+from rselm.core.options.running import WriteOptions
 from rselm.core.results import Result
 from rselm.core.results.scene_text import pooling_note
 from rselm.errors import OptionError

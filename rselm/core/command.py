@@ -9,11 +9,20 @@ from functools import wraps
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
-from rselm.core.options import LATER_OPTIONS, ClusterOptions, ThreadOptions, WriteOptions, flag_of
+from rselm.core.options import flag_of
+from rselm.core.options.running import ClusterOptions, ThreadOptions, WriteOptions
+from rselm.core.options.scenes import AreaOptions
 from rselm.errors import OptionError
 
 Group = TypeVar("Group")
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# rselm 1.0.0 did not have these options.
+LATER_OPTIONS = {
+    *(field.name for field in dataclasses.fields(AreaOptions)),
+    *("best", "compare", "priors", "adapt"),
+    *("legend", "title", "rgb", "review", "save_samples", "merge", "interval"),
+}
 
 
 @dataclass(frozen=True)
@@ -22,7 +31,7 @@ class Command:
 
     name: str
     arguments: tuple[str, ...]  # The function's arguments before ``output``.
-    groups: tuple[type, ...]  # Its options, as classes from options.py.
+    groups: tuple[type, ...]  # Its options, as classes from ``core/options``.
     summary: str  # One line for ``rselm --help``.
     description: str  # The text of its own --help.
     output: tuple[str, str] | None  # The name and the help of the value of -o.

@@ -7,7 +7,9 @@ and only in the rows whose command has that option.
 
 import re
 
-from rselm.core.options import COMBINATIONS, INDICES, PEERS, PRIORS
+from rselm.core.options.mapping import PRIORS
+from rselm.core.options.scenes import COMBINATIONS, INDICES
+from rselm.core.options.training import PEERS
 
 _FILE = r".*(\.[a-z]\w{1,6}|\*)"
 _SWITCH = "true|yes|y|x|on|1|wahr|vrai|verdadero|false|no|n|off|0|falsch|faux|falso"

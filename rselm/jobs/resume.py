@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from rselm.core.command import Options
-from rselm.core.options import AreaOptions, SceneOptions
+from rselm.core.options.scenes import AreaOptions, SceneOptions
 from rselm.core.results import JobResult
 from rselm.gis.locations import is_url, local_path
 from rselm.gis.rasters import gdal_session

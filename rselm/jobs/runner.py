@@ -5,7 +5,7 @@ from typing import Any
 
 from rselm.core.arguments import Progress
 from rselm.core.command import Options
-from rselm.core.options import WriteOptions
+from rselm.core.options.running import WriteOptions
 from rselm.core.results import JobResult, Regression, Result
 from rselm.errors import RselmError
 from rselm.gis.locations import shown

@@ -11,7 +11,7 @@ import numpy as np
 
 from rselm.core.legend import NO_CLASS, Legend
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import LabelOptions
+from rselm.core.options.training import LabelOptions
 from rselm.gis.grid import Grid, Window
 from rselm.gis.rasters import Rasters
 from rselm.maps.user_legend import UserLegend

@@ -9,7 +9,7 @@ import pandas
 from rselm.core.class_names import name_key, usual_colours
 from rselm.core.csv_tables import column_key
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import LabelOptions
+from rselm.core.options.training import LabelOptions
 from rselm.core.shell import quoted
 from rselm.errors import InputError
 from rselm.gis.vectors.opening import Vectors

@@ -10,7 +10,7 @@ import shapely
 
 from rselm.core.class_names import tidy_name
 from rselm.core.messages import Remarks, counted, listing
-from rselm.core.options import ZoneOptions
+from rselm.core.options.maps import ZoneOptions
 from rselm.errors import InputError
 from rselm.gis.footprint import MissesScene
 from rselm.gis.grid import Grid

@@ -10,7 +10,7 @@ import numpy as np
 
 from rselm.core.legend import NO_CLASS
 from rselm.core.methods import METHODS
-from rselm.core.options import TrainingOptions
+from rselm.core.options.training import TrainingOptions
 from rselm.core.results import RiskCurve
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rselm.core.legend import Legend
-from rselm.core.options import ColourOptions
+from rselm.core.options.mapping import ColourOptions
 from rselm.core.results import MappedArea, MethodResult, SceneSummary
 from rselm.gis.ground_area import GroundArea
 from rselm.mapping.sinks.areas import ClassAreas

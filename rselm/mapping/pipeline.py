@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.options import TrainingOptions
+from rselm.core.options.training import TrainingOptions
 from rselm.features.box_filter import trim
 from rselm.features.interface import Features
 from rselm.learners.interface import Predictor, highest

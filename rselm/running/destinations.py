@@ -9,7 +9,7 @@ import msgspec
 
 from rselm.core.arguments import PathLike
 from rselm.core.methods import METHODS
-from rselm.core.options import MapOptions
+from rselm.core.options.mapping import MapOptions
 from rselm.errors import OptionError
 from rselm.gis.rasters import RASTER_SUFFIXES
 from rselm.maps.styles import derived_files, style_files

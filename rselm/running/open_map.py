@@ -8,7 +8,8 @@ from typing import Any
 from rselm.core import limits
 from rselm.core.class_names import name_key
 from rselm.core.legend import Legend, Reclassed
-from rselm.core.options import ClassifiedOptions, LegendOptions, MergeOptions
+from rselm.core.options.mapping import LegendOptions
+from rselm.core.options.maps import ClassifiedOptions, MergeOptions
 from rselm.maps.class_raster import ClassRaster, open_class_raster
 from rselm.maps.user_legend import read_legend
 from rselm.running.run import Run

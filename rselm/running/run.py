@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from rselm.core.arguments import Progress
 from rselm.core.command import Command, Options
 from rselm.core.messages import Remarks
-from rselm.core.options import ThreadOptions
+from rselm.core.options.running import ThreadOptions
 from rselm.errors import OptionError
 from rselm.gis.rasters import Rasters, gdal_session
 from rselm.running.command_line import settings_of

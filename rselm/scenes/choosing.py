@@ -6,7 +6,7 @@ from dataclasses import replace
 from rselm.core import limits
 from rselm.core.bands import DIGITAL_NUMBERS, Band
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import SceneOptions
+from rselm.core.options.scenes import SceneOptions
 from rselm.errors import InputError
 from rselm.gis.raster_file import are_encoded
 from rselm.scenes.band_matching import WantedBands, choose_bands, has_only_narrow_nir, match_bands

@@ -8,7 +8,7 @@ from typing import Any
 
 from rselm.core import limits
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import AreaOptions, SceneOptions
+from rselm.core.options.scenes import AreaOptions, SceneOptions
 from rselm.errors import InputError, OptionError
 from rselm.gis.grid import Grid
 from rselm.gis.output_grid import output_grid, require_compact, window_on

@@ -11,7 +11,7 @@ import numpy as np
 
 from rselm.accuracy.sampling import ALWAYS_TRAINS, balancing_weights, patch_folds, spread_sample
 from rselm.core.messages import counted
-from rselm.core.options import TrainingOptions
+from rselm.core.options.training import TrainingOptions
 from rselm.features.convolutional import STRIDES, ConvolutionalFeatures
 from rselm.learners.elm.learner import fit_small_network
 from rselm.learners.interface import Fit, Predictor, TrainingSet

@@ -6,7 +6,7 @@ import numpy as np
 
 from rselm.accuracy.sampling import ALWAYS_TRAINS, patch_folds, pixel_split, spread_sample
 from rselm.core.messages import Remarks, counted, listing
-from rselm.core.options import TrainingOptions
+from rselm.core.options.training import TrainingOptions
 from rselm.core.results import Validation
 from rselm.training.ground_truth import GroundTruth
 from rselm.training.samples import Samples

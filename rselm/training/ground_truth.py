@@ -10,7 +10,8 @@ import numpy as np
 from rselm.core import limits
 from rselm.core.legend import NO_CLASS, Legend
 from rselm.core.messages import listing
-from rselm.core.options import LabelOptions, LegendOptions, TrainingOptions, ValidationOptions
+from rselm.core.options.mapping import LegendOptions
+from rselm.core.options.training import LabelOptions, TrainingOptions, ValidationOptions
 from rselm.core.results import ClassSummary
 from rselm.errors import InputError
 from rselm.features.context import features_for

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.options import TrainingOptions, ValidationOptions
+from rselm.core.options.training import TrainingOptions, ValidationOptions
 from rselm.errors import InputError
 from rselm.running.run import Run
 from rselm.training.folds import Fold, ValidationPlan

@@ -8,7 +8,7 @@ import numpy as np
 
 from rselm.accuracy.linking import lowest_linked
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import AreaOptions, SceneOptions
+from rselm.core.options.scenes import AreaOptions, SceneOptions
 from rselm.features.interface import Features
 from rselm.gis.antimeridian import world_width
 from rselm.running.run import Run

@@ -8,7 +8,7 @@ import numpy as np
 from rselm.accuracy.sampling import random_keys, rank_within
 from rselm.core import limits
 from rselm.core.messages import counted
-from rselm.core.options import TrainingOptions
+from rselm.core.options.training import TrainingOptions
 from rselm.features.interface import Features
 from rselm.gis.grid import Window
 from rselm.labels.interface import Dropped, Labels

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rselm.accuracy.sampling import random_keys
-from rselm.core.options import TrainingOptions
+from rselm.core.options.training import TrainingOptions
 from rselm.features.convolutional import ConvolutionalFeatures, fit_convolutional_features
 from rselm.gis.grid import Window
 from rselm.mapping.scene_sample import sample_scene

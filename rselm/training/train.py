@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rselm.accuracy.uncertainty import paired_test
-from rselm.core.options import BEST, TrainingOptions, ValidationOptions
+from rselm.core.options.training import BEST, TrainingOptions, ValidationOptions
 from rselm.core.results import ClassSummary, Comparison, Diagnostics, MethodResult, Validation
 from rselm.features.interface import Features
 from rselm.learners.interface import Fit, Series, TrainingSet, fit_methods

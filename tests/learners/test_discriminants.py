@@ -7,7 +7,7 @@ import pytest
 from scipy.linalg import eigh
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from rselm.core.options import TrainingOptions
+from rselm.core.options.training import TrainingOptions
 from rselm.learners.elm import discriminants
 from rselm.learners.elm.learner import ElmLearner, scene_settings
 from rselm.learners.elm.methods import SOLVERS, Problem

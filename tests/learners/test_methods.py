@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import Ridge
 
-from rselm.core import options
 from rselm.core.methods import METHODS
+from rselm.core.options import training
 from rselm.learners.elm import affinity, network
 from rselm.learners.elm.hidden import ACTIVATIONS, unit_rows
 from rselm.learners.elm.methods import SOLVERS, Problem, Settings
@@ -219,4 +219,4 @@ def test_gaussian_affinity_of_many_rows_uses_landmarks_and_separates_rings():
 
 def test_the_options_offer_exactly_what_is_implemented():
     assert set(METHODS) == set(SOLVERS)
-    assert set(options.ACTIVATIONS) == set(ACTIVATIONS)
+    assert set(training.ACTIVATIONS) == set(ACTIVATIONS)

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 from builders import ROOT
 
-from rselm.core.options import MapOptions
+from rselm.core.options.mapping import MapOptions
 from rselm.qgis_plugin import child
 from rselm.qgis_plugin.commands import COMMANDS, METHODS
 from rselm.qgis_plugin.output_files import layer_files, staging_folder

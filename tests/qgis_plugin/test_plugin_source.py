@@ -11,7 +11,7 @@ import pytest
 
 from rselm.cli.qgis_install import plugin_files
 from rselm.commands import COMMANDS
-from rselm.core.options import AreaOptions
+from rselm.core.options.scenes import AreaOptions
 from rselm.errors import OptionError
 from rselm.qgis_plugin import commands
 from rselm.version import VERSION

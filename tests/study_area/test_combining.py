@@ -16,7 +16,7 @@ from rasterio.windows import Window
 import rselm
 from rselm.core import limits
 from rselm.core.messages import Remarks
-from rselm.core.options import AreaOptions, SceneOptions
+from rselm.core.options.scenes import AreaOptions, SceneOptions
 from rselm.gis import grid, rasters
 from rselm.report.page import write_page
 from rselm.scenes.combining.median import masked_median

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.options import TrainingOptions
+from rselm.core.options.training import TrainingOptions
 from rselm.core.results import RiskCurve
 from rselm.learners.elm.adaptive import Trials
 from rselm.learners.elm.discriminants import fit_discriminant_network, with_discriminant_scores

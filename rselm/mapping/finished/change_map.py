@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from rselm.core.legend import Legend, Reclassed
-from rselm.core.options import ChangeOptions
+from rselm.core.options.maps import ChangeOptions
 from rselm.core.results import ClassChange, Transition
 from rselm.core.results.area_unit import AreaUnit
 from rselm.errors import InputError

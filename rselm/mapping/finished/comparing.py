@@ -11,7 +11,7 @@ from rselm.accuracy.uncertainty import ComparedPixels
 from rselm.core.class_names import name_key
 from rselm.core.legend import NO_CLASS, Legend, Reclassed
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import AssessOptions, MergeOptions
+from rselm.core.options.maps import AssessOptions, MergeOptions
 from rselm.core.results import AreaAdjusted
 from rselm.errors import InputError
 from rselm.labels.interface import Dropped, Labels

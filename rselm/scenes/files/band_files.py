@@ -11,7 +11,7 @@ import numpy as np
 
 from rselm.core.bands import NARROW_NIR, role_of
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import SceneOptions
+from rselm.core.options.scenes import SceneOptions
 from rselm.core.parsers import Fill, fill_values
 from rselm.errors import InputError, OptionError
 from rselm.gis.grid import Grid, window_shape

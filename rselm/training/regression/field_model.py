@@ -9,7 +9,7 @@ import numpy as np
 from rselm.accuracy.errors import Bounds, measure_errors
 from rselm.accuracy.sampling import random_keys
 from rselm.core import limits
-from rselm.core.options import RegressionOptions
+from rselm.core.options.training import RegressionOptions
 from rselm.core.results import FieldSummary, HeldOutPlots, MethodErrors
 from rselm.learners.elm.methods import Solution
 from rselm.learners.elm.network import Network

@@ -8,7 +8,8 @@ import numpy as np
 from rselm.accuracy.blocks import block_folds, block_side, blocks_of
 from rselm.core import limits
 from rselm.core.messages import counted
-from rselm.core.options import AreaOptions, PlotOptions, RegressionOptions, SceneOptions
+from rselm.core.options.scenes import AreaOptions, SceneOptions
+from rselm.core.options.training import PlotOptions, RegressionOptions
 from rselm.core.results import Validation
 from rselm.errors import InputError
 from rselm.features.context import features_for

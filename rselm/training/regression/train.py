@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.options import RegressionOptions
+from rselm.core.options.training import RegressionOptions
 from rselm.core.results import FieldSummary, MethodErrors, Validation
 from rselm.learners.elm.learner import fit_values
 from rselm.learners.elm.predictor import NetworkPredictor

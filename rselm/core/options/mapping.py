@@ -1,0 +1,95 @@
+"""The options for applying a model, and for what is written beside its map."""
+
+from dataclasses import dataclass
+
+from rselm.core import parsers
+from rselm.core.methods import METHODS
+from rselm.core.options import option
+from rselm.core.options.training import BEST
+
+PRIORS = ("equal", "labels", "scene")
+
+
+@dataclass(frozen=True)
+class IntervalOptions:
+    interval: bool = option(
+        False, parsers.switch, "", "Also write the lower and upper 90% bounds of a map of values."
+    )
+
+
+@dataclass(frozen=True)
+class MapOptions:
+    priors: str | None = option(
+        None,
+        parsers.choice(*PRIORS),
+        "HOW",
+        "How common each class is: equal (the default), as in the labels, or as in the scene.",
+    )
+    confidence: bool = option(
+        False, parsers.switch, "", "Also write the probability of each pixel's class."
+    )
+    probabilities: bool = option(
+        False, parsers.switch, "", "Also write the probability of every class, one band each."
+    )
+
+
+@dataclass(frozen=True)
+class SaveOptions:
+    save_model: str | None = option(None, parsers.path, "FILE", "Also save the model, for predict.")
+
+
+@dataclass(frozen=True)
+class ReviewOptions:
+    review: bool = option(
+        False, parsers.switch, "", "Also write a GeoPackage of suspect labels and places to label."
+    )
+
+
+@dataclass(frozen=True)
+class SampleTableOptions:
+    save_samples: str | None = option(
+        None, parsers.path, "FILE", "Also write the training table, with its features, as CSV."
+    )
+
+
+@dataclass(frozen=True)
+class LegendOptions:
+    legend: str | None = option(
+        None, parsers.path, "FILE", "Your codes, names and colours: a CSV, a QGIS style or a map."
+    )
+
+
+@dataclass(frozen=True)
+class TitleOptions:
+    title: str | None = option(None, str, "TEXT", "The title of the report or figure.")
+
+
+@dataclass(frozen=True)
+class ColourOptions:
+    rgb: tuple[str, ...] | None = option(
+        None,
+        parsers.three_bands,
+        "LIST",
+        "The bands to show as red, green and blue, such as nir,red,green.",
+    )
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    method: tuple[str, ...] | None = option(
+        None,
+        parsers.choices(*METHODS, BEST),
+        "NAME",
+        "Map only this method of those in the model.",
+        repeats=True,
+    )
+    smooth: int | None = option(
+        None, parsers.window, "N", "Smooth over N x N instead of as trained."
+    )
+
+
+@dataclass(frozen=True)
+class AdaptOptions:
+    adapt: bool = option(
+        False, parsers.switch, "", "Match the bands of another date to the training scene's."
+    )

@@ -1,0 +1,113 @@
+"""The options of the commands that take a finished map."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rselm.core import limits, parsers
+from rselm.core.options import option
+from rselm.errors import OptionError
+
+
+@dataclass(frozen=True)
+class ClassifiedOptions:
+    nodata: parsers.Fill | None = option(
+        None,
+        parsers.nodata,
+        "VALUE",
+        "The map's value for unclassified pixels, or none. Repeat it for several.",
+        repeats=True,
+    )
+
+
+@dataclass(frozen=True)
+class MergeOptions:
+    merge: tuple[str, ...] | None = option(
+        None,
+        parsers.merges,
+        "RULE",
+        'Merge or rename classes, as in "Floodplain=Water" or "Oak,Pine=Forest". Repeatable.',
+        repeats=True,
+    )
+
+
+@dataclass(frozen=True)
+class CleanOptions:
+    min_area: float | None = option(
+        None, parsers.real(0, 1e9), "HA", "Patches of fewer hectares join their neighbours."
+    )
+
+
+@dataclass(frozen=True)
+class ChangeOptions:
+    min_area: float | None = option(
+        None, parsers.real(0, 1e9), "HA", "Patches of change of fewer hectares count as unchanged."
+    )
+    min_confidence: float | None = option(
+        None,
+        parsers.real(0, 1),
+        "NUMBER",
+        "Leave change out where a map's confidence raster is below this, from 0 to 1.",
+    )
+
+
+@dataclass(frozen=True)
+class PolygonOptions:
+    simplify: float | None = option(
+        None,
+        parsers.real(0, 1e7),
+        "METRES",
+        "Smooth away corners of about this size; try the pixel size.",
+    )
+
+
+@dataclass(frozen=True)
+class ZoneOptions:
+    zones: Any = option(
+        None, parsers.path_or_features, "FILE", "Give the areas within each of these polygons."
+    )
+    zone_field: str | None = option(None, str, "NAME", "The field that names the zones.")
+    zone_layer: str | None = option(None, str, "NAME", "The layer that holds the zones.")
+    encoding: str | None = option(
+        None, parsers.encoding, "NAME", "The text encoding of a shapefile with no .cpg."
+    )
+
+    def __post_init__(self) -> None:
+        if self.zones is None and (self.zone_field or self.zone_layer):
+            raise OptionError("--zone-field and --zone-layer need --zones FILE.")
+
+
+@dataclass(frozen=True)
+class FigureOptions:
+    width: float = option(17.0, parsers.real(6, 120), "CM", "The figure's width in centimetres.")
+    dpi: int = option(300, parsers.whole(50, 1200), "N", "Dots per inch.")
+    field: str | None = option(None, str, "NAME", "The band to draw, of a map of several values.")
+
+
+@dataclass(frozen=True)
+class AssessOptions:
+    design: str = option(
+        "unknown",
+        parsers.choice("unknown", "stratified"),
+        "NAME",
+        "'stratified' if the reference is a random sample by map class: adds adjusted areas.",
+    )
+
+
+@dataclass(frozen=True)
+class SampleOptions:
+    standard_error: float = option(
+        0.015, parsers.real(0.0005, 0.5), "NUMBER", "The target standard error of overall accuracy."
+    )
+    expected_accuracy: float = option(
+        0.8,
+        parsers.real(0.01, 0.99),
+        "NUMBER",
+        "A guess at the map's accuracy, for the sample's size.",
+    )
+    size: int | None = option(
+        None, parsers.whole(1, limits.VALIDATION_POINTS), "N", "Draw N points, whatever the target."
+    )
+    min_per_class: int = option(
+        50, parsers.whole(2, limits.VALIDATION_POINTS), "N", "The fewest points in a class."
+    )
+    seed: int = option(0, parsers.whole(0, 2**32 - 1), "N", "Seeds the draw.")

@@ -1,0 +1,86 @@
+"""The options that say which pixels and bands make a scene."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rselm.core import parsers
+from rselm.core.options import option
+
+COMBINATIONS = ("mosaic", "median", "dates")
+INDICES = ("NDVI", "EVI", "SAVI", "NDWI", "MNDWI", "NDBI", "NDMI", "NBR")
+
+
+@dataclass(frozen=True)
+class SceneOptions:
+    bands: tuple[str, ...] | None = option(
+        None,
+        parsers.texts,
+        "LIST",
+        "Bands to use, by number, name or role: 2-7 or red,nir,swir1.",
+        repeats=True,
+    )
+    nodata: parsers.Fill | None = option(
+        None,
+        parsers.nodata,
+        "VALUE",
+        "A value that marks missing pixels, or none. Repeat it for several.",
+        repeats=True,
+    )
+    mask: Any = option(
+        None,
+        parsers.path_or_features,
+        "FILE",
+        "Work only inside these polygons, or where this raster is not 0.",
+    )
+    keep_clouds: bool = option(
+        False,
+        parsers.switch,
+        "",
+        "Do not mask what a quality band flags as cloud or shadow.",
+    )
+
+
+@dataclass(frozen=True)
+class AreaOptions:
+    """How scenes and further layers make a study area."""
+
+    combine: str | None = option(
+        None,
+        parsers.choice(*COMBINATIONS),
+        "HOW",
+        "For several scenes: mosaic (the first clear pixel), median, or dates (all as features).",
+    )
+    clouds: tuple[str, ...] | None = option(
+        None,
+        parsers.paths,
+        "FILE",
+        "A raster that is not 0 on cloud, a pattern of them, or a band of the scene. Repeatable.",
+        repeats=True,
+    )
+    extra: tuple[str, ...] | None = option(
+        None,
+        parsers.paths,
+        "FILE",
+        "A further layer on any grid, such as elevation. Repeatable.",
+        repeats=True,
+    )
+    index: tuple[str, ...] | None = option(
+        None,
+        parsers.choices(*INDICES),
+        "NAME",
+        f"An index as a further band: {', '.join(INDICES)}. Repeatable.",
+        repeats=True,
+    )
+    exclude: Any = option(
+        None,
+        parsers.path_or_features,
+        "FILE",
+        "Leave out these polygons, or where this raster is not 0.",
+    )
+    crop: bool = option(False, parsers.switch, "", "Cut the grid to --mask.")
+    crs: str | None = option(
+        None, parsers.crs, "CRS", "The output's CRS; by default the first scene's."
+    )
+    resolution: float | None = option(
+        None, parsers.real(1e-9, 1e7), "SIZE", "The output's pixel size, in the units of its CRS."
+    )

@@ -16,6 +16,7 @@ import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp
 
+from rselm.core.optional_packages import missing_extra
 from rselm.errors import InputError
 from rselm.gis.locations import is_url
 
@@ -166,9 +167,7 @@ def _rio(data: Any) -> Any:
     try:
         import rioxarray.exceptions
     except ImportError:
-        raise InputError(
-            'Reading xarray needs rioxarray. Install it with `pip install "rselm[xarray]"`.'
-        ) from None
+        raise missing_extra("A scene from xarray", "xarray") from None
     try:
         _ = data.rio.x_dim, data.rio.y_dim
     except rioxarray.exceptions.RioXarrayError:

@@ -4,6 +4,7 @@ import datetime
 from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 
+from rselm.core.optional_packages import missing_extra
 from rselm.errors import InputError
 from rselm.gis.locations import shown
 
@@ -28,10 +29,7 @@ def signed(path: str) -> str:
     try:
         import planetary_computer
     except ImportError:
-        raise InputError(
-            f"{shown(path)} must be signed by Planetary Computer. Install its package with "
-            '`pip install "rselm[stac]"`.'
-        ) from None
+        raise missing_extra(f"Reading {shown(path)} from Planetary Computer", "stac") from None
     try:
         return planetary_computer.sign_url(path.partition("?")[0])
     except (OSError, ValueError) as error:

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from rselm.core.optional_packages import missing_extra
 from rselm.core.shell import quoted
 from rselm.errors import InputError, RselmError
 from rselm.gis.grid import Window
@@ -115,9 +116,7 @@ def connected(address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError(
-            f"--scheduler needs Dask. Install rselm with its extra: pip install {quoted('.[dask]')}"
-        ) from None
+        raise missing_extra("--scheduler", "dask") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):

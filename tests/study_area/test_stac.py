@@ -183,7 +183,7 @@ def test_refusals_are_explained_without_the_token(signed, monkeypatch):
         rselm.info(item(signed))
     assert "SECRET" not in str(caught.value)
     monkeypatch.setitem(sys.modules, "planetary_computer", None)
-    with pytest.raises(rselm.InputError, match=r"rselm\[stac\]"):
+    with pytest.raises(rselm.InputError, match="needs the package planetary-computer"):
         rselm.info(item(signed))
 
 

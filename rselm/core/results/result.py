@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rselm.core.messages import counted, listing
+from rselm.core.optional_packages import missing_extra
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.formats import UNDEFINED, amount, decimal, general, percent, percent_range
 from rselm.core.results.parts import (
@@ -16,7 +17,6 @@ from rselm.core.results.parts import (
 )
 from rselm.core.results.record import Part, Record, Table, file_of
 from rselm.core.results.scene_text import scene_line
-from rselm.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,9 +53,7 @@ class Result(Record):
         try:
             import rioxarray
         except ImportError:
-            raise InputError(
-                'to_xarray needs rioxarray. Install it with `pip install "rselm[xarray]"`.'
-            ) from None
+            raise missing_extra("to_xarray", "xarray") from None
         stored: Any = rioxarray.open_rasterio(file_of(self, "map"))
         with stored:
             codes = stored.squeeze("band", drop=True).load()

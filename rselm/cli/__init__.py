@@ -8,18 +8,24 @@ import sys
 import click
 
 from rselm.cli.commands import as_click_command
+from rselm.cli.help import GroupWithSections
 from rselm.cli.qgis import qgis
 from rselm.commands import COMMANDS
 from rselm.errors import OptionError, RselmError
 from rselm.version import VERSION
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=GroupWithSections,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(VERSION, prog_name="rselm")
 def command_line() -> None:
     """Land-cover maps and accuracy reports from satellite scenes.
 
     Start with: rselm classify scene.tif labels.shp
+
+    For the options and an example of a command, add --help after its name.
     """
 
 

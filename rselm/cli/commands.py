@@ -1,44 +1,55 @@
 """Build a click command from a row of the command table, to call its function and print."""
 
 import logging
-from collections.abc import Iterator
+from dataclasses import Field
 from functools import partial
 from typing import Any
 
 import click
 
 from rselm.cli.arguments import positional_arguments, with_patterns_expanded
+from rselm.cli.help import CommandWithTopics
 from rselm.cli.progress import shown_progress
 from rselm.core.command import Command
-from rselm.core.options import flag_of
+from rselm.core.options import Topic, flag_of
 
 
 def as_click_command(command: Command) -> click.Command:
     usage = command.usage or " ".join(command.arguments).upper()
     words = click.Argument(["words"], nargs=-1, required=True, metavar=usage)
-    return click.Command(
+    return CommandWithTopics(
         command.name,
+        words,
+        _flags_by_topic(command),
+        command.examples,
         callback=partial(_run, command),
-        params=[words, *_flags(command)],
         help=command.description,
         short_help=command.summary,
     )
 
 
-def _flags(command: Command) -> Iterator[click.Option]:
+def _flags_by_topic(command: Command) -> dict[str, list[click.Option]]:
+    flags = {name: _flag(name, field) for name, field in command.fields.items()}
+    common = [flags[name] for name in command.common]
     if command.output:
-        yield click.Option(["-o", "--output"], metavar=command.output[0], help=command.output[1])
-    for name, field in command.fields.items():
-        value, text, default = field.metadata["value"], field.metadata["help"], field.default
-        if value and default and default != 1:
-            text += f"  [default: {default[0] if isinstance(default, tuple) else default}]"
-        if value:
-            repeats = field.metadata["repeats"]
-            yield click.Option([flag_of(name)], metavar=value, multiple=repeats, help=text)
-        else:
-            yield click.Option([flag_of(name)], is_flag=True, help=text)
-    yield click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress.")
-    yield click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")
+        value, text = command.output
+        common.insert(0, click.Option(["-o", "--output"], metavar=value, help=text))
+    rare = {topic.value: [flags[name] for name in command.rare_options(topic)] for topic in Topic}
+    rare[Topic.RUNNING.value] += [
+        click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress."),
+        click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON."),
+    ]
+    return {"Common options": common, **rare}
+
+
+def _flag(name: str, field: Field[Any]) -> click.Option:
+    value, text, default = field.metadata["value"], field.metadata["help"], field.default
+    if not value:
+        return click.Option([flag_of(name)], is_flag=True, help=text)
+    if default and default != 1:
+        text += f"  [default: {default[0] if isinstance(default, tuple) else default}]"
+    repeats = field.metadata["repeats"]
+    return click.Option([flag_of(name)], metavar=value, multiple=repeats, help=text)
 
 
 def _run(

@@ -5,7 +5,10 @@ import click
 
 @click.group(short_help="Add rselm to QGIS.")
 def qgis() -> None:
-    """Manage the QGIS Processing plugin."""
+    """Manage the QGIS Processing plugin.
+
+    Start with: rselm qgis install
+    """
 
 
 @qgis.command(short_help="Add the Processing provider to a QGIS profile.")

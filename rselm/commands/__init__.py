@@ -3,7 +3,7 @@
 This module imports none of them, so that ``rselm --help`` is quick.
 """
 
-from rselm.core.command import Command
+from rselm.core.command import Command, Dialog, Section
 from rselm.core.options.mapping import (
     AdaptOptions,
     ColourOptions,
@@ -44,6 +44,13 @@ _MAPPING = (MapOptions, *_REPORT, ColourOptions)
 _CLASSIFIED = (ClassifiedOptions, LegendOptions)
 _RUNNING = (ThreadOptions, WriteOptions)
 _MAP = ("MAP", "The map to write; reports are named after it.  [default: <scene>_classified.tif]")
+_REPORTS = ("report_html", "report_json")
+_REPORTS_WITH_MATRIX = (*_REPORTS, "confusion_csv")
+_ACCURACY = ("overall_accuracy", "kappa")
+_ABOUT_BEST = (
+    "<b>Make the most accurate map</b> also learns from each pixel's surroundings. It chooses its "
+    "own method and neighbourhood, so leave those at their defaults."
+)
 
 _ROWS = (
     Command(
@@ -56,6 +63,22 @@ _ROWS = (
         "product, a STAC item, or a URL. With --combine, it is several of them. LABELS is a vector "
         "file of polygons, lines or points, a CSV or a raster.",
         _MAP,
+        section=Section.MAKE,
+        common=("field", "combine", "mask", "crop", "best", "confidence", "review"),
+        examples=(
+            "rselm classify scene.tif labels.shp -o map.tif",
+            "rselm classify may.tar july.tar labels.gpkg --combine dates --best",
+        ),
+        dialog=Dialog(
+            "Classify",
+            "Map",
+            ("map", *_REPORTS_WITH_MATRIX),
+            _ACCURACY,
+            (
+                "The report is written beside the map, and linked in the Results Viewer.",
+                _ABOUT_BEST,
+            ),
+        ),
     ),
     Command(
         "train",
@@ -66,6 +89,19 @@ _ROWS = (
         "pooled. With --combine, the last argument is the labels and the others are scenes.",
         ("MODEL", "The model to write.  [default: <scene>_model.rselm]"),
         usage="SCENE LABELS [SCENE LABELS]...",
+        section=Section.MAKE,
+        common=(
+            "field",
+            "combine",
+            "best",
+        ),
+        examples=(
+            "rselm train scene.tif labels.shp -o model.rselm",
+            "rselm train may.tar may.gpkg june.tar june.gpkg -o model.rselm",
+        ),
+        dialog=Dialog(
+            "Train", "Model", ("model", *_REPORTS_WITH_MATRIX), _ACCURACY, (_ABOUT_BEST,)
+        ),
     ),
     Command(
         "predict",
@@ -82,6 +118,18 @@ _ROWS = (
         "Map a scene with a saved model.",
         "Map SCENE with MODEL. Bands are matched by role, such as red, across sensors.",
         _MAP,
+        section=Section.MAKE,
+        common=("combine", "mask", "crop", "adapt", "confidence"),
+        examples=("rselm predict model.rselm july.tar --adapt -o july.tif",),
+        dialog=Dialog(
+            "Predict",
+            "Map",
+            ("map", *_REPORTS_WITH_MATRIX),
+            advice=(
+                "<b>Model</b> comes from Train, or is saved by Classify or Regress. Bands are "
+                "matched across sensors.",
+            ),
+        ),
     ),
     Command(
         "regress",
@@ -102,6 +150,16 @@ _ROWS = (
         "errors.\n\nSCENE is as in classify. PLOTS is a vector file of points or polygons, a "
         "table, or a raster on any grid.",
         ("MAP", "The map to write; reports are named after it.  [default: <scene>_values.tif]"),
+        section=Section.MAKE,
+        common=("field", "combine", "mask", "crop", "interval", "save_model"),
+        examples=("rselm regress scene.tif plots.csv --field biomass --interval",),
+        dialog=Dialog(
+            "Regress (map a quantity)",
+            "Map of values",
+            ("map", *_REPORTS),
+            ("rmse", "r2"),
+            ("Read the report first. It says so if the model has no skill.",),
+        ),
     ),
     Command(
         "composite",
@@ -112,6 +170,18 @@ _ROWS = (
         "layers. QGIS shows it in true colour.",
         ("RASTER", "The GeoTIFF to write.  [default: <scene>_composite.tif]"),
         usage="SCENE...",
+        section=Section.PREPARE,
+        common=("combine", "mask", "crop", "clouds", "index", "rgb"),
+        examples=(
+            'rselm composite "scenes/*.tar" --combine median -o clear.tif',
+            "rselm composite a.tar b.tar --combine mosaic --mask area.gpkg --crop",
+        ),
+        dialog=Dialog(
+            "Composite",
+            "Composite",
+            ("composite",),
+            advice=("The result is itself a scene, for Classify or Regress.",),
+        ),
     ),
     Command(
         "assess",
@@ -120,6 +190,21 @@ _ROWS = (
         "Measure the accuracy and areas of any classified raster.",
         "Measure MAP against REFERENCE: points, polygons, or a raster on any grid.",
         ("NAME", "What to name the reports after.  [default: <map>_assessment]"),
+        section=Section.CHECK,
+        common=("field", "design"),
+        examples=("rselm assess map.tif points.gpkg --design stratified",),
+        dialog=Dialog(
+            "Assess",
+            "Assessment",
+            _REPORTS_WITH_MATRIX,
+            _ACCURACY,
+            (
+                "Choose the design <b>stratified</b> if the reference is a random sample by map "
+                "class, such as one from Validation points. Areas are then adjusted for the map's "
+                "errors.",
+                "The report's name ends in .report.html.",
+            ),
+        ),
     ),
     Command(
         "points",
@@ -128,6 +213,19 @@ _ROWS = (
         "Draw a stratified random validation sample.",
         "Draw random points in each class of MAP, to label in QGIS and give to assess.",
         ("POINTS", "The GeoPackage to write.  [default: <map>_points.gpkg]"),
+        section=Section.CHECK,
+        common=("size", "standard_error", "min_per_class"),
+        examples=("rselm points map.tif --size 300 -o points.gpkg",),
+        dialog=Dialog(
+            "Validation points",
+            "Validation points",
+            ("points",),
+            advice=(
+                "Fill in each point's <b>class</b> from its drop-down list, then run Assess with "
+                "the design <b>stratified</b>. The map's own class is hidden, so that it cannot "
+                "bias you.",
+            ),
+        ),
     ),
     Command(
         "clean",
@@ -137,6 +235,18 @@ _ROWS = (
         "Give MAP a minimum mapping unit with --min-area, or broader classes with --merge. MAP is "
         "any classified raster.",
         ("MAP", "The map to write.  [default: <map>_clean.tif]"),
+        section=Section.USE,
+        common=("min_area", "merge"),
+        examples=('rselm clean map.tif --min-area 1 --merge "Wet meadow=Grass"',),
+        dialog=Dialog(
+            "Clean a map",
+            "Cleaned map",
+            ("map",),
+            advice=(
+                "Each smaller patch takes the class with which it shares its longest border. "
+                "Classes are merged first.",
+            ),
+        ),
     ),
     Command(
         "polygons",
@@ -146,15 +256,33 @@ _ROWS = (
         "Write each patch of MAP as a polygon with its code, class and hectares, styled for QGIS. "
         "Clean a speckled map first.",
         ("FILE", "The GeoPackage or shapefile to write.  [default: <map>_polygons.gpkg]"),
+        section=Section.USE,
+        common=("simplify",),
+        examples=("rselm polygons map_clean.tif --simplify 30 -o cover.gpkg",),
+        dialog=Dialog(
+            "Polygons",
+            "Polygons",
+            ("polygons",),
+            advice=("Each patch gets its code, class and hectares. Clean a speckled map first.",),
+        ),
     ),
     Command(
         "areas",
         ("map",),
         (ZoneOptions, *_CLASSIFIED, *_RUNNING),
-        "Tabulate hectares by class and zone, or a quantity's mean and total.",
+        "Tabulate hectares by class and zone, or a quantity's total.",
         "Write the hectares of each class of MAP, in all or within each of --zones. For a map "
         "of values, write their mean and total.",
         ("TABLE", "The CSV to write.  [default: <map>_areas.csv]"),
+        section=Section.USE,
+        common=("zones", "zone_field"),
+        examples=("rselm areas map.tif --zones districts.shp --zone-field name",),
+        dialog=Dialog(
+            "Areas by zone",
+            "Areas",
+            ("areas",),
+            advice=("Without <b>Zones</b>, the table is for the whole map.",),
+        ),
     ),
     Command(
         "change",
@@ -164,6 +292,19 @@ _ROWS = (
         "Write a map of the transitions from BEFORE to AFTER, with a report. Classes are matched "
         "by name, and AFTER is read on the grid of BEFORE.",
         ("MAP", "The map to write; reports are named after it.  [default: <after>_change.tif]"),
+        section=Section.USE,
+        common=("min_area", "min_confidence", "merge"),
+        examples=("rselm change 2015.tif 2025.tif --min-area 1 -o change.tif",),
+        dialog=Dialog(
+            "Change between two maps",
+            "Change",
+            ("map", "transitions_csv", *_REPORTS),
+            advice=(
+                "Classes are matched by name. The errors of both maps show up as change, so "
+                "estimate its area with Validation points and Assess.",
+                "<b>Least confidence</b> needs the confidence raster beside each map.",
+            ),
+        ),
     ),
     Command(
         "plot",
@@ -174,6 +315,21 @@ _ROWS = (
         "its confusion matrix.",
         ("FIGURE", "The .png, .svg or .pdf to write.  [default: <map>_figure.png]"),
         usage="MAP | REPORT.json",
+        section=Section.USE,
+        common=("title", "width", "dpi"),
+        examples=(
+            'rselm plot map.tif --title "Land cover, 2025" -o map.pdf',
+            "rselm plot map.report.json -o matrix.png",
+        ),
+        dialog=Dialog(
+            "Figure for print",
+            "Figure",
+            ("figure",),
+            advice=(
+                "A map gets a legend, a scale bar, a north arrow and coordinates. They show the "
+                "colours stored with the map, and not the layer's style.",
+            ),
+        ),
     ),
     Command(
         "batch",
@@ -196,6 +352,12 @@ _ROWS = (
         ("FOLDER", "The folder for the summary and the maps.  [default: rselm_batch]"),
         usage="JOBS",
         is_job=False,
+        section=Section.AUTOMATE,
+        common=("model",),
+        examples=(
+            "rselm batch jobs.csv -o maps",
+            'rselm batch "scenes/*.tar" --model model.rselm -o maps',
+        ),
     ),
     Command(
         "info",
@@ -207,6 +369,13 @@ _ROWS = (
         None,
         usage="SCENE [LABELS] | MODEL",
         is_job=False,
+        section=Section.PREPARE,
+        common=("field", "combine"),
+        examples=("rselm info scene.tif labels.shp", "rselm info model.rselm"),
+        dialog=Dialog(
+            "Inspect a scene, labels or a model",
+            advice=("The answer is in the log. For a model, choose its file in place of a scene.",),
+        ),
     ),
 )
 COMMANDS = {command.name: command for command in _ROWS}

@@ -5,11 +5,12 @@ import difflib
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import Enum
 from functools import wraps
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
-from rselm.core.options import flag_of
+from rselm.core.options import Topic, flag_of
 from rselm.core.options.running import ClusterOptions, ThreadOptions, WriteOptions
 from rselm.core.options.scenes import AreaOptions
 from rselm.errors import OptionError
@@ -25,9 +26,30 @@ LATER_OPTIONS = {
 }
 
 
+class Section(Enum):
+    """The headings of ``rselm --help``, in their order, and the groups of QGIS's toolbox."""
+
+    MAKE = "Make a map"
+    PREPARE = "Prepare the inputs"
+    CHECK = "Check a map"
+    USE = "Work with maps"
+    AUTOMATE = "Batches and QGIS"
+
+
+@dataclass(frozen=True)
+class Dialog:
+    """What QGIS needs to know of a command, besides its arguments and options."""
+
+    title: str
+    output: str = ""  # The label of the main output.
+    writes: tuple[str, ...] = ()  # The keys that its ``outputs`` always have, the main one first.
+    metrics: tuple[str, ...] = ()  # The figures of its first method that a QGIS model can use.
+    advice: tuple[str, ...] = ()  # Paragraphs of HTML for the dialog's help.
+
+
 @dataclass(frozen=True)
 class Command:
-    """A row of the command table. The command line and job files are both built from it."""
+    """A row of the command table. The command line, job files and QGIS are all built from it."""
 
     name: str
     arguments: tuple[str, ...]  # The function's arguments before ``output``.
@@ -37,6 +59,10 @@ class Command:
     output: tuple[str, str] | None  # The name and the help of the value of -o.
     usage: str = ""  # The arguments as --help shows them, if that is not just their names.
     is_job: bool = True  # Whether a job file can run it.
+    section: Section = Section.USE
+    common: tuple[str, ...] = ()  # The options that come first. In QGIS, the others are advanced.
+    examples: tuple[str, ...] = ()  # Each must run in bash, cmd.exe and PowerShell alike.
+    dialog: Dialog | None = None  # Without one, QGIS does not offer the command.
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -45,6 +71,14 @@ class Command:
     @property
     def fields(self) -> dict[str, dataclasses.Field[Any]]:
         return {field.name: field for group in self.groups for field in dataclasses.fields(group)}
+
+    def rare_options(self, topic: Topic) -> list[str]:
+        """The names of this topic's options, less the common ones."""
+        return [
+            name
+            for name, field in self.fields.items()
+            if field.metadata["topic"] is topic and name not in self.common
+        ]
 
     def destination(self, output: Any, arguments: Mapping[str, Any], options: "Options") -> Any:
         """The files that the command would write. A batch checks them before it runs any job."""

@@ -8,12 +8,26 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from rselm.core import limits
 
 Parser = Callable[[Any], Any]
 Fill = float | tuple[float, ...] | str  # The value of --nodata. The only text is "none".
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A parser that says what it takes, so that a dialog can offer a list or a number box."""
+
+    parse: Parser
+    kind: str
+    choices: tuple[str, ...] = ()
+    limits: tuple[float, ...] = ()
+
+    def __call__(self, value: Any) -> Any:
+        return self.parse(value)
 
 
 def _number(value: Any) -> float:
@@ -32,7 +46,7 @@ def real(low: float, high: float) -> Parser:
             raise ValueError(f"from {low:g} to {high:g}")
         return number
 
-    return parse
+    return Typed(parse, "real", limits=(low, high))
 
 
 def whole(low: int, high: int) -> Parser:
@@ -43,14 +57,17 @@ def whole(low: int, high: int) -> Parser:
             raise ValueError(f"a whole number from {low:,} to the limit of {high:,}")
         return int(number)
 
-    return parse
+    return Typed(parse, "whole", limits=(low, high))
 
 
-def window(value: Any) -> int:
+def _window(value: Any) -> int:
     size = whole(0, limits.NEIGHBOURHOOD)(value) or 1
     if size % 2 == 0:
         raise ValueError("odd, such as 3 or 5, so that the window has a centre")
     return size
+
+
+window = Typed(_window, "whole", limits=(1, limits.NEIGHBOURHOOD))
 
 
 def choice(*allowed: str) -> Parser:
@@ -61,7 +78,7 @@ def choice(*allowed: str) -> Parser:
             raise ValueError(f"one of {', '.join(allowed)}")
         return spellings[text]
 
-    return parse
+    return Typed(parse, "choice", allowed)
 
 
 def texts(value: Any) -> tuple[str, ...]:
@@ -100,7 +117,7 @@ def choices(*allowed: str) -> Parser:
         names = (name for item in texts(value) for name in re.split(r"(?<!\b[aA])\s+", item))
         return tuple(dict.fromkeys(map(choice(*allowed), names)))
 
-    return parse
+    return Typed(parse, "choices", allowed)
 
 
 def names(value: Any) -> tuple[str, ...]:
@@ -141,7 +158,7 @@ def names_or_estimators(kind: str, *allowed: str) -> Parser:
                 raise ValueError(f"{', '.join(allowed)} or a scikit-learn {kind}")
         return tuple(found)
 
-    return parse
+    return Typed(parse, "choices", allowed)
 
 
 def switch(value: Any) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rselm.core import parsers
 from rselm.core.methods import METHODS
-from rselm.core.options import option
+from rselm.core.options import Topic, option
 from rselm.core.options.training import BEST
 
 PRIORS = ("equal", "labels", "scene")
@@ -13,7 +13,12 @@ PRIORS = ("equal", "labels", "scene")
 @dataclass(frozen=True)
 class IntervalOptions:
     interval: bool = option(
-        False, parsers.switch, "", "Also write the lower and upper 90% bounds of a map of values."
+        False,
+        parsers.switch,
+        "",
+        "Also write the lower and upper 90% bounds of a map of values.",
+        Topic.OUTPUTS,
+        "Also write the 90% bounds of the values",
     )
 
 
@@ -24,44 +29,83 @@ class MapOptions:
         parsers.choice(*PRIORS),
         "HOW",
         "How common each class is: equal (the default), as in the labels, or as in the scene.",
+        Topic.MAPPING,
+        "How common each class is",
     )
     confidence: bool = option(
-        False, parsers.switch, "", "Also write the probability of each pixel's class."
+        False,
+        parsers.switch,
+        "",
+        "Also write the probability of each pixel's class.",
+        Topic.OUTPUTS,
+        "Also write a confidence raster",
     )
     probabilities: bool = option(
-        False, parsers.switch, "", "Also write the probability of every class, one band each."
+        False,
+        parsers.switch,
+        "",
+        "Also write the probability of every class, one band each.",
+        Topic.OUTPUTS,
+        "Also write each class's probability",
     )
 
 
 @dataclass(frozen=True)
 class SaveOptions:
-    save_model: str | None = option(None, parsers.path, "FILE", "Also save the model, for predict.")
+    save_model: str | None = option(
+        None,
+        parsers.path,
+        "FILE",
+        "Also save the model, for predict.",
+        Topic.OUTPUTS,
+        "Also save the model, for Predict",
+        kind="saved",
+    )
 
 
 @dataclass(frozen=True)
 class ReviewOptions:
     review: bool = option(
-        False, parsers.switch, "", "Also write a GeoPackage of suspect labels and places to label."
+        False,
+        parsers.switch,
+        "",
+        "Also write a GeoPackage of suspect labels and places to label.",
+        Topic.OUTPUTS,
+        "Also find suspect labels, and places to label next",
     )
 
 
 @dataclass(frozen=True)
 class SampleTableOptions:
     save_samples: str | None = option(
-        None, parsers.path, "FILE", "Also write the training table, with its features, as CSV."
+        None,
+        parsers.path,
+        "FILE",
+        "Also write the training table, with its features, as CSV.",
+        Topic.OUTPUTS,
+        "Also write the training table",
+        kind="saved",
     )
 
 
 @dataclass(frozen=True)
 class LegendOptions:
     legend: str | None = option(
-        None, parsers.path, "FILE", "Your codes, names and colours: a CSV, a QGIS style or a map."
+        None,
+        parsers.path,
+        "FILE",
+        "Your codes, names and colours: a CSV, a QGIS style or a map.",
+        Topic.CLASSES,
+        "Legend (a CSV, a QGIS style or a map)",
+        kind="file",
     )
 
 
 @dataclass(frozen=True)
 class TitleOptions:
-    title: str | None = option(None, str, "TEXT", "The title of the report or figure.")
+    title: str | None = option(
+        None, str, "TEXT", "The title of the report or figure.", Topic.OUTPUTS, "Title"
+    )
 
 
 @dataclass(frozen=True)
@@ -71,6 +115,8 @@ class ColourOptions:
         parsers.three_bands,
         "LIST",
         "The bands to show as red, green and blue, such as nir,red,green.",
+        Topic.OUTPUTS,
+        "Bands to show in colour, such as nir,red,green",
     )
 
 
@@ -81,15 +127,27 @@ class PredictOptions:
         parsers.choices(*METHODS, BEST),
         "NAME",
         "Map only this method of those in the model.",
+        Topic.MAPPING,
+        "Only these methods of the model",
         repeats=True,
     )
     smooth: int | None = option(
-        None, parsers.window, "N", "Smooth over N x N instead of as trained."
+        None,
+        parsers.window,
+        "N",
+        "Smooth over N x N instead of as trained.",
+        Topic.MAPPING,
+        "Smooth over N x N (as trained if not set)",
     )
 
 
 @dataclass(frozen=True)
 class AdaptOptions:
     adapt: bool = option(
-        False, parsers.switch, "", "Match the bands of another date to the training scene's."
+        False,
+        parsers.switch,
+        "",
+        "Match the bands of another date to the training scene's.",
+        Topic.BANDS,
+        "Match another date's bands to the training scene",
     )

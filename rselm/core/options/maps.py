@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rselm.core import limits, parsers
-from rselm.core.options import option
+from rselm.core.options import Topic, option
 from rselm.errors import OptionError
 
 
@@ -15,6 +15,8 @@ class ClassifiedOptions:
         parsers.nodata,
         "VALUE",
         "The map's value for unclassified pixels, or none. Repeat it for several.",
+        Topic.CLASSES,
+        "Nodata values, such as 0 or 0;255, or 'none'",
         repeats=True,
     )
 
@@ -26,6 +28,8 @@ class MergeOptions:
         parsers.merges,
         "RULE",
         'Merge or rename classes, as in "Floodplain=Water" or "Oak,Pine=Forest". Repeatable.',
+        Topic.CLASSES,
+        "Merge classes, as in Oak,Pine=Forest;Marsh=Water",
         repeats=True,
     )
 
@@ -33,20 +37,32 @@ class MergeOptions:
 @dataclass(frozen=True)
 class CleanOptions:
     min_area: float | None = option(
-        None, parsers.real(0, 1e9), "HA", "Patches of fewer hectares join their neighbours."
+        None,
+        parsers.real(0, 1e9),
+        "HA",
+        "Patches of fewer hectares join their neighbours.",
+        Topic.MAPPING,
+        "Smallest patch, in hectares",
     )
 
 
 @dataclass(frozen=True)
 class ChangeOptions:
     min_area: float | None = option(
-        None, parsers.real(0, 1e9), "HA", "Patches of change of fewer hectares count as unchanged."
+        None,
+        parsers.real(0, 1e9),
+        "HA",
+        "Patches of change of fewer hectares count as unchanged.",
+        Topic.MAPPING,
+        "Smallest patch of change, in hectares",
     )
     min_confidence: float | None = option(
         None,
         parsers.real(0, 1),
         "NUMBER",
         "Leave change out where a map's confidence raster is below this, from 0 to 1.",
+        Topic.MAPPING,
+        "Least confidence of both maps (0 to 1)",
     )
 
 
@@ -57,18 +73,41 @@ class PolygonOptions:
         parsers.real(0, 1e7),
         "METRES",
         "Smooth away corners of about this size; try the pixel size.",
+        Topic.MAPPING,
+        "Smooth the outlines, in metres (try the pixel size)",
     )
 
 
 @dataclass(frozen=True)
 class ZoneOptions:
     zones: Any = option(
-        None, parsers.path_or_features, "FILE", "Give the areas within each of these polygons."
+        None,
+        parsers.path_or_features,
+        "FILE",
+        "Give the areas within each of these polygons.",
+        Topic.ZONES,
+        "Zones",
+        kind="polygons",
     )
-    zone_field: str | None = option(None, str, "NAME", "The field that names the zones.")
-    zone_layer: str | None = option(None, str, "NAME", "The layer that holds the zones.")
+    zone_field: str | None = option(
+        None,
+        str,
+        "NAME",
+        "The field that names the zones.",
+        Topic.ZONES,
+        "Field that names the zones",
+        kind="field",
+        of="zones",
+    )
+    zone_layer: str | None = option(
+        None, str, "NAME", "The layer that holds the zones.", Topic.ZONES, kind="layer", of="zones"
+    )
     encoding: str | None = option(
-        None, parsers.encoding, "NAME", "The text encoding of a shapefile with no .cpg."
+        None,
+        parsers.encoding,
+        "NAME",
+        "The text encoding of a shapefile with no .cpg.",
+        Topic.ZONES,
     )
 
     def __post_init__(self) -> None:
@@ -78,9 +117,25 @@ class ZoneOptions:
 
 @dataclass(frozen=True)
 class FigureOptions:
-    width: float = option(17.0, parsers.real(6, 120), "CM", "The figure's width in centimetres.")
-    dpi: int = option(300, parsers.whole(50, 1200), "N", "Dots per inch.")
-    field: str | None = option(None, str, "NAME", "The band to draw, of a map of several values.")
+    width: float = option(
+        17.0,
+        parsers.real(6, 120),
+        "CM",
+        "The figure's width in centimetres.",
+        Topic.OUTPUTS,
+        "Width, in centimetres",
+    )
+    dpi: int = option(
+        300, parsers.whole(50, 1200), "N", "Dots per inch.", Topic.OUTPUTS, "Dots per inch"
+    )
+    field: str | None = option(
+        None,
+        str,
+        "NAME",
+        "The band to draw, of a map of several values.",
+        Topic.OUTPUTS,
+        "Band to draw, of a map of several values",
+    )
 
 
 @dataclass(frozen=True)
@@ -90,24 +145,45 @@ class AssessOptions:
         parsers.choice("unknown", "stratified"),
         "NAME",
         "'stratified' if the reference is a random sample by map class: adds adjusted areas.",
+        Topic.VALIDATION,
+        "Sampling design",
     )
 
 
 @dataclass(frozen=True)
 class SampleOptions:
     standard_error: float = option(
-        0.015, parsers.real(0.0005, 0.5), "NUMBER", "The target standard error of overall accuracy."
+        0.015,
+        parsers.real(0.0005, 0.5),
+        "NUMBER",
+        "The target standard error of overall accuracy.",
+        Topic.SAMPLE,
+        "Target standard error",
     )
     expected_accuracy: float = option(
         0.8,
         parsers.real(0.01, 0.99),
         "NUMBER",
         "A guess at the map's accuracy, for the sample's size.",
+        Topic.SAMPLE,
+        "Expected accuracy",
     )
     size: int | None = option(
-        None, parsers.whole(1, limits.VALIDATION_POINTS), "N", "Draw N points, whatever the target."
+        None,
+        parsers.whole(1, limits.VALIDATION_POINTS),
+        "N",
+        "Draw N points, whatever the target.",
+        Topic.SAMPLE,
+        "Points (from the target if not set)",
     )
     min_per_class: int = option(
-        50, parsers.whole(2, limits.VALIDATION_POINTS), "N", "The fewest points in a class."
+        50,
+        parsers.whole(2, limits.VALIDATION_POINTS),
+        "N",
+        "The fewest points in a class.",
+        Topic.SAMPLE,
+        "Minimum points per class",
     )
-    seed: int = option(0, parsers.whole(0, 2**32 - 1), "N", "Seeds the draw.")
+    seed: int = option(
+        0, parsers.whole(0, 2**32 - 1), "N", "Seeds the draw.", Topic.SAMPLE, "Random seed"
+    )

@@ -4,13 +4,17 @@ import os
 from dataclasses import dataclass
 
 from rselm.core import parsers
-from rselm.core.options import option
+from rselm.core.options import Topic, option
 
 
 @dataclass(frozen=True)
 class BatchOptions:
     model: str | None = option(
-        None, parsers.path, "FILE", "Apply this model to each scene that names no labels or model."
+        None,
+        parsers.path,
+        "FILE",
+        "Apply this model to each scene that names no labels or model.",
+        Topic.MAPPING,
     )
 
 
@@ -21,12 +25,21 @@ class ClusterOptions:
         parsers.address,
         "ADDRESS",
         "Run on this Dask scheduler, such as tcp://127.0.0.1:8786.",
+        Topic.RUNNING,
+        "Address of a Dask scheduler",
     )
 
 
 @dataclass(frozen=True)
 class ThreadOptions:
-    jobs: int | None = option(None, parsers.whole(1, 1024), "N", "Threads; by default one a core.")
+    jobs: int | None = option(
+        None,
+        parsers.whole(1, 1024),
+        "N",
+        "Threads; by default one a core.",
+        Topic.RUNNING,
+        "Threads (one per core if not set)",
+    )
 
     @property
     def threads(self) -> int:
@@ -36,4 +49,6 @@ class ThreadOptions:
 
 @dataclass(frozen=True)
 class WriteOptions:
-    overwrite: bool = option(False, parsers.switch, "", "Replace outputs that exist.")
+    overwrite: bool = option(
+        False, parsers.switch, "", "Replace outputs that exist.", Topic.RUNNING
+    )

@@ -1,0 +1,58 @@
+"""--help is laid out from the table of commands, and its examples are real command lines."""
+
+import re
+import shlex
+
+import pytest
+from click.testing import CliRunner
+
+from rselm.cli import command_line
+from rselm.cli.arguments import positional_arguments
+from rselm.commands import COMMANDS
+from rselm.core.command import Options
+from rselm.core.options import flag_of
+from rselm.core.shell import quoted
+
+each_command = pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
+
+
+def sections(*words):
+    """The terms that --help lists under each heading."""
+    text = CliRunner().invoke(command_line, [*words, "--help"]).output
+    found = re.findall(r"^(\w.*):\n((?:  .*\n)+)", text, re.MULTILINE)
+    term = re.compile(r"^  (?:-\w, )?(\S+)", re.MULTILINE)
+    return {heading: term.findall(body) for heading, body in found}
+
+
+def test_each_command_is_listed_once_and_classify_first():
+    listed = sections()
+    assert listed.pop("Options") == ["--version", "--help"]
+    assert next(iter(listed.items())) == ("Make a map", ["classify", "train", "predict", "regress"])
+    assert sorted(name for own in listed.values() for name in own) == sorted([*COMMANDS, "qgis"])
+
+
+@each_command
+def test_examples_come_first_then_the_common_options_and_each_option_once(command):
+    examples, common, *topics = sections(command.name).values()
+    assert examples == ["rselm"] * len(command.examples) != []
+    assert common == ["--output"] * bool(command.output) + [*map(flag_of, command.common)]
+    rare = [flag_of(name) for name in command.fields if name not in command.common]
+    listed = [flag for flags in topics for flag in flags]
+    assert sorted(listed) == sorted([*rare, "--quiet", "--json", "--help"])
+
+
+@each_command
+def test_the_examples_parse_and_are_spelt_alike_in_every_shell(command):
+    for example in command.examples:
+        program, name, *words = shlex.split(example)
+        assert (program, name) == ("rselm", command.name)
+        for windows in (False, True):
+            assert " ".join(quoted(word, windows) for word in [program, name, *words]) == example
+        given = command_line.commands[name].make_context(name, words).params
+        options = {key: value for key, value in command.options_among(given).items() if value}
+        arguments = positional_arguments(command, given["words"], "combine" in options)
+        checked = Options(command, options)
+        if command.is_job:  # This refuses an output with the wrong ending.
+            named = dict(zip(command.arguments, arguments, strict=True))
+            written = command.destination(given["output"], named, checked).main
+            assert given["output"] in (None, written.name)

@@ -1,5 +1,6 @@
 """Compile loops with numba, and fall back on NumPy where that is not possible."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -16,8 +17,6 @@ def compile_loop(loop: Callable[..., None]) -> Callable[..., None]:
     """Compile a loop that releases the GIL, and cache the machine code on disk."""
     import numba
 
-    if numba.config.DISABLE_JIT:
-        raise RuntimeError("NUMBA_DISABLE_JIT is set")
     dispatcher = numba.njit(nogil=True, error_model="numpy")(loop)
     with suppress(RuntimeError):  # If no folder is writable, every run compiles the loop.
         dispatcher.enable_caching()
@@ -35,11 +34,13 @@ def unrolled(count: int) -> tuple[int, ...]:
 def compiled_or_numpy(compiled: Callable[[], Outcome], numpy: Callable[[], Outcome]) -> Outcome:
     """Call ``compiled``. If that fails, call ``numpy``, now and from then on."""
     global failure
+    if os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("0", ""):
+        failure = "NUMBA_DISABLE_JIT is set"
     if not failure:
         try:
             return compiled()
         except MemoryError:
             raise
-        except Exception as error:  # noqa: BLE001 (A change in numba can raise any error.)
+        except Exception as error:  # noqa: BLE001 (A change in numba or llvmlite can raise any error.)
             failure = str(error).strip().partition("\n")[0] or type(error).__name__
     return numpy()

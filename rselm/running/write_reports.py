@@ -36,7 +36,7 @@ def new_regression(
 def _run_fields(run: Run, arguments: list[Any], destination: Destination) -> dict[str, Any]:
     if jit.failure:
         run.remarks.warn(
-            f"numba could not compile rselm's loops ({jit.failure}), so this run used NumPy, which "
+            f"rselm's loops could not be compiled ({jit.failure}), so this run used NumPy, which "
             "is slower."
         )
     return {

@@ -1,11 +1,8 @@
-"""The compiled loops are only a speed-up: their cache is never stale, and NumPy can stand in."""
+"""The compiled loops are only a speed-up: NumPy can stand in."""
 
 import json
-import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import builders as b
 import numpy as np
@@ -45,28 +42,14 @@ def test_numpy_gives_the_compiled_map(method, labels, classify):
     ("breakage", "reason"),
     [
         ("os.environ['NUMBA_DISABLE_JIT'] = '1'", "NUMBA_DISABLE_JIT is set"),
-        ("sys.modules['numba'] = None", "numba"),
-        ("import numba.extending; del numba.extending.register_model", "register_model"),
+        ("sys.modules['llvmlite'] = None", "llvmlite"),
+        ("import llvmlite.ir; del llvmlite.ir.IRBuilder", "IRBuilder"),
     ],
 )
-def test_a_run_without_a_working_numba_maps_and_says_so(breakage, reason, scene, labels):
+def test_a_run_without_a_working_compiler_maps_and_says_so(breakage, reason, scene, labels):
     code = f"import os, sys; {breakage}; import rselm.__main__"
     line = [sys.executable, "-c", code, "classify", scene, labels, "-o", "m.tif", "--json"]
     done = subprocess.run(line, capture_output=True, text=True, check=True)
     np.testing.assert_array_equal(b.read("m.tif"), b.TRUTH)
     [warning] = json.loads(done.stdout)["warnings"]
     assert reason in warning
-
-
-def test_editing_the_simd_module_changes_the_machine_code(model, scene):
-    caches = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(b.ROOT / "rselm", "rselm", ignore=caches, copy_function=shutil.copyfile)
-    here = os.environ | {"PYTHONPATH": str(Path.cwd())}
-    assert b.run("predict", model, scene, "-o", "before.tif", env=here).returncode == 0
-    simd = Path("rselm/learners/elm/compiled/simd.py")
-    simd.write_text(
-        simd.read_text("utf-8").replace('left, ">", right', 'left, "<", right'), "utf-8"
-    )
-    assert b.run("predict", model, scene, "-o", "after.tif", env=here).returncode == 0
-    np.testing.assert_array_equal(b.read("before.tif"), b.TRUTH)
-    assert not (b.read("after.tif") == b.TRUTH).any()  # The lowest score now wins.

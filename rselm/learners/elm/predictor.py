@@ -1,6 +1,6 @@
-"""A trained network as a predictor: compiled where numba works, and in NumPy otherwise."""
+"""A trained network as a predictor: compiled where LLVM works, and in NumPy otherwise."""
 
-import threading
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,10 @@ from rselm.core.jit import compiled_or_numpy
 from rselm.learners.elm.network import DeepNetwork, Network
 from rselm.learners.interface import Predictor, highest
 
-_compiling = threading.Lock()
-
 
 class NetworkPredictor(Predictor):
     def __init__(self, network: Network) -> None:
         self.network = network
-        self._compiled_network: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leave the compiled code out of a pickle, since a worker may have a different CPU."""
@@ -23,24 +20,22 @@ class NetworkPredictor(Predictor):
 
     def scores(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         return compiled_or_numpy(
-            lambda: self._compiled().scores(features, valid),
+            lambda: self._compiled.scores(features, valid),
             lambda: self._numpy_scores(features, valid),
         )
 
     def winners(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         return compiled_or_numpy(
-            lambda: self._compiled().winners(features, valid),
+            lambda: self._compiled.winners(features, valid),
             lambda: highest(self._numpy_scores(features, valid), valid),
         )
 
+    @cached_property
     def _compiled(self) -> Any:
-        with _compiling:
-            if self._compiled_network is None:
-                # This module uses numba's internals. Imported here, a failure falls back to NumPy.
-                from rselm.learners.elm.compiled.network import CompiledNetwork
+        # This needs llvmlite. Imported here, a failure falls back to NumPy.
+        from rselm.learners.elm.compiled.network import CompiledNetwork
 
-                self._compiled_network = CompiledNetwork(self.network)
-        return self._compiled_network
+        return CompiledNetwork(self.network)
 
     def _numpy_scores(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         network = self.network.for_mapping()

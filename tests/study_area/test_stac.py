@@ -9,7 +9,6 @@ from types import SimpleNamespace
 
 import builders as b
 import numpy as np
-import planetary_computer
 import pystac
 import pytest
 
@@ -70,7 +69,9 @@ def server(monkeypatch):
 @pytest.fixture
 def signed(server, monkeypatch):
     """The folder's URL at which the server acts as Planetary Computer's storage."""
-    port, sas = server[server.rindex(":") :], planetary_computer.sas
+    why = "planetary-computer needs pydantic, which Wine 8 cannot load"
+    sas = pytest.importorskip("planetary_computer.sas", reason=why, exc_type=ImportError)
+    port = server[server.rindex(":") :]
     monkeypatch.setattr(signing, "STORAGE_DOMAIN", port)
     monkeypatch.setattr(sas, "BLOB_STORAGE_DOMAIN", port)
     monkeypatch.setattr(sas, "TOKEN_CACHE", {})

@@ -38,6 +38,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing makes many objects and little garbage; collecting less saves a tenth of a second.
     gc.set_threshold(1_000_000)
+    # Once glibc has freed a block this large, it reuses the memory of smaller ones. Otherwise it
+    # would return each window's arrays to the system, and get new pages for the next.
+    bytes(16 << 20)
     # SIGTERM then removes unfinished files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

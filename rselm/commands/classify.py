@@ -212,7 +212,7 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
 
 
 def _classify(run: Run, scene: SceneLike, labels: FeaturesLike, output: PathLike | None) -> Result:
-    inputs = open_inputs(run, [(scene, labels)])
+    inputs = open_inputs(run, [(scene, labels)], will_map=True)
     colour_bands(run, inputs.scenes[0])
     destination = destination_of(output, {"scene": scene}, run.options)
     if review := destination.named.get("review"):
@@ -232,7 +232,7 @@ def _classify(run: Run, scene: SceneLike, labels: FeaturesLike, output: PathLike
             write_samples(stage(destination.named["samples"]), truth, trained.plan)
         sinks = [LabelSuggestions(opened, model.target, trained.methods[0].name)] if review else []
         with mapped_scene(
-            run.part(0.3, 0.97), opened, model, destination, stage, more_sinks=sinks
+            run.part(0.3, 0.97), inputs.to_map, model, destination, stage, more_sinks=sinks
         ) as mapped:
             if review:
                 write_review(review, stage, truth, trained, sinks[0], run.remarks)

@@ -20,6 +20,7 @@ from rselm.labels.opening import open_labels
 from rselm.mapping.pipeline import Pipeline, step_settings
 from rselm.maps.user_legend import read_legend
 from rselm.running.run import Run
+from rselm.scenes.read_ahead import read_ahead
 from rselm.scenes.scene import Scene
 from rselm.training.pooling import open_scenes, pool
 from rselm.training.samples import LabelSamples, Samples, read_samples
@@ -33,6 +34,7 @@ class TrainingInputs:
     scenes: list[Scene]
     labels: list[Labels]
     validation: Labels | None  # These lie on the first scene.
+    to_map: Scene  # The first scene. Its first windows may already be decoded.
 
     @property
     def files(self) -> list[str]:
@@ -56,12 +58,15 @@ class GroundTruth:
     validation: Samples | None
 
 
-def open_inputs(run: Run, pairs: Sequence[tuple[Any, Any]]) -> TrainingInputs:
+def open_inputs(
+    run: Run, pairs: Sequence[tuple[Any, Any]], will_map: bool = False
+) -> TrainingInputs:
     run.tell(0.0, "Opening the inputs")
     options, design = run.options[LabelOptions], run.options[ValidationOptions]
     user = read_legend(run.options[LegendOptions].legend, run.remarks)
     locations, labelled = map(list, zip(*pairs, strict=True))
     scenes = open_scenes(run, locations, [*labelled, design.validation])
+    to_map = read_ahead(scenes[0], run.rasters, run.pool) if will_map else scenes[0]
     labels = [
         open_labels(LabelRequest(location, options, legend=user), scene.grid, run.remarks)
         for scene, (_, location) in zip(scenes, pairs, strict=True)
@@ -81,7 +86,7 @@ def open_inputs(run: Run, pairs: Sequence[tuple[Any, Any]]) -> TrainingInputs:
             fallback_crs=options.labels_crs,
         )
         validation = open_labels(request, scenes[0].grid, run.remarks)
-    return TrainingInputs(scenes, labels, validation)
+    return TrainingInputs(scenes, labels, validation, to_map)
 
 
 def read_ground_truth(run: Run, inputs: TrainingInputs) -> GroundTruth:

@@ -96,7 +96,9 @@ def _composite(run: Run, location: SceneLike, output: PathLike | None) -> Compos
     path, style = destination.outputs.files
     with (
         destination.outputs.staging(scene.files, run.options[WriteOptions].overwrite) as stage,
-        SceneWriter(stage(path), scene.grid, scene.bands, scene.dtype, scene.date) as writer,
+        SceneWriter(
+            stage(path), scene.grid, scene.bands, scene.dtype, scene.date, run.threads
+        ) as writer,
     ):
         summary = survey_scene(run.part(0, 0.9), scene, "Writing", [SceneFile(writer), stretch])
         require_valid_pixels(summary)

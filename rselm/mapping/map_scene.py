@@ -131,12 +131,12 @@ def mapped_scene(
     paths = {name: named[map_key(at, name)] for at, name in enumerate(model.predictors)}
     with ExitStack() as stack:
         maps = {
-            name: stack.enter_context(MapWriter(stage(path), scene.grid, legend))
+            name: stack.enter_context(MapWriter(stage(path), scene.grid, legend, run.threads))
             for name, path in paths.items()
         }
         extras = {
             key: stack.enter_context(
-                RasterWriter(stage(named[key]), scene.grid, bands, "float32", np.nan)
+                RasterWriter(stage(named[key]), scene.grid, bands, "float32", np.nan, run.threads)
             )
             for key, bands in (("confidence", ["confidence"]), ("probabilities", legend.names))
             if key in named

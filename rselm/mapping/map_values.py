@@ -59,7 +59,7 @@ def mapped_fields(
         ramps["interval"] = {f"{name} {e}": own for name, own in ramps["map"].items() for e in ends}
     with ExitStack() as stack:
         writers = {
-            key: stack.enter_context(ValueWriter(stage(named[key]), scene.grid, bands))
+            key: stack.enter_context(ValueWriter(stage(named[key]), scene.grid, bands, run.threads))
             for key, bands in ramps.items()
         }
         sinks: list[Sink] = [*shared, totals, *pictures.values()]

@@ -22,6 +22,7 @@ from rselm.maps.value_raster import RAMPS_TAG, VALUES
 
 TILE = 512
 SMALLEST_OVERVIEW = 256
+COMPRESSING_THREADS = 8  # More would only wait for the one thread that writes.
 # Room for the TIFF's headers, a colour table, and what GDAL still holds in its buffers.
 SPARE_BYTES = 1 << 19
 # The type and the nodata value of a composite, by the scene's type. Any other becomes float32.
@@ -36,15 +37,21 @@ _SCENE_TYPES: dict[str, tuple[str, float]] = {
 class RasterWriter:
     """Takes windows of any shape, and hands GDAL whole tiles so that none is compressed twice."""
 
-    def __init__(self, path: Path, grid: Grid, bands: list[str], dtype: str, nodata: float) -> None:
+    def __init__(
+        self, path: Path, grid: Grid, bands: list[str], dtype: str, nodata: float, threads: int = 1
+    ) -> None:
         self._path, self._grid, self._dtype = path, grid, dtype
+        self._threads = min(threads, COMPRESSING_THREADS)
+        # Each of GDAL's threads holds a tile that is not written yet, and one more waits.
+        waiting = (self._threads + 1) * TILE**2 * np.dtype(dtype).itemsize
+        self._spare_bytes = SPARE_BYTES + (waiting if threads > 1 else 0)
         self._partial = PartialTiles(path, nodata)
         with self._writing(0):
             self._dataset = rasterio.open(
                 path, "w", driver="GTiff", width=grid.width, height=grid.height, count=len(bands),
                 dtype=dtype, nodata=nodata, crs=grid.crs, transform=grid.transform, tiled=True,
                 blockxsize=TILE, blockysize=TILE, compress="deflate", zlevel=1, interleave="band",
-                bigtiff="if_safer",
+                bigtiff="if_safer", num_threads=self._threads,
             )  # fmt: skip
         self._dataset.descriptions = bands
         self._dataset.update_tags(**{OWN_TAG: "probability"})
@@ -78,7 +85,11 @@ class RasterWriter:
         ]
         with (
             self._writing(size_of(self._path)),
-            gdal_settings(GDAL_TIFF_OVR_BLOCKSIZE=str(TILE), ZLEVEL_OVERVIEW="1"),
+            gdal_settings(
+                GDAL_TIFF_OVR_BLOCKSIZE=str(TILE),
+                ZLEVEL_OVERVIEW="1",
+                GDAL_NUM_THREADS=str(self._threads),
+            ),
         ):
             # Averaging would invent classes between two codes.
             self._dataset.build_overviews(factors, Resampling.nearest)
@@ -112,7 +123,7 @@ class RasterWriter:
 
         On a full disk, libtiff prints to standard error by itself, and GDAL can crash.
         """
-        require_room(self._path, size + SPARE_BYTES)
+        require_room(self._path, size + self._spare_bytes)
         try:
             yield
         except GDAL_ERRORS as error:
@@ -127,19 +138,27 @@ class MapWriter(RasterWriter):
     """Takes positions in the legend, and stores class codes in the smallest type that fits."""
 
     def __init__(
-        self, path: Path, grid: Grid, legend: Legend, tags: Mapping[str, str] | None = None
+        self,
+        path: Path,
+        grid: Grid,
+        legend: Legend,
+        threads: int,
+        tags: Mapping[str, str] | None = None,
     ) -> None:
         dtype, nodata = _encoding(legend.codes)
-        super().__init__(path, grid, ["class"], dtype, nodata)
+        super().__init__(path, grid, ["class"], dtype, nodata, threads)
         self._codes = np.full(int(legend.no_class) + 1, nodata, dtype)
         self._codes[: len(legend)] = legend.codes
+        self._counts_from_one = list(legend.codes) == list(range(1, len(legend) + 1))
         self._dataset.update_tags(**{OWN_TAG: msgspec.json.encode(legend).decode()}, **tags or {})
         if dtype in ("uint8", "uint16"):
             colours: dict[int, Any] = {item.code: (*item.rgb, 255) for item in legend}
             self._dataset.write_colormap(1, colours | {nodata: (0, 0, 0, 0)})
 
     def write(self, window: Window, values: np.ndarray) -> None:
-        if self._codes.nbytes == 256:  # bytes.translate is several times as fast as indexing.
+        if self._counts_from_one:  # This is the usual case. No class wraps around to 0.
+            codes = values + np.uint8(1)
+        elif self._codes.nbytes == 256:  # bytes.translate is several times as fast as indexing.
             codes = np.frombuffer(values.tobytes().translate(self._codes.tobytes()), "uint8")
         else:
             codes = self._codes.take(values)
@@ -149,8 +168,10 @@ class MapWriter(RasterWriter):
 class ValueWriter(RasterWriter):
     """``ramps`` has the name of each band, and the ends of its colour ramp."""
 
-    def __init__(self, path: Path, grid: Grid, ramps: Mapping[str, tuple[float, float]]) -> None:
-        super().__init__(path, grid, list(ramps), "float32", np.nan)
+    def __init__(
+        self, path: Path, grid: Grid, ramps: Mapping[str, tuple[float, float]], threads: int
+    ) -> None:
+        super().__init__(path, grid, list(ramps), "float32", np.nan, threads)
         ends = msgspec.json.encode(list(ramps.values())).decode()
         self._dataset.update_tags(**{OWN_TAG: VALUES, RAMPS_TAG: ends})
 
@@ -159,10 +180,18 @@ class SceneWriter(RasterWriter):
     """Stores a scene's values as they are, with each band's name, role, units and scale."""
 
     def __init__(
-        self, path: Path, grid: Grid, bands: list[Band], dtype: np.dtype[Any], date: object
+        self,
+        path: Path,
+        grid: Grid,
+        bands: list[Band],
+        dtype: np.dtype[Any],
+        date: object,
+        threads: int,
     ) -> None:
         self.dtype, self.nodata = _SCENE_TYPES.get(dtype.name, ("float32", np.nan))
-        super().__init__(path, grid, [band.label for band in bands], self.dtype, self.nodata)
+        super().__init__(
+            path, grid, [band.label for band in bands], self.dtype, self.nodata, threads
+        )
         self._dataset.update_tags(**{OWN_TAG: COMPOSITE} | ({"datetime": date} if date else {}))
         self._dataset.scales = [band.gain or 1 for band in bands]
         self._dataset.offsets = [band.offset for band in bands]

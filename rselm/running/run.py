@@ -29,6 +29,10 @@ class Run:
     progress: Progress | None
     span: tuple[float, float] = (0.0, 1.0)
 
+    @property
+    def threads(self) -> int:
+        return self.options[ThreadOptions].threads
+
     def part(self, start: float, end: float) -> "Run":
         """The same run, for a step that covers this range, within 0 to 1, of its progress."""
         low, high = self.span
@@ -52,7 +56,7 @@ class Run:
         pending: deque[Future[Outcome]] = deque()
         for item in items:
             pending.append(self.pool.submit(work, item))
-            if len(pending) > 2 * self.options[ThreadOptions].threads + 2:
+            if len(pending) > 2 * self.threads + 2:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -61,7 +61,7 @@ def rewritten_map(
         AreaTotals(ground.is_known),
         MapPicture(grid.window, EXISTING_MAP, legend.no_class),
     )
-    with MapWriter(stage(path), grid, legend, tags) as writer:
+    with MapWriter(stage(path), grid, legend, run.threads, tags) as writer:
         for window, own in zip(run.track(patch_windows(grid), "Writing"), classes, strict=True):
             writer.write(window, own[None])
             totals.add(*ground.sum_by(own, window))

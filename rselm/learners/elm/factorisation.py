@@ -17,7 +17,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from rselm.learners.elm.hidden import group_of_each
 from rselm.learners.elm.network import row_blocks
@@ -36,6 +35,10 @@ class Factorisation:
     target_mean: np.ndarray
 
     @property
+    def rank(self) -> int:
+        return len(self.singular_values)
+
+    @property
     def eigenvalues(self) -> np.ndarray:
         return np.square(self.singular_values)
 
@@ -52,7 +55,7 @@ class Factorisation:
         """
         if self.residual > 1e-20 * self.energies.sum():
             return self
-        return replace(self, rows=min(self.rows, len(self.singular_values) + 1))
+        return replace(self, rows=min(self.rows, self.rank + 1))
 
     def solve(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """The output weights and the intercept."""
@@ -100,9 +103,13 @@ def factorise(
         _factorise_group(np.hstack([ones, hidden[:, group == own], targets]), outputs, rows)
         for own in np.unique(group)
     ]
+    bases = [
+        [row.basis if row is other else np.zeros((len(row.basis), other.rank)) for other in parts]
+        for row in parts
+    ]
     return Factorisation(
         singular_values=np.concatenate([part.singular_values for part in parts]),
-        basis=block_diag(*(part.basis for part in parts)) / len(parts),
+        basis=np.ascontiguousarray(np.block(bases)) / len(parts),
         projections=np.vstack([part.projections for part in parts]),
         residual=sum(part.residual for part in parts),
         rows=1 + sum(part.rows - 1 for part in parts),  # Each group has its own intercept.

@@ -2,6 +2,7 @@ import base64
 import io
 import os
 import re
+import sys
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -23,6 +24,8 @@ FLAGS = [
 @pytest.fixture(scope="module")
 def browser():
     """It stops with each module, since its event loop would get in the way of Dask's."""
+    if sys.platform == "win32":  # Under Wine the file exists, but it is a Linux program.
+        pytest.skip("the browser tests use Debian's chromium")
     if not CHROMIUM.exists():
         if os.environ.get("RSELM_REQUIRE_CHROMIUM"):
             pytest.fail(f"{CHROMIUM} is missing")

@@ -1,11 +1,12 @@
 """Confidence intervals and tests by patch, since the pixels of a patch are not independent."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, betaincinv, chdtrc, stdtrit
 
 from rselm.accuracy.confusion import chance_agreement, cross_tabulate, ratio
+from rselm.accuracy.distributions import beta_quantile, binomial_cdf, t_quantile
 from rselm.core.results.parts import Interval
 
 SIGN_FLIPS = 20_000
@@ -79,11 +80,11 @@ def _share_interval(estimates: np.ndarray, pixels: int, patches: int) -> Interva
         # Patches are mostly right or wrong as a whole, so a few stray errors can suggest too small
         # a variance.
         effective_size = min(effective_size, pixels, MOST_PIXELS_PER_PATCH * patches)
-        effective_size *= (stdtrit(pixels - 1, 0.975) / stdtrit(patches - 1, 0.975)) ** 2
-    right, wrong = effective_size * share, effective_size * (1 - share)
-    low = betaincinv(right, wrong + 1, 0.025) if right > 0 else 0.0
-    high = betaincinv(right + 1, wrong, 0.975) if wrong > 0 else 1.0
-    return float(low), float(high)
+        effective_size *= (t_quantile(0.975, pixels - 1) / t_quantile(0.975, patches - 1)) ** 2
+    right, wrong = float(effective_size * share), float(effective_size * (1 - share))
+    low = beta_quantile(0.025, right, wrong + 1) if right > 0 else 0.0
+    high = beta_quantile(0.975, right + 1, wrong) if wrong > 0 else 1.0
+    return low, high
 
 
 def mcnemar(first_only: int, second_only: int) -> tuple[float, float, float]:
@@ -92,8 +93,8 @@ def mcnemar(first_only: int, second_only: int) -> tuple[float, float, float]:
     if not total:
         return 0.0, 1.0, 1.0
     statistic = max(abs(first_only - second_only) - 1, 0) ** 2 / total
-    exact = min(2 * float(bdtr(min(first_only, second_only), total, 0.5)), 1.0)
-    return statistic, float(chdtrc(1, statistic)), exact
+    exact = min(2 * binomial_cdf(min(first_only, second_only), total, 0.5), 1.0)
+    return statistic, math.erfc(math.sqrt(statistic / 2)), exact
 
 
 def paired_test(

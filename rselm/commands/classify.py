@@ -22,7 +22,6 @@ from rselm.core.options.training import TrainingOptions
 from rselm.core.results import Result
 from rselm.mapping.adaptation import with_reference
 from rselm.mapping.map_scene import colour_bands, mapped_scene
-from rselm.mapping.sinks.suggestions import LabelSuggestions
 from rselm.model.files import save_model
 from rselm.running.destinations import Destination, for_map
 from rselm.running.run import Run, running
@@ -216,8 +215,9 @@ def _classify(run: Run, scene: SceneLike, labels: FeaturesLike, output: PathLike
     colour_bands(run, inputs.scenes[0])
     destination = destination_of(output, {"scene": scene}, run.options)
     if review := destination.named.get("review"):
-        # These import geopandas, which is slow, and which labels in a raster do not need.
+        # These import SciPy and geopandas, which are slow to load.
         from rselm.labels.review_file import refuse_if_labelled
+        from rselm.mapping.sinks.suggestions import LabelSuggestions
         from rselm.training.review import write_review
 
         refuse_if_labelled(review)

@@ -4,11 +4,8 @@ import logging
 import re
 import threading
 import time
-import urllib.error
-import urllib.request
 from collections.abc import Callable
 from http import HTTPStatus
-from http.client import HTTPException
 from typing import TypeVar
 
 import rasterio
@@ -54,6 +51,11 @@ for _module in ("_env", "_err", "_base", "_io", "env"):
 
 def download(url: str, most_bytes: int) -> bytes:
     """The start of a small document, such as a STAC item."""
+    # These are slow to import, and few runs need them.
+    import urllib.error
+    import urllib.request
+    from http.client import HTTPException
+
     try:
         with urllib.request.urlopen(signed(url), timeout=60) as response:
             return response.read(most_bytes)

@@ -8,13 +8,16 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from rselm.accuracy.linking import lowest_linked
 from rselm.core.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.gis.rasters import Rasters
 from rselm.labels.interface import Labels
+
+# A run is some pixels of one class, side by side in a row. Drawn labels have few in a window, and
+# linking those takes less time than importing SciPy.
+FEW_RUNS = 10_000
 
 
 class LabelledPixels(NamedTuple):
@@ -47,7 +50,8 @@ class PatchFinder:
             top, left = int(rows[0]), int(columns.min())
             inner = Window(top, left, int(rows[-1]) + 1, int(columns.max()) + 1)
             classes = burned.classes[found]
-            pieces = self._number_pieces(burned.classes[inner.within(Window(0, 0, 0, 0))], classes)
+            pieces = self._pieces + _pieces_in(burned.classes[inner.within(Window(0, 0, 0, 0))])
+            self._pieces = int(pieces.max()) + 1
             features = (
                 np.full(len(rows), -1)
                 if burned.feature_numbers is None
@@ -79,11 +83,36 @@ class PatchFinder:
             links.append(np.array([pieces[touch], pieces[other[touch]]]))
         return lowest_linked(np.hstack(links), self._pieces)
 
-    def _number_pieces(self, image: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        pieces, found = np.empty(len(classes), "int64"), image != NO_CLASS
-        for present in np.flatnonzero(np.bincount(classes)):
-            numbers, count = ndimage.label(image == int(present), np.ones((3, 3)))
-            own = classes == present
-            pieces[own] = numbers[found][own] + np.int64(self._pieces - 1)
-            self._pieces += count
-        return pieces
+
+def _pieces_in(image: np.ndarray) -> np.ndarray:
+    """The piece of each labelled pixel. They are numbered by class, and then by first pixel."""
+    found = image != NO_CLASS
+    is_start = found & (np.diff(image, axis=1, prepend=np.uint8(NO_CLASS)) != 0)
+    if np.count_nonzero(is_start) <= FEW_RUNS:
+        return _pieces_of_runs(image, found, is_start)
+    from scipy import ndimage
+
+    classes = image[found]
+    pieces, count = np.empty(len(classes), "int64"), 0
+    for present in np.flatnonzero(np.bincount(classes)):
+        numbers, more = ndimage.label(image == int(present), np.ones((3, 3)))
+        own = classes == present
+        pieces[own] = numbers[found][own] + np.int64(count - 1)
+        count += more
+    return pieces
+
+
+def _pieces_of_runs(image: np.ndarray, found: np.ndarray, is_start: np.ndarray) -> np.ndarray:
+    """Link each run to those of its class that it touches in the next row."""
+    rows, columns = np.nonzero(is_start)
+    lengths = np.diff(np.flatnonzero(is_start[found]), append=np.count_nonzero(found))
+    classes, stride = image[rows, columns].astype("int64"), image.shape[1] + 1
+    left = rows * stride + columns
+    right = left + lengths - 1
+    first = np.searchsorted(right, left + stride - 1)
+    touching = np.searchsorted(left, right + stride + 1, "right") - first
+    upper = np.repeat(np.arange(len(left)), touching)
+    lower = np.arange(len(upper)) + (first + touching - touching.cumsum())[upper]
+    links = np.array([upper, lower])[:, classes[upper] == classes[lower]]
+    keys = classes * len(left) + lowest_linked(links, len(left))
+    return np.repeat(np.unique(keys, return_inverse=True)[1], lengths)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urljoin, urlsplit
-from urllib.request import url2pathname
 
 import msgspec
 
@@ -74,6 +73,8 @@ class StacItem:
 
     def location(self, asset: Asset) -> str:
         if asset.href.startswith("file:"):
+            from urllib.request import url2pathname  # It is slow to import.
+
             return url2pathname(urlsplit(asset.href).path)
         if is_url(asset.href) or is_url(self.base):
             return as_asset(asset.href if is_url(asset.href) else urljoin(self.base, asset.href))

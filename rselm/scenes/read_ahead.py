@@ -1,9 +1,12 @@
 """Decode a scene's first windows on an idle core, while the labels are still being opened."""
 
+import mmap
 import threading
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from rselm.errors import InputError
 from rselm.gis.grid import Window
@@ -37,7 +40,8 @@ class ReadAhead(Scene):
                 room -= window.size * self.pixel_bytes
                 if room < 0 or self.is_stopped.is_set():
                     return
-                self.blocks[window] = self.inner.read(window, rasters)
+                block = self.inner.read(window, rasters)
+                self.blocks[window] = block._replace(values=_in_own_pages(block.values))
 
 
 def read_ahead(scene: Scene, rasters: Rasters, pool: Executor) -> Scene:
@@ -47,3 +51,10 @@ def read_ahead(scene: Scene, rasters: Rasters, pool: Executor) -> Scene:
     ahead = ReadAhead(**scene.description(), inner=scene)
     pool.submit(ahead.fill, rasters)
     return ahead
+
+
+def _in_own_pages(values: np.ndarray) -> np.ndarray:
+    """A copy whose memory goes back to the system once it is used. The allocator would keep it."""
+    copy = np.frombuffer(mmap.mmap(-1, values.nbytes), values.dtype).reshape(values.shape)
+    copy[:] = values
+    return copy

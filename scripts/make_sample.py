@@ -8,6 +8,7 @@ Usage: python scripts/make_sample.py [FOLDER]     (default: sample_data)
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import geopandas
 import numpy as np
@@ -57,9 +58,10 @@ SPECTRA = {
 PATCHES_PER_CLASS = 16
 
 
-def smooth_noise(rng: np.random.Generator, size: float) -> np.ndarray:
+def smooth_noise(
+    rng: np.random.Generator, size: float, shape: tuple[int, ...] = (HEIGHT * FINE, WIDTH * FINE)
+) -> np.ndarray:
     """Standardised fractal noise on the fine grid, with features about ``size`` cells across."""
-    shape = (HEIGHT * FINE, WIDTH * FINE)
     frequency = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
     field = np.fft.irfft2(
         np.fft.rfft2(rng.normal(size=shape)) / (1 + (frequency * size) ** 2), shape
@@ -104,7 +106,7 @@ def draw_ground(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
 
 
 def coarsen(fine: np.ndarray) -> np.ndarray:
-    return fine.reshape(HEIGHT, FINE, WIDTH, FINE).mean(axis=(1, 3))
+    return fine.reshape(len(fine) // FINE, FINE, -1, FINE).mean(axis=(1, 3))
 
 
 def observe(ground: np.ndarray, blend: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -113,8 +115,9 @@ def observe(ground: np.ndarray, blend: np.ndarray, rng: np.random.Generator) -> 
     bands = []
     for low, high in extremes.transpose(2, 1, 0):
         fine = low[ground - 1] + blend * (high - low)[ground - 1]
-        fine *= 1 + 0.06 * smooth_noise(rng, 60)
-        seen = coarsen(ndimage.gaussian_filter(fine, 1.0)) + rng.normal(0, 0.0015, (HEIGHT, WIDTH))
+        fine *= 1 + 0.06 * smooth_noise(rng, 60, ground.shape)
+        seen = coarsen(ndimage.gaussian_filter(fine, 1.0))
+        seen += rng.normal(0, 0.0015, seen.shape)
         bands.append(((seen - OFFSET) / GAIN / 16).round() * 16)  # Rounding keeps the file small.
     return np.array(bands, "uint16")
 
@@ -145,26 +148,44 @@ def draw_labels(truth: np.ndarray, rng: np.random.Generator) -> geopandas.GeoDat
     return geopandas.GeoDataFrame(rows, crs=GRID["crs"])
 
 
-def main(folder: Path) -> None:
-    rng = np.random.default_rng(11)
-    ground, blend = draw_ground(rng)
-    truth = (np.argmax([coarsen(ground == code) for code in CLASSES], axis=0) + 1).astype("uint8")
-    folder.mkdir(parents=True, exist_ok=True)
-    profile = {"driver": "GTiff", "width": WIDTH, "height": HEIGHT, "nodata": 0, "tiled": True}
-    profile |= {"compress": "deflate", "zlevel": 9, **GRID}
-    with rasterio.open(
-        folder / "scene.tif", "w", count=7, dtype="uint16", predictor=2, **profile
-    ) as scene:
-        scene.write(observe(ground, blend, rng))
-        scene.descriptions, scene.units = BANDS, ["surface reflectance"] * 7
-        scene.scales, scene.offsets = [GAIN] * 7, [OFFSET] * 7
+def _profile(values: np.ndarray) -> dict[str, Any]:
+    count, height, width = values.shape
+    layout = {"count": count, "height": height, "width": width, "dtype": values.dtype, "nodata": 0}
+    return {"driver": "GTiff", "tiled": True, "compress": "deflate", "zlevel": 9, **layout, **GRID}
+
+
+def write_scene(path: Path, values: np.ndarray) -> None:
+    """An eighth band is Landsat's quality layer."""
+    others = len(values) - len(BANDS)
+    with rasterio.open(path, "w", predictor=2, **_profile(values)) as scene:
+        scene.write(values)
+        scene.descriptions = [*BANDS, *["QA_PIXEL"] * others]
+        scene.units = ["surface reflectance"] * len(BANDS) + [""] * others
+        scene.scales = [GAIN] * len(BANDS) + [1] * others
+        scene.offsets = [OFFSET] * len(BANDS) + [0] * others
         scene.update_tags(TIFFTAG_IMAGEDESCRIPTION="Simulated Landsat 8 scene; no real place")
-    with rasterio.open(folder / "truth.tif", "w", count=1, dtype="uint8", **profile) as target:
+
+
+def write_truth(path: Path, truth: np.ndarray) -> None:
+    with rasterio.open(path, "w", **_profile(truth[None])) as target:
         target.write(truth, 1)
         target.write_colormap(1, {code: colour for code, (*_, colour) in CLASSES.items()})
         target.update_tags(
             TIFFTAG_IMAGEDESCRIPTION="Simulated truth: the commonest class of each pixel"
         )
+
+
+def commonest_class(ground: np.ndarray) -> np.ndarray:
+    return (np.argmax([coarsen(ground == code) for code in CLASSES], axis=0) + 1).astype("uint8")
+
+
+def main(folder: Path) -> None:
+    rng = np.random.default_rng(11)
+    ground, blend = draw_ground(rng)
+    truth = commonest_class(ground)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_scene(folder / "scene.tif", observe(ground, blend, rng))
+    write_truth(folder / "truth.tif", truth)
     draw_labels(truth, rng).to_file(folder / "labels.shp")
 
 

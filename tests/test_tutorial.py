@@ -1,0 +1,118 @@
+"""The tutorial's own commands run, and their results agree with the simulation's truth."""
+
+import json
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import builders as b
+import geopandas
+import numpy as np
+import pandas
+import pytest
+import rasterio
+from click.testing import CliRunner
+from PIL import Image
+from rasterio.features import geometry_mask
+
+from rselm.cli import command_line
+from rselm.core.shell import quoted
+
+TEXT = (b.ROOT / "docs" / "tutorial.md").read_text("utf-8")
+LINES = "".join(re.findall(r"```sh\n(.*?)```", TEXT, re.S)).splitlines()
+TRUE_NAMES = np.array(["", "building", "grass", "tree", "bare land", "water"])
+PIXEL_HA = 0.09
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Follow the tutorial in a copy of the checkout, and return the folder in which it ends."""
+    checkout = tmp_path_factory.mktemp("checkout")
+    for name in ("scripts", "sample_data"):
+        shutil.copytree(b.ROOT / name, checkout / name, copy_function=shutil.copyfile)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(checkout)
+        patch.syspath_prepend(checkout / "scripts")
+        for program, *words in map(shlex.split, LINES):
+            if program == "cd":
+                patch.chdir(*words)
+            elif program == "python":
+                patch.setattr(sys, "argv", words)
+                runpy.run_path(words[0], run_name="__main__")
+            else:
+                done = CliRunner().invoke(command_line, words, catch_exceptions=False)
+                assert (program, done.exit_code, done.stderr) == ("rselm", 0, "")
+        return Path.cwd()
+
+
+@pytest.fixture(autouse=True)
+def _work_in_the_tutorials_folder(_work_in_tmp_path, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
+def truth(year):
+    """The true class names, on the grid of the maps."""
+    with rasterio.open("map_2025.tif") as mapped, rasterio.open(f"truth_{year}.tif") as source:
+        return TRUE_NAMES[source.read(1, window=source.window(*mapped.bounds))]
+
+
+def inside(shapes):
+    with rasterio.open("map_2025.tif") as mapped:
+        return geometry_mask(shapes, mapped.shape, mapped.transform, invert=True)
+
+
+def district():
+    return inside(geopandas.read_file("district.gpkg").geometry)
+
+
+def report(name):
+    return json.loads(Path(f"{name}.report.json").read_text("utf-8"))
+
+
+def test_the_commands_are_typed_alike_in_every_shell():
+    for windows in (False, True):
+        assert [" ".join(quoted(w, windows) for w in shlex.split(line)) for line in LINES] == LINES
+
+
+def test_the_cleaned_map_covers_the_district_and_is_right_under_the_clouds():
+    names = {item["code"]: item["name"] for item in report("map_2025")["classes"]}
+    codes = b.read("clean_2025.tif")
+    np.testing.assert_array_equal(codes > 0, district())
+    assert max(s["clear_share"] for s in report("map_2025")["scene"]["sources"]) < 0.8
+    assert (np.vectorize(names.get)(codes[district()]) == truth(2025)[district()]).mean() > 0.88
+    assert np.bincount(b.patches(codes).ravel())[1:].min() * PIXEL_HA >= 0.5
+
+
+def test_the_areas_of_the_wards_are_near_the_true_ones():
+    table = pandas.read_csv("areas.csv", encoding="utf-8-sig").set_index(["zone", "class"])
+    wards = geopandas.read_file("wards.gpkg")
+    assert len(table) == 5 * len(wards) == 15
+    for ward in wards.itertuples():
+        names, counts = np.unique(truth(2025)[inside([ward.geometry])], return_counts=True)
+        found = table.loc[ward.ward, "area_ha"][names]
+        np.testing.assert_allclose(found, counts * PIXEL_HA, atol=0.03 * ward.geometry.area / 1e4)
+
+
+def test_the_interval_holds_the_true_loss_and_the_page_has_its_figures():
+    true = ((truth(2015) == "tree") & (truth(2025) != "tree") & district()).sum() * PIXEL_HA
+    checked = report("loss_assessment")
+    at = [item["name"] for item in checked["classes"]].index("tree loss")
+    [method] = checked["methods"]
+    estimate = method["area_adjusted"]["classes"][at]
+    area, margin = estimate["area_ha"], estimate["area_ha_ci95"]
+    assert abs(area - true) < margin < 0.2 * true
+    table = TEXT[TEXT.index("| Tree loss |") :].split("\n\n")[0]
+    stated = [int(number) for number in re.findall(r"(\d+) [|±]", table)]
+    assert stated[::3] == pytest.approx([method["areas"][at]["area_ha"], true], abs=2)
+    # A map that differs by one pixel can get other points, and so another estimate.
+    assert stated[1:3] == pytest.approx([area, margin], abs=margin)
+
+
+def test_the_figure_has_its_width_and_the_legends_colour():
+    with Image.open("loss.png") as figure:
+        assert figure.width == pytest.approx(12 / 2.54 * 300, abs=1)
+        is_loss = (np.array(figure.convert("RGB")) == (0xD7, 0x30, 0x1F)).all(axis=-1)
+    assert 0.01 < is_loss.mean() < 0.06

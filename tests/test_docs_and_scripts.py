@@ -1,5 +1,6 @@
 import dataclasses
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,10 +12,12 @@ import numpy as np
 from builders import ROOT
 
 import rselm
+from rselm.cli import command_line
 from rselm.commands import COMMANDS
 from rselm.core import options
 
 DOCS = ROOT / "docs"
+PAGES = {page: page.read_text("utf-8") for page in (ROOT / "README.md", *DOCS.glob("*.md"))}
 
 
 def script(name, *arguments):
@@ -47,14 +50,43 @@ def test_the_reference_names_every_public_name_option_and_result_field():
     assert [name for name in (*rselm.__all__, *flags, *fields) if f"`{name}" not in text] == []
 
 
-def test_links_between_pages_lead_somewhere():
+def anchors_of(text):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", text, flags=re.S), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_a_file_and_a_heading():
     links = [
-        page.parent / target
-        for page in (ROOT / "README.md", *DOCS.glob("*.md"))
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+        ((page.parent / name).resolve() if name else page.resolve(), anchor)
+        for page, text in PAGES.items()
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text)
     ]
     assert len(links) > 10
-    assert [link for link in links if not link.exists()] == []
+    assert [
+        (path.name, anchor)
+        for path, anchor in links
+        if not path.exists() or (anchor and anchor not in anchors_of(path.read_text("utf-8")))
+    ] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\| \[[^]]+\]\(docs/([^)]+)\)", PAGES[ROOT / "README.md"])
+    assert sorted(listed) == sorted(page.name for page in DOCS.glob("*.md"))
+
+
+def test_the_commands_in_the_pages_have_only_flags_that_exist():
+    lines = re.findall(r"^rselm (?!qgis)(.*)", "\n".join(PAGES.values()), re.M)
+    lines = [shlex.split(line, comments=True) for line in lines if re.search(r"\.\w+ -", line)]
+    assert len(lines) > 30
+    for name, *words in lines:
+        command_line.commands[name].make_context(name, words)  # It raises on an unknown flag.
+
+
+def test_nothing_asks_pypi_for_rselm():
+    """It is not there, so a stranger could publish a package of that name."""
+    sources = {path: path.read_text("utf-8") for path in (ROOT / "rselm").rglob("*.py")}
+    by_name = re.compile(r"(pipx?|tool) install \W?rselm(?![\w\[\],]* @ )")
+    assert [path.name for path, text in (PAGES | sources).items() if by_name.search(text)] == []
 
 
 def test_the_python_batch_example(scene, labels):

@@ -21,6 +21,7 @@ COMPRESSED = {
 }
 COMPRESSED |= {"num_threads": "all_cpus"}
 PRODUCT = "LC08_L2SP_001001_20200101_20200102_02_T1"
+SAFE = "S2B_MSIL2A_20200601T100031_N0500_R122_T11UPT_20230818T143300.SAFE"
 CLEAR, CLOUD, FILL = 21824, 22280, 1
 
 
@@ -83,6 +84,15 @@ def series(scene: Path, folder: Path, count: int) -> tuple[list[Path], list[Path
     return scenes, masks
 
 
+def extent(scenes: list[Path]) -> list[float]:
+    """The west, south, east and north edges of all the scenes together."""
+    boxes = []
+    for scene in scenes:
+        with rasterio.open(scene) as source:
+            boxes.append(shapely.box(*source.bounds))
+    return shapely.total_bounds(boxes).tolist()
+
+
 def neighbours(scene: Path, folder: Path, count: int) -> list[Path]:
     """Copies in rows of five, which overlap by a fifth."""
     with rasterio.open(scene) as source:
@@ -107,6 +117,44 @@ def product(scene: Path, folder: Path) -> Path:
         with rasterio.open(folder / f"{PRODUCT}_{name}.TIF", "w", **profile) as target:
             target.write(layer.astype(profile["dtype"]), 1)
     return folder
+
+
+def sentinel2(scene: Path, labels: Path, field: str, folder: Path) -> tuple[Path, Path]:
+    """A Level-2A tile of the scene's pixels, and its labels.
+
+    Like ESA's, it has 10,980 pixels a side, in lossless JPEG 2000 with tiles of 1,024 pixels at
+    10 m and of 640 at 20 m. A tenth of it is cloudy, and none of it is fill.
+    """
+    with rasterio.open(scene) as source:
+        pixels, crs, west, north = source.read(), source.crs, source.bounds.left, source.bounds.top
+        shrink = 10 / source.res[0]
+    # Fill would decode too quickly, so it is replaced by pixels from the middle of the scene.
+    middle = np.ix_(*(size // 4 + np.arange(size) % (size // 2) for size in pixels.shape[1:]))
+    pixels = np.where(pixels.all(axis=0), pixels, pixels[:, *middle])
+    # Level-2A stores 10,000 x reflectance + 1,000.
+    pixels = ((pixels * np.float32(0.275)).clip(2001) - 1000).astype("uint16")
+    wrapped = [np.arange(10980) % size for size in pixels.shape[1:]]
+    rows = {10: {"B02": 1, "B03": 2, "B04": 3, "B08": 4}}
+    rows[20] = {"B05": 3, "B06": 4, "B07": 4, "B8A": 4, "B11": 5, "B12": 6, "SCL": 0}
+    for metres, bands in rows.items():
+        step, tile = metres // 10, 1024 if metres == 10 else 640
+        side, images = 10980 // step, folder / SAFE / f"GRANULE/L2A/IMG_DATA/R{metres}m"
+        images.mkdir(parents=True)
+        for band, row in bands.items():
+            layer = pixels[row % len(pixels)][np.ix_(*(own[::step] for own in wrapped))]
+            if band == "SCL":
+                layer = np.where(clouds(side, side, share=0.1, seed=0), 9, 4).astype("uint8")
+            with rasterio.open(
+                images / f"T11UPT_20200601T100031_{band}_{metres}m.jp2", "w", driver="JP2OpenJPEG",
+                width=side, height=side, count=1, dtype=layer.dtype, crs=crs, quality=100,
+                transform=Affine(metres, 0, west, 0, -metres, north), reversible="yes",
+                blockxsize=tile, blockysize=tile,
+            ) as target:  # fmt: skip
+                target.write(layer, 1)
+    table = geopandas.read_file(labels).to_crs(crs)
+    shapes = table.scale(shrink, shrink, origin=(west, north))
+    geopandas.GeoDataFrame({"class": table[field]}, geometry=shapes).to_file(folder / "tile.gpkg")
+    return folder / SAFE, folder / "tile.gpkg"
 
 
 def hyperspectral(folder: Path, side: int = 1500) -> tuple[Path, Path]:

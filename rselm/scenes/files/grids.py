@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,14 +16,20 @@ from rselm.scenes.several import CHOICES
 
 class Resampling(NamedTuple):
     window: Window  # What to read from the file.
-    index: Any  # Takes the nearest of those pixels for each pixel of the scene.
+    # The nearest of those rows and columns, for each of the scene's. None on the same grid.
+    nearest: tuple[np.ndarray, np.ndarray] | None = None
     uncovered: np.ndarray | None = None  # Where the file does not reach.
+
+    def pick(self, values: np.ndarray) -> np.ndarray:
+        if self.nearest is None:
+            return values
+        return values.take(self.nearest[1], axis=-1).take(self.nearest[0], axis=-2)
 
 
 def resampling(grid: Grid, window: Window, source: Grid) -> Resampling:
     """How a file on the grid ``source`` fills a window of the scene."""
     if source == grid or grid.matches(source):
-        return Resampling(window, ...)
+        return Resampling(window)
     sizes = source.window.shape
     if grid.covers_same_ground(source):
         # Whole numbers keep rounding from choosing between two equally near pixels.
@@ -44,7 +50,7 @@ def resampling(grid: Grid, window: Window, source: Grid) -> Resampling:
     uncovered = (near_rows != rows)[:, None] | (near_columns != columns)
     return Resampling(
         Window(top, left, int(near_rows[-1]) + 1, int(near_columns[-1]) + 1),
-        (..., near_rows[:, None] - top, near_columns - left),
+        (near_rows - top, near_columns - left),
         uncovered if uncovered.any() else None,
     )
 

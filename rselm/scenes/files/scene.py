@@ -8,6 +8,7 @@ import numpy as np
 from rselm.gis.grid import Window
 from rselm.gis.raster_file import FileBand
 from rselm.gis.rasters import Rasters
+from rselm.scenes.files.coarse_tiles import read_coarse
 from rselm.scenes.files.grids import resampling
 from rselm.scenes.files.quality import CloudMask, QualityBand
 from rselm.scenes.scene import NODATA, VALID, Block, Scene, is_missing, mark_zero_fill
@@ -32,10 +33,13 @@ class FileScene(Scene):
             target, start = values[start : start + len(bands)], start + len(bands)
             indexes = [band.index for band in bands]
             source = resampling(self.grid, window, bands[0].grid)
-            if dtype == self.dtype and source.index is ...:
+            if source.nearest:
+                coarse = read_coarse(bands[0], indexes, dtype, source.window, rasters)
+                target[:] = stored = source.pick(coarse)
+            elif dtype == self.dtype:
                 stored = rasters.read(path, indexes, window, out=target)
             else:
-                target[:] = stored = rasters.read(path, indexes, source.window)[source.index]
+                target[:] = stored = rasters.read(path, indexes, window)
             if source.uncovered is not None:
                 missing |= source.uncovered
             for band, layer in zip(bands, stored, strict=True):
@@ -58,8 +62,11 @@ class FileScene(Scene):
         status = np.full(window.shape, VALID, "uint8")
         for band in self.quality:
             source = resampling(self.grid, window, band.grid)
-            flags = band.read(source.window, rasters)[source.index]
-            np.maximum(status, band.rule.statuses(flags, self.keep_clouds), out=status)
+            if source.nearest and band.index:
+                [flags] = read_coarse(band, [band.index], "uint16", source.window, rasters)
+            else:
+                flags = band.read(source.window, rasters)
+            np.maximum(status, source.pick(band.rule.statuses(flags, self.keep_clouds)), out=status)
             if source.uncovered is not None:
                 status[source.uncovered] = NODATA
         for mask in self.cloud_masks:

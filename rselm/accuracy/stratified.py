@@ -59,9 +59,10 @@ def adjust(
     The rows of ``matrix`` are the strata. If classes were merged after the sample was drawn, each
     stratum keeps its own weight, and ``classes`` says which class it belongs to.
 
-    Equation 10 gives a class without an observed error an interval of zero, however small the
-    sample. So the area of a class with few errors also gets the variance that one more error
-    would add, at a random position in the map.
+    The equations give a class without an observed error intervals of zero, however small the
+    sample. So the estimates of a class with few errors also get the variance that one more error
+    would add, at a random position. So does the overall accuracy of a sample with few errors, and
+    any accuracy that has no variance.
     """
     weights = (mapped / mapped.sum())[:, None]
     points = matrix.sum(axis=1, keepdims=True)
@@ -82,12 +83,21 @@ def adjust(
         + np.square(producers) * np.maximum(share_variance - own_variance, 0),
         np.square(shares),
     )
-    one_error = np.nansum(weights * np.square(ratio(weights, points)))
-    share_variance = share_variance + one_error * has_few_errors(is_own.T.astype(int) @ matrix)
+
+    # One error moves an estimate by the share of the map that a point of its stratum stands for.
+    by_stratum = np.nan_to_num(weights * np.square(ratio(weights, points)))
+    one_error = by_stratum.sum()
+    inside, outside = ((by_stratum * where).sum(axis=0) for where in (is_own, ~is_own))
+    is_few = has_few_errors(is_own.T.astype(int) @ matrix)
+    share_variance = share_variance + one_error * is_few
+    users_variance = _widened(users_variance, ratio(inside, class_weights**3), is_few)
+    moved = np.square(1 - producers) * inside + np.square(producers) * outside
+    producers_variance = _widened(producers_variance, ratio(moved, np.square(shares)), is_few)
+    overall_variance = _widened(own_variance.sum(), one_error, matrix[~is_own].sum() < FEW_ERRORS)
     total = np.nan if hectares is None else hectares
     return AreaAdjusted(
         overall_accuracy=defined(right.sum()),
-        overall_accuracy_ci95=defined(Z * np.sqrt(own_variance.sum())),
+        overall_accuracy_ci95=defined(Z * np.sqrt(overall_variance).item()),
         classes=[
             AdjustedClass(
                 code=code,
@@ -103,3 +113,9 @@ def adjust(
             for at, code in enumerate(codes)
         ],
     )
+
+
+def _widened(variance: np.ndarray, one_error: np.ndarray, is_few: np.ndarray) -> np.ndarray:
+    """The variance of an accuracy. Widening stops at ± 100%, which already allows any value."""
+    wider = np.maximum(np.minimum(variance + one_error, 1 / Z**2), variance)
+    return np.where(is_few | (variance < 1e-24), wider, variance)

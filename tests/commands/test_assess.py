@@ -223,3 +223,15 @@ def test_a_reference_class_under_another_name_is_pointed_out(scene, classify):
     result, _ = classify(scene, b.polygons())
     found = rselm.assess(result.outputs["map"], b.polygons(["forests", "urban", "water"]))
     assert "similar names: forests and forest" in said(found)
+
+
+def test_no_adjusted_accuracy_has_an_interval_of_zero():
+    flawless = stratified.adjust(np.diag([80, 20]), np.array([0.8, 0.2]), 100, [1, 2])
+    # Each point stands for 1% of the map, and that is what one error would cost.
+    assert flawless.overall_accuracy_ci95 == pytest.approx(1.96 * 0.01)
+    assert flawless.classes[1].users_accuracy_ci95 == pytest.approx(1.96 / 20)
+    assert flawless.classes[1].producers_accuracy_ci95 == pytest.approx(1.96 * 0.8**0.5 / 20)
+    one_sided = stratified.adjust(np.array([[70, 10], [0, 20]]), np.array([0.8, 0.2]), 100, [1, 2])
+    assert one_sided.classes[1].users_accuracy_ci95 == pytest.approx(1.96 / 20)
+    assert one_sided.classes[0].producers_accuracy_ci95 > 0
+    assert one_sided.overall_accuracy_ci95 == pytest.approx(1.96 * 0.8 * (7 / 64 / 79) ** 0.5)

@@ -119,8 +119,15 @@ def adjusted(
         name for name, few in zip(legend.names, has_few_errors(matrix), strict=True) if few
     ]:
         remarks.warn(
-            f"With fewer than {FEW_ERRORS} errors in the sample, Olofsson's area interval would be "
-            f"too narrow, so it was widened for: {listing(widened)}."
+            f"With fewer than {FEW_ERRORS} errors in the sample, Olofsson's intervals would be "
+            f"too narrow, so they were widened for: {listing(widened)}."
+        )
+    totals, right = np.array([matrix.sum(axis=0), matrix.sum(axis=1)]), np.diag(matrix)
+    is_flawless = (totals == right).any(axis=0) & ~has_few_errors(matrix) & (right > 0)
+    if flawless := [name for name, own in zip(legend.names, is_flawless, strict=True) if own]:
+        remarks.note(
+            "Olofsson's interval of an accuracy of 100% would be zero, so it was widened for: "
+            f"{listing(flawless)}."
         )
     total = defined(hectares.sum())
     sizes = pixels if total is None else hectares

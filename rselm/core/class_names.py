@@ -27,6 +27,12 @@ _USUAL_COLOURS = {
     ),
     "bare|barren|soil|sand|rock|desert|sediment|beach|裸": "#cfae82 #9c7e58 #ebd9b4",
 }
+# The colours of a class that holds whatever is left, which should not draw the eye.
+_REST = re.compile(
+    r"(all|any|everything|the)?(others?|else|rest)|remainder|unclassified|background"
+)
+_REST_COLOURS = ("#d9d7d2", "#b5b3ae")
+_LOSS_COLOURS = ("#d7301f", "#fc8d59", "#7f0000")
 # Words that differ only by these have different meanings, as developed and undeveloped do.
 _PREFIXES = (
     "un", "non", "not", "in", "im", "ir", "il", "dis", "de", "re", "af", "semi", "sub", "inter",
@@ -80,3 +86,10 @@ def usual_colours(name: str) -> list[str]:
         if re.search(rf"(?<![a-z])({pattern})", words):
             return colours.split()
     return []
+
+
+def role_colours(name: str) -> list[str]:
+    """The colours of a class that is no kind of cover: a loss, or the rest. Any other has none."""
+    if _REST.fullmatch(name_key(name)):
+        return list(_REST_COLOURS)
+    return list(_LOSS_COLOURS) if re.search(r"(?<![a-z])los[st](?![a-z])", name.casefold()) else []

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rselm.core import limits
-from rselm.core.class_names import look_alike, name_key, usual_colours, whole_number
+from rselm.core.class_names import look_alike, name_key, role_colours, usual_colours, whole_number
 from rselm.core.messages import Remarks, listing
 from rselm.errors import InputError
 
@@ -23,8 +23,9 @@ RAMP = (
     "#fde725",
 )  # fmt: skip
 
+_SKY_BLUE = "#56b4e9"
 _OTHER_COLOURS = (
-    "#e69f00", "#7b52ab", "#009e73", "#56b4e9", "#cc79a7", "#f0e442", "#d55e00", "#44546a",
+    "#e69f00", "#7b52ab", "#009e73", _SKY_BLUE, "#cc79a7", "#f0e442", "#d55e00", "#44546a",
 )  # fmt: skip
 
 
@@ -86,6 +87,21 @@ class Legend:
         """A copy with new names at these positions, and colours that suit the names."""
         renamed = {item.code: names.get(at, item.name) for at, item in enumerate(self)}
         return Legend((), self.own_codes)._extended(renamed)
+
+    def with_colours(self, given: Mapping[int, str]) -> "Legend":
+        """A copy with the ``given`` colours, by code. The other classes get ones that suit them.
+
+        Unlike the default colours, which must stay as released, these make a class for the rest
+        grey, and keep sky blue for water.
+        """
+        classes, taken = [], {*given.values(), _SKY_BLUE}
+        spare = _spare_colours()
+        for item in self:
+            suited = chain(role_colours(item.name), usual_colours(item.name), spare)
+            colour = given.get(item.code) or next(c for c in suited if c not in taken)
+            classes.append(LandClass(item.code, item.name, colour))
+            taken.add(colour)
+        return Legend(tuple(classes), self.own_codes)
 
     def union(self, other: "Legend", trust_codes: bool = False) -> tuple["Legend", list[int]]:
         """Add the classes that only ``other`` has. Also returns where each of its classes is.

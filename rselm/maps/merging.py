@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rselm.core.class_names import name_key, tidy_name, usual_colours, whole_number
+from rselm.core.class_names import name_key, role_colours, tidy_name, usual_colours, whole_number
 from rselm.core.legend import LandClass, Legend, Reclassed
 from rselm.core.messages import listing
 from rselm.errors import InputError, OptionError
@@ -114,7 +114,8 @@ def _new_class(target: str, members: list[LandClass], others: list[LandClass]) -
     if own := [item for item in members if name_key(item.name) == name_key(target)]:
         first, colours = own[0], []
     else:
-        colours = usual_colours(target) if len(members) > 1 or first.name == str(first.code) else []
+        is_renamed = len(members) == 1 and first.name != str(first.code)
+        colours = role_colours(target) or ([] if is_renamed else usual_colours(target))
     taken = {item.colour for item in others}
     colour = next((colour for colour in colours if colour not in taken), first.colour)
     return LandClass(max(codes) + 1 if first.code in codes else first.code, target, colour)

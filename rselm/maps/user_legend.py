@@ -105,10 +105,9 @@ def read_legend(location: str | None, remarks: Remarks) -> UserLegend | None:
             f"The legend {path} lists no class. Give each a name, a code and a colour."
         )
     classes = _numbered(rows, path)
-    legend = Legend.of({item.code: item.name for item in classes})
+    legend = Legend.of({item.code: item.name for item in classes}, rows[0][0] is not None)
     colours = {item.code: item.colour for item in classes if item.colour}
-    chosen = tuple(replace(item, colour=colours.get(item.code, item.colour)) for item in legend)
-    return UserLegend(str(location), Legend(chosen, rows[0][0] is not None), (str(path),))
+    return UserLegend(str(location), legend.with_colours(colours), (str(path),))
 
 
 def usable_code(code: int, source: object) -> int:

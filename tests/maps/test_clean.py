@@ -157,3 +157,10 @@ def test_a_replaced_map_does_not_keep_its_confidence_or_report(scene, labels):
     rselm.classify(scene, labels, "c.tif", confidence=True)
     cleaned(b.speckled(0), min_area=1)
     assert not [*Path().glob("c.confidence*"), *Path().glob("c.report*")]
+
+
+def test_a_merged_loss_is_red_and_the_rest_is_grey():
+    b.write_map("m.tif", b.speckled(0), NAMES)
+    cleaned = rselm.clean("m.tif", merge=["Pine=forest loss", "Water=Water", "*=Other"])
+    colours = {item.name: item.colour for item in cleaned.classes}
+    assert (colours["forest loss"], colours["Other"]) == ("#d7301f", "#d9d7d2")

@@ -147,3 +147,10 @@ def test_it_gives_a_bare_map_the_names_that_a_merge_uses():
 def test_it_is_never_overwritten(named_map):
     with pytest.raises(rselm.OutputError, match="belongs to an input"):
         rselm.areas(named_map, legend(), legend="legend.csv", overwrite=True)
+
+
+def test_a_legend_without_colours_keeps_blue_for_water_and_grey_for_the_rest():
+    b.write_map("m.tif", b.speckled(0, classes=6))
+    Path("l.csv").write_text("code,name\n1,a\n2,b\n3,c\n4,xeric\n5,water\n6,unclassified")
+    colours = [item.colour for item in rselm.areas("m.tif", legend="l.csv").classes]
+    assert colours[3:] == ["#cc79a7", "#2b6cc4", "#d9d7d2"]

@@ -48,7 +48,7 @@ class _Held(AbstractContextManager[Any]):
 
 class _HeldDataset(_Held):
     def __init__(self, dataset: Any) -> None:
-        self._dataset = dataset
+        self._dataset, self.origin = dataset, dataset.name
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._dataset, name)
@@ -71,7 +71,7 @@ class _HeldArray(_Held):
     driver, subdatasets, mask_flag_enums, gcps = "xarray", (), (), ((), None)
 
     def __init__(self, array: Any, name: str) -> None:
-        rio = _rio(array)
+        rio, self.origin = _rio(array), str(array.encoding.get("source") or "")
         ground = (rio.y_dim, rio.x_dim)
         array = array.squeeze([d for d in array.dims if d not in ground and array.sizes[d] == 1])
         if len(others := [dim for dim in array.dims if dim not in ground]) > 1:
@@ -112,6 +112,15 @@ class _HeldArray(_Held):
             return values.astype(self.dtypes[0])
         out[:] = values
         return out
+
+
+def origin_of(path: str) -> str:
+    """The file that a held raster was opened from, if it is known. Any other path is its own.
+
+    Its name can tell which satellite the bands are from. It is never read, since the caller may
+    have changed the raster.
+    """
+    return (path.raster.origin or path) if isinstance(path, HeldPath) else path
 
 
 def is_held(location: Any) -> bool:

@@ -11,6 +11,14 @@ from rselm.errors import InputError
 _SUBDATASET = re.compile(
     r'\w{2,}:(\d+:)?("(?P<quoted>[^"]+)"|(?P<plain>([A-Za-z]:[\\/])?[^:]+))(:(?P<part>.*))?'
 )
+# What else the Python functions take for an input, by its role.
+_OTHER_FORMS = {
+    **dict.fromkeys(("map", "model"), " or the result of the command that wrote it"),
+    **dict.fromkeys(
+        ("labels", "validation labels", "plots", "validation plots", "reference", "mask", "zones"),
+        " or a GeoDataFrame",
+    ),
+}
 
 
 def is_url(location: object) -> bool:
@@ -34,7 +42,9 @@ def shown(location: object) -> str:
 def local_path(location: Any, role: str) -> Path:
     """The path of an input that must exist."""
     if not isinstance(location, str | os.PathLike):
-        raise InputError(f"The {role} must be a path, not a {type(location).__name__}.")
+        kind, other = type(location).__name__, _OTHER_FORMS.get(role, "")
+        remedy = ' Save it with .rio.to_raster("name.tif"), and pass that.' * (kind == "DataArray")
+        raise InputError(f"The {role} must be a path{other}, not a {kind}.{remedy}")
     path = Path(location).expanduser()
     if not os.path.exists(path) or not os.fspath(location):  # noqa: PTH110 (never raises)
         raise InputError(f"Cannot find the {role} {shown(location)}. Check the path.")

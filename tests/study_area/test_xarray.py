@@ -1,5 +1,7 @@
 """Scenes that are held in Python give what their files give."""
 
+import json
+
 import builders as b
 import numpy as np
 import pytest
@@ -97,7 +99,41 @@ def test_a_result_gives_its_map_as_an_array(scene, labels):
     codes = rselm.classify(scene, labels).to_xarray()
     np.testing.assert_array_equal(codes, b.TRUTH)
     assert (codes.dims, codes.rio.crs, codes.rio.transform()) == (("y", "x"), b.CRS, b.TRANSFORM)
-    assert (codes.attrs["classes"], codes.rio.nodata) == (dict(enumerate(b.NAMES, 1)), 0)
+    assert json.loads(codes.attrs["classes"]) == {"1": "forest", "2": "urban", "3": "water"}
+    assert codes.rio.nodata == 0
+    codes.to_netcdf("m.nc")
+    with pytest.raises(rselm.InputError, match=r"path or the result.*rio.to_raster"):
+        rselm.areas(codes)
+    codes.rio.to_raster("saved.tif")
+    assert [item.name for item in rselm.areas("saved.tif").classes] == b.NAMES
+
+
+def test_the_other_results_give_arrays_too(path):
+    b.write_map("a.tif", b.TRUTH.astype("uint8"), b.NAMES)
+    cleaned = rselm.clean("a.tif", merge="urban=forest")
+    changed = rselm.change("a.tif", cleaned).to_xarray()
+    assert json.loads(changed.attrs["classes"])[str(changed[0, 30].item())] == "urban to forest"
+    composite = b.composed(path, index="NDVI")[0].to_xarray()
+    np.testing.assert_allclose(composite, b.measured().filled(np.nan), atol=1e-6)
+    scaled = b.composed(path)[0].to_xarray()
+    np.testing.assert_allclose(scaled, b.measured().filled(np.nan), atol=1e-6)
+    assert [band.role for band in rselm.info(scaled).scene.bands] == b.ROLES
+    plots = b.points()[::3].assign(depth=np.arange(64) / 2)
+    values = rselm.regress(path, plots, "v.tif", field="depth", neurons=16).to_xarray()
+    np.testing.assert_array_equal(values, b.read("v.tif"))
+    assert (values.name, values.dims, values.rio.crs) == ("depth", ("y", "x"), b.CRS)
+    for array in (cleaned.to_xarray(), changed, composite, values):
+        array.to_netcdf("m.nc")
+
+
+@pytest.mark.parametrize("name", ["site-s2/stack.tif", "LC08_stack.tif", "HLS.L30.stack.tif"])
+def test_an_array_has_the_roles_that_its_files_name_gives(name):
+    numbers = (2, 3, 4, 8) if "s2" in name else (2, 3, 4, 5)
+    b.write_raster(name, b.pixels()[:4], [f"B0{number}" for number in numbers])
+    with rioxarray.open_rasterio(name) as array:
+        assert rselm.info(array).scene.bands == rselm.info(name).scene.bands
+        roles = [band.role for band in rselm.info(array.sel(band=[4, 2])).scene.bands]
+    assert roles == ["nir", "green"]
 
 
 def test_what_is_no_scene_is_explained(path):

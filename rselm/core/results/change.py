@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.arrays import class_array
 from rselm.core.results.formats import percent
 from rselm.core.results.parts import Area, SceneSummary, Transition
-from rselm.core.results.record import Part, Record, Table
+from rselm.core.results.record import Part, Record, Table, file_of
 
 LISTED = 10
 
@@ -44,6 +45,10 @@ class Change(Record):
     outputs: dict[str, str]
     notes: list[str]
     warnings: list[str]
+
+    def to_xarray(self) -> Any:
+        """The codes of the transitions, as from `Result.to_xarray`."""
+        return class_array(file_of(self, "map"))
 
     def _summary(self) -> list[Part]:
         unit = AreaUnit.of([self.compared])

@@ -1,9 +1,11 @@
 """The result of ``composite``."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from rselm.core.results.arrays import value_array
 from rselm.core.results.parts import SceneSummary
-from rselm.core.results.record import Part, Record
+from rselm.core.results.record import Part, Record, file_of
 from rselm.core.results.scene_text import scene_parts
 
 
@@ -15,6 +17,11 @@ class Composite(Record):
     outputs: dict[str, str]
     notes: list[str]
     warnings: list[str]
+
+    def to_xarray(self) -> Any:
+        """The bands as a DataArray in memory, in their own units. This needs rioxarray."""
+        names = [band.label for band in self.scene.bands]
+        return value_array(file_of(self, "composite"), names, "composite")
 
     def _summary(self) -> list[Part]:
         return list(scene_parts(self.scene))

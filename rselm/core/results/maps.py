@@ -3,9 +3,11 @@
 from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from rselm.core.messages import counted
 from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.arrays import class_array
 from rselm.core.results.change import largest_transitions
 from rselm.core.results.formats import amount, measured, percent
 from rselm.core.results.parts import Area, ClassArea, Transition
@@ -26,6 +28,10 @@ class Cleaned(Record):
     outputs: dict[str, str]
     notes: list[str]
     warnings: list[str]
+
+    def to_xarray(self) -> Any:
+        """The map's class codes, as from `Result.to_xarray`."""
+        return class_array(file_of(self, "map"))
 
     def _summary(self) -> list[Part]:
         unit = AreaUnit.of(self.classes)

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rselm.core.messages import counted
+from rselm.core.results.arrays import value_array
 from rselm.core.results.formats import decimal, measured
 from rselm.core.results.parts import Interval, SceneSummary, Validation
-from rselm.core.results.record import Part, Record, Table
+from rselm.core.results.record import Part, Record, Table, file_of
 from rselm.core.results.scene_text import scene_line
 
 
@@ -87,6 +88,13 @@ class Regression(Record):
     def errors_of(self, name: str) -> MethodErrors:
         """The errors of the method that made the map of this field."""
         return next(item for item in self.methods if item.field == name)
+
+    def to_xarray(self) -> Any:
+        """The map as a DataArray in memory, with NaN for nodata. This needs rioxarray.
+
+        With several fields, it has the dimension ``band``, whose labels are their names.
+        """
+        return value_array(file_of(self, "map"), [item.name for item in self.fields], "values")
 
     def _summary(self) -> list[Part]:
         rows = (

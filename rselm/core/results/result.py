@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rselm.core.messages import counted, listing
-from rselm.core.optional_packages import missing_extra
 from rselm.core.results.area_unit import AreaUnit
+from rselm.core.results.arrays import class_array
 from rselm.core.results.formats import UNDEFINED, amount, decimal, general, percent, percent_range
 from rselm.core.results.parts import (
     AreaAdjusted,
@@ -48,18 +48,9 @@ class Result(Record):
     def to_xarray(self) -> Any:
         """The map's class codes as a DataArray in memory, with its CRS. This needs rioxarray.
 
-        Its attribute ``classes`` gives the name of each code.
+        Its attribute ``classes`` is JSON text with the name of each code.
         """
-        try:
-            import rioxarray
-        except ImportError:
-            raise missing_extra("to_xarray", "xarray") from None
-        stored: Any = rioxarray.open_rasterio(file_of(self, "map"))
-        with stored:
-            codes = stored.squeeze("band", drop=True).load()
-        names = {item.code: item.name for item in self.classes}
-        codes.attrs = {"_FillValue": codes.rio.nodata, "classes": names}
-        return codes.rename("class")
+        return class_array(file_of(self, "map"))
 
     def _summary(self) -> list[Part]:
         main = self.methods[0]

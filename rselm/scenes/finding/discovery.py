@@ -11,7 +11,7 @@ from rselm.core.messages import Remarks, listing
 from rselm.core.results.record import file_of
 from rselm.errors import InputError
 from rselm.gis.archives import ARCHIVE_SUFFIXES, Folder
-from rselm.gis.held_rasters import held_name, held_paths, held_times, is_held
+from rselm.gis.held_rasters import held_name, held_paths, held_times, is_held, origin_of
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
 from rselm.gis.raster_file import describe_file, is_own_output, variables_of
 from rselm.gis.rasters import RASTER_SUFFIXES, raster_path
@@ -153,9 +153,8 @@ def _from_file(path: str, remarks: Remarks) -> BandFiles:
         source.kind = "variables"
         return source
     file, source = describe_file(path), BandFiles("stack")
-    described = (
-        product.describe_stack(file.bands, Path(path).name) for product in PRODUCTS.values()
-    )
+    name = Path(origin_of(path)).name
+    described = (product.describe_stack(file.bands, name) for product in PRODUCTS.values())
     if file.is_composite:
         source.add(file, file.bands, {})
         source.product = source.kind = "composite"

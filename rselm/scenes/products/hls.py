@@ -13,6 +13,7 @@ import numpy as np
 
 from rselm.core.bands import SURFACE
 from rselm.core.messages import Remarks
+from rselm.gis.held_rasters import origin_of
 from rselm.gis.locations import shown
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.quality import Flags, QualityRule
@@ -39,7 +40,7 @@ def annotate(source: BandFiles, remarks: Remarks) -> bool:
     """B05 to B11 are other bands in L30, from Landsat, than in S30, from Sentinel-2."""
     was_found = False
     for bands in numbered_parts(source, {}):
-        name = Path(shown(source.bands[next(iter(bands.values()))].path)).name
+        name = Path(shown(origin_of(source.bands[next(iter(bands.values()))].path))).name
         stated = re.search(r"HLS\W?_?([LS]30)", name, re.IGNORECASE)
         is_s30 = having_word("HLS", [name]) and {"8", "8A", "12"} & set(bands)
         kind = stated[1].upper() if stated else "S30" if is_s30 else None

@@ -10,7 +10,7 @@ from rselm.core.bands import NARROW_NIR, SURFACE, TOP_OF_ATMOSPHERE
 from rselm.core.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import Folder
-from rselm.gis.held_rasters import HeldPath
+from rselm.gis.held_rasters import HeldPath, origin_of
 from rselm.gis.locations import is_url, shown
 from rselm.gis.raster_file import FileBand, describe_file
 from rselm.scenes.files.band_files import BandFiles
@@ -132,7 +132,7 @@ def _metadata_of(source: BandFiles, band: FileBand) -> offsets.Metadata | None:
 
 
 def _looks_like_sentinel_2(bands: set[str], first: FileBand, source: BandFiles) -> bool:
-    names = "/".join(PurePosixPath(shown(first.path).replace("\\", "/")).parts[-2:])
+    names = "/".join(PurePosixPath(shown(origin_of(first.path)).replace("\\", "/")).parts[-2:])
     return (
         "8A" in bands
         or bands >= {"4", "8", "11", "12"}
@@ -179,7 +179,7 @@ def _describe(
 def _units(
     source: BandFiles, bands: dict[str, int], metadata: offsets.Metadata | None, band: FileBand
 ) -> str | None:
-    text = metadata.level if metadata else "/".join(Path(shown(band.path)).parts[-2:])
+    text = metadata.level if metadata else "/".join(Path(shown(origin_of(band.path))).parts[-2:])
     if re.search(r"(L|MSI|Level-)1C", text, re.IGNORECASE) or (not metadata and "10" in bands):
         return TOP_OF_ATMOSPHERE
     has_scl = any(layer.rule == _SCL for layer in source.quality)

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 from rselm.core.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.archives import METADATA_BYTES, read_document
-from rselm.gis.held_rasters import HeldPath
+from rselm.gis.held_rasters import HeldPath, origin_of
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand
 from rselm.scenes.files.probes import sampled_values
@@ -109,9 +109,10 @@ def has_offset(metadata: Metadata | None, dark: FileBand, name: str, remarks: Re
         return False
     if metadata:
         return True
-    if baseline := re.search(r"_N(\d{4})_", shown(dark.path)):
+    origin = shown(origin_of(dark.path))
+    if baseline := re.search(r"_N(\d{4})_", origin):
         return int(baseline[1]) >= 400
-    day = re.match(r"T\d\d[A-Z]{3}_(\d{8})T\d{6}_B", Path(shown(dark.path)).name)
+    day = re.match(r"T\d\d[A-Z]{3}_(\d{8})T\d{6}_B", Path(origin).name)
     remedy = "put the product's MTD_MSIL1C.xml or MTD_MSIL2A.xml beside the files"
     if isinstance(dark.path, HeldPath):
         remedy = "pass the STAC items themselves, or set the attributes scale_factor and add_offset"

@@ -8,6 +8,8 @@ import numpy as np
 
 # The fold of pixels that are never held out.
 ALWAYS_TRAINS = -1
+# Without a patch that has this share of its class, a fold would know too little of the class.
+DOMINANT_SHARE = 0.8
 
 
 def random_keys(pixel_ids: np.ndarray, seed: int) -> np.ndarray:
@@ -67,6 +69,24 @@ def patch_folds(
     fold[np.lexsort((keys[first], patch_class))] = np.arange(len(first)) % folds
     fold[np.bincount(patch_class)[patch_class] == 1] = ALWAYS_TRAINS
     return fold[patch]
+
+
+def dominant_patches(classes: np.ndarray, patches: np.ndarray) -> list[np.ndarray]:
+    """The rows of each patch that has most of the pixels of its class, but not all."""
+    names, first, sizes = np.unique(patches, return_index=True, return_counts=True)
+    shares = sizes / np.bincount(classes)[classes[first]]
+    is_dominant = (shares >= DOMINANT_SHARE) & (shares < 1)
+    return [np.flatnonzero(patches == name) for name in names[is_dominant]]
+
+
+def strips(cells: np.ndarray, count: int) -> np.ndarray:
+    """Cut a patch across its length into strips with equal numbers of pixels.
+
+    ``cells`` has each pixel's column and row. The result is the number of each pixel's strip.
+    """
+    cells = np.where(np.isfinite(cells), cells, 0)  # A pooled scene can lie outside the CRS.
+    along = cells[:, np.ptp(cells, axis=0).argmax()]
+    return np.searchsorted(np.quantile(along, np.arange(1, count) / count), along)
 
 
 def balancing_weights(classes: np.ndarray, within: np.ndarray | float = 1.0) -> np.ndarray:

@@ -14,6 +14,7 @@ from rselm.errors import InputError, OptionError
 from rselm.features.interface import Features
 from rselm.gis.locations import local_path
 from rselm.gis.rasters import is_raster
+from rselm.labels.class_field import HoldsMeasurements
 from rselm.labels.interface import LabelRequest
 from rselm.labels.opening import open_labels
 from rselm.mapping.pipeline import Pipeline
@@ -103,13 +104,20 @@ def _info(run: Run, scene: SceneLike, labels: FeaturesLike | None) -> Info:
 def _about_labels(
     run: Run, scene: Scene, location: Any
 ) -> tuple[list[LabelField], list[ClassSummary]]:
-    request, fields = LabelRequest(location, run.options[LabelOptions]), []
+    is_cropped, fields = run.options[AreaOptions].crop, []
+    request = LabelRequest(location, run.options[LabelOptions], is_cropped=is_cropped)
     if not is_raster(location, request.role):
         from rselm.labels.vector_labels import describe_fields
 
         fields = describe_fields(request)
     try:
         labels = open_labels(request, scene.grid, run.remarks)
+    except HoldsMeasurements as error:
+        run.remarks.note(
+            f"These labels hold measurements, which rselm regress can map: "
+            f"{listing(error.measured)}. For classify, name a field of classes with --field."
+        )
+        return fields, []
     except InputError as error:
         if not fields:
             raise

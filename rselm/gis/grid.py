@@ -1,6 +1,7 @@
 """Pixel grids and their windows. This is arithmetic only, and opens no file."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -128,8 +129,14 @@ class Grid:
     def crs_name(self) -> str | None:
         if self.crs is None:
             return None
-        code = self.crs.to_authority()
-        return ":".join(code) if code else self.crs.to_wkt().split('"')[1]
+        if code := self.crs.to_authority():
+            return ":".join(code)
+        text = self.crs.to_wkt()
+        if (name := text.split('"')[1]).lower() not in ("unknown", "unnamed"):
+            return name
+        # A CRS that was made from parameters, as those of MODIS often are, has no name of its own.
+        projection = re.search(r'(?:PROJECTION|METHOD)\["([^"]+)"', text)
+        return projection[1].replace("_", " ") if projection else "Unnamed CRS"
 
     def part(self, window: Window) -> "Grid":
         """The grid of a window, which can reach past this grid's edges."""

@@ -40,6 +40,12 @@ _TRUE_CLASS = re.compile(f"({_REFERENCE}){_ENDINGS}|(observed|actual|verified|ch
 _MAPPED_CLASS = re.compile(r"classified|(map|pred).*|rastervalue?|sample\d+")
 
 
+class HoldsMeasurements(InputError):
+    """The file has no classes, but has numbers that ``regress`` could map."""
+
+    measured: tuple[str, ...] = ()  # The names of those fields.
+
+
 def rank(field: Field) -> int:
     """SURE, LIKELY, GENERIC or UNRELATED, by the field's name."""
     matches = (at for at, pattern in _CLASS_NAMES.items() if pattern.fullmatch(field.bare_name))
@@ -128,7 +134,13 @@ def usable_field(
         remedy = f"If they are classes, say so with {flag}field {quoted(field.name)}. {REGRESS}"
     else:
         return field
-    raise InputError(f"{cause}. Its fields: {_list_fields(fields)}. {remedy}")
+    message = f"{cause}. Its fields: {_list_fields(fields)}. {remedy}"
+    measured = [own.name for own in ([field] if field else fields) if looks_measured(own)]
+    if not measured or (field is None and (wanted or clearly_holds_classes(likeliest))):
+        raise InputError(message)
+    error = HoldsMeasurements(message)
+    error.measured = tuple(measured)
+    raise error
 
 
 def _other_versions(field: Field, fields: list[Field]) -> list[Field]:

@@ -86,3 +86,11 @@ class LabelRequest:
     is_reference: bool = False  # True if they measure a map, and False if they train one.
     fallback_crs: str | None = None  # Used if they have no CRS, or miss the scene in their own.
     legend: UserLegend | None = None
+    is_cropped: bool = False  # Whether --crop cut the grid from a larger scene.
+
+
+def edge_words(is_cropped: bool) -> tuple[str, str]:
+    """How messages say that a feature lies beyond the grid, and that it lies across its edge."""
+    if is_cropped:
+        return "outside the cropped area", "at the edge of the cropped area"
+    return "off the scene", "at the edge of the scene"

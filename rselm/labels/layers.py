@@ -1,13 +1,14 @@
 """Choose the layer of a vector file that holds the labels, or take each layer as one class."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas
 
 from rselm.core.class_names import name_key, usual_colours
 from rselm.core.csv_tables import column_key
+from rselm.core.legend import Legend
 from rselm.core.messages import Remarks, listing
 from rselm.core.options.training import LabelOptions
 from rselm.core.shell import quoted
@@ -16,7 +17,7 @@ from rselm.gis.vectors.opening import Vectors
 from rselm.gis.vectors.validation_points import CLASS_FIELD
 from rselm.labels.class_field import clearly_holds_classes, could_be_classes, find_class_field
 from rselm.labels.fields import Field, fields_of, find_field
-from rselm.labels.review_file import read_review
+from rselm.labels.review_file import read_review, read_review_legend
 
 EVERY_LAYER = "*"
 _OUTLINE_NAMES = re.compile(
@@ -30,15 +31,17 @@ class LabelTable:
     features: Any  # A GeoDataFrame that is indexed by feature id.
     fields: list[Field]
     class_field: Field | None
+    legend: Legend | None = None  # The codes and colours that a review file keeps.
 
 
 def read_label_table(
     vectors: Vectors, options: LabelOptions, flag: str, remarks: Remarks
 ) -> LabelTable:
     """``flag`` is how the options that messages suggest begin: "--" or "--validation-"."""
-    is_plain = options.layer is None and (options.field or CLASS_FIELD).lower() == CLASS_FIELD
-    if is_plain and (features := read_review(vectors, flag != "--", remarks)) is not None:
-        return _table_of(features, CLASS_FIELD)
+    if (options.field or CLASS_FIELD).lower() == CLASS_FIELD:
+        features = read_review(vectors, options.layer, flag != "--", remarks)
+        if features is not None:
+            return replace(_table_of(features, CLASS_FIELD), legend=read_review_legend(vectors))
     tables = {
         name: _table_of(vectors.read(name), options.field)
         for name in wanted_layers(vectors, options.layer)

@@ -1,30 +1,44 @@
 """The GeoPackage of --review. Once its labels are corrected and added to, it serves as labels."""
 
+import re
+from collections.abc import Iterable
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas
 
+from rselm.core.legend import LandClass, Legend
 from rselm.core.messages import Remarks
-from rselm.errors import OutputError
-from rselm.gis.vectors.opening import Vectors
+from rselm.errors import InputError, OutputError
+from rselm.gis.vectors.opening import Vectors, read_attributes
 from rselm.gis.vectors.validation_points import CLASS_FIELD, count_labelled
 
 LABELS, LABEL_NEXT, VALIDATION = "labels", "label_next", "validation"
+LEGEND = "legend"  # A table without geometry.
+FEATURE_FIELD = "feature"  # It holds the id that a label had in the file that it first came from.
 
 
-def read_review(vectors: Vectors, is_validation: bool, remarks: Remarks) -> Any:
-    """The labels with the suggestions that have a class, or None if it is no review file."""
+def read_review(vectors: Vectors, layer: str | None, is_validation: bool, remarks: Remarks) -> Any:
+    """The labels with the suggestions that have a class, or None if it is no review file.
+
+    ``layer`` asks for one layer alone.
+    """
     if not {LABELS, LABEL_NEXT} <= set(vectors.layers):
         return None
+    if layer is not None and layer not in {LABELS, VALIDATION} & set(vectors.layers):
+        return None
     names = [VALIDATION] if is_validation and VALIDATION in vectors.layers else [LABELS, LABEL_NEXT]
-    tables = [vectors.read(name) for name in names]
+    tables = [vectors.read(name) for name in ([layer] if layer else names)]
     if not all(CLASS_FIELD in table for table in tables):
         return None
     labels, *others = (table[[CLASS_FIELD, "geometry"]] for table in tables)
+    if FEATURE_FIELD in tables[0]:
+        labels = labels.set_axis(_feature_ids(tables[0][FEATURE_FIELD]))
+        remarks.note(f"The ids of {vectors.name} are those in its field {FEATURE_FIELD}.")
     for added in others:
         added = added[added[CLASS_FIELD].fillna("").astype(str).str.strip() != ""]
-        added = added.set_axis([f"{LABEL_NEXT} {feature}" for feature in added.index])
         has_crs = labels.crs is not None and added.crs is not None
         added = (
             added.to_crs(labels.crs) if has_crs else added.set_crs(labels.crs, allow_override=True)
@@ -32,8 +46,48 @@ def read_review(vectors: Vectors, is_validation: bool, remarks: Remarks) -> Any:
         remarks.note(
             f"Labels of {vectors.name}: its layer {LABELS}, and {len(added):,} of {LABEL_NEXT}."
         )
-        labels = pandas.concat([labels, added])
+        ids = [*map(str, labels.index), *(f"{LABEL_NEXT} {feature}" for feature in added.index)]
+        labels = pandas.concat([labels, added]).set_axis(_distinct(ids))
     return labels
+
+
+def legend_table(legend: Legend) -> dict[str, np.ndarray]:
+    """The fields of the table that keeps the codes and colours for the next round."""
+    return {
+        "code": np.array(legend.codes),
+        "name": np.array(legend.names, object),
+        "colour": np.array([item.colour for item in legend], object),
+        "code_is_from_labels": np.full(len(legend), legend.own_codes),
+    }
+
+
+def read_review_legend(vectors: Vectors) -> Legend | None:
+    """None if the table is missing or damaged, as after the layers were saved to another file."""
+    try:
+        table = read_attributes(Path(vectors.files[0]), [], LEGEND)
+        rows = zip(map(int, table["code"]), map(str, table["name"]), table["colour"], strict=True)
+        classes = tuple(LandClass(*row) for row in rows)
+        legend = Legend(classes, all(table["code_is_from_labels"]))
+    except (InputError, LookupError, ValueError):
+        return None
+    has_colours = all(re.fullmatch("#[0-9a-fA-F]{6}", str(item.colour)) for item in legend)
+    return legend if has_colours and 0 < len(legend) == len(set(legend.codes)) else None
+
+
+def _feature_ids(column: Any) -> list[str]:
+    """A feature that was drawn, copied or split since has no id of its own, so its fid names it."""
+    given = column.fillna("").astype(str).str.strip()
+    is_own = (given != "") & ~given.duplicated()
+    return _distinct(own if is_own[fid] else f"fid {fid}" for fid, own in given.items())
+
+
+def _distinct(ids: Iterable[str]) -> list[str]:
+    """A later round can bring an id that an earlier one has used. It then gets a number."""
+    found: dict[str, None] = {}
+    for own in ids:
+        choices = chain([own], (f"{own} ({number})" for number in count(2)))
+        found[next(choice for choice in choices if choice not in found)] = None
+    return list(found)
 
 
 def refuse_if_labelled(path: Path) -> None:

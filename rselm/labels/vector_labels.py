@@ -8,7 +8,7 @@ import shapely
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
-from rselm.core.legend import NO_CLASS, Legend
+from rselm.core.legend import NO_CLASS, Legend, Reclassed
 from rselm.core.messages import Remarks, counted, listing
 from rselm.core.results import LabelField
 from rselm.errors import InputError, OptionError
@@ -21,7 +21,7 @@ from rselm.gis.vectors.validation_points import STRATUM_FIELD
 from rselm.labels.class_field import doubtful_versions, usable_field
 from rselm.labels.field_legend import read_classes
 from rselm.labels.fields import fields_of, find_field
-from rselm.labels.interface import Dropped, LabelRequest, Labels, LabelWindow
+from rselm.labels.interface import Dropped, LabelRequest, Labels, LabelWindow, edge_words
 from rselm.labels.layers import read_label_table
 
 
@@ -36,9 +36,10 @@ class VectorLabels(Labels):
         classes: np.ndarray,
         ids: list[str],
         placed: PlacedShapes,
+        is_cropped: bool,
     ) -> None:
         super().__init__(vectors.name, grid, legend, vectors.files)
-        self._ids, self._placed = ids, placed
+        self._ids, self._placed, self._is_cropped = ids, placed, is_cropped
         # A pixel with no feature is burned as -1, which picks this extra last entry.
         self._classes = np.append(classes, np.uint8(NO_CLASS))
         order = np.argsort(classes[placed.owners], kind="stable")
@@ -76,6 +77,7 @@ class VectorLabels(Labels):
         unlabelled = np.flatnonzero(self._classes[:-1] == NO_CLASS)
         too_small = np.unique(self._owners[~self._has_pixel[self._owners]])
         off, small = Dropped.OFF_SCENE, Dropped.TOO_SMALL
+        outside, at_edge = edge_words(self._is_cropped)
         self.drop(off, self._classes[placed.off_grid])
         self.drop(small, self._classes[too_small])
         for verb, features, what in (
@@ -84,11 +86,11 @@ class VectorLabels(Labels):
             (
                 "Skipped",
                 np.setdiff1d(placed.off_grid, unlabelled),
-                f"off the scene: {self.by_class(off)}",
+                f"{outside}: {self.by_class(off)}",
             ),
             ("Skipped", too_small, f"covering no pixel centre: {self.by_class(small)}"),
             ("Repaired", placed.repaired, "with an invalid outline"),
-            ("Cut", placed.cut, "at the edge of the scene"),
+            ("Cut", placed.cut, at_edge),
         ):
             if len(features):
                 count, ids = counted(len(features), "feature"), (self._ids[at] for at in features)
@@ -152,6 +154,11 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
         remarks.warn(f"{doubt} {field.name} was used; {request.flag}field names another.")
     ids = [str(feature) for feature in table.features.index]
     legend, classes = read_classes(field, table.fields, vectors.name, ids, remarks)
+    if table.legend:
+        # Codes that were only just made up for the names must not be matched with the stored ones.
+        joint, positions = table.legend.union(replace(legend, own_codes=not legend.has_names))
+        kept = Reclassed.of([joint.classes[at] for at in positions], joint.own_codes)
+        legend, classes = kept.legend, kept.convert(classes)
     if vectors.has_unstated_encoding and not all(name.isascii() for name in legend.names):
         remarks.warn(
             f"{vectors.name} has no .cpg file. If its class names look wrong, add --encoding."
@@ -160,7 +167,7 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
         new = request.legend.applied_to(legend, vectors.name, remarks)
         legend, classes = new.legend, new.convert(classes)
         vectors = replace(vectors, files=vectors.files + request.legend.files)
-    labels = VectorLabels(vectors, grid, legend, classes, ids, placed)
+    labels = VectorLabels(vectors, grid, legend, classes, ids, placed, request.is_cropped)
     if strata := find_field(table.fields, STRATUM_FIELD):
         labels.strata = np.unique(list(map(str, strata.keys)), return_inverse=True)[1]
     return labels

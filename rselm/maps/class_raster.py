@@ -139,6 +139,7 @@ def open_class_raster(
     remarks: Remarks,
     near: Grid | None = None,
     most: int = limits.CLASSES,
+    is_only_argument: bool = False,
 ) -> ClassRaster:
     """Find the classes by reading every pixel, or only those under the grid ``near``.
 
@@ -148,10 +149,11 @@ def open_class_raster(
     path, name = raster_path(location, role), shown(location)
     source = describe_file(path)
     if (count := len(source.measurements)) > 1:
-        raise InputError(
-            f"{name} has {count} bands, so it is not a raster of classes. Are the arguments "
-            "swapped? See --help for their order."
-        )
+        remedy = "Are the arguments swapped? See --help for their order."
+        if is_only_argument:
+            remedy = "Make a map of it with rselm classify or rselm regress, and give that."
+        what = f"is a composite of {count} bands" if source.is_composite else f"has {count} bands"
+        raise InputError(f"{name} {what}, so it is not a raster of classes. {remedy}")
     band, stored = source.bands[0], read_stored_names(path, remarks)
     stated = {item.code: item for item in stored.legend}
     missing = band.with_nodata(nodata).nodata

@@ -10,7 +10,7 @@ import numpy as np
 from rselm.core.legend import NO_CLASS
 from rselm.core.results import FieldSummary, HeldOutPlots, Regression
 from rselm.core.results.regression import no_skill
-from rselm.core.results.scene_text import file_name
+from rselm.core.results.scene_text import scene_title
 from rselm.gis.grid import Grid, Window
 from rselm.report import charts
 from rselm.report.encoding import is_lossless, levels_uri, mask_uri, within
@@ -55,7 +55,7 @@ def write_value_page(
     page = render(
         "values.html",
         result=result,
-        name=file_name(scene.name),
+        name=scene_title(scene.name),
         verdicts=verdicts,
         other_warnings=[text for text in result.warnings if not any(v in text for v in verdicts)],
         short=FileNames(result.command_line, paths, (item.name for item in fields)),

@@ -29,7 +29,10 @@ def open_map(
     nodata, rules = run.options[ClassifiedOptions].nodata, _rules(run)
     user = read_legend(run.options[LegendOptions].legend, run.remarks)
     known_codes = [*known_codes, *(user.class_codes if user else ())]
-    raster = open_class_raster(location, "map", nodata, known_codes, run.remarks, most=most)
+    is_alone = len(run.options.command.arguments) == 1
+    raster = open_class_raster(
+        location, "map", nodata, known_codes, run.remarks, most=most, is_only_argument=is_alone
+    )
     uses_names = any(re.search(r"[^\W\d]", rule.rpartition("=")[0]) for rule in rules)
     if not rules or (uses_names and not raster.legend.has_names):
         raster = raster.with_legend(user, run.remarks)

@@ -1,17 +1,29 @@
 """Choose the training and test pixels: by patch, by pixel, or from separate validation labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rselm.accuracy.sampling import ALWAYS_TRAINS, patch_folds, pixel_split, spread_sample
+from rselm.accuracy.sampling import (
+    ALWAYS_TRAINS,
+    dominant_patches,
+    patch_folds,
+    pixel_split,
+    spread_sample,
+    strips,
+)
 from rselm.core.messages import Remarks, counted, listing
 from rselm.core.options.training import TrainingOptions
 from rselm.core.results import Validation
 from rselm.training.ground_truth import GroundTruth
+from rselm.training.pooling import cells_in_first
 from rselm.training.samples import Samples
 
 FOLDS = 5
+# The strips of a smaller patch would be so thin that the test would be one of neighbouring pixels.
+FEWEST_TO_CUT = 500
+# Such a patch counts as the only one from this share of its class. Below it, it is held out whole.
+NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -59,10 +71,11 @@ def plan_validation(
             "patch."
         )
     else:
-        fold = patch_folds(pixels.classes, pixels.patches, pixels.keys, FOLDS)
+        fold, patches, cut, has_uncut = _folds_of(truth)
         held_out = fold != ALWAYS_TRAINS
-        tested = pixels.take(held_out)
-        why_untested = "it has only one patch, which is needed for training"
+        tested = replace(pixels, patches=patches).take(held_out)
+        why_untested = "nearly all of it is in" if has_uncut else "it has only"
+        why_untested += " one patch, which is needed for training"
         all_folds = [
             Fold(sample(fold != k), np.flatnonzero(fold[held_out] == k))
             for k in np.unique(fold[held_out])
@@ -73,6 +86,12 @@ def plan_validation(
             if folds
             else "Not tested"
         )
+        if cut:
+            description += ", or strips of the largest"
+            remarks.warn(
+                f"A patch that holds most of its class is held out in {FOLDS} strips, which touch "
+                f"each other and can make the accuracy optimistic: {listing(cut)}."
+            )
 
     if untested := [
         name for at, name in enumerate(truth.legend.titles) if not (tested.classes == at).any()
@@ -82,3 +101,24 @@ def plan_validation(
     return ValidationPlan(
         training, tested, [item for item in all_folds if len(item.testing)], summary
     )
+
+
+def _folds_of(truth: GroundTruth) -> tuple[np.ndarray, np.ndarray, list[str], bool]:
+    """Each pixel's fold and patch, the classes that were cut, and whether any was too small.
+
+    Touching polygons of a wall-to-wall register merge into one patch. Holding it out whole would
+    test a model that has hardly seen the class, which says nothing about the map. So a large one
+    is cut into a strip for each fold, and a small one counts as its class's only patch.
+    """
+    pixels, cut, has_uncut = truth.pixels, list[str](), False
+    fold = patch_folds(pixels.classes, pixels.patches, pixels.keys, FOLDS)
+    patches = pixels.patches.astype("int64")
+    for rows in dominant_patches(pixels.classes, pixels.patches):
+        own = pixels.classes[rows[0]]
+        if len(rows) >= FEWEST_TO_CUT:
+            fold[rows] = strips(cells_in_first(truth.inputs.scenes, pixels.take(rows)), FOLDS)
+            patches[rows] = patches.max() + 1 + fold[rows]
+            cut.append(truth.legend.titles[own])
+        elif len(rows) >= NEARLY_ALL * (in_class := pixels.classes == own).sum():
+            fold[in_class], has_uncut = ALWAYS_TRAINS, True
+    return fold, patches, cut, has_uncut

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from rselm.core import limits
 from rselm.core.legend import NO_CLASS, Legend
 from rselm.core.messages import listing
 from rselm.core.options.mapping import LegendOptions
+from rselm.core.options.scenes import AreaOptions
 from rselm.core.options.training import LabelOptions, TrainingOptions, ValidationOptions
 from rselm.core.results import ClassSummary
 from rselm.errors import InputError
 from rselm.features.context import features_for
-from rselm.labels.interface import Dropped, LabelRequest, Labels
+from rselm.labels.interface import Dropped, LabelRequest, Labels, edge_words
 from rselm.labels.opening import open_labels
 from rselm.mapping.pipeline import Pipeline, step_settings
 from rselm.maps.user_legend import read_legend
@@ -67,8 +69,10 @@ def open_inputs(
     locations, labelled = map(list, zip(*pairs, strict=True))
     scenes = open_scenes(run, locations, [*labelled, design.validation])
     to_map = read_ahead(scenes[0], run.rasters, run.pool) if will_map else scenes[0]
+    is_cropped = run.options[AreaOptions].crop
+    asked = partial(LabelRequest, options=options, legend=user, is_cropped=is_cropped)
     labels = [
-        open_labels(LabelRequest(location, options, legend=user), scene.grid, run.remarks)
+        open_labels(asked(location), scene.grid, run.remarks)
         for scene, (_, location) in zip(scenes, pairs, strict=True)
     ]
     validation = None
@@ -84,6 +88,7 @@ def open_inputs(
             codes,
             is_reference=True,
             fallback_crs=options.labels_crs,
+            is_cropped=is_cropped,
         )
         validation = open_labels(request, scenes[0].grid, run.remarks)
     return TrainingInputs(scenes, labels, validation, to_map)
@@ -181,7 +186,11 @@ def _usable_classes(run: Run, classes: list[ClassSummary], source: str) -> list[
     """The positions of the classes that have pixels. Raises if there are fewer than two."""
     present = [at for at, item in enumerate(classes) if item.labelled_pixels]
     lost = [item for item in classes if not item.labelled_pixels]
-    why = listing(f"{item.name} ({item.why_dropped or 'none on the scene'})" for item in lost)
+    # The reasons are keys of the JSON report, so only this message words them for --crop.
+    words = edge_words(False)[0], edge_words(run.options[AreaOptions].crop)[0]
+    why = listing(
+        f"{item.name} ({item.why_dropped.replace(*words) or 'none on the scene'})" for item in lost
+    )
     if len(present) < 2:
         remedy = "Label valid pixels of the scene"
         if any(Dropped.ON_CLOUD in item.dropped for item in lost):

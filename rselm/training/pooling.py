@@ -58,13 +58,8 @@ def pool(
         scenes, [part.features[:, features.band_columns] for part in parts], remarks
     )
     grid = scenes[0].grid
-    cells = np.vstack(
-        [
-            grid.cells_under(scene.grid, part.pixel_ids, world_width(grid.crs))
-            for scene, part in zip(scenes, parts, strict=True)
-        ]
-    )
     pixels = Samples.join([_renumbered(part, at) for at, part in enumerate(parts)])
+    cells = cells_in_first(scenes, pixels)
     names, patch = np.unique(pixels.patches, return_inverse=True)
     rows = np.flatnonzero(np.isfinite(cells).all(axis=1))
     cell_classes = np.column_stack([cells[rows], pixels.classes[rows]])
@@ -76,6 +71,16 @@ def pool(
         )
     inside = cells[((cells >= 0) & (cells < (grid.width, grid.height))).all(axis=1)].astype("int64")
     return replace(pixels, patches=names[joined[patch]]), inside @ (1, grid.width)
+
+
+def cells_in_first(scenes: list[Scene], pixels: Samples) -> np.ndarray:
+    """Each pixel's column and row in the first scene's grid, whichever scene it is from."""
+    grid, cells = scenes[0].grid, np.empty((len(pixels), 2))
+    for at, scene in enumerate(scenes):
+        own = pixels.scenes == at
+        ids = pixels.pixel_ids[own] % IDS_PER_SCENE
+        cells[own] = grid.cells_under(scene.grid, ids, world_width(grid.crs))
+    return cells
 
 
 def _renumbered(pixels: Samples, scene: int) -> Samples:

@@ -10,7 +10,14 @@ from rselm.core.messages import Remarks
 from rselm.gis.grid import Grid
 from rselm.gis.vectors.validation_points import CLASS_FIELD
 from rselm.labels.interface import Labels
-from rselm.labels.review_file import LABEL_NEXT, LABELS, VALIDATION
+from rselm.labels.review_file import (
+    FEATURE_FIELD,
+    LABEL_NEXT,
+    LABELS,
+    LEGEND,
+    VALIDATION,
+    legend_table,
+)
 from rselm.labels.vector_labels import VectorLabels
 from rselm.mapping.sinks.suggestions import LabelSuggestions
 from rselm.maps.vector_styles import Category, layer_style
@@ -66,6 +73,7 @@ def write_review(
         writer.write(LABEL_NEXT, "Point", shapely.points(grid.centres(chosen.pixel_ids)), fields)
         marks = [Category(item.name, item.name, item.colour, "#000000") for item in truth.legend]
         styles[LABEL_NEXT] = layer_style(categories=("mapped_as", 0, marks), choices=choices)
+        writer.write(LEGEND, None, None, legend_table(inputs.labels[0].legend))
         writer.embed_styles(styles)
     remarks.note(
         f"In QGIS, correct the layer {LABELS} of {path.name}, and give a class to the first 30 "
@@ -82,10 +90,9 @@ def _outcomes(
         shapes, owners = _points_as_pixels(shapes, labels.grid), tested.feature_numbers
     else:
         patches, first = np.unique(pixels.patches, return_index=True)
-        shapes, owners = (
-            _patch_shapes(pixels, labels.grid),
-            np.searchsorted(patches, tested.patches),
-        )
+        # A patch that was tested in strips has other numbers there, so its pixels are looked up.
+        whole = pixels.patches[np.searchsorted(pixels.pixel_ids, tested.pixel_ids)]
+        shapes, owners = _patch_shapes(pixels, labels.grid), np.searchsorted(patches, whole)
         ids, classes = list(map(str, range(1, len(patches) + 1))), names[pixels.classes[first]]
     sizes = np.bincount(owners, minlength=len(shapes))
     right = np.bincount(owners, winners == tested.classes, len(shapes)) / np.maximum(sizes, 1)
@@ -95,7 +102,7 @@ def _outcomes(
     commonest[owner] = names[winner]  # Each feature's commonest class comes last, and stays.
     status = np.where(sizes == 0, 2, right >= SUSPECT_AGREEMENT)
     return shapes, {
-        "feature": np.array(ids, object),
+        FEATURE_FIELD: np.array(ids, object),
         CLASS_FIELD: np.array(classes, object),
         "held_out_class": commonest,
         "share_right": np.where(sizes > 0, right, np.nan),

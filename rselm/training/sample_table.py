@@ -18,10 +18,10 @@ def write_samples(path: Path, truth: GroundTruth, plan: ValidationPlan) -> None:
     scenes, pixels = truth.inputs.scenes, truth.pixels.take(plan.training)
     patches = np.searchsorted(np.unique(truth.pixels.patches), pixels.patches) + 1
     folds = {
-        patch: number
+        pixel: number
         for number, fold in enumerate(plan.folds, 1)
         if fold.training is not None
-        for patch in np.unique(plan.tested.patches[fold.testing]).tolist()
+        for pixel in plan.tested.pixel_ids[fold.testing].tolist()
     }
     places = np.empty((len(pixels), 2))
     for at, scene in enumerate(scenes):
@@ -35,7 +35,7 @@ def write_samples(path: Path, truth: GroundTruth, plan: ValidationPlan) -> None:
         )
         for at, values in enumerate(pixels.features):
             item, source = truth.legend.classes[pixels.classes[at]], scenes[pixels.scenes[at]].name
-            fold = folds.get(int(pixels.patches[at]))
+            fold = folds.get(int(pixels.pixel_ids[at]))
             yield [
                 *[source] * is_pooled,
                 *places[at],

@@ -1,5 +1,7 @@
 """--review and --save-samples."""
 
+from pathlib import Path
+
 import builders as b
 import geopandas
 import numpy as np
@@ -116,3 +118,32 @@ def test_pooled_samples_name_their_scene(scene, noisy_scene, labels):
     np.testing.assert_array_equal(noisy["band 3"], under(noisy, b.pixels(noise=3000)[2]))
     assert 0 < len(noisy) < len(table)
     assert table["fold"].isna().all()
+
+
+def test_the_next_rounds_keep_the_codes_the_colours_and_the_ids(scene):
+    labels = b.plus(b.polygons(), (b.square(45, 5, 2), "water"))
+    labels["code"] = labels["class"].map({"water": 2, "forest": 5, "urban": 9})
+    b.save(labels, "l.shp")
+    Path("legend.csv").write_text("name,colour\nforest,#010101\nurban,#020202\nwater,#030303")
+    first = rselm.classify(scene, "l.shp", "m.tif", review=True, legend="legend.csv")
+    table, points = layer("labels"), layer("label_next")
+    table.loc[13] = table.loc[0].to_dict() | {"geometry": b.square(45, 25, 2), "class": "airport"}
+    points.loc[0, "class"] = b.NAMES[under(points.geometry[:1], b.TRUTH)[0] - 1]
+    b.save(table[1:].set_crs(b.CRS), "m.review.gpkg", layer="labels")
+    b.save(points, "m.review.gpkg", layer="label_next")
+
+    def legend(result):
+        return [(item.code, item.name, item.colour) for item in result.classes]
+
+    second = rselm.classify(scene, "m.review.gpkg", "2.tif", review=True)
+    assert legend(second)[:3] == legend(first)
+    assert legend(second)[3][:2] == (10, "airport")
+    assert ["12"] in [patch.features for patch in second.diagnostics.suspect_patches]
+    table = layer("labels", "2.review.gpkg")
+    assert table["feature"].tolist() == [*map(str, range(1, 13)), "0", "label_next 1"]
+
+    table.loc[0, "feature"], table.loc[1, "feature"] = None, "4"
+    b.save(table, "2.review.gpkg", layer="labels")
+    third = rselm.classify(scene, "2.review.gpkg", "3.tif", review=True, layer="labels")
+    assert legend(third) == legend(second)
+    assert layer("labels", "3.review.gpkg")["feature"][:4].tolist() == ["fid 1", "4", "3", "fid 4"]

@@ -9,11 +9,21 @@ from rselm.core.results.parts import SceneSummary
 from rselm.core.results.record import Part, Table
 
 _POOLED = "The model pools "
+# These names of folders say nothing about which scene is in them.
+_GENERIC_FOLDER = re.compile(
+    r"(band|image|input|raster|scene|(geo)?tiff?)s?|imagery|(img_)?data|raw|r\d0m", re.IGNORECASE
+)
 
 
 def file_name(path: str) -> str:
     """The last part of a path of any system, or of a URL."""
     return _parts(path)[-1]
+
+
+def scene_title(path: str) -> str:
+    """What a heading calls a scene. A folder such as "bands" comes with the one that holds it."""
+    parts = [part for part in _parts(path) if part not in (".", "..")] or [path]
+    return "/".join(parts[-2:]) if _GENERIC_FOLDER.fullmatch(parts[-1]) else file_name(path)
 
 
 def distinct_names(paths: Sequence[str]) -> list[str]:

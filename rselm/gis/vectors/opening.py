@@ -81,11 +81,14 @@ def open_vectors(
         return _open_layers(path, name, encoding, said)
 
 
-def read_attributes(path: Path, sidecars: list[Path]) -> dict[str, list[Any]]:
+def read_attributes(
+    path: Path, sidecars: list[Path], layer: str | None = None
+) -> dict[str, list[Any]]:
     """The columns of a table without geometry, such as a .dbf."""
     copies = Copies()
     with _reading(path, shown(path)):
-        table = pyogrio.read_dataframe(copies.path_to(path, [path, *sidecars]), read_geometry=False)
+        readable = copies.path_to(path, [path, *sidecars])
+        table = pyogrio.read_dataframe(readable, layer=layer, read_geometry=False)
     return {name: column.tolist() for name, column in table.astype(object).fillna("").items()}
 
 

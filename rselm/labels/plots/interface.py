@@ -48,3 +48,4 @@ class PlotRequest:
     fallback_crs: str | None = None  # Used if they have no CRS, or miss the scene in their own.
     role: str = "plots"  # What messages call them.
     flag: str = "--"  # How the options that messages suggest begin: "--" or "--validation-".
+    is_cropped: bool = False  # Whether --crop cut the grid from a larger scene.

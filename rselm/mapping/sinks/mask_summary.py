@@ -32,11 +32,12 @@ class StatusCounts(Sink):
         """Say what was masked, and return the number of pixels with each status."""
         scene, counts = self._scene, self.counts.copy()
         counts[OUTSIDE] += scene.grid.window.size - counts.sum()  # These were never read.
-        if scene.masks_clouds:
+        if scene.masks_clouds and (counts[CLOUD] or not scene.sources):
             share = counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1)
             say = remarks.warn if counts[CLOUD] else remarks.note
             say(
-                f"Cloudy in all the scenes, and so left out: {share:.1%} of the pixels with data."
+                f"Cloudy in all the scenes, and so left out: {counted(counts[CLOUD], 'pixel')}, or "
+                f"{share:.1%} of those with data."
                 if scene.sources
                 else f"Masked as cloud or shadow: {share:.1%} of the pixels with data. "
                 "--keep-clouds keeps them."

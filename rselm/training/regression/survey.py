@@ -64,7 +64,9 @@ def open_plot_inputs(run: Run, scene: object, plots: object) -> PlotInputs:
     given, options = run.options[PlotOptions], run.options[RegressionOptions]
     area, others = run.options[AreaOptions], [plots, options.validation]
     opened = open_scene(scene, run.options[SceneOptions], area, run.remarks, labels=others)
-    request = PlotRequest(plots, given.field, given.layer, given.encoding, given.labels_crs)
+    request = PlotRequest(
+        plots, given.field, given.layer, given.encoding, given.labels_crs, is_cropped=area.crop
+    )
     training, separate = open_plots(request, opened.grid, run.remarks), None
     limits.require_at_most(len(training.fields), limits.FIELDS, "Fields", "Map fewer at a time.")
     if options.validation is not None:
@@ -78,6 +80,7 @@ def open_plot_inputs(run: Run, scene: object, plots: object) -> PlotInputs:
             fallback_crs=given.labels_crs,
             role="validation plots",
             flag="--validation-",
+            is_cropped=area.crop,
         )
         separate = open_plots(request, opened.grid, run.remarks)
         if len(separate.fields) != len(training.fields):

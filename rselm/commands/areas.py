@@ -1,7 +1,7 @@
 """The command that tabulates hectares by class and zone."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 from rselm.commands import COMMANDS
@@ -99,9 +99,7 @@ def _areas(run: Run, location: PathLike, output: PathLike | None) -> Areas:
         if isinstance(raster, ValueRaster):
             values, cover = zone_values(run.part(0.1, 0.95), raster, zones)
             header = [field.name for field in fields(MappedValues)]
-            run.remarks.note(
-                "A total is the mean times the hectares, which suits a value per hectare."
-            )
+            values = _qualified(run, raster, values)
         else:
             tally = ZoneTally(raster)
             tally.count(run.part(0.1, 0.95), zones)
@@ -121,6 +119,19 @@ def _areas(run: Run, location: PathLike, output: PathLike | None) -> Areas:
         )
     remarks = run.remarks.notes, run.remarks.warnings
     return Areas(rows, classes, values, cover.outside, cover.overlap, destination.listed, *remarks)
+
+
+def _qualified(run: Run, raster: ValueRaster, values: list[MappedValues]) -> list[MappedValues]:
+    """Say how the figures can be used, and leave out the totals that would mislead."""
+    raster.warn_if_no_skill(run.remarks)
+    if not raster.holds_bounds:
+        run.remarks.note("A total is the mean times the hectares, which suits a value per hectare.")
+        return values
+    run.remarks.warn(
+        f"{raster.name} holds the bounds of single pixels, which cannot be added up. So there are "
+        "no totals, and the means are not bounds of a zone's mean. Give the map itself for totals."
+    )
+    return [replace(row, total=None) for row in values]
 
 
 def _open_zones(run: Run, grid: Grid) -> "Zones | None":

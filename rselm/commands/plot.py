@@ -232,6 +232,7 @@ def _draw_classes(run: Run, raster: ClassRaster, new_sheet: NewSheet) -> Sheet:
 
 def _draw_values(run: Run, raster: ValueRaster, new_sheet: NewSheet) -> Sheet:
     field, whole = _chosen_field(run, list(raster.bands), raster.name), raster.grid.window
+    raster.warn_if_no_skill(run.remarks, field)
     read = partial(raster.read, field, rasters=run.rasters)
     coverage, extremes = value_coverage(whole, _blocks(run.part(0, 0.4), raster, read, whole))
     grid, ground, has_gaps = _frame_of(run, raster, coverage)

@@ -1,5 +1,6 @@
 """A raster of measured values, such as a map of biomass."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from rselm.core.messages import Remarks, listing
 from rselm.core.parsers import Fill
 from rselm.gis.grid import Grid, Window, window_shape
 from rselm.gis.locations import shown
@@ -15,6 +17,10 @@ from rselm.gis.rasters import OWN_TAG, Rasters, open_raster, raster_path
 
 # The value of ``OWN_TAG`` on such a map, and the metadata item with the ends of each band's ramp.
 VALUES, RAMPS_TAG = "values", "RSELM_RAMPS"
+# The metadata item that lists the fields for which the map's model had no skill.
+NO_SKILL_TAG = "RSELM_NO_SKILL"
+# The bands of a raster of bounds are named after their field, with one of these words.
+BOUNDS = ("lower", "upper")
 # No measurement is this large, but undeclared fill often is.
 LARGEST_VALUE = 1e37
 # Field sheets and rasters use these for a missing value, and no measurement has them.
@@ -28,6 +34,8 @@ class ValueRaster:
     ramps: dict[str, tuple[float, float]]  # The values at the ends of each one's colour ramp.
     files: tuple[str, ...]
     has_mask: bool
+    holds_bounds: bool = False  # Whether it is the raster that --interval writes.
+    without_skill: tuple[str, ...] = ()
 
     @property
     def grid(self) -> Grid:
@@ -37,6 +45,15 @@ class ValueRaster:
     def windows(self) -> list[Window]:
         block = next(iter(self.bands.values())).block
         return self.grid.window.split(window_shape(block, self.grid.width, 1))
+
+    def warn_if_no_skill(self, remarks: Remarks, band: str | None = None) -> None:
+        """Repeat the warning of the run that made the map, for one band or for all."""
+        field = band.rpartition(" ")[0] if band and self.holds_bounds else band
+        if fields := [name for name in self.without_skill if field in (None, name)]:
+            remarks.warn(
+                f"The model that made {self.name} has no skill for {listing(fields)}. Do not use "
+                "these values."
+            )
 
     def read(self, field: str, window: Window, rasters: Rasters) -> np.ndarray:
         """The values of one field, with NaN where it has none."""
@@ -74,7 +91,21 @@ def open_value_raster(location: Any, nodata: Fill | None) -> ValueRaster | None:
     if names == ["band 1"]:
         names = [Path(name).stem]
     by_name = dict(zip(names, bands, strict=True)), dict(zip(names, ramps, strict=False))
-    return ValueRaster(name, *by_name, tuple(file.files), file.has_mask)
+    holds_bounds = tags.get(OWN_TAG) == VALUES and _are_bounds(names, ramps)
+    without_skill: tuple[str, ...] = ()
+    with suppress(msgspec.DecodeError):
+        without_skill = msgspec.json.decode(tags.get(NO_SKILL_TAG, "[]"), type=tuple[str, ...])
+    return ValueRaster(
+        name, *by_name, tuple(file.files), file.has_mask, holds_bounds, without_skill
+    )
+
+
+def _are_bounds(names: list[str], ramps: list[tuple[float, float]]) -> bool:
+    """Whether the bands come in pairs that are named as bounds and share their field's ramp."""
+    fields = (name.rpartition(" ")[0] for name in names[::2])
+    return (
+        names == [f"{own} {end}" for own in fields for end in BOUNDS] and ramps[::2] == ramps[1::2]
+    )
 
 
 def ramp_ends(values: np.ndarray) -> tuple[float, float]:

@@ -126,9 +126,8 @@ def read(text: bytes, archive: zipfile.ZipFile) -> tuple[Model[Values], Regressi
         network = format1.read_network(archive, method, len(features.column_bands), 1)
         networks.append(NetworkPredictor(network))
         bounds = Bounds(*read_array(archive, f"field/{at}/bounds", 3, item.knots))
-        quantities.append(
-            Quantity(item.name, item.centre, item.spread, item.limits, item.ramp, bounds)
-        )
+        scale = item.centre, item.spread, item.limits, item.ramp
+        quantities.append(Quantity(item.name, *scale, bounds, header.training.fields[at].has_skill))
     inputs, novelty = format1.read_inputs(header.inputs, header.novelty, archive)
     predictor, target = SideBySide(tuple(networks)), Values(tuple(quantities))
     model = Model(inputs, features, {METHOD: predictor}, {"smooth": 1}, target, novelty)

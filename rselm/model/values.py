@@ -25,6 +25,7 @@ class Quantity:
     limits: tuple[float | None, float | None]
     ramp: tuple[float, float]
     bounds: Bounds
+    has_skill: bool = True
 
     def values(self, scores: np.ndarray) -> np.ndarray:
         return self._as_stored(scores * np.float32(self.spread) + np.float32(self.centre))

@@ -18,6 +18,7 @@ from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_err
 import rselm
 from rselm.accuracy.blocks import block_folds, block_side, blocks_of
 from rselm.accuracy.errors import Bounds
+from rselm.core.results.record import as_text
 
 BANDS = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(4, 90, 90)), (0, 2, 2))
 BANDS = (BANDS / BANDS.std()).astype("float32")
@@ -243,3 +244,24 @@ def test_clusters_stay_whole_and_a_far_plot_does_not_make_one_block_of_the_rest(
     assert np.bincount(blocks).max() <= 91
     folds = block_folds(blocks, 5, seed)
     assert len(set(zip(blocks, folds, strict=True))) == blocks.max() + 1
+
+
+def test_later_commands_know_a_useless_field_and_a_raster_of_bounds():
+    given = plots(100, biomass=TRUE, noise_=np.random.default_rng(1).normal(size=TRUE.shape))
+    result = regress(given, field=["biomass", "noise_"], interval=True, save_model="m.rselm")
+    assert "no skill" not in as_text(result, with_warnings=False)  # It was printed as a warning.
+    for path in ("m.tif", rselm.predict("m.rselm", "s.tif")):
+        table = rselm.areas(path)
+        assert "has no skill for noise_." in table.warnings[0]
+        assert table.values[0].total > 0
+    assert "no skill" in b.said(rselm.plot("m.interval.tif", field="noise_ upper", dpi=50))
+    assert "no skill" not in b.said(rselm.plot("m.tif", dpi=50))
+    bounds = rselm.areas("m.interval.tif")
+    assert [row.total for row in bounds.values] == [None] * 4
+    assert "cannot be added up" in b.said(bounds)
+
+
+def test_info_sends_plots_to_regress():
+    found = rselm.info("s.tif", plots(30))
+    assert not found.warnings
+    assert "rselm regress can map: biomass." in b.said(found)

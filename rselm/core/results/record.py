@@ -110,6 +110,8 @@ def as_text(record: Record, with_warnings: bool = True) -> str:
 
 def _parts(record: Record, with_warnings: bool) -> list[Part]:
     summary = record._summary()  # It can begin with the gravest warning.
+    if not with_warnings:  # The caller has printed them all already.
+        summary = [part for part in summary if part not in record.warnings]
     warnings = [
         f"Warning: {text}" for text in record.warnings if with_warnings and text not in summary
     ]

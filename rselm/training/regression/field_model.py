@@ -97,9 +97,8 @@ class FieldModel:
             band_importance=self._band_importance(features),
             held_out=self._reported(predicted[METHOD]),
         )
-        quantity = Quantity(
-            self._name, final.centre, final.spread, final.limits, summary.ramp, bounds
-        )
+        scale = final.centre, final.spread, final.limits, summary.ramp
+        quantity = Quantity(self._name, *scale, bounds, summary.has_skill)
         network = final.solutions[METHOD].network
         assert isinstance(network, Network)
         return Fitted(network, quantity, summary, methods, self._peers(run, features), held_out)

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from rselm.cli.qgis_profiles import is_flatpak, read_section, settings_files
+from rselm.cli.qgis_table import table_as_json
 from rselm.errors import OutputError
 from rselm.version import VERSION
 
@@ -23,6 +24,7 @@ def plugin_files() -> dict[str, bytes]:
         if path.suffix in (".py", ".txt", ".svg")
     }
     files[_METADATA] += f"version={VERSION}\n".encode()
+    files["commands.json"] = table_as_json().encode()
     return files
 
 

@@ -90,11 +90,7 @@ _ROWS = (
         ("MODEL", "The model to write.  [default: <scene>_model.rselm]"),
         usage="SCENE LABELS [SCENE LABELS]...",
         section=Section.MAKE,
-        common=(
-            "field",
-            "combine",
-            "best",
-        ),
+        common=("field", "combine", "best"),
         examples=(
             "rselm train scene.tif labels.shp -o model.rselm",
             "rselm train may.tar may.gpkg june.tar june.gpkg -o model.rselm",
@@ -244,7 +240,7 @@ _ROWS = (
             ("map",),
             advice=(
                 "Each smaller patch takes the class with which it shares its longest border. "
-                "Classes are merged first.",
+                "Classes are merged first. Separate several rules with semicolons.",
             ),
         ),
     ),
@@ -263,7 +259,10 @@ _ROWS = (
             "Polygons",
             "Polygons",
             ("polygons",),
-            advice=("Each patch gets its code, class and hectares. Clean a speckled map first.",),
+            advice=(
+                "Each patch gets its code, class and hectares. Clean a speckled map first.",
+                "To remove the steps of the pixels, smooth the outlines by the pixel size.",
+            ),
         ),
     ),
     Command(
@@ -326,8 +325,8 @@ _ROWS = (
             "Figure",
             ("figure",),
             advice=(
-                "A map gets a legend, a scale bar, a north arrow and coordinates. They show the "
-                "colours stored with the map, and not the layer's style.",
+                "A map gets a legend, a scale bar, a north arrow and coordinates. Its colours are "
+                "those stored with its file. For others, choose a legend under Advanced.",
             ),
         ),
     ),

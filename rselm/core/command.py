@@ -80,6 +80,15 @@ class Command:
             if field.metadata["topic"] is topic and name not in self.common
         ]
 
+    def input_of(self, option: str) -> str:
+        """The argument or option that holds the field or the layer which ``option`` names."""
+        return self.fields[option].metadata["of"] or self.arguments[-1]
+
+    def layer_option(self, name: str) -> str | None:
+        """The option that chooses among the layers of this argument's or option's file."""
+        layers = (key for key, field in self.fields.items() if field.metadata["kind"] == "layer")
+        return next((option for option in layers if self.input_of(option) == name), None)
+
     def destination(self, output: Any, arguments: Mapping[str, Any], options: "Options") -> Any:
         """The files that the command would write. A batch checks them before it runs any job."""
         return self._module.destination_of(output, arguments, options)

@@ -4,47 +4,45 @@ from __future__ import annotations
 
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from processing.core.ProcessingConfig import ProcessingConfig
-from qgis.core import (
-    QgsProcessingAlgorithm,
-    QgsProcessingException,
-    QgsProcessingOutputFile,
-    QgsProcessingOutputHtml,
-    QgsProcessingOutputNumber,
-    QgsProcessingOutputRasterLayer,
-)
+from qgis.core import QgsProcessingAlgorithm, QgsProcessingException
 
-from . import child
+from . import child, outputs
 from .arguments import Arguments, unclear_input
 from .commands import Command
 from .loading import load_with_styles
 from .output_files import layer_files, staging_folder
-from .parameters import OUTPUT, input_parameters, output_parameter
+from .parameters import input_parameters
 from .rerun import layers_closed
 
 PROGRAM_SETTING = "RSELM_PROGRAM"
-# The algorithm's outputs, by their keys in the command's JSON result.
-_REPORTS = {"report_html": "REPORT", "report_json": "REPORT_JSON"}
-_RASTERS = {"confidence": "CONFIDENCE_RASTER", "probabilities": "PROBABILITIES_RASTER"}
-_METRICS = {"overall_accuracy": "Overall accuracy", "kappa": "Kappa"}
 
 
 class Algorithm(QgsProcessingAlgorithm):
-    def __init__(self, command: Command) -> None:
+    """``methods`` are the names of all methods, since an earlier run may have a map of each."""
+
+    def __init__(self, command: Command, methods: Sequence[str]) -> None:
         super().__init__()
-        self._command = command
+        self._command, self._methods = command, methods
 
     def createInstance(self) -> Algorithm:
-        return Algorithm(self._command)
+        return Algorithm(self._command, self._methods)
 
     def name(self) -> str:
         return self._command.name
 
     def displayName(self) -> str:
         return self._command.title
+
+    def group(self) -> str:
+        return self._command.group
+
+    def groupId(self) -> str:
+        return self._command.group_id
 
     def shortDescription(self) -> str:
         return self._command.help[0]
@@ -53,29 +51,16 @@ class Algorithm(QgsProcessingAlgorithm):
         return "\n".join(self._command.help)
 
     def tags(self) -> list[str]:
-        return ["land cover", "classification", "supervised", "landsat", "accuracy"]
+        return ["land cover", "classification", "supervised", "landsat", "sentinel", "accuracy"]
 
     def icon(self) -> Any:
         return self.provider().icon()
 
     def initAlgorithm(self, configuration: Any = None) -> None:
-        command = self._command
-        for item in command.inputs:
+        for item in self._command.inputs:
             for parameter in input_parameters(item):
                 self.addParameter(parameter)
-        is_report = command.writes in _REPORTS
-        self.addParameter(output_parameter(command.writes), createOutput=not is_report)
-        if is_report:  # As an HTML output, the Results Viewer would list the report twice.
-            self.addOutput(QgsProcessingOutputFile(OUTPUT, "Assessment"))
-        if command.writes != "points":
-            self.addOutput(QgsProcessingOutputHtml(_REPORTS["report_html"], "Report"))
-            self.addOutput(QgsProcessingOutputFile(_REPORTS["report_json"], "Report as JSON"))
-        if command.writes == "map":
-            for name, key in _RASTERS.items():
-                self.addOutput(QgsProcessingOutputRasterLayer(key, name.capitalize()))
-        if command.measures_accuracy:
-            for name, label in _METRICS.items():
-                self.addOutput(QgsProcessingOutputNumber(name.upper(), label))
+        outputs.add_outputs(self, self._command)
 
     def checkParameterValues(self, values: dict[str, Any], context: Any) -> tuple[bool, str]:
         if fault := unclear_input(self._command, values):
@@ -85,62 +70,75 @@ class Algorithm(QgsProcessingAlgorithm):
     def processAlgorithm(
         self, values: dict[str, Any], context: Any, feedback: Any
     ) -> dict[str, Any]:
-        is_layer = self._command.writes in ("map", "points")
-        read_output = self.parameterAsOutputLayer if is_layer else self.parameterAsFileOutput
-        output = read_output(values, OUTPUT, context)
         with tempfile.TemporaryDirectory(prefix="rselm-") as scratch:
             arguments = Arguments(self, values, context, feedback, Path(scratch))
             try:
-                command_line = child.find_program(ProcessingConfig.getSetting(PROGRAM_SETTING))
-                command_line += arguments.of(self._command, output)
-                feedback.pushCommandInfo(" ".join(command_line))
-                replaced = layer_files(self._command, Path(output))
-                staging = staging_folder(self._command, Path(output))
-                with layers_closed(replaced, context, feedback) as loaded:
-                    result = child.run(command_line, staging, feedback)
+                if self._command.main:
+                    return self._write(arguments, values, context, feedback)
+                return self._tell(arguments, feedback)
             except child.Failure as failure:
                 message = self._reworded(str(failure), arguments)
                 if _is_batch(feedback):  # The batch summary would read the message as HTML.
                     message = message.replace("<", "<\N{WORD JOINER}")
                 raise QgsProcessingException(message) from None
 
+    def _tell(self, arguments: Arguments, feedback: Any) -> dict[str, Any]:
+        """Run a command that writes no file, and log what it prints."""
+        command_line = self._command_line(arguments, "", feedback)
+        text = arguments.with_layer_names(child.run_for_text(command_line, feedback))
+        for line in text.splitlines():
+            # The log is HTML, which would close up the columns of a table.
+            feedback.pushCommandInfo(line.replace("  ", "\N{NO-BREAK SPACE}" * 2))
+        return {outputs.TEXT: text}
+
+    def _write(
+        self, arguments: Arguments, values: dict[str, Any], context: Any, feedback: Any
+    ) -> dict[str, Any]:
+        command = self._command
+        is_layer = outputs.is_layer(command)
+        read_output = self.parameterAsOutputLayer if is_layer else self.parameterAsFileOutput
+        output = read_output(values, outputs.OUTPUT, context)
+        command_line = self._command_line(arguments, output, feedback)
+        flags = {word.partition("=")[0] for word in command_line}
+        replaced = layer_files(command, Path(output), flags, self._methods)
+        with layers_closed(replaced, context, feedback) as loaded:
+            result = child.run(command_line, staging_folder(command, Path(output)), feedback)
+
         for note in result["notes"]:
             feedback.pushInfo(self._reworded(note, arguments))
         for warning in result["warnings"]:
             feedback.pushWarning(self._reworded(warning, arguments))
-        written = result["outputs"]
-        further = {
-            key.replace(".", ", ").capitalize(): path
-            for key, path in written.items()
-            if key.startswith(("map.", *_RASTERS))
-        }
+        self._log_metrics(result, feedback)
+        further = outputs.further_layers(command, result["outputs"])
         load_with_styles(output, further, loaded, context)
-        files = {
-            key: written[name] for name, key in (_REPORTS | _RASTERS).items() if name in written
-        }
-        if report := written.get("report_html"):
-            feedback.pushInfo(f"Report: {report}")
+        found = outputs.output_values(command, result)
+        if outputs.REPORT in found:
+            feedback.pushInfo(f"Report: {found[outputs.REPORT]}")
             if _is_batch(feedback):
-                del files["REPORT"]  # QGIS's batch dialog fails on any HTML output.
-        return {OUTPUT: written[self._command.writes], **files, **self._metrics(result, feedback)}
+                del found[outputs.REPORT]  # QGIS's batch dialog fails on any HTML output.
+        return found
 
-    def _metrics(self, result: dict[str, Any], feedback: Any) -> dict[str, Any]:
-        """Log the accuracy of every method and peer, and return that of the first method."""
-        if not self._command.measures_accuracy:
-            return {}
-        for method in result["methods"] + result.get("peers", []):  # rselm 1.0.0 has no peers.
-            for name, label in _METRICS.items():
+    def _command_line(self, arguments: Arguments, output: str, feedback: Any) -> list[str]:
+        words = child.find_program(ProcessingConfig.getSetting(PROGRAM_SETTING))
+        words += arguments.of(self._command, output)
+        feedback.pushCommandInfo(" ".join(words))
+        return words
+
+    def _log_metrics(self, result: dict[str, Any], feedback: Any) -> None:
+        for method in result.get("methods", []) + result.get("peers", []):
+            about = ", ".join(filter(None, (method.get("field"), method["name"])))
+            for name in self._command.metrics:
                 if method[name] is not None:
-                    feedback.pushInfo(f"{label} ({method['name']}): {method[name]:.3f}")
-        return {name.upper(): result["methods"][0][name] for name in _METRICS}
+                    feedback.pushInfo(f"{outputs.METRICS[name]} ({about}): {method[name]:.3f}")
 
     def _reworded(self, message: str, arguments: Arguments) -> str:
         """Name layers instead of their temporary copies, and give each flag's label in QGIS."""
-        for path, name in arguments.copies.items():
-            message = message.replace(path, name)
+        message = arguments.with_layer_names(message)
         flags = re.findall(r"--[a-z-]+", message)
         labels = [
-            f"{item.flag} is '{item.label}'" for item in self._command.options if item.flag in flags
+            f"{item.flag} is '{item.label}'"
+            for item in self._command.inputs
+            if item.flag in flags and not item.is_argument
         ]
         return f"{message} In QGIS, {' and '.join(labels)}." if labels else message
 

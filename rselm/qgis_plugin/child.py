@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 RECORD = Path(__file__).with_name("interpreter.txt")  # ``rselm qgis install`` writes it.
 _PROGRESS = re.compile(r"Progress: (\d+)% (.*)")
@@ -25,6 +25,13 @@ _REMEDY = (
 
 class Failure(Exception):
     """Why the command gave no result, in words for the user."""
+
+
+class _Ending(NamedTuple):
+    status: int
+    printed: str
+    messages: list[str]  # The lines of standard error, less those of progress.
+    was_killed: bool
 
 
 def find_program(setting: str | None) -> list[str]:
@@ -61,6 +68,24 @@ def run(command_line: list[str], staging: Path, feedback: Any) -> dict[str, Any]
     A killed command cannot remove its ``staging`` folder, so that is done here.
     """
     may_be_another_runs = os.path.lexists(staging)
+    ending = _execute(command_line, feedback)
+    if ending.status == 0:
+        with suppress(ValueError):
+            return json.loads(ending.printed)
+    if ending.was_killed and not may_be_another_runs:
+        shutil.rmtree(staging, ignore_errors=True)
+    raise _failure(command_line[0], ending, feedback)
+
+
+def run_for_text(command_line: list[str], feedback: Any) -> str:
+    """Return what a command prints, if it writes no file."""
+    ending = _execute(command_line, feedback)
+    if ending.status != 0:
+        raise _failure(command_line[0], ending, feedback)
+    return "\n".join([*ending.printed.splitlines(), *ending.messages])
+
+
+def _execute(command_line: list[str], feedback: Any) -> _Ending:
     with tempfile.TemporaryFile() as printed:
         try:
             child = subprocess.Popen(
@@ -78,20 +103,20 @@ def run(command_line: list[str], staging: Path, feedback: Any) -> dict[str, Any]
         with child, ThreadPoolExecutor(1) as watcher:
             was_killed = watcher.submit(_stop_on_cancel, child, feedback.isCanceled)
             messages = _relay_progress(child, feedback)
-        if child.returncode == 0:
-            printed.seek(0)
-            with suppress(ValueError):
-                return json.load(printed)
-    if was_killed.result() and not may_be_another_runs:
-        shutil.rmtree(staging, ignore_errors=True)
+        printed.seek(0)
+        text = printed.read().decode(errors="replace")
+    return _Ending(child.returncode, text, messages, was_killed.result())
+
+
+def _failure(program: str, ending: _Ending, feedback: Any) -> Failure:
     if feedback.isCanceled():
-        raise Failure("Cancelled.")
-    if errors := [line.removeprefix("Error: ") for line in messages if line.startswith("Error: ")]:
-        raise Failure(" ".join(errors))
-    for line in messages:
+        return Failure("Cancelled.")
+    if errors := [line for line in ending.messages if line.startswith("Error: ")]:
+        return Failure(" ".join(line.removeprefix("Error: ") for line in errors))
+    for line in ending.messages:
         feedback.pushConsoleInfo(line)
-    raise Failure(
-        f"{command_line[0]} gave no result (exit status {child.returncode}). "
+    return Failure(
+        f"{program} gave no result (exit status {ending.status}). "
         f"If it is not a working rselm: {_REMEDY}"
     )
 

@@ -5,32 +5,48 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingContext, QgsProcessingLayerPostProcessorInterface
+from qgis.core import (
+    QgsBasicNumericFormat,
+    QgsColorRampLegendNodeSettings,
+    QgsContrastEnhancement,
+    QgsProcessingContext,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsSingleBandGrayRenderer,
+    QgsSingleBandPseudoColorRenderer,
+)
 
-from .rerun import file_key
+from .rerun import file_key, set_source
 
+# Otherwise a table's numbers would be text, and a header with class codes would be a row of data.
+_TABLE_OPTIONS = "|option:AUTODETECT_TYPE=YES|option:HEADERS=YES"
 # QGIS keeps no Python reference to a post-processor, which would be garbage collected without this.
 _waiting: list[_StyleLoader] = []
 
 
 class _StyleLoader(QgsProcessingLayerPostProcessorInterface):
-    """Applies the .qml file beside a result, which Processing does not do itself."""
+    """Applies the style that is stored with a result, which Processing does not do itself."""
 
-    def __init__(self, style: Path) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._style = style
         _waiting.append(self)
 
     def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
-        layer.loadNamedStyle(str(self._style))
+        if layer.source().lower().endswith(".csv"):
+            set_source(layer, layer.source() + _TABLE_OPTIONS)
+        else:
+            layer.loadDefaultStyle()
+        if Path(layer.source()).stem.endswith((".confidence", ".probabilities")):
+            _show_as_probability(layer)
+        elif isinstance(layer.renderer(), QgsSingleBandPseudoColorRenderer):
+            _round_the_legend(layer)
         layer.triggerRepaint()
         _waiting.remove(self)
 
 
 def load_with_styles(main: str, further: dict[str, str], loaded: set[str], context: Any) -> None:
-    """If the user asked to open ``main``, open it and the ``further`` rasters, each with its style.
+    """If the user asked to open ``main``, open it and the ``further`` layers, each with its style.
 
-    ``further`` has each raster's path by its layer name. Files whose ``file_key`` is in ``loaded``
+    ``further`` has each layer's source by its name. Files whose ``file_key`` is in ``loaded``
     already have a layer, and get no second one.
     """
     if not context.willLoadLayerOnCompletion(main):
@@ -40,11 +56,40 @@ def load_with_styles(main: str, further: dict[str, str], loaded: set[str], conte
         to_load = context.layersToLoadOnCompletion()
         del to_load[main]
         context.setLayersToLoadOnCompletion(to_load)
-    for name, path in further.items():
-        if file_key(path) not in loaded:
+    for name, source in further.items():
+        if file_key(source.partition("|layername=")[0]) not in loaded:
             details = QgsProcessingContext.LayerDetails(name, project)
-            context.addLayerToLoadOnCompletion(path, details)
-    for path in (main, *further.values()):
-        style = Path(path).with_suffix(".qml")
-        if context.willLoadLayerOnCompletion(path) and style.exists():
-            context.layerToLoadOnCompletionDetails(path).setPostProcessor(_StyleLoader(style))
+            details.forceName = True  # Its file's name may be as bare as OUTPUT.interval.
+            context.addLayerToLoadOnCompletion(source, details)
+    for source in (main, *further.values()):
+        if context.willLoadLayerOnCompletion(source):
+            details = context.layerToLoadOnCompletionDetails(source)
+            details.setPostProcessor(_StyleLoader())
+            # The map goes above the other rasters, and below the review's layers, which it would
+            # hide. QGIS ignores this before version 3.32.
+            if further:
+                details.layerSortKey = 2 if "|layername=" in source else int(source == main)
+
+
+def _show_as_probability(layer: Any) -> None:
+    """Show the first band from 0 to 1. QGIS would take three classes as red, green and blue."""
+    stretch = QgsContrastEnhancement(layer.dataProvider().dataType(1))
+    algorithms = QgsContrastEnhancement.ContrastEnhancementAlgorithm
+    stretch.setContrastEnhancementAlgorithm(algorithms.StretchToMinimumMaximum)
+    stretch.setMinimumValue(0)
+    stretch.setMaximumValue(1)
+    renderer = QgsSingleBandGrayRenderer(layer.dataProvider(), 1)
+    renderer.setContrastEnhancement(stretch)
+    layer.setRenderer(renderer)
+
+
+def _round_the_legend(layer: Any) -> None:
+    """QGIS would label the ends of a colour ramp with six decimals."""
+    digits = QgsBasicNumericFormat()
+    digits.setRoundingType(QgsBasicNumericFormat.RoundingType.SignificantFigures)
+    digits.setNumberDecimalPlaces(4)
+    legend = QgsColorRampLegendNodeSettings()
+    legend.setNumericFormat(digits)
+    renderer = layer.renderer().clone()
+    renderer.shader().rasterShaderFunction().setLegendSettings(legend)
+    layer.setRenderer(renderer)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from processing.core.ProcessingConfig import ProcessingConfig, Setting
 from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .algorithm import PROGRAM_SETTING, Algorithm
-from .commands import COMMANDS
+from .commands import TABLE, read_commands
+from .outputs import TableDestination
 
 
 class Provider(QgsProcessingProvider):
@@ -36,8 +38,16 @@ class Provider(QgsProcessingProvider):
         ProcessingConfig.removeSetting(PROGRAM_SETTING)
 
     def loadAlgorithms(self) -> None:
-        for command in COMMANDS:
-            self.addAlgorithm(Algorithm(command))
+        commands = read_commands(Path(__file__).with_name(TABLE).read_text("utf-8"))
+        method = commands["classify"].input("method")
+        for command in commands.values():
+            self.addAlgorithm(Algorithm(command, method.choices if method else ()))
+
+    def isSupportedOutputValue(self, value: Any, parameter: Any, context: Any) -> tuple[bool, str]:
+        """QGIS knows one list of vector formats for a provider, but tables are CSV."""
+        if isinstance(parameter, TableDestination):
+            return True, ""  # The command refuses any other format.
+        return super().isSupportedOutputValue(value, parameter, context)
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         """QGIS 3 calls this."""

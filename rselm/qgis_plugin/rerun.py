@@ -80,13 +80,13 @@ class _ClosedLayer:
         self._id, self._source = layer.id(), layer.source()
         self._absent_source = self.file + ".being-replaced"
         self._original_xml = layer.originalXmlProperties()
-        self._bands = _band_names(layer)
+        self._bands, self._style = _band_names(layer), _stored_style(self.file)
         self._saved = QDomDocument()
         element = self._saved.appendChild(self._saved.createElement("maplayer")).toElement()
         layer.writeLayerXml(element, self._saved, QgsReadWriteContext())
         # If the project is saved during the run, QGIS stores this for a layer that has no file.
         layer.setOriginalXmlProperties(self._saved.toString())
-        _set_source(layer, self._absent_source)
+        set_source(layer, self._absent_source)
         if layer.providerType() == "ogr":
             # QGIS leaves its pooled connections to the file for the event loop to delete.
             QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -98,7 +98,7 @@ class _ClosedLayer:
         if layer is None or layer.source() != self._absent_source:
             return None  # The user removed the layer, or gave it another file.
         is_replaced = _version_of(self.file) != self._version
-        _set_source(layer, self._source)
+        set_source(layer, self._source)
         if not layer.isValid():
             return f"The layer {layer.name()} is unavailable: this run removed its old file."
         layer.readLayerXml(self._saved.documentElement(), QgsReadWriteContext())
@@ -113,18 +113,20 @@ class _ClosedLayer:
         layer.setCrs(layer.dataProvider().crs())
         layer.setExtent(layer.dataProvider().extent())
         if not isinstance(layer, QgsRasterLayer):
-            layer.loadDefaultStyle()  # The points' list of classes may have changed.
+            layer.loadDefaultStyle()  # Its classes may have changed.
             return
         # The user's colours are kept only if the pixel values still mean what they meant.
         fresh = QgsRasterLayer(self._source)
         classes = _classes(fresh)
-        if _band_names(fresh) != self._bands or (classes and classes != _classes(layer)):
+        # A map of values or a composite has no classes, but its style has its range and its bands.
+        differs = classes != _classes(layer) if classes else _stored_style(self.file) != self._style
+        if differs or _band_names(fresh) != self._bands:
             renderer = fresh.renderer().clone()
             renderer.setOpacity(layer.renderer().opacity())
             layer.setRenderer(renderer)
 
 
-def _set_source(layer: Any, source: str) -> None:
+def set_source(layer: Any, source: str) -> None:
     options = QgsDataProvider.ProviderOptions()
     options.transformContext = layer.transformContext()
     layer.setDataSource(source, layer.name(), layer.providerType(), options)
@@ -136,6 +138,13 @@ def _version_of(file: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_ino, status.st_mtime_ns
+
+
+def _stored_style(file: str) -> bytes | None:
+    try:
+        return Path(file).with_suffix(".qml").read_bytes()
+    except OSError:
+        return None
 
 
 def _band_names(layer: Any) -> list[str]:

@@ -33,12 +33,14 @@ from processing.gui.Postprocessing import handleAlgorithmResults  # noqa: E402
 from qgis.gui import QgsProcessingAlgorithmDialogBase  # noqa: E402
 from rselm_qgis import main_thread  # noqa: E402
 from rselm_qgis.arguments import Arguments  # noqa: E402
-from rselm_qgis.commands import COMMANDS  # noqa: E402
+from rselm_qgis.commands import TABLE, read_commands  # noqa: E402
 
 HERE = Path.cwd()
 SCENE, CORNER, TRUTH, LABELS = (
     str(HERE / name) for name in ("scene.tif", "corner.tif", "truth.tif", "labels.shp")
 )
+STORED = Path(__file__).with_name("stored")
+COMMANDS = read_commands(Path(rselm_qgis.__file__).with_name(TABLE).read_text("utf-8"))
 CLASSES = ["building", "grass", "tree", "bare land", "water"]
 project, registry = core.QgsProject.instance(), application.processingRegistry()
 
@@ -92,12 +94,12 @@ def failure_of(name, values, feedback=None):
     raise AssertionError("It did not fail.")
 
 
-def arguments_for(**values):
-    """What Classify would pass to the command."""
+def arguments_for(name="classify", **values):
+    """What the algorithm would pass to the command."""
     scratch = Path(core.QgsProcessingUtils.generateTempFilename("unused")).parent
-    algorithm = registry.createAlgorithmById("rselm:classify")
+    algorithm = registry.createAlgorithmById(f"rselm:{name}")
     arguments = Arguments(algorithm, {"SCENE": SCENE, **values}, new_context(), Log(), scratch)
-    return arguments.of(COMMANDS[0], "map.tif")
+    return arguments.of(COMMANDS[name], "map.tif")
 
 
 def passed_classes(labels):
@@ -211,21 +213,142 @@ def open_files(folder):
     return [file.name for file in files if file.parent == HERE / folder]
 
 
-def check_the_provider_lists_five_algorithms_with_help():
+def check_the_provider_lists_every_command_with_help():
     algorithms = registry.providerById("rselm").algorithms()
-    assert {item.name() for item in algorithms} == {
-        "classify", "train", "predict", "assess", "points"
-    }  # fmt: skip
-    assert all(item.shortHelpString() for item in algorithms)
+    assert {item.name() for item in algorithms} == COMMANDS.keys()
+    assert all(item.shortHelpString() and item.group() for item in algorithms)
+
+
+def check_the_algorithms_and_a_model_of_the_first_release_are_still_valid():
+    for name, old in json.loads((STORED / "algorithms.json").read_text()).items():
+        algorithm = registry.algorithmById(name)
+        for key, (kind, *choices) in old["parameters"].items():
+            parameter = algorithm.parameterDefinition(key)
+            assert parameter.type() == kind
+            assert all(parameter.options()[: len(own)] == own for own in choices)
+        for added in algorithm.parameterDefinitions():
+            assert added.name() in old["parameters"] or added.checkValueIsAcceptable(None)
+        assert {key: algorithm.outputDefinition(key).type() for key in old["outputs"]} == old[
+            "outputs"
+        ]
+    model = core.QgsProcessingModelAlgorithm()
+    assert model.fromFile(str(STORED / "map_and_check.model3"))
+    assert model.validate() == (True, []), model.validate()
+
+
+def check_a_model_chains_classify_clean_and_polygons_and_loads_them_styled():
+    source = core.QgsProcessingModelChildParameterSource
+    classified, cleaned = (source.fromChildOutput(name, "OUTPUT") for name in ("classify", "clean"))
+    steps = {
+        "classify": {"SCENE": SCENE, "LABELS": LABELS, "PER_CLASS": 50},
+        "clean": {"MAP": classified, "MIN_AREA": 20, "MERGE": "grass,tree=green"},
+        "polygons": {"MAP": cleaned},
+        "areas": {"MAP": cleaned},
+    }
+    model = core.QgsProcessingModelAlgorithm("chain")
+    for name, values in steps.items():
+        step = core.QgsProcessingModelChildAlgorithm(f"rselm:{name}")
+        step.setChildId(name)
+        for key, value in values.items():
+            given = value if isinstance(value, source) else source.fromStaticValue(value)
+            step.addParameterSources(key, [given])
+        if name != "classify":
+            output = core.QgsProcessingModelOutput(name, name)
+            output.setChildId(name)
+            output.setChildOutputName("OUTPUT")
+            step.setModelOutputs({name: output})
+        model.addChildAlgorithm(step)
+    assert model.toFile("chain.model3")
+    assert model.fromFile("chain.model3")
+
+    log, temporary = Log(), core.QgsProcessingOutputLayerDefinition("TEMPORARY_OUTPUT", project)
+    values = {item.name(): temporary for item in model.destinationParameterDefinitions()}
+    assert run_in_background(model, values, log), log.textLog()
+    layers = {
+        Path(layer.source().split("|")[0]).suffix: layer for layer in project.mapLayers().values()
+    }
+    classes = ["building", "green", "bare land", "water"]
+    assert legend_of(layers[".tif"]) == classes
+    assert [entry.label() for entry in layers[".gpkg"].renderer().categories()] == classes
+    patches, rows = (
+        [feature["area_ha"] for feature in layers[kind].getFeatures()] for kind in (".gpkg", ".csv")
+    )
+    assert min(patches) >= 20
+    assert abs(sum(patches) - sum(rows)) < 1
+
+
+def check_a_composite_has_its_scenes_in_order_and_its_colours_after_a_rerun():
+    gdal.Translate("darker.tif", CORNER, scaleParams=[[0, 10000, 0, 9000]])
+    darker = project.addMapLayer(core.QgsRasterLayer(str(HERE / "darker.tif"), "darker"))
+    values = {"SCENES": [darker.id(), CORNER], "COMBINE": "mosaic", "INDEX": [0]}
+    layer = run_and_load("rselm:composite", values, "clear.tif")[1]["clear.tif"]
+    assert (layer.bandCount(), layer.renderer().redBand()) == (8, 4)
+    origin = layer.extent().center()
+    found, expected = (own.dataProvider().sample(origin, 1)[0] for own in (layer, darker))
+    assert abs(found - expected) < 1e-4, (found, expected)
+    run_and_load("rselm:composite", {**values, "RGB": "nir,red,green"}, "clear.tif")
+    assert (len(project.mapLayers()), layer.renderer().redBand()) == (2, 5)
+
+
+def check_regress_loads_its_ramps_and_saves_beside_its_map():
+    values = {"SCENE": SCENE, "PLOTS": str(HERE / "plots.shp"), "FIELD": ["height"], "NEURONS": 16}
+    values |= {"INTERVAL": True, "SAVE_MODEL": True, "SAVE_SAMPLES": True}
+    results, layers = run_and_load("rselm:regress", values, "height.tif")
+    for name in ("height.tif", "height.interval.tif"):
+        assert isinstance(layers[name].renderer(), core.QgsSingleBandPseudoColorRenderer)
+    assert layers["height.samples.csv"].featureCount() == 80
+    assert Path(results["MODEL"]).samefile("height.rselm")
+    report = json.loads(Path(results["REPORT_JSON"]).read_text("utf-8"))
+    assert results["RMSE"] == report["methods"][0]["rmse"]
+
+
+def check_change_loads_its_legend_and_its_table():
+    _, layers = run_and_load("rselm:change", {"BEFORE": TRUTH, "AFTER": TRUTH}, "change.tif")
+    assert legend_of(layers["change.tif"]) == [f"unchanged class {code}" for code in range(1, 6)]
+    assert layers["change.transitions.csv"].fields().field("5").isNumeric()
+
+
+def check_info_gives_its_text():
+    assert "64 x 64" in processing.run("rselm:info", {"SCENE": CORNER})["TEXT"]
+    both = {"SCENES": [SCENE, CORNER], "COMBINE": "median", "LABELS_RASTER": TRUTH}
+    assert "would be taken as one of the scenes" in failure_of("rselm:info", both)
+
+
+def check_several_scenes_can_be_products_that_qgis_cannot_open():
+    product = HERE / "product.tar"
+    product.touch()
+    values = {"SCENE": None, "SCENES": [[str(product)], SCENE], "LABELS": LABELS}
+    parameter = registry.algorithmById("rselm:train").parameterDefinition("SCENES")
+    assert parameter.checkValueIsAcceptable(values["SCENES"], new_context())
+    assert not parameter.checkValueIsAcceptable([SCENE, "absent.tif"], new_context())
+    assert arguments_for("train", **values, COMBINE="dates")[-3:] == [str(product), SCENE, LABELS]
+    assert arguments_for("train", **values)[-2:] == [f"{product}|{SCENE}", LABELS]
+    assert "not both" in failure_of("rselm:train", {**values, "SCENE": SCENE})
+
+
+def check_the_study_area_is_passed():
+    crs = core.QgsCoordinateReferenceSystem
+    values = {"CRS": crs("EPSG:3035"), "CLOUDS_BAND": 8, "EXTRA": [TRUTH, CORNER], "INDEX": "NBR"}
+    assert arguments_for("composite", EXCLUDE=open_labels(), **values)[2:-4] == [
+        "--clouds=8", "--index=NBR", f"--exclude={LABELS}", "--crs=EPSG:3035", f"--extra={TRUTH}",
+        f"--extra={CORNER}",
+    ]  # fmt: skip
+    assert arguments_for("composite", CRS=crs(), CLOUDS=[]) == arguments_for("composite")
+    own = crs.fromProj("+proj=laea +lat_0=31 +lon_0=117 +datum=WGS84")
+    assert arguments_for("composite", CRS=own)[2].startswith("--crs=PROJCRS[")
 
 
 def check_classify_maps_a_memory_layer_and_loads_the_legend():
     labels, log = memory_labels("drawn"), Log()
     labels.dataProvider().changeAttributeValues({7: {0: None, 1: None}})
     values = {"SCENE": SCENE, "LABELS": labels, "FIELD": "class", "METHOD": ["a-optimal", "plain"]}
-    results, layers = run_and_load(
-        "rselm:classify", {**values, "PER_CLASS": 50, "CONFIDENCE": True}, "my map é.tif", log
-    )
+    values |= {"PER_CLASS": 50, "CONFIDENCE": True, "PROBABILITIES": True, "REVIEW": True}
+    results, layers = run_and_load("rselm:classify", values, "my map é.tif", log)
+    assert layers["my map é.probabilities.tif"].renderer().contrastEnhancement().maximumValue() == 1
+    (review,), (places,) = map(project.mapLayersByName, ("Reviewed labels", "Places to label next"))
+    assert (review.source(), places.source()) == (results["REVIEW_LABELS"], results["LABEL_NEXT"])
+    assert review.renderer().categories()[0].label().startswith("suspect")
+    assert [entry.label() for entry in places.renderer().categories()] == CLASSES
     assert legend_of(layers["my map é.tif"]) == legend_of(layers["my map é.plain.tif"]) == CLASSES
     assert layers["my map é.confidence.tif"].source() == results["CONFIDENCE_RASTER"]
     report = json.loads(Path(results["REPORT_JSON"]).read_text("utf-8"))
@@ -467,7 +590,7 @@ def check_a_folder_can_be_the_scene():
 def check_only_changed_options_are_passed_and_plain_files_are_not_copied():
     values = {"SEED": 0, "PENALTY": 0, "METHOD": ["ridge"], "KEEP_CLOUDS": True, "BANDS": ""}
     assert arguments_for(LABELS=open_labels(), MASK_RASTER=TRUTH, **values) == [
-        "classify", "--json", "--method=ridge", "--penalty=0.0", f"--mask={TRUTH}", "--keep-clouds",
+        "classify", "--json", f"--mask={TRUTH}", "--keep-clouds", "--method=ridge", "--penalty=0.0",
         "--output=map.tif", "--overwrite", "--", SCENE, LABELS,
     ]  # fmt: skip
 
@@ -550,7 +673,7 @@ def check_a_batch_can_save_methods_and_empty_cells():
     parameter = registry.algorithmById("rselm:classify").parameterDefinition
     assert json.loads(parameter("METHOD").valueAsPythonString([2, 1], new_context())) == [2, 1]
     if hasattr(core.QgsProcessingParameterDefinition, "valueAsJsonObject"):
-        for name in ("FIELD", "SCENE_PATH", "PRIORS"):
+        for name in ("FIELD", "SCENE_PATH", "PRIORS", "SCENES"):
             assert parameter(name).valueAsJsonObject(core.NULL, new_context()) is None
 
 

@@ -7,12 +7,15 @@ from unittest.mock import Mock
 import pytest
 from builders import ROOT
 
-from rselm.core.options.mapping import MapOptions
+from rselm.cli.qgis_table import table_as_json
+from rselm.commands import COMMANDS as TABLE
+from rselm.core.command import Options
+from rselm.core.methods import METHODS
 from rselm.qgis_plugin import child
-from rselm.qgis_plugin.commands import COMMANDS, METHODS
+from rselm.qgis_plugin.commands import read_commands
 from rselm.qgis_plugin.output_files import layer_files, staging_folder
-from rselm.running import destinations
 
+COMMANDS = read_commands(table_as_json())
 # Writes its output as rselm does, but ignores the request to stop, so it has to be killed.
 STUBBORN = """
 import signal, sys, time
@@ -61,7 +64,7 @@ def test_a_python_without_rselm_is_explained(tmp_path):
 def test_a_command_that_has_to_be_killed_leaves_no_file(tmp_path, monkeypatch):
     monkeypatch.setattr(child, "_SECONDS_TO_STOP", 0.1)
     feedback, output = Mock(), tmp_path / "map.tif"
-    staging = staging_folder(COMMANDS[0], output)
+    staging = staging_folder(COMMANDS["classify"], output)
     feedback.isCanceled = lambda: feedback.setProgress.called
     with pytest.raises(child.Failure, match="Cancelled"):
         child.run([sys.executable, "-c", STUBBORN, str(output), str(ROOT)], staging, feedback)
@@ -91,20 +94,22 @@ def test_a_refusal_spares_the_folder_of_a_run_that_started_just_after(tmp_path):
     assert (tmp_path / "staging").exists()
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
+@pytest.mark.parametrize("name", [name for name, command in COMMANDS.items() if command.main])
 @pytest.mark.parametrize("stem", ["a", "a.b", "a.report"])
-def test_the_plugin_knows_the_files_and_the_staging_folder_of_a_run(command, stem, tmp_path):
-    extras = MapOptions(confidence=True, probabilities=True)
-    suffix, destination = {
-        "map": (".tiff", lambda *given: destinations.for_map(*given, METHODS, extras)),
-        "model": (".rselm", destinations.for_model),
-        "report_html": (".html", destinations.for_assessment),
-        "points": (".gpkg", destinations.for_points),
-    }[command.writes]
+def test_the_plugin_knows_the_files_and_the_staging_folder_of_a_run(name, stem, tmp_path):
+    command, row = COMMANDS[name], TABLE[name]
+    switches = ("confidence", "probabilities", "interval", "review")
+    options = {"method": list(METHODS), "penalty": 1, "min_area": 1, "save_samples": tmp_path}
+    options = Options(row, row.options_among(options | dict.fromkeys(switches, True)))
+    arguments = dict.fromkeys(row.arguments, "absent.tif")
+    suffix = row.destination(None, arguments, options).main.suffix.replace(".tif", ".tiff")
     output = tmp_path / (stem + suffix)
-    outputs = destination(output, "scene.tif").outputs
+    destination = row.destination(output, arguments, options)
+    outputs = destination.outputs
+    assert set(command.writes) <= set(destination.named)
     loadable = {file for file in outputs.files if file.suffix in (".tiff", ".gpkg", ".csv", ".dbf")}
-    assert loadable <= set(layer_files(command, output))
+    flags = [item.flag for item in command.inputs]
+    assert loadable <= set(layer_files(command, output, flags, METHODS))
     with outputs.staging() as stage:
         for file in outputs.files:
             assert stage(file).parent == staging_folder(command, output)

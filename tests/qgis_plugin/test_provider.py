@@ -1,15 +1,22 @@
 """The provider in real QGIS."""
 
 import json
+import os
 import re
 from pathlib import Path
 
+import builders as b
+import geopandas
+import numpy as np
 import pytest
 
 import rselm
+from rselm.commands import COMMANDS
 
 CHECKS = Path(__file__).with_name("inside_qgis.py")
 EXAMPLES = Path(__file__).parents[2] / "scripts/examples"
+# QGIS 3.22 saved this with the plugin of rselm 1.0.0. It uses all five of that plugin's algorithms.
+OLD_MODEL = Path(__file__).with_name("stored") / "map_and_check.model3"
 
 
 @pytest.fixture(scope="module")
@@ -33,14 +40,54 @@ def test_the_pyqgis_example_goes_on_after_a_bad_scene(qgis_python, run_with_qgis
     assert (qgis_folder / "maps/scene_classified.tif").exists()
 
 
-@pytest.mark.usefixtures("qgis_process")
-def test_the_qgis_process_example_maps_a_scene(run_with_qgis, qgis_folder):
+def test_the_qgis_process_example_maps_a_scene(run_with_qgis_process, qgis_folder):
     model = qgis_folder / "model.rselm"
     rselm.train(qgis_folder / "scene.tif", qgis_folder / "labels.shp", model, per_class=50)
-    done = run_with_qgis("sh", EXAMPLES / "qgis_process_loop.sh", model, "looped", "corner.tif")
+    loop = EXAMPLES / "qgis_process_loop.sh"
+    done = run_with_qgis_process("sh", loop, model, "looped", "corner.tif")
     assert done.returncode == 0, done.stderr
     assert "corner_classified.report.html" in done.stdout
     assert (qgis_folder / "looped/corner_classified.tif").exists()
+
+
+def test_a_model_of_the_first_release_runs_under_qgis_process(run_with_qgis_process, scene, labels):
+    found, points = Path("map.tif").absolute(), Path("points.gpkg").absolute()
+    values = [f"scene={scene}", f"labels={labels}"]
+    values += [f"classify:classify={found}", f"points:points={points}"]
+    done = run_with_qgis_process("qgis_process", "run", OLD_MODEL, "--", *values)
+    assert done.returncode == 0, done.stdout + done.stderr
+    np.testing.assert_array_equal(b.read(found), b.TRUTH)
+    report = json.loads(Path("map.report.json").read_text("utf-8"))
+    assert report["settings"]["method"] == ["cv", "plain"]
+    assert len(geopandas.read_file(points)) == 20
+
+
+@pytest.mark.skipif("RSELM_QGIS_PROCESS" not in os.environ, reason="set RSELM_QGIS_PROCESS to run")
+def test_every_algorithm_runs_under_qgis_process(run_with_qgis_process, qgis_folder):
+    """It takes a minute, since QGIS starts anew for each."""
+    runs = {
+        "composite": "SCENES=corner.tif SCENES=scene.tif COMBINE=mosaic OUTPUT=all/s.tif",
+        "classify": "SCENE=all/s.tif LABELS=labels.shp PER_CLASS=50 REVIEW=true OUTPUT=all/a.tif",
+        "train": "SCENE=scene.tif LABELS=labels.shp PER_CLASS=20 OUTPUT=all/model.rselm",
+        "predict": "MODEL=all/model.rselm SCENE=scene.tif ADAPT=true OUTPUT=all/b.tif",
+        "regress": "SCENE=scene.tif PLOTS=plots.shp FIELD=height OUTPUT=all/height.tif",
+        "clean": "MAP=all/a.tif MIN_AREA=5 MERGE=grass,tree=green OUTPUT=all/clean.tif",
+        "polygons": "MAP=all/clean.tif SIMPLIFY=30 OUTPUT=all/cover.gpkg",
+        "areas": "MAP=all/a.tif ZONES=labels.shp ZONE_FIELD=class OUTPUT=all/areas.csv",
+        "change": "BEFORE=all/a.tif AFTER=all/b.tif MIN_AREA=1 OUTPUT=all/change.tif",
+        "points": "MAP=all/a.tif SIZE=20 OUTPUT=all/points.gpkg",
+        "assess": "MAP=all/a.tif REFERENCE_RASTER=truth.tif OUTPUT=all/check.report.html",
+        "plot": "MAP_PATH=all/a.report.json DPI=50 OUTPUT=all/matrix.png",
+        "info": "SCENE_PATH=all/model.rselm",
+    }
+    assert runs.keys() == COMMANDS.keys() - {"batch"}
+    for name, values in runs.items():
+        done = run_with_qgis_process("qgis_process", "run", f"rselm:{name}", "--", *values.split())
+        assert done.returncode == 0, done.stdout + done.stderr
+        if name == "info":
+            assert "128 neurons" in done.stdout
+        else:
+            assert (qgis_folder / values.split("OUTPUT=")[1]).is_file()
 
 
 def test_polygons_and_the_review_open_styled(qgis_python, run_with_qgis, qgis_folder):

@@ -71,7 +71,7 @@ class ReviewOptions:
         "",
         "Also write a GeoPackage of suspect labels and places to label.",
         Topic.OUTPUTS,
-        "Also find suspect labels, and places to label next",
+        "Also find suspect labels and places to label",
     )
 
 

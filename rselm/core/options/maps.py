@@ -29,7 +29,7 @@ class MergeOptions:
         "RULE",
         'Merge or rename classes, as in "Floodplain=Water" or "Oak,Pine=Forest". Repeatable.',
         Topic.CLASSES,
-        "Merge classes, as in Oak,Pine=Forest;Marsh=Water",
+        "Merge classes, as in Oak,Pine=Forest",
         repeats=True,
     )
 
@@ -74,7 +74,7 @@ class PolygonOptions:
         "METRES",
         "Smooth away corners of about this size; try the pixel size.",
         Topic.MAPPING,
-        "Smooth the outlines, in metres (try the pixel size)",
+        "Smooth the outlines, in metres",
     )
 
 

@@ -69,7 +69,7 @@ class AreaOptions:
         "A raster that is not 0 on cloud, a pattern of them, or a band of the scene. Repeatable.",
         Topic.BANDS,
         "Cloud masks",
-        "or the number or name of the scene's cloud band",
+        "or the cloud band's number or name",
         kind="masks",
         repeats=True,
     )
@@ -108,7 +108,7 @@ class AreaOptions:
         "",
         "Cut the grid to --mask.",
         Topic.AREA,
-        "Crop the output to the polygons or the mask",
+        "Crop the output to the polygons or mask",
     )
     crs: str | None = option(
         None,

@@ -77,7 +77,7 @@ def read_jobs(
         path = local_path(items[0], "job file")
         rows = [
             (where, _absolute(row, paths, path.parent))
-            for where, row in _read_rows(commands, path, encoding, remarks)
+            for where, row in _read_rows(commands, path, folder, encoding, remarks)
         ]
     elif any(str(item).lower().endswith((".xlsx", ".xls", ".ods")) for item in items):
         raise InputError("A job file cannot be a workbook. Save its sheet as CSV.")
@@ -115,11 +115,15 @@ def is_job_file(item: Any) -> bool:
 
 
 def _read_rows(
-    commands: Mapping[str, Command], path: Path, encoding: str | None, remarks: Remarks
+    commands: Mapping[str, Command],
+    path: Path,
+    folder: Path,
+    encoding: str | None,
+    remarks: Remarks,
 ) -> list[Row]:
     text = read_text(path, encoding, ", or name its encoding, as in --encoding cp1252")
     if path.suffix.lower() in (".json", ".batch"):
-        return read_qgis_rows(commands, text, str(path))
+        return read_qgis_rows(commands, text, str(path), folder)
     known = {name for row in commands.values() for name in (*row.arguments, *row.fields)}
     known = {"command", "output", *known} - {"scheduler"}
     # A title such as "Scene" alone, above a table of several columns, is not its header.
@@ -203,6 +207,8 @@ def _job(
         later = "regress"
         if "labels" in row:
             row.setdefault("plots", row.pop("labels"))
+    if str(row.get("command", "")).lower() in ("composite", "change"):
+        later = row["command"]  # The batch's --model is not for these.
     if "model" in defaults and not {"labels", "model", "map"} & row.keys() and not later:
         row["model"] = defaults["model"]
     if "labels" in row and "model" in row:

@@ -12,30 +12,26 @@ from pathlib import Path
 from typing import Any
 
 from rselm.core.command import Command
-from rselm.core.methods import METHODS
 from rselm.errors import InputError
 from rselm.gis.locations import is_url
 
 _FORMAT = "batch_3.40"
-# The first of these parameters that a row has identifies its command.
-_COMMAND_BY_PARAMETER = {
-    "MODEL": "predict",
-    "REFERENCE": "assess",
-    "MAP": "points",
-    "CONFIDENCE": "classify",
-    "LABELS": "train",
-}
-_INPUT_COLUMNS = ("scene", "labels", "model", "map", "reference", "mask", "validation")
-_LAYER_COLUMNS = {"labels": "layer", "reference": "layer", "validation": "validation_layer"}
+# The plugin has further parameters for other ways to give an input, such as SCENES and MASK_RASTER.
+_OTHER_WAY = re.compile("(_path|_raster|_band|(?<=^scene)s)$")
+_FILE_KINDS = ("features", "polygons", "rasters", "masks", "file")
+_PYTHON_CRS = re.compile(r"QgsCoordinateReferenceSystem\((.*)\)", re.DOTALL)
 _LAYER_ID = re.compile(r"[^/\\]*[0-9a-f]{8}(_[0-9a-f]{4}){3}_[0-9a-f]{12}")
 _PROVIDER_URI = re.compile(r"\w{2,}://|memory:|dbname=|\w+\?(crs|field)=")
 _EXPORT = "Export it to a file, and choose that file in the batch."
 
 
 def read_qgis_rows(
-    commands: Mapping[str, Command], text: str, name: str
+    commands: Mapping[str, Command], text: str, name: str, folder: Path = Path()
 ) -> list[tuple[str, dict[str, Any]]]:
-    """Each row's position, for messages, and its values under a CSV job file's column names."""
+    """Each row's position, for messages, and its values under a CSV job file's column names.
+
+    ``folder`` is the batch's, where the outputs go that QGIS would have made temporary.
+    """
     try:
         saved = json.loads(text)
     except (ValueError, RecursionError):
@@ -51,9 +47,15 @@ def read_qgis_rows(
         where, values = f"{name}, row {number}", row["PARAMETERS"]
         if is_python:
             values = {key: _literal(value, key, where) for key, value in values.items()}
-        rows.append(
-            (where, _columns(commands, values, where, Path(name).parent) | _output(row, where))
-        )
+        command = _command_of(commands, row, where)
+        output = _output(row, where)
+        columns = _columns(command, values, where, Path(name).parent)
+        for option, field in command.fields.items():
+            if field.metadata["kind"] == "saved" and columns.get(option) is True:
+                # QGIS has a switch for this file. Given a folder, it is named after the output.
+                beside = Path(output["output"].replace("\\", "/")).parent if output else None
+                columns[option] = f"{beside or folder.absolute()}/"
+        rows.append((where, columns | output))
     return rows
 
 
@@ -63,6 +65,8 @@ def _is_row(row: Any) -> bool:
 
 
 def _literal(source: Any, key: str, where: str) -> Any:
+    if isinstance(source, str) and (crs := _PYTHON_CRS.fullmatch(source)):
+        source = crs[1] or "None"
     try:
         return ast.literal_eval(source) if isinstance(source, str) else source
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
@@ -76,36 +80,63 @@ def _needs_qgis(key: str, where: str) -> InputError:
     )
 
 
-def _columns(
-    commands: Mapping[str, Command], values: dict[str, Any], where: str, folder: Path
-) -> dict[str, Any]:
-    command = next(
-        (command for key, command in _COMMAND_BY_PARAMETER.items() if key in values), None
-    )
-    if command is None:
+def _column(key: str) -> str:
+    return _OTHER_WAY.sub("", key.lower())
+
+
+def _command_of(commands: Mapping[str, Command], row: dict[str, Any], where: str) -> Command:
+    """The first command that has the most of the row's parameters, and all of its arguments."""
+    columns = set(map(_column, row["PARAMETERS"]))
+    if "SCENES" in row["PARAMETERS"] and not row["OUTPUTS"]:
+        raise InputError(f"{where} only inspects its inputs, and writes nothing. Run it in QGIS.")
+    fitting = [
+        command
+        for command in commands.values()
+        if command.is_job and command.dialog and columns >= set(command.arguments)
+    ]
+    if not fitting:
         raise InputError(f"{where} is not for one of rselm's algorithms. Run it in QGIS.")
-    fields, columns = commands[command].fields, dict[str, Any](command=command)
+
+    def misfit(command: Command) -> tuple[int, bool]:
+        # Classify has every parameter of train, so train wins a tie.
+        return len(columns - {*command.arguments, *command.fields}), command.name != "train"
+
+    return min(fitting, key=misfit)
+
+
+def _columns(command: Command, values: dict[str, Any], where: str, folder: Path) -> dict[str, Any]:
+    fields, columns = command.fields, dict[str, Any](command=command.name)
     for key, value in values.items():
-        column = re.sub("_(path|raster)$", "", key.lower())
-        if column not in (*fields, *_INPUT_COLUMNS):
-            raise InputError(f"{where}: rselm's {command} has no parameter {key!r}. Remove it.")
-        if isinstance(value, dict):
+        column = _column(key)
+        if column not in (*fields, *command.arguments):
+            raise InputError(
+                f"{where}: rselm's {command.name} has no parameter {key!r}. Remove it."
+            )
+        field = fields.get(column)
+        kind, default = (field.metadata["kind"], field.default) if field else ("file", None)
+        if isinstance(value, dict) or (kind == "crs" and value == "ProjectCrs"):
             raise _needs_qgis(key, where)
-        if column == "method" and isinstance(value, list):  # QGIS saves positions in a list.
-            value = [list(METHODS)[int(at)] if at in range(len(METHODS)) else at for at in value]
+        if field and kind == "choices" and isinstance(value, list):  # QGIS saves positions.
+            names = field.metadata["choices"]
+            value = [names[int(at)] if at in range(len(names)) else at for at in value]
         # The dialog saves every value. Defaults are skipped, so the batch's own options apply.
-        default = fields[column].default if column in fields else None
-        if (tuple(value) if isinstance(value, list) else value) in (None, "", (), default):
+        is_empty = (tuple(value) if isinstance(value, list) else value) in (None, "", (), default)
+        if is_empty or (kind == "saved" and value is False):
             continue
         if column in columns:
             raise InputError(f"{where} gives the {column} twice. Empty one of its two cells.")
-        is_file = column in _INPUT_COLUMNS
-        columns |= _source(column, str(value), where, folder) if is_file else {column: value}
+        if kind not in _FILE_KINDS:
+            columns[column] = re.sub("^(PROJ4?|WKT):", "", str(value)) if kind == "crs" else value
+        elif isinstance(value, list) and (column == "scene" or kind in ("rasters", "masks")):
+            sources = (_source(command, column, str(item), where, folder) for item in value)
+            columns[column] = tuple(source[column] for source in sources)
+        else:
+            columns |= _source(command, column, str(value), where, folder)
     return columns
 
 
-def _source(column: str, source: str, where: str, folder: Path) -> dict[str, str]:
-    """The file in a layer's source, such as ``finder.gpkg|layername=training``, and its layer."""
+def _source(command: Command, column: str, source: str, where: str, folder: Path) -> dict[str, str]:
+    """The file in a layer's source, such as ``survey.gpkg|layername=training``, and its layer."""
     what = f"{where}: {column.upper()}"
     path, *parts = source.split("|")
     if _LAYER_ID.fullmatch(path) or (_PROVIDER_URI.match(path) and not is_url(path)):
@@ -114,8 +145,8 @@ def _source(column: str, source: str, where: str, folder: Path) -> dict[str, str
     layer = settings.pop("layername", None)
     if settings:
         raise InputError(f"{what} is only part of a file ({next(iter(settings))!r}). {_EXPORT}")
-    if layer and column in _LAYER_COLUMNS:
-        return {column: path, _LAYER_COLUMNS[column]: layer}
+    if layer and (option := command.layer_option(column)):
+        return {column: path, option: layer}
     if layer and _has_several_layers(folder / path):
         raise InputError(f"{what} is one layer of several, and rselm would use them all. {_EXPORT}")
     return {column: path}

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import builders as b
 import geopandas
 import pytest
 
@@ -14,6 +15,7 @@ from rselm.jobs.qgis_batch import read_qgis_rows
 
 SAVED = Path(__file__).with_name("qgis_batches")
 SAMPLE = Path(__file__).parents[2] / "sample_data"
+DATES = ("may_20200501.tif", "july_20200701.tif")
 ROWS = {
     "classify": [
         {"scene": "scene.tif", "labels": "labels.shp", "field": "class", "output": "out/first.tif"},
@@ -52,6 +54,61 @@ ROWS = {
         }
     ],
     "points": [{"map": "map.tif", "size": 100, "output": "out/sample.gpkg"}],
+    "classify_dates": [
+        {
+            "scene": DATES,
+            "combine": "dates",
+            "labels": "labels.shp",
+            "review": True,
+            "per_class": 50,
+            "compare": ["forest"],
+            "priors": "labels",
+            "title": "Two dates",
+            "save_model": "out/",
+            "save_samples": "out/",
+            "output": "out/dates.tif",
+        }
+    ],
+    "composite": [
+        {
+            "scene": DATES,
+            "combine": "mosaic",
+            "mask": "zones.gpkg",
+            "crop": True,
+            "index": ["NDVI", "NBR"],
+            "rgb": "nir,red,green",
+            "crs": "EPSG:3857",
+            "resolution": 90,
+            "extra": ("truth.tif",),
+            "output": "out/clear.tif",
+        }
+    ],
+    "regress": [
+        {
+            "scene": "scene.tif",
+            "plots": "plots.gpkg",
+            "layer": "plots",
+            "field": ["biomass", "height"],
+            "interval": True,
+            "value_range": "0:",
+            "output": "out/biomass.tif",
+        }
+    ],
+    "clean": [{"map": "truth.tif", "min_area": 2, "merge": "1,4=open", "output": "out/clean.tif"}],
+    "polygons": [{"map": "truth.tif", "simplify": 30, "output": "out/cover.gpkg"}],
+    "areas": [
+        {
+            "map": "truth.tif",
+            "zones": "zones.gpkg",
+            "zone_layer": "zones",
+            "zone_field": "name",
+            "output": "out/areas.csv",
+        }
+    ],
+    "change": [
+        {"before": "truth.tif", "after": "truth.tif", "min_area": 1, "output": "out/change.tif"}
+    ],
+    "plot": [{"map": "truth.tif", "title": "Cover", "width": 12, "output": "out/figure.pdf"}],
 }
 both_formats = pytest.mark.parametrize("suffix", [".json", ".batch"])
 
@@ -69,7 +126,7 @@ def read_changed(output="map.tif", name="jobs.batch", **changes):
 @pytest.mark.parametrize("command", ROWS)
 def test_saved_files_give_the_rows_that_were_entered(command, suffix):
     assert read_qgis_rows(COMMANDS, (SAVED / f"{command}{suffix}").read_text(), "jobs") == [
-        (f"jobs, row {number}", row | {"command": command})
+        (f"jobs, row {number}", row | {"command": command.partition("_")[0]})
         for number, row in enumerate(ROWS[command], 1)
     ]
 
@@ -80,6 +137,25 @@ def test_batch_runs_a_saved_file(suffix, tmp_path):
     jobs = shutil.copy(SAVED / f"points{suffix}", tmp_path)
     assert not rselm.batch(jobs, tmp_path / "summary").failed
     assert len(geopandas.read_file(tmp_path / "out/sample.gpkg")) == 100
+
+
+def test_several_scenes_run_and_saved_files_go_beside_a_temporary_output(scene, labels):
+    saved = json.loads((SAVED / "classify_dates.batch").read_text())
+    saved["rows"][0]["PARAMETERS"] |= {"LABELS": str(labels), "COMPARE": [], "REVIEW": False}
+    saved["rows"][0]["OUTPUTS"]["OUTPUT"] = "TEMPORARY_OUTPUT"
+    Path("in").mkdir()
+    Path("in/jobs.batch").write_text(json.dumps(saved))
+    for name in DATES:
+        shutil.copy(scene, Path("in", name))
+    (job,) = rselm.batch("in/jobs.batch", "out").jobs
+    assert (b.read(job.output) == b.TRUTH).all()
+    assert len(rselm.info(Path(job.output).with_suffix(".rselm")).scene.bands) == 14
+
+
+@both_formats
+def test_a_batch_of_info_is_not_taken_for_one_of_train(suffix):
+    with pytest.raises(InputError, match="row 1 only inspects"):
+        read_qgis_rows(COMMANDS, (SAVED / f"info{suffix}").read_text(), "jobs")
 
 
 @both_formats
@@ -109,6 +185,9 @@ def test_python_source_is_never_run(tmp_path):
         ({"LABELS": "labels.shp|subset=code > 2"}, "only part of a file"),
         ({"PER_CLASS": {"type": "data_defined", "expression": "1 + 1"}}, "expression"),
         ({"LABELS_RASTER": "truth.tif"}, "labels twice"),
+        ({"SCENES": ["a.tif", "b.tif"]}, "scene twice"),
+        ({"EXTRA": ["a.tif", "dem_e1e9bf83_8988_4f35_8849_5ef6863afeb9"]}, "not a file"),
+        ({"CRS": "ProjectCrs"}, "only QGIS can apply"),
         ({"DISTANCE": 3}, "no parameter 'DISTANCE'"),
         ({"output": "memory:points"}, "Name a file"),
     ],

@@ -373,7 +373,10 @@ _ROWS = (
         examples=("rselm info scene.tif labels.shp", "rselm info model.rselm"),
         dialog=Dialog(
             "Inspect a scene, labels or a model",
-            advice=("The answer is in the log. For a model, choose its file in place of a scene.",),
+            advice=(
+                "The answer is in the log and in the Results Viewer. For a model, choose its file "
+                "in place of a scene.",
+            ),
         ),
     ),
 )

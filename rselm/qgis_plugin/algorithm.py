@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 import tempfile
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from processing.core.ProcessingConfig import ProcessingConfig
-from qgis.core import QgsProcessingAlgorithm, QgsProcessingException
+from qgis.core import QgsProcessingAlgorithm, QgsProcessingException, QgsProcessingUtils
 
 from . import child, outputs
 from .arguments import Arguments, unclear_input
@@ -74,22 +75,30 @@ class Algorithm(QgsProcessingAlgorithm):
             arguments = Arguments(self, values, context, feedback, Path(scratch))
             try:
                 if self._command.main:
-                    return self._write(arguments, values, context, feedback)
-                return self._tell(arguments, feedback)
+                    found = self._write(arguments, values, context, feedback)
+                else:
+                    found = self._tell(arguments, feedback)
             except child.Failure as failure:
                 message = self._reworded(str(failure), arguments)
                 if _is_batch(feedback):  # The batch summary would read the message as HTML.
                     message = message.replace("<", "<\N{WORD JOINER}")
                 raise QgsProcessingException(message) from None
+        if outputs.REPORT in found:
+            feedback.pushInfo(f"Report: {found[outputs.REPORT]}")
+            if _is_batch(feedback):
+                del found[outputs.REPORT]  # QGIS's batch dialog fails on any HTML output.
+        return found
 
     def _tell(self, arguments: Arguments, feedback: Any) -> dict[str, Any]:
-        """Run a command that writes no file, and log what it prints."""
+        """Run a command that writes no file, and show what it prints in the log and on a page."""
         command_line = self._command_line(arguments, "", feedback)
         text = arguments.with_layer_names(child.run_for_text(command_line, feedback))
         for line in text.splitlines():
             # The log is HTML, which would close up the columns of a table.
             feedback.pushCommandInfo(line.replace("  ", "\N{NO-BREAK SPACE}" * 2))
-        return {outputs.TEXT: text}
+        page = QgsProcessingUtils.generateTempFilename(f"{self._command.name}.html")
+        Path(page).write_text(f'<meta charset="utf-8"><pre>{html.escape(text)}</pre>', "utf-8")
+        return {outputs.REPORT: page}
 
     def _write(
         self, arguments: Arguments, values: dict[str, Any], context: Any, feedback: Any
@@ -111,12 +120,7 @@ class Algorithm(QgsProcessingAlgorithm):
         self._log_metrics(result, feedback)
         further = outputs.further_layers(command, result["outputs"])
         load_with_styles(output, further, loaded, context)
-        found = outputs.output_values(command, result)
-        if outputs.REPORT in found:
-            feedback.pushInfo(f"Report: {found[outputs.REPORT]}")
-            if _is_batch(feedback):
-                del found[outputs.REPORT]  # QGIS's batch dialog fails on any HTML output.
-        return found
+        return outputs.output_values(command, result)
 
     def _command_line(self, arguments: Arguments, output: str, feedback: Any) -> list[str]:
         words = child.find_program(ProcessingConfig.getSetting(PROGRAM_SETTING))

@@ -10,7 +10,6 @@ from qgis.core import (
     QgsProcessingOutputHtml,
     QgsProcessingOutputNumber,
     QgsProcessingOutputRasterLayer,
-    QgsProcessingOutputString,
     QgsProcessingOutputVectorLayer,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterRasterDestination,
@@ -20,7 +19,7 @@ from qgis.core import (
 from .commands import Command
 from .parameters import MODEL_FILES
 
-OUTPUT, REPORT, TEXT = "OUTPUT", "REPORT", "TEXT"
+OUTPUT, REPORT = "OUTPUT", "REPORT"
 METRICS = {"overall_accuracy": "Overall accuracy", "kappa": "Kappa", "rmse": "RMSE", "r2": "R²"}
 _FILE_FILTERS = {
     "model": MODEL_FILES,
@@ -71,7 +70,7 @@ class TableDestination(QgsProcessingParameterVectorDestination):
 def add_outputs(algorithm: Any, command: Command) -> None:
     """Only the main output is a destination. The batch dialog would demand a name for each."""
     if not command.main:
-        algorithm.addOutput(QgsProcessingOutputString(TEXT, "Summary"))
+        algorithm.addOutput(QgsProcessingOutputHtml(REPORT, "Report"))
     elif command.main == "report_html":
         # As an HTML output, the Results Viewer would list the report twice.
         algorithm.addParameter(_destination(command), createOutput=False)

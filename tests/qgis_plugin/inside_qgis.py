@@ -308,8 +308,9 @@ def check_change_loads_its_legend_and_its_table():
     assert layers["change.transitions.csv"].fields().field("5").isNumeric()
 
 
-def check_info_gives_its_text():
-    assert "64 x 64" in processing.run("rselm:info", {"SCENE": CORNER})["TEXT"]
+def check_info_gives_a_page():
+    page = processing.run("rselm:info", {"SCENE": CORNER})["REPORT"]
+    assert "64 x 64" in Path(page).read_text("utf-8")
     both = {"SCENES": [SCENE, CORNER], "COMBINE": "median", "LABELS_RASTER": TRUTH}
     assert "would be taken as one of the scenes" in failure_of("rselm:info", both)
 

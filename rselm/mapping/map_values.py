@@ -5,8 +5,6 @@ from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
-import msgspec
-
 from rselm.core.legend import Legend
 from rselm.core.results import FieldSummary, MappedValues, SceneSummary
 from rselm.core.results.maps import WHOLE_MAP
@@ -18,7 +16,7 @@ from rselm.mapping.sources import PredictedWindows
 from rselm.mapping.streaming import Sink, stream
 from rselm.maps.area_totals import mapped_values
 from rselm.maps.styles import write_ramp_style
-from rselm.maps.value_raster import BOUNDS, NO_SKILL_TAG
+from rselm.maps.value_raster import BOUNDS
 from rselm.maps.writer import ValueWriter
 from rselm.model.model import Model
 from rselm.model.values import Values
@@ -37,13 +35,6 @@ class MappedFields:
 
     def with_totals(self, fields: list[FieldSummary]) -> list[FieldSummary]:
         return [replace(item, mapped=own) for item, own in zip(fields, self.totals, strict=True)]
-
-
-class _Writer(ValueWriter):
-    def record_skill(self, target: Values) -> None:
-        """A map gets separated from its report, so the raster itself says if it is useless."""
-        if useless := [item.name for item in target.quantities if not item.has_skill]:
-            self._dataset.update_tags(**{NO_SKILL_TAG: msgspec.json.encode(useless).decode()})
 
 
 @contextmanager
@@ -68,13 +59,14 @@ def mapped_fields(
         ramps["interval"] = {
             f"{name} {e}": own for name, own in ramps["map"].items() for e in BOUNDS
         }
+    useless = [item.name for item in target.quantities if not item.has_skill]
     with ExitStack() as stack:
         writers = {
-            key: stack.enter_context(_Writer(stage(named[key]), scene.grid, bands, run.threads))
+            key: stack.enter_context(
+                ValueWriter(stage(named[key]), scene.grid, bands, useless, run.threads)
+            )
             for key, bands in ramps.items()
         }
-        for writer in writers.values():
-            writer.record_skill(target)
         sinks: list[Sink] = [*shared, totals, *pictures.values()]
         sinks += [ValueFile(own, None if key == "map" else target) for key, own in writers.items()]
         stream(run, PredictedWindows(scene, model), sinks, "Mapping", scheduler)

@@ -18,7 +18,7 @@ from rselm.gis.raster_file import COMPOSITE
 from rselm.gis.rasters import GDAL_ERRORS, OWN_TAG, gdal_settings, root_cause
 from rselm.maps.disk_space import require_room, size_of
 from rselm.maps.partial_tiles import PartialTiles
-from rselm.maps.value_raster import RAMPS_TAG, VALUES
+from rselm.maps.value_raster import NO_SKILL_TAG, RAMPS_TAG, VALUES
 
 TILE = 512
 SMALLEST_OVERVIEW = 256
@@ -169,11 +169,18 @@ class ValueWriter(RasterWriter):
     """``ramps`` has the name of each band, and the ends of its colour ramp."""
 
     def __init__(
-        self, path: Path, grid: Grid, ramps: Mapping[str, tuple[float, float]], threads: int
+        self,
+        path: Path,
+        grid: Grid,
+        ramps: Mapping[str, tuple[float, float]],
+        without_skill: list[str],
+        threads: int,
     ) -> None:
         super().__init__(path, grid, list(ramps), "float32", np.nan, threads)
         ends = msgspec.json.encode(list(ramps.values())).decode()
         self._dataset.update_tags(**{OWN_TAG: VALUES, RAMPS_TAG: ends})
+        if without_skill:  # A map gets separated from its report, so the raster itself says so.
+            self._dataset.update_tags(**{NO_SKILL_TAG: msgspec.json.encode(without_skill).decode()})
 
 
 class SceneWriter(RasterWriter):

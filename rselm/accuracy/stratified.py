@@ -60,9 +60,8 @@ def adjust(
     stratum keeps its own weight, and ``classes`` says which class it belongs to.
 
     The equations give a class without an observed error intervals of zero, however small the
-    sample. So the estimates of a class with few errors also get the variance that one more error
-    would add, at a random position. So does the overall accuracy of a sample with few errors, and
-    any accuracy that has no variance.
+    sample. So the area of a class with few errors also gets the variance that one more error would
+    add, at a random position in the map. So does any accuracy that has no variance.
     """
     weights = (mapped / mapped.sum())[:, None]
     points = matrix.sum(axis=1, keepdims=True)
@@ -90,10 +89,10 @@ def adjust(
     inside, outside = ((by_stratum * where).sum(axis=0) for where in (is_own, ~is_own))
     is_few = has_few_errors(is_own.T.astype(int) @ matrix)
     share_variance = share_variance + one_error * is_few
-    users_variance = _widened(users_variance, ratio(inside, class_weights**3), is_few)
+    users_variance = _widened(users_variance, ratio(inside, class_weights**3))
     moved = np.square(1 - producers) * inside + np.square(producers) * outside
-    producers_variance = _widened(producers_variance, ratio(moved, np.square(shares)), is_few)
-    overall_variance = _widened(own_variance.sum(), one_error, matrix[~is_own].sum() < FEW_ERRORS)
+    producers_variance = _widened(producers_variance, ratio(moved, np.square(shares)))
+    overall_variance = _widened(own_variance.sum(), one_error)
     total = np.nan if hectares is None else hectares
     return AreaAdjusted(
         overall_accuracy=defined(right.sum()),
@@ -115,7 +114,6 @@ def adjust(
     )
 
 
-def _widened(variance: np.ndarray, one_error: np.ndarray, is_few: np.ndarray) -> np.ndarray:
+def _widened(variance: np.ndarray, one_error: np.ndarray) -> np.ndarray:
     """The variance of an accuracy. Widening stops at ± 100%, which already allows any value."""
-    wider = np.maximum(np.minimum(variance + one_error, 1 / Z**2), variance)
-    return np.where(is_few | (variance < 1e-24), wider, variance)
+    return np.where(variance < 1e-24, np.minimum(one_error, 1 / Z**2), variance)

@@ -13,7 +13,7 @@ import jinja2
 from rselm.core.messages import counted
 from rselm.core.results import Result, formats
 from rselm.core.results.area_unit import AreaUnit
-from rselm.core.results.scene_text import file_name, pooling_note_in
+from rselm.core.results.scene_text import file_name, pooling_note_in, scene_title
 from rselm.report import charts
 from rselm.report.file_names import FileNames
 from rselm.report.pictures import Pictures
@@ -47,7 +47,7 @@ def write_page(path: Path, result: Result, pictures: Pictures | None, pool: Exec
         "report.html",
         result=result,
         main=main,
-        name=file_name(scene.name),
+        name=scene_title(scene.name),
         pooling=pooling_note_in(result.notes),
         short=FileNames(result.command_line, paths, (item.name for item in result.classes)),
         viewer=Viewer.of(scene, pictures.extent, areas, layers) if pictures else None,

@@ -18,6 +18,7 @@ from rselm.core.options.mapping import (
 )
 from rselm.core.options.maps import (
     AssessOptions,
+    BorderOptions,
     ChangeOptions,
     ClassifiedOptions,
     CleanOptions,
@@ -308,14 +309,14 @@ _ROWS = (
     Command(
         "plot",
         ("map",),
-        (FigureOptions, *_CLASSIFIED, TitleOptions, *_RUNNING),
+        (FigureOptions, BorderOptions, *_CLASSIFIED, TitleOptions, *_RUNNING),
         "Draw a map or a confusion matrix for print.",
         "Draw MAP with a legend, scale bar, north arrow and coordinates. Given a JSON report, draw "
         "its confusion matrix.",
         ("FIGURE", "The .png, .svg or .pdf to write.  [default: <map>_figure.png]"),
         usage="MAP | REPORT.json",
         section=Section.USE,
-        common=("title", "width", "dpi"),
+        common=("title", "zones", "width", "dpi"),
         examples=(
             'rselm plot map.tif --title "Land cover, 2025" -o map.pdf',
             "rselm plot map.report.json -o matrix.png",

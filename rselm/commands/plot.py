@@ -11,11 +11,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rselm.commands import COMMANDS
-from rselm.core.arguments import Nodata, PathLike, Progress
+from rselm.core.arguments import FeaturesLike, Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.messages import listing
 from rselm.core.options.mapping import LegendOptions, TitleOptions
-from rselm.core.options.maps import ClassifiedOptions, FigureOptions
+from rselm.core.options.maps import BorderOptions, ClassifiedOptions, FigureOptions
 from rselm.core.options.running import WriteOptions
 from rselm.core.results import Change, Cleaned, Plot, Regression, Result
 from rselm.core.results.record import file_of
@@ -25,6 +25,7 @@ from rselm.gis.locations import is_url, local_path, shown
 from rselm.maps.class_raster import ClassRaster
 from rselm.maps.overview import Blocks, Coverage, coverage_of, thinned, value_coverage
 from rselm.maps.value_raster import ValueRaster, open_value_raster
+from rselm.report.figures.borders import draw_borders
 from rselm.report.figures.class_key import ClassKey
 from rselm.report.figures.colour_bar import ColourBar
 from rselm.report.figures.grid_image import draw_pixels, pixels_needed
@@ -55,6 +56,8 @@ def plot(
     width: float = 17.0,
     dpi: int = 300,
     field: str | None = None,
+    zones: FeaturesLike | None = None,
+    zone_layer: str | None = None,
     nodata: Nodata | None = None,
     legend: PathLike | None = None,
     title: str | None = None,
@@ -80,6 +83,10 @@ def plot(
         The dots per inch of a PNG, and of the map within an SVG or a PDF.
     field : str, optional
         The field to draw, of a map of values or its report. By default it is the first.
+    zones : path or GeoDataFrame, optional
+        Draw the borders of these polygons, such as districts, on the map.
+    zone_layer : str, optional
+        The layer that holds the zones.
     nodata : float, list of float, or "none", optional
         The map's value for unclassified pixels.
     legend : path, optional
@@ -125,6 +132,8 @@ def _plot(run: Run, given: Any, output: PathLike | None, ax: Axes | None) -> Plo
         require_drawable(2.54 * max(ax.figure.figure.get_size_inches()), page.dpi)
 
     subject, inputs = _open(run, given, source)
+    borders, zone_files = _borders(run, subject)
+    inputs += zone_files
     if destination:
         destination.outputs.check(inputs, overwrite)
 
@@ -147,6 +156,8 @@ def _plot(run: Run, given: Any, output: PathLike | None, ax: Axes | None) -> Plo
             kind, sheet = "map", _draw_values(run, subject, new_sheet)
         else:
             kind, sheet = "map", _draw_classes(run, subject, new_sheet)
+        if borders:
+            draw_borders(sheet, borders)
         if destination:
             run.tell(0.7, "Drawing")
             with destination.outputs.staging(inputs, overwrite) as stage:
@@ -194,6 +205,19 @@ def _open(run: Run, given: Any, source: Any) -> tuple[Raster | Matrix | Scatter,
         return Scatter.of(report, field), files
     _ignore_field(run, shown(source))
     return matrix_of(report), files
+
+
+def _borders(run: Run, subject: Raster | Matrix | Scatter) -> tuple[list[np.ndarray], list[str]]:
+    options = run.options[BorderOptions]
+    if options.zones is None:
+        if options.zone_layer:
+            raise OptionError("--zone-layer needs --zones FILE.")
+        return [], []
+    if isinstance(subject, Matrix | Scatter):
+        raise OptionError("--zones draws borders on a map, but this figure is of a report.")
+    from rselm.labels.zones import zone_borders  # It imports geopandas, which is slow.
+
+    return zone_borders(options.zones, options.zone_layer, subject.grid, run.remarks)
 
 
 def _ignore_field(run: Run, source: str) -> None:

@@ -33,11 +33,7 @@ class Zones:
     """Features with the same name are one zone. A zone has the pixels whose centres it holds."""
 
     def __init__(self, options: ZoneOptions, grid: Grid, remarks: Remarks) -> None:
-        if is_raster(options.zones, "zones"):
-            raise InputError(
-                f"The zones {options.zones} are a raster. Make polygons of it with rselm polygons."
-            )
-        vectors = open_vectors(options.zones, "zones", options.encoding, remarks)
+        vectors = _open_zones(options.zones, options.encoding, remarks)
         self.name, self.files, self._grid = vectors.name, vectors.files, grid
         self._table = _polygon_table(vectors, options.zone_layer, remarks)
         names = _zone_names(self._table, options.zone_field, vectors, remarks)
@@ -68,6 +64,24 @@ class Zones:
             whole = pixels(_union(shapes[features[zone]]), self._table.crs or crs)
             beyond[zone] = max(whole - pixels(inside, crs), 0)
         return beyond
+
+
+def zone_borders(
+    location: Any, layer: str | None, grid: Grid, remarks: Remarks
+) -> tuple[list[np.ndarray], list[str]]:
+    """The rings of the polygons in the grid's CRS, and the files that they come from."""
+    vectors = _open_zones(location, None, remarks)
+    placed = _placed(_polygon_table(vectors, layer, remarks), grid, vectors.name, remarks)
+    rings = shapely.get_rings(polygons_of(placed.parts))
+    return [grid.to_world(shapely.get_coordinates(ring)) for ring in rings], [*vectors.files]
+
+
+def _open_zones(location: Any, encoding: str | None, remarks: Remarks) -> Vectors:
+    if is_raster(location, "zones"):
+        raise InputError(
+            f"The zones {location} are a raster. Make polygons of it with rselm polygons."
+        )
+    return open_vectors(location, "zones", encoding, remarks)
 
 
 def _union(shapes: np.ndarray) -> Any:

@@ -306,3 +306,16 @@ def test_an_earlier_figure_is_kept():
     with pytest.raises(rselm.OutputError, match="exists"):
         rselm.plot(write_map(), "f.png")
     assert Path("f.png").read_text() == "mine"
+
+
+def test_the_borders_of_zones_in_another_crs_lie_on_the_map():
+    zones = b.frame([b.square(5, 10, 25, 40)])
+    ax = Figure().subplots()
+    rselm.plot(write_map(), zones=b.save(zones.to_crs(4326), "zones.gpkg"), ax=ax)
+    [ring] = ax.collections[-1].get_segments()
+    np.testing.assert_allclose([*ring.min(axis=0), *ring.max(axis=0)], zones.total_bounds, atol=0.1)
+    without, drawn = (
+        picture(rselm.plot("map.tif", name, dpi=150, zones=own).outputs["figure"])
+        for name, own in (("a.png", None), ("b.png", "zones.gpkg"))
+    )
+    assert 0 < (without != drawn).any(axis=2).mean() < 0.03

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rselm.core import limits, parsers
-from rselm.core.options import Topic, option
+from rselm.core.options import Topic, option, same_option
 from rselm.errors import OptionError
 
 
@@ -113,6 +113,20 @@ class ZoneOptions:
     def __post_init__(self) -> None:
         if self.zones is None and (self.zone_field or self.zone_layer):
             raise OptionError("--zone-field and --zone-layer need --zones FILE.")
+
+
+@dataclass(frozen=True)
+class BorderOptions:
+    zones: Any = option(
+        None,
+        parsers.path_or_features,
+        "FILE",
+        "Draw the borders of these polygons on the map.",
+        Topic.ZONES,
+        "Zones, whose borders are drawn",
+        kind="polygons",
+    )
+    zone_layer: str | None = same_option(ZoneOptions, "zone_layer", Topic.ZONES)
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,9 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     # Once glibc has freed a block this large, it reuses the memory of smaller ones. Otherwise it
     # would return each window's arrays to the system, and get new pages for the next.
-    bytes(16 << 20)
+    bytes(8 << 20)
+    # A thread that decodes tiles would wait 5 ms for the GIL at each step, while this one imports.
+    sys.setswitchinterval(0.0005)
     # SIGTERM then removes unfinished files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

@@ -24,8 +24,9 @@ from rselm.gis.grid import Grid, Window
 from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
 from rselm.gis.remote import is_remote, retried
-from rselm.gis.shared_tiles import SharedTiles
 from rselm.gis.signing import signed
+from rselm.gis.tiles.shared import SharedTiles
+from rselm.gis.tiles.uniform import UniformTiles
 from rselm.gis.truncation import require_complete
 from rselm.gis.warping.layers import averaged, warped
 from rselm.gis.warping.nearest import same_pixels
@@ -189,6 +190,7 @@ class _OpenFile:
     dataset: Any
     address: str  # With its token, if it was signed.
     is_bulky: bool
+    uniform: UniformTiles | None
     warps: dict[tuple[int, bool | str], Any] = field(default_factory=dict)
 
     def close(self) -> None:
@@ -214,9 +216,12 @@ class Rasters:
     def read(
         self, path: str, indexes: list[int], window: Window, out: np.ndarray | None = None
     ) -> np.ndarray:
-        return self._read(
-            path, lambda file: file.dataset.read(indexes, window=window.ranges, out=out)
-        )
+        def read(file: _OpenFile) -> np.ndarray:
+            if file.uniform and out is not None:
+                return file.uniform.read(indexes, window, out)
+            return file.dataset.read(indexes, window=window.ranges, out=out)
+
+        return self._read(path, read)
 
     def read_mask(self, path: str, index: int, window: Window) -> np.ndarray:
         return self._read(path, lambda file: file.dataset.read_masks(index, window=window.ranges))
@@ -297,7 +302,8 @@ class Rasters:
             files[path] = files.pop(path)
             return files[path]
         dataset = open_raster(path)
-        file = files[path] = _OpenFile(dataset, address, _is_bulky(dataset, path))
+        uniform = None if is_remote(path) else UniformTiles.of(dataset)
+        file = files[path] = _OpenFile(dataset, address, _is_bulky(dataset, path), uniform)
         bulky = [name for name, other in files.items() if other.is_bulky] if file.is_bulky else []
         for name in bulky[:-BULKY_FILES]:
             files.pop(name).close()

@@ -2,7 +2,6 @@
 
 import mmap
 import threading
-from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -15,7 +14,7 @@ from rselm.gis.remote import is_remote
 from rselm.scenes.scene import Block, Scene
 
 # Decoding this much takes about as long as importing the libraries that read labels.
-AHEAD_BYTES = 80 << 20
+AHEAD_BYTES = 72 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,27 +33,22 @@ class ReadAhead(Scene):
         return self.inner.stored_value(value)
 
     def fill(self, rasters: Rasters) -> None:
-        room = AHEAD_BYTES
+        # Combined scenes have their own cache, and a server could keep a failed run from ending.
+        room = 0 if self.sources or any(map(is_remote, self.files)) else AHEAD_BYTES
         with suppress(InputError):  # Damage is reported when the pixels are needed.
             for window in self.windows:
-                room -= window.size * self.pixel_bytes
-                if room < 0 or self.is_stopped.is_set():
+                if room < window.size * self.pixel_bytes or self.is_stopped.is_set():
                     return
                 block = self.inner.read(window, rasters)
-                self.blocks[window] = block._replace(values=_in_own_pages(block.values))
+                values = _fresh_pages(block.values)
+                if not block.status.all():  # Otherwise no pixel is valid, and no value is needed.
+                    values[:] = block.values
+                    room -= values.nbytes
+                room -= block.status.nbytes
+                self.blocks[window] = block._replace(values=values)
 
 
-def read_ahead(scene: Scene, rasters: Rasters, pool: Executor) -> Scene:
-    """Combined scenes have their own cache, and a server could keep a failed run from ending."""
-    if scene.sources or any(map(is_remote, scene.files)):
-        return scene
-    ahead = ReadAhead(**scene.description(), inner=scene)
-    pool.submit(ahead.fill, rasters)
-    return ahead
-
-
-def _in_own_pages(values: np.ndarray) -> np.ndarray:
-    """A copy whose memory goes back to the system once it is used. The allocator would keep it."""
-    copy = np.frombuffer(mmap.mmap(-1, values.nbytes), values.dtype).reshape(values.shape)
-    copy[:] = values
-    return copy
+def _fresh_pages(like: np.ndarray) -> np.ndarray:
+    """Zeros that take memory only once written, and give it back to the system when dropped."""
+    pages = mmap.mmap(-1, like.nbytes, access=mmap.ACCESS_COPY)
+    return np.frombuffer(pages, like.dtype).reshape(like.shape)

@@ -19,10 +19,11 @@ from rselm.errors import InputError
 from rselm.features.context import features_for
 from rselm.labels.interface import Dropped, LabelRequest, Labels, edge_words
 from rselm.labels.opening import open_labels
+from rselm.learners.elm.predictor import compile_early
 from rselm.mapping.pipeline import Pipeline, step_settings
 from rselm.maps.user_legend import read_legend
 from rselm.running.run import Run
-from rselm.scenes.read_ahead import read_ahead
+from rselm.scenes.read_ahead import ReadAhead
 from rselm.scenes.scene import Scene
 from rselm.training.pooling import open_scenes, pool
 from rselm.training.samples import LabelSamples, Samples, read_samples
@@ -68,7 +69,7 @@ def open_inputs(
     user = read_legend(run.options[LegendOptions].legend, run.remarks)
     locations, labelled = map(list, zip(*pairs, strict=True))
     scenes = open_scenes(run, locations, [*labelled, design.validation])
-    to_map = read_ahead(scenes[0], run.rasters, run.pool) if will_map else scenes[0]
+    to_map = _with_head_start(run, scenes[0]) if will_map else scenes[0]
     is_cropped = run.options[AreaOptions].crop
     asked = partial(LabelRequest, options=options, legend=user, is_cropped=is_cropped)
     labels = [
@@ -92,6 +93,18 @@ def open_inputs(
         )
         validation = open_labels(request, scenes[0].grid, run.remarks)
     return TrainingInputs(scenes, labels, validation, to_map)
+
+
+def _with_head_start(run: Run, scene: Scene) -> Scene:
+    """Opening the labels keeps one core busy with imports. Another can prepare the mapping."""
+    ahead = ReadAhead(**scene.description(), inner=scene)
+
+    def prepare() -> None:
+        ahead.fill(run.rasters)
+        compile_early(run.options[TrainingOptions].activation, scene.dtype)
+
+    run.pool.submit(prepare)
+    return ahead
 
 
 def read_ground_truth(run: Run, inputs: TrainingInputs) -> GroundTruth:

@@ -1,6 +1,7 @@
 """Caches and reading ahead save decoding, and change no pixel."""
 
 from collections import Counter
+from itertools import product
 
 import builders as b
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from rasterio.transform import Affine
 
 import rselm
+from rselm.gis.grid import Window
 from rselm.gis.rasters import Rasters
 from rselm.scenes import read_ahead
 
@@ -50,3 +52,21 @@ def test_reading_ahead_gives_the_same_map(options, labels, classify, decoded, mo
         decoded.clear()
         outcomes.append((classify(scene, labels, jobs=1, **options)[1].tolist(), decoded.total()))
     assert outcomes[0] == outcomes[1] == outcomes[2]
+
+
+@pytest.mark.parametrize("interleave", ["pixel", "band"])
+def test_tiles_of_fill_are_not_mistaken_for_tiles_that_are_nearly_fill(interleave):
+    values = np.zeros((3, 300, 700), "uint16")
+    values[:, 128:256] = [[[7]], [[8]], [[9]]]
+    values[2, 127, 383] = values[1, 200, 300] = values[0, 299, 699] = 1
+    layout = tiles(128) | {"compress": "deflate", "interleave": interleave}
+    path, whole = str(b.write_raster("s.tif", values, **layout)), Window(0, 0, 300, 700)
+    with Rasters() as rasters:
+        for shape, bands in product([(128, 128), (64, 64), (256, 256)], ([1, 2, 3], [3, 1])):
+            for window in whole.split(shape):
+                found = rasters.read(
+                    path, bands, window, np.ones((len(bands), *window.shape), "uint16")
+                )
+                np.testing.assert_array_equal(
+                    found, values[window.within(whole)][np.array(bands) - 1]
+                )

@@ -44,6 +44,18 @@ class NetworkPredictor(Predictor):
         return scores
 
 
+def compile_early(activation: str, dtype: np.dtype[Any]) -> None:
+    """Compile the loops that validating and mapping a scene of this type usually need."""
+
+    def compile_them() -> None:
+        from rselm.learners.elm.compiled.network import loop_for
+
+        for stored in (np.dtype("float32"), dtype):
+            loop_for(activation, True, "float32", stored)
+
+    compiled_or_numpy(compile_them, lambda: None)
+
+
 class DeepPredictor(Predictor):
     """The stages of a ``DeepNetwork``, each of which is compiled."""
 

@@ -1,6 +1,8 @@
 """The compiled form of ``Network.scores``, which also finds each pixel's best class."""
 
 import threading
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +49,7 @@ class CompiledNetwork:
     def _apply(
         self, features: np.ndarray, valid: np.ndarray, outputs: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        stored = features.dtype.name if features.dtype in READ_DIRECTLY else "float32"
+        stored = _as_read(features.dtype)
         with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
             pixels = np.ascontiguousarray(features, stored).reshape(len(features), valid.size)
         if len(pixels) != len(self._parameters[0]):
@@ -60,8 +62,7 @@ class CompiledNetwork:
         buffers = [self._buffer(rows) for rows in (len(pixels), self._outputs)]
         arrays = (pixels, flags, *self._parameters, *buffers, winners, scores)
         sizes = (len(flags), len(pixels), len(self._parameters[1]), self._outputs)
-        with _compiling:
-            loop = compiled_loop(*self._kind, stored)
+        loop = loop_for(*self._kind, features.dtype)
         loop(*(array.ctypes.data for array in arrays), *sizes, outputs > 0)
         return (
             winners[: valid.size].reshape(valid.shape),
@@ -80,3 +81,14 @@ class CompiledNetwork:
         raw = np.empty(rows * simd.VECTOR_BYTES + 64, "uint8")
         start = -raw.ctypes.data % 64
         return raw[start : start + rows * simd.VECTOR_BYTES].view(self._dtype)
+
+
+def loop_for(
+    kind: str, is_compressed: bool, dtype: str, features: np.dtype[Any]
+) -> Callable[..., None]:
+    with _compiling:  # Otherwise each thread would compile it.
+        return compiled_loop(kind, is_compressed, dtype, _as_read(features))
+
+
+def _as_read(dtype: np.dtype[Any]) -> str:
+    return dtype.name if dtype in READ_DIRECTLY else "float32"

@@ -1,0 +1,59 @@
+"""Decode a tile of fill once, and recognise its copies by their stored bytes.
+
+A Landsat scene lies tilted in its file, so a quarter of the tiles hold nothing but fill.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rasterio.enums import Interleaving
+
+from rselm.gis.grid import Window
+
+# One value compresses to about a thousandth. A tile above this share is not worth a look.
+LARGEST_SHARE = 0.02
+MOST_KINDS = 16
+
+
+class UniformTiles:
+    """Reads an open GeoTIFF that has all its bands in each tile."""
+
+    def __init__(self, dataset: Any) -> None:
+        self._dataset, self._shape = dataset, dataset.block_shapes[0]
+        self._values: dict[tuple[bytes, tuple[int, ...]], np.ndarray] = {}
+
+    @classmethod
+    def of(cls, dataset: Any) -> "UniformTiles | None":
+        is_in_each_tile = dataset.count == 1 or dataset.interleaving == Interleaving.pixel
+        return cls(dataset) if dataset.driver == "GTiff" and is_in_each_tile else None
+
+    def read(self, indexes: list[int], window: Window, out: np.ndarray) -> np.ndarray:
+        stored = self._stored_if_small(window, out)
+        if (key := (stored, tuple(indexes))) in self._values:
+            out[:] = self._values[key]
+            return out
+        self._dataset.read(indexes, window=window.ranges, out=out)
+        is_new = stored and window.shape == self._shape and len(self._values) < MOST_KINDS
+        if is_new and (out == out[:, :1, :1]).all():
+            self._values[key] = out[:, :1, :1].copy()
+        return out
+
+    def _stored_if_small(self, window: Window, out: np.ndarray) -> bytes:
+        """The compressed bytes of the one tile that holds the window. Otherwise there are none."""
+        tile = next(window.tiles(self._shape))
+        if tile.overlap(window) != window:
+            return b""
+        name = f"{tile.left // self._shape[1]}_{tile.top // self._shape[0]}"
+        start, size = (
+            int(self._dataset.get_tag_item(f"BLOCK_{item}_{name}", "TIFF", 1) or 0)
+            for item in ("OFFSET", "SIZE")
+        )
+        if size > LARGEST_SHARE * tile.size * len(out) * out.itemsize:
+            return b""
+        try:
+            with Path(self._dataset.name).open("rb") as file:
+                file.seek(start)
+                return file.read(size)
+        except OSError:  # It is in an archive, where only GDAL can read it.
+            return b""

@@ -5,7 +5,8 @@
     python scripts/benchmark.py --suite cliffs         other layouts, options and methods
 
 Each time is the median of --repeats runs after a warm-up. The cases of a table run in turn, so that
-other load on the machine affects them equally. Orfeo ToolBox is included if it is installed.
+other load on the machine affects them equally. A case that takes over a minute runs only once.
+Orfeo ToolBox and GDAL's programs are included if they are installed.
 """
 
 import argparse
@@ -18,6 +19,8 @@ from pathlib import Path
 from benchmarks.cases import SAMPLE, Bench, Case, make
 from benchmarks.suites import SUITES
 
+LONG_RUN = 60  # Seconds.
+
 
 def report(cases: list[Case], repeats: int, folder: Path) -> None:
     for case in cases:
@@ -25,6 +28,8 @@ def report(cases: list[Case], repeats: int, folder: Path) -> None:
             case.run(folder)
     for _ in range(repeats):
         for case in cases:
+            if case.runs and case.runs[0][0] > LONG_RUN:
+                continue
             if case.rewarm:
                 case.run(folder)
             case.runs.append(case.run(folder))

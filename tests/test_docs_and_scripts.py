@@ -101,6 +101,6 @@ def test_the_python_batch_example(scene, labels):
 
 def test_the_benchmarks_baselines_make_right_maps(scene):
     labels = b.save(b.polygons([1, 2, 3]), "l.shp")
-    for name in ("forest", "elm"):
+    for name in ("forest", "context", "elm"):
         script("benchmarks/baselines.py", name, scene, labels, "class", "m.tif")
         assert (b.read("m.tif") == b.TRUTH).mean() > 0.98

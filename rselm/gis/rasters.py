@@ -209,6 +209,10 @@ class Rasters:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """No thread may be reading. A later read opens its file again."""
         while self._by_thread:
             for file in self._by_thread.popitem()[1].values():
                 file.close()

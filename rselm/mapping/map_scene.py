@@ -145,6 +145,7 @@ def mapped_scene(
         if extras:
             sinks.append(ProbabilityFiles(extras, model.target, next(iter(maps))))
         stream(run, ClassifiedWindows(scene, model, bool(extras)), sinks, "Mapping", scheduler)
+        run.rasters.close()  # The overviews and the report can then use the memory of its tiles.
         mapped = totals.summarise(run)
         finishing = [
             run.pool.submit(writer.finish) for writer in (*extras.values(), *maps.values())

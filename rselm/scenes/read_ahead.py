@@ -14,7 +14,7 @@ from rselm.gis.remote import is_remote
 from rselm.scenes.scene import Block, Scene
 
 # Decoding this much takes about as long as importing the libraries that read labels.
-AHEAD_BYTES = 72 << 20
+AHEAD_BYTES = 64 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +24,13 @@ class ReadAhead(Scene):
     inner: Scene
     blocks: dict[Window, Block] = field(default_factory=dict)
     is_stopped: threading.Event = field(default_factory=threading.Event)
+    filling: threading.Lock = field(default_factory=threading.Lock)
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         self.is_stopped.set()
-        return self.blocks.pop(window, None) or self.inner.read(window, rasters)
+        with self.filling:  # Wait for the window that is being decoded ahead, which is the last.
+            block = self.blocks.pop(window, None)
+        return block or self.inner.read(window, rasters)
 
     def stored_value(self, value: float) -> float:
         return self.inner.stored_value(value)
@@ -35,7 +38,8 @@ class ReadAhead(Scene):
     def fill(self, rasters: Rasters) -> None:
         # Combined scenes have their own cache, and a server could keep a failed run from ending.
         room = 0 if self.sources or any(map(is_remote, self.files)) else AHEAD_BYTES
-        with suppress(InputError):  # Damage is reported when the pixels are needed.
+        # Damage is reported when the pixels are needed.
+        with self.filling, suppress(InputError):
             for window in self.windows:
                 if room < window.size * self.pixel_bytes or self.is_stopped.is_set():
                     return

@@ -84,14 +84,16 @@ def imported_by(*arguments):
 
 def test_commands_import_only_what_they_need(scene, labels, model):
     assert "numpy" not in imported_by("classify", "--help")
-    assert not {"sklearn", "matplotlib", "scipy.stats"} & imported_by("classify", scene, labels)
+    slow = {"sklearn", "matplotlib", "scipy", "numba"}
+    assert not slow & imported_by("classify", scene, labels)
     assert "geopandas" not in imported_by("predict", model, scene, "-o", "m.tif")
 
 
 def test_it_runs_where_no_cache_can_be_written(model, scene):
     nowhere = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
-    assert b.run("predict", model, scene, "-o", "m.tif", env=nowhere).returncode == 0
-    np.testing.assert_array_equal(b.read("m.tif"), b.TRUTH)
+    done = b.run("predict", model, scene, "-o", "m.tif", "--smooth", 3, env=nowhere)
+    assert (done.returncode, "NumPy" in done.stderr) == (0, False)
+    assert (b.read("m.tif") == b.TRUTH).mean() > 0.98
 
 
 def test_every_public_name_loads():

@@ -306,7 +306,8 @@ class Rasters:
             files[path] = files.pop(path)
             return files[path]
         dataset = open_raster(path)
-        uniform = None if is_remote(path) else UniformTiles.of(dataset)
+        is_on_disk = not (is_remote(path) or isinstance(path, HeldPath))
+        uniform = UniformTiles.of(dataset) if is_on_disk else None
         file = files[path] = _OpenFile(dataset, address, _is_bulky(dataset, path), uniform)
         bulky = [name for name, other in files.items() if other.is_bulky] if file.is_bulky else []
         for name in bulky[:-BULKY_FILES]:

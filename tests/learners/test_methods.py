@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 from rselm.core.methods import METHODS
 from rselm.core.options import training
 from rselm.learners.elm import affinity, network
+from rselm.learners.elm.factorisation import merge_factors
 from rselm.learners.elm.hidden import ACTIVATIONS, unit_rows
 from rselm.learners.elm.methods import SOLVERS, Problem, Settings
 from rselm.learners.elm.penalty import DENG_GRID, Risk, estimate_risk, marginal_optimum
@@ -46,6 +47,14 @@ def test_plain_is_the_pseudo_inverse(rows, neurons):
     h, y = centred(task)
     found = SOLVERS["plain"](task).network.output_weights
     np.testing.assert_allclose(found, np.linalg.pinv(h, 1e-12) @ y, atol=1e-8)
+
+
+@pytest.mark.parametrize("rows, columns", [(1071, 134), (1072, 134), (4003, 134), (1500, 3)])
+def test_a_tall_block_has_the_factor_of_one_dense_factorisation(rows, columns):
+    block = np.random.default_rng(rows).normal(size=(rows, columns))
+    dense = np.linalg.qr(block, mode="r")
+    # The sign of each row of R is arbitrary.
+    assert np.abs(merge_factors([block])) == pytest.approx(np.abs(dense), abs=1e-10)
 
 
 def test_weighted_blocks_equal_scikit_learn(monkeypatch):

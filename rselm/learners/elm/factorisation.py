@@ -22,6 +22,8 @@ from rselm.learners.elm.hidden import group_of_each
 from rselm.learners.elm.network import row_blocks
 
 Expansion = Callable[[np.ndarray], np.ndarray]
+# NumPy releases the GIL in a QR factorisation only if its matrices total more columns than this.
+GIL_COLUMNS = 500
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,20 @@ class Factorisation:
 def merge_factors(blocks: Iterable[np.ndarray]) -> np.ndarray:
     """The triangular factor R in the QR factorisation of the blocks, stacked vertically."""
     factor: Any = None
-    for block in blocks:
+    for block in map(_shortened, blocks):
         factor = np.linalg.qr(block if factor is None else np.vstack([factor, block]), mode="r")
     return factor
+
+
+def _shortened(block: np.ndarray) -> np.ndarray:
+    """Fewer rows with the same factor R. Several threads can find these at once."""
+    columns = block.shape[1]
+    parts = GIL_COLUMNS // columns + 1
+    height = len(block) // parts
+    if parts == 1 or height < 2 * columns:
+        return block
+    factors = np.linalg.qr(block[: parts * height].reshape(parts, height, columns), mode="r")
+    return np.vstack([*factors, block[parts * height :]])
 
 
 def triangular_factor(

@@ -1,1 +1,1 @@
-"""The network's prediction, compiled with numba for speed. Only predictor.py imports this."""
+"""The network's prediction, compiled with llvmlite for speed. Only predictor.py imports this."""

@@ -68,6 +68,15 @@ class Algorithm(QgsProcessingAlgorithm):
             return False, fault
         return super().checkParameterValues(values, context)
 
+    def prepareAlgorithm(self, values: dict[str, Any], context: Any, feedback: Any) -> bool:
+        """Open the input layers before the run moves to its own thread. Checking them does that.
+
+        QGIS shares one definition of a CRS among all layers. If the run's thread made it, they
+        would all lose it when that thread ends.
+        """
+        super().checkParameterValues(values, context)
+        return True
+
     def processAlgorithm(
         self, values: dict[str, Any], context: Any, feedback: Any
     ) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from xml.etree.ElementTree import canonicalize
 
 from osgeo import gdal
 from qgis import core
-from qgis.PyQt.QtCore import QEventLoop, QSize, Qt, QThread
+from qgis.PyQt.QtCore import QEventLoop, QSize, Qt, QThread, QThreadPool
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import QTextEdit
 from qgis.PyQt.QtXml import QDomDocument
@@ -462,6 +462,16 @@ def check_a_failed_or_cancelled_rerun_leaves_the_layers_as_they_were():
         for layer, (saved, pixels) in zip(layers, before):  # noqa: B905 (Python 3.9)
             assert as_saved(layer) == saved, set(as_saved(layer)) ^ set(saved)
             assert shown_pixels(layer) == pixels
+
+
+def check_a_map_keeps_its_crs_after_the_runs_thread_has_ended():
+    # No other check uses this CRS, so that QGIS first meets it in this run.
+    gdal.Warp("mercator.tif", SCENE, dstSRS="EPSG:3395", width=300, height=300)
+    assert rerun("mercator/map.tif", SCENE=str(HERE / "mercator.tif"))
+    (layer,) = project.mapLayers().values()
+    QThreadPool.globalInstance().waitForDone()  # An idle thread otherwise ends after 30 seconds.
+    QThread.msleep(200)
+    assert "World Mercator" in layer.crs().toWkt()
 
 
 def check_the_project_can_be_saved_and_a_layer_removed_during_a_rerun():

@@ -701,6 +701,9 @@ def main():
             except Exception:  # noqa: BLE001 (reported by the test of that name)
                 failures[name] = traceback.format_exc()
             project.clear()
+            # QGIS caches a CRS that a model's thread met first, and breaks it when that thread
+            # ends. That happens with its own algorithms too, and must not reach the next check.
+            core.QgsCoordinateReferenceSystem.invalidateCache()
     Path("failures.json").write_text(json.dumps(failures))
     os._exit(0)  # QGIS can crash while Python takes it apart
 

@@ -126,7 +126,7 @@ def classify(
     resolution : float, optional
         The output's pixel size, in the units of its CRS.
     best : bool
-        Make the most accurate map, in three to four times as long. It mixes networks that see each
+        Make the most accurate map, which takes longer. It mixes networks that see each
         pixel's surroundings, and smooths within edges.
     method : str or list of str
         "a-optimal", "plain", "cv", "ridge", "affinity", "multilayer" or "ls-svm". Each method in a

@@ -13,7 +13,7 @@ from rselm.core.legend import NO_CLASS, Legend
 from rselm.core.messages import Remarks, listing
 from rselm.core.options.training import LabelOptions
 from rselm.gis.grid import Grid, Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.maps.user_legend import UserLegend
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from rselm.accuracy.linking import lowest_linked
 from rselm.core.legend import NO_CLASS
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.labels.interface import Labels
 
 # A run is some pixels of one class, side by side in a row. Drawn labels have few in a window, and

@@ -5,7 +5,7 @@ from collections import Counter
 from rselm.core.messages import Remarks, listing
 from rselm.gis.footprint import footprint
 from rselm.gis.grid import Grid, Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.labels.interface import Labels, LabelWindow
 from rselm.maps.class_raster import ClassRaster
 

@@ -13,7 +13,7 @@ from rselm.core.messages import Remarks, counted, listing
 from rselm.core.results import LabelField
 from rselm.errors import InputError, OptionError
 from rselm.gis.grid import Grid, Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.gis.vectors.burning import Burner
 from rselm.gis.vectors.opening import Vectors, open_vectors
 from rselm.gis.vectors.shapes import SNAP, PlacedShapes, place

@@ -8,7 +8,7 @@ import numpy as np
 
 from rselm.features.box_filter import trim
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.learners.interface import Predictor, highest
 from rselm.mapping.pipeline import Pipeline
 from rselm.mapping.small_windows import part_reader, small_windows

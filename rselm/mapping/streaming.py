@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.labels.patches import LabelledPixels, PatchFinder
 from rselm.running.run import Outcome, Run
 from rselm.scenes.scene import Observation

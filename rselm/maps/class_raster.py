@@ -17,7 +17,8 @@ from rselm.gis.footprint import footprint, windows_under
 from rselm.gis.grid import Grid, Window, window_shape
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand, describe_file
-from rselm.gis.rasters import Rasters, raster_path
+from rselm.gis.rasters import raster_path
+from rselm.gis.reading import Rasters
 from rselm.gis.warping.nearest import NearestPixels, same_pixels
 from rselm.maps.stored_names import NAMES_OF_NO_CLASS, read_stored_names, sidecars_of
 from rselm.maps.user_legend import UserLegend, usable_code

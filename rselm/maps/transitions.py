@@ -14,7 +14,8 @@ from rselm.core.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
 from rselm.gis.raster_file import describe_file, glance
-from rselm.gis.rasters import Rasters, open_raster
+from rselm.gis.rasters import open_raster
+from rselm.gis.reading import Rasters
 from rselm.maps.class_raster import ClassRaster
 from rselm.maps.merging import merge_in_both
 

@@ -13,7 +13,8 @@ from rselm.core.parsers import Fill
 from rselm.gis.grid import Grid, Window, window_shape
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand, describe_file, glance
-from rselm.gis.rasters import OWN_TAG, Rasters, open_raster, raster_path
+from rselm.gis.rasters import OWN_TAG, open_raster, raster_path
+from rselm.gis.reading import Rasters
 
 # The value of ``OWN_TAG`` on such a map, and the metadata item with the ends of each band's ramp.
 VALUES, RAMPS_TAG = "values", "RSELM_RAMPS"

@@ -13,7 +13,8 @@ from rselm.core.optional_packages import missing_extra
 from rselm.core.shell import quoted
 from rselm.errors import InputError, RselmError
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters, gdal_settings
+from rselm.gis.rasters import gdal_settings
+from rselm.gis.reading import Rasters
 from rselm.version import VERSION
 
 CONNECT_SECONDS = 5

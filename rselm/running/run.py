@@ -12,7 +12,8 @@ from rselm.core.command import Command, Options
 from rselm.core.messages import Remarks
 from rselm.core.options.running import ThreadOptions
 from rselm.errors import OptionError
-from rselm.gis.rasters import Rasters, gdal_session
+from rselm.gis.rasters import gdal_session
+from rselm.gis.reading import Rasters
 from rselm.running.command_line import settings_of
 from rselm.running.process_settings import process_settings
 

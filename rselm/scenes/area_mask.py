@@ -10,7 +10,8 @@ from rselm.errors import InputError
 from rselm.gis.footprint import MissesScene, footprint
 from rselm.gis.grid import Grid, Window
 from rselm.gis.locations import shown
-from rselm.gis.rasters import Rasters, is_raster, open_raster
+from rselm.gis.rasters import is_raster, open_raster
+from rselm.gis.reading import Rasters
 from rselm.scenes.scene import OUTSIDE, Block, Scene
 
 _SCANNED_WINDOW = (1024, 1024)

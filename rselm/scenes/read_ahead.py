@@ -9,7 +9,7 @@ import numpy as np
 
 from rselm.errors import InputError
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.gis.remote import is_remote
 from rselm.scenes.scene import Block, Scene
 

@@ -1,7 +1,7 @@
 """Read windows of a scene together with their halo, from any number of threads."""
 
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.gis.tiles.shared import SharedTiles
 from rselm.scenes.scene import Block, Scene
 

@@ -9,7 +9,7 @@ from rselm.core.bands import DIGITAL_NUMBERS, Band
 from rselm.core.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.scenes.scene import Block, Scene
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from rselm.core.bands import Band, OfferedBand
 from rselm.core.results import SceneSummary, SourceScene
 from rselm.gis.grid import Grid, Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.scenes.recipe import Recipe
 
 # A pixel's status is an index into this list. If several apply, the highest index wins.

@@ -119,7 +119,7 @@ def train_and_validate(run: Run, truth: GroundTruth, priors: str = "equal") -> T
         suspect_count,
     )
     if options == replace(TrainingOptions(), seed=options.seed, per_class=options.per_class):
-        run.remarks.note("For a more accurate map in three to four times as long, add --best.")
+        run.remarks.note("For a more accurate map that takes longer, add --best.")
     settings = {name: value for fit in fits.values() for name, value in fit.settings.items()}
     classes = diagnostics.describe_classes(truth, sample, tested)
     return Trained(

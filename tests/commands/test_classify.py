@@ -18,7 +18,7 @@ from sklearn.svm import SVC, SVR
 
 import rselm
 from rselm.gis import grid
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.model.files import load_model
 from rselm.scenes import reader
 

@@ -10,7 +10,7 @@ from rasterio.transform import Affine
 
 import rselm
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.scenes import read_ahead
 
 

@@ -14,7 +14,7 @@ from rasterio.enums import ColorInterp
 from rasterio.transform import Affine
 
 import rselm
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 
 NOISY = b.pixels(noise=3000)
 TILES = {"tiled": True, "blockxsize": 16, "blockysize": 16}

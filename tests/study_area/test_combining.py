@@ -17,7 +17,7 @@ import rselm
 from rselm.core import limits
 from rselm.core.messages import Remarks
 from rselm.core.options.scenes import AreaOptions, SceneOptions
-from rselm.gis import grid, rasters
+from rselm.gis import grid, reading
 from rselm.report.page import write_page
 from rselm.scenes.combining.median import masked_median
 from rselm.scenes.files.scene import FileScene
@@ -266,15 +266,15 @@ def test_hundreds_of_scenes_need_few_open_files_and_more_are_refused(monkeypatch
     values = np.random.default_rng(0).integers(1, 9999, (501, 1, 4, 4)).astype("uint16")
     for at, layer in enumerate(values):
         b.write_raster(f"in/{np.datetime64('2019-01-01') + at}.tif", layer)
-    opened, most, open_raster = [], [0], rasters.open_raster
+    opened, most, open_raster = [], [0], reading.open_raster
 
     def counting(path):
         opened.append(open_raster(path))
         most[0] = max(most[0], sum(not dataset.closed for dataset in opened))
         return opened[-1]
 
-    monkeypatch.setattr(rasters, "open_raster", counting)
-    monkeypatch.setattr(rasters, "OPEN_FILES", 50)
+    monkeypatch.setattr(reading, "open_raster", counting)
+    monkeypatch.setattr(reading, "OPEN_FILES", 50)
     np.testing.assert_array_equal(b.composed("in", combine="median")[1], np.median(values, axis=0))
     assert most[0] <= 52
     monkeypatch.setattr(limits, "SCENES", 500)
@@ -292,7 +292,7 @@ def test_a_window_reads_only_the_scenes_that_touch_it_and_each_tile_once(monkeyp
     monkeypatch.setattr(
         FileScene, "read", lambda s, w, r: reads.append((s.name, w)) or read(s, w, r)
     )
-    with rasters.Rasters() as files:
+    with reading.Rasters() as files:
         scene.read(scene.windows[0], files)
         assert [name for name, _ in reads] == ["a.tif"]
         for window in scene.windows[1:]:

@@ -54,7 +54,7 @@ class TrainingOptions:
         False,
         parsers.switch,
         "",
-        "Make the most accurate map, in three to four times as long.",
+        "Make the most accurate map, which takes longer.",
         Topic.TRAINING,
         "Make the most accurate map (slower)",
     )

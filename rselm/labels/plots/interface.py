@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 
 
 class PlotPixels(NamedTuple):

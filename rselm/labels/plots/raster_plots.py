@@ -12,7 +12,7 @@ from rselm.gis.footprint import footprint
 from rselm.gis.grid import Grid, Window
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand, describe_file, glance
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.gis.warping.nearest import NearestPixels
 from rselm.labels.plots.interface import PlotPixels, PlotRequest, Plots
 from rselm.maps.value_raster import LARGEST_VALUE, USUAL_FILL

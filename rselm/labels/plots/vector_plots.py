@@ -9,7 +9,7 @@ import shapely
 from rselm.core.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.gis.vectors.burning import Burner
 from rselm.gis.vectors.opening import Vectors, open_vectors
 from rselm.gis.vectors.shapes import PlacedShapes

@@ -12,7 +12,7 @@ from rselm.core import limits
 from rselm.errors import InputError
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.maps.class_raster import ClassRaster
 from rselm.maps.patches.outlines import Segments, link, pixel_counts, simplified, trace
 from rselm.maps.patches.windows import Seams, WindowPatches

@@ -9,7 +9,7 @@ import numpy as np
 from rselm.core.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.scenes.combining.mosaic import Member, lay_over
 from rselm.scenes.scene import VALID, Block, Scene
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rselm.gis.grid import Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.scenes.scene import NODATA, VALID, Block, Observation, Scene
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rselm.gis.grid import LARGEST_WINDOW_VALUES, Grid, Window, window_shape
 from rselm.gis.output_grid import window_on
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.gis.warping.nearest import NearestPixels, offset_between
 from rselm.scenes.scene import NODATA, Block, Scene
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rselm.gis.grid import Window
 from rselm.gis.raster_file import FileBand
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.scenes.files.quality import QualityBand
 
 CACHE_BYTES = 96 << 20  # This holds two rows of the 20 m tiles of Sentinel-2.

@@ -8,7 +8,7 @@ import numpy as np
 from rselm.errors import InputError
 from rselm.gis.grid import window_shape
 from rselm.gis.raster_file import FileBand
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.gis.remote import is_remote
 from rselm.scenes.files.quality import QualityBand
 from rselm.scenes.scene import is_missing

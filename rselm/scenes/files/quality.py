@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.gis.grid import Grid, Window
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.scenes.scene import CLOUD, NODATA, VALID, is_missing
 
 # A test of a quality band's values. It is sent to Dask's workers, so it cannot be a lambda.

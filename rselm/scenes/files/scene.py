@@ -7,7 +7,7 @@ import numpy as np
 
 from rselm.gis.grid import Window
 from rselm.gis.raster_file import FileBand
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.scenes.files.coarse_tiles import read_coarse
 from rselm.scenes.files.grids import resampling
 from rselm.scenes.files.quality import CloudMask, QualityBand

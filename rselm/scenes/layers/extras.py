@@ -13,7 +13,7 @@ from rselm.gis.footprint import footprint
 from rselm.gis.grid import Window
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import RasterFile, describe_file
-from rselm.gis.rasters import Rasters
+from rselm.gis.reading import Rasters
 from rselm.scenes.file_names import names_of
 from rselm.scenes.files.probes import sampled_values
 from rselm.scenes.recipe import ExtraLayer

@@ -12,6 +12,7 @@ from rselm.cli.help import CommandWithTopics
 from rselm.cli.progress import shown_progress
 from rselm.core.command import Command
 from rselm.core.options import Topic, flag_of
+from rselm.running.stopping import stopping_safely
 
 
 def as_click_command(command: Command) -> click.Command:
@@ -62,7 +63,7 @@ def _run(
     if "scheduler" in given:
         # Dask logs tracebacks when it loses its scheduler, which rselm reports in one line.
         logging.disable(logging.ERROR)
-    with shown_progress(quiet) as progress:
+    with stopping_safely(), shown_progress(quiet) as progress:
         result = command.function(*arguments, progress=progress, **given)
 
     from rselm.core.results.record import as_text

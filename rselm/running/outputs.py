@@ -18,6 +18,7 @@ from rselm.core.messages import as_unicode
 from rselm.errors import OptionError, OutputError
 from rselm.running.replacing import replace_all, require_replaceable, write_error
 from rselm.running.staging import staging_folder
+from rselm.running.stopping import stop_if_asked
 
 # Given an output, it returns the temporary path at which to write it.
 Stage = Callable[[Path], Path]
@@ -104,6 +105,7 @@ class Outputs:
                 path: Path(f"{folders[path.parent]}-earlier", f"{number}-{path.name[-20:]}")
                 for number, path in enumerate(self._replaced(_protected_files(inputs)))
             }
+            stop_if_asked()
             replace_all(staged, earlier)
 
     @contextmanager

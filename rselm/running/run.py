@@ -16,6 +16,7 @@ from rselm.gis.rasters import gdal_session
 from rselm.gis.reading import Rasters
 from rselm.running.command_line import settings_of
 from rselm.running.process_settings import process_settings
+from rselm.running.stopping import stop_if_asked
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -41,6 +42,7 @@ class Run:
 
     def tell(self, done: float, step: str) -> None:
         """Report the share of this step that is done."""
+        stop_if_asked()
         if self.progress:
             self.progress(self.span[0] + done * (self.span[1] - self.span[0]), step)
 
@@ -55,12 +57,17 @@ class Run:
     ) -> Generator[Outcome, None, None]:
         """Apply ``work`` on all threads, in order. Few results wait, so memory is bounded."""
         pending: deque[Future[Outcome]] = deque()
+
+        def next_result() -> Outcome:
+            stop_if_asked()
+            return pending.popleft().result()
+
         for item in items:
             pending.append(self.pool.submit(work, item))
             if len(pending) > 2 * self.threads + 2:
-                yield pending.popleft().result()
+                yield next_result()
         while pending:
-            yield pending.popleft().result()
+            yield next_result()
 
     def settings(self) -> dict[str, Any]:
         return settings_of(self.options)

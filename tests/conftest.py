@@ -14,6 +14,8 @@ settings.load_profile("seeded")
 # Tests run side by side, and the idle threads of BLAS would spin against each other.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 threadpool_limits(1, "blas")
+# Many tests start the command. Without cached bytecode, each would compile all its modules again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True)

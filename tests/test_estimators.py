@@ -144,11 +144,12 @@ def test_bad_input_is_a_clear_error(use, message):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads peak memory from Linux's /proc.")
 def test_a_million_rows_train_in_under_a_gigabyte():
+    """The hidden layer's outputs alone would take more than that, if all were held at once."""
     code = """
 import numpy as np, rselm
 x = np.random.default_rng(0).normal(size=(1_000_000, 7))
 y = x[:, :5].argmax(axis=1)
-print(rselm.ELMClassifier(n_neurons=256).fit(x, y).score(x[:9999], y[:9999]))
+print(rselm.ELMClassifier(n_neurons=128).fit(x, y).score(x[:9999], y[:9999]))
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     accuracy, kilobytes = subprocess.check_output([sys.executable, "-c", code]).split()

@@ -56,10 +56,14 @@ def test_bad_input_is_one_line_and_no_file(arguments, status, message):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send these signals to a child")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_run_leaves_no_file(stop):
-    line = b.command("classify", b.SAMPLE / "scene.tif", b.SAMPLE / "labels.shp", "--neurons", 600)
+def test_a_stopped_run_leaves_no_file(stop, scene, labels):
+    # The run waits before it writes its report, so it cannot end before the signal arrives.
+    waiting = (
+        "import time; from rselm.mapping import map_scene; "
+        "map_scene.write_styles = lambda *_: time.sleep(100); import rselm.__main__"
+    )
     with subprocess.Popen(
-        line,
+        [sys.executable, "-c", waiting, "classify", scene, labels],
         stderr=subprocess.PIPE,
         text=True,
         env=os.environ | {"RSELM_PROGRESS": "lines"},

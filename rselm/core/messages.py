@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+WRONG_ARGUMENT = "Is it the wrong file, or are the arguments swapped? See --help."
+
 
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Join the first few items for a message, and count the rest."""
@@ -15,6 +17,14 @@ def counted(count: int, noun: str) -> str:
     """``counted(1200, "pixel")`` is "1,200 pixels"."""
     plural = "es" if noun.endswith(("s", "ch")) else "s"
     return f"{count:,} {noun}{'' if count == 1 else plural}"
+
+
+def percentage(share: float) -> str:
+    """A share of 0 to 1 as text. Rounding never turns "a few" into "none", or "most" into "all"."""
+    text = f"{share:.1%}"
+    if 0 < share < 1:
+        return {"0.0%": "under 0.1%", "100.0%": "over 99.9%"}.get(text, text)
+    return text
 
 
 def as_unicode(text: str) -> str:

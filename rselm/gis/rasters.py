@@ -13,7 +13,7 @@ import rasterio
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 
-from rselm.core.messages import listing
+from rselm.core.messages import WRONG_ARGUMENT, listing
 from rselm.errors import InputError
 from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
@@ -131,7 +131,7 @@ def _require_real_bands(dataset: Any, path: str) -> None:
 def _why_unopenable(path: str, error: Exception) -> str:
     suffix, name = Path(path).suffix.lower(), shown(path)
     if suffix in (*VECTOR_SUFFIXES, ".rselm"):
-        return f"{name} is not a raster. Are the arguments swapped? See --help for their order."
+        return f"{name} is not a raster. {WRONG_ARGUMENT}"
     if suffix in _UNREAD_FORMATS:
         return (
             f"{name} is {_UNREAD_FORMATS[suffix]}, which rselm cannot read. Export it to a GeoTIFF."

@@ -36,6 +36,16 @@ def test_scenes_that_fill_each_others_clouds_need_no_note():
     assert "Cloudy" not in b.said(rselm.info("scene_*", combine="median", clouds="clouds_*"))
 
 
+def test_a_small_share_is_not_rounded_to_none_or_all(scene, model):
+    one_pixel = np.zeros(b.TRUTH.shape, "uint8")
+    one_pixel[5, 5] = 1
+    b.write_raster("one.tif", one_pixel)
+    cloudy = rselm.predict(model, scene, "a.tif", clouds="one.tif")
+    assert "cloud or shadow: under 0.1% of the pixels" in b.said(cloudy)
+    masked = rselm.predict(model, scene, "b.tif", mask="one.tif")
+    assert "Outside the mask: over 99.9% of the scene" in b.said(masked)
+
+
 def test_a_folder_of_bands_is_titled_with_its_parent():
     paths = ("/data/kenya/bands", r"C:\kenya\IMG_DATA", "./bands", "/data/kenya/a.tif")
     assert list(map(scene_title, paths)) == ["kenya/bands", "kenya/IMG_DATA", "bands", "a.tif"]

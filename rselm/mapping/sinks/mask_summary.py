@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from rselm.core.messages import Remarks, counted, listing
+from rselm.core.messages import Remarks, counted, listing, percentage
 from rselm.core.results import SceneSummary
 from rselm.errors import InputError
 from rselm.gis.grid import Window
@@ -33,13 +33,13 @@ class StatusCounts(Sink):
         scene, counts = self._scene, self.counts.copy()
         counts[OUTSIDE] += scene.grid.window.size - counts.sum()  # These were never read.
         if scene.masks_clouds and (counts[CLOUD] or not scene.sources):
-            share = counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1)
+            share = percentage(counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1))
             say = remarks.warn if counts[CLOUD] else remarks.note
             say(
                 f"Cloudy in all the scenes, and so left out: {counted(counts[CLOUD], 'pixel')}, or "
-                f"{share:.1%} of those with data."
+                f"{share} of those with data."
                 if scene.sources
-                else f"Masked as cloud or shadow: {share:.1%} of the pixels with data. "
+                else f"Masked as cloud or shadow: {share} of the pixels with data. "
                 "--keep-clouds keeps them."
             )
         if counts[ZERO_FILL]:
@@ -48,7 +48,8 @@ class StatusCounts(Sink):
                 "in every band were taken as fill. --nodata none keeps them."
             )
         if scene.has_area_mask:
-            remarks.note(f"Outside the mask: {counts[OUTSIDE] / counts.sum():.1%} of the scene.")
+            outside = percentage(counts[OUTSIDE] / counts.sum())
+            remarks.note(f"Outside the mask: {outside} of the scene.")
         if scene.grid.crs is None:
             remarks.warn(f"{scene.name} has no CRS, so areas are given in pixels only.")
         return dict(zip(STATUSES, counts.tolist(), strict=True))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rselm.core.messages import Remarks, listing
+from rselm.core.messages import WRONG_ARGUMENT, Remarks, listing
 from rselm.core.results.record import file_of
 from rselm.errors import InputError
 from rselm.gis.archives import ARCHIVE_SUFFIXES, Folder
@@ -256,7 +256,7 @@ def _from_folder_without_rasters(folder: Folder, remarks: Remarks) -> BandFiles:
     if location.is_dir():
         remedy = "Give the folder that has the band files."
     elif any(name.lower().endswith((".shp", ".gpkg", ".kml")) for name in names):
-        remedy = "Are the arguments swapped? See --help for their order."
+        remedy = WRONG_ARGUMENT
     else:
         remedy = "Unpack it, and give the scene that is inside."
     raise InputError(f"{location} holds no raster. {remedy}")

@@ -12,7 +12,7 @@ import msgspec
 
 from rselm.core import limits
 from rselm.core.bands import role_of
-from rselm.core.messages import Remarks, listing
+from rselm.core.messages import WRONG_ARGUMENT, Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import LinkedFolder, read_document
 from rselm.gis.held_rasters import is_held
@@ -99,8 +99,7 @@ def stac_items(location: Any, remarks: Remarks) -> list[StacItem]:
         raise InputError(f"{name} is an empty search result. Widen the search.")
     if not all(item.assets for item in items):
         raise InputError(
-            f"{name} is not a STAC item or search result, since it has no assets. Are the "
-            "arguments swapped? See --help for their order."
+            f"{name} is not a STAC item or search result, since it has no assets. {WRONG_ARGUMENT}"
         )
     if document.link("next"):
         remarks.warn(

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
@@ -99,6 +98,8 @@ def _is_labels(word: str) -> bool:
     """A zip can as well hold a scene, and GeoJSON a STAC search result."""
     if not word.lower().endswith((".zip", ".geojson")):
         return word.lower().endswith(_LABEL_FILES)
+    from pathlib import Path
+
     from rselm.scenes.finding.splitting import can_be_scene
 
     return not can_be_scene(Path(word))

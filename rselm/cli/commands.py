@@ -1,6 +1,5 @@
 """Build a click command from a row of the command table, to call its function and print."""
 
-import logging
 from dataclasses import Field
 from functools import partial
 from typing import Any
@@ -12,7 +11,6 @@ from rselm.cli.help import CommandWithTopics
 from rselm.cli.progress import shown_progress
 from rselm.core.command import Command
 from rselm.core.options import Topic, flag_of
-from rselm.running.stopping import stopping_safely
 
 
 def as_click_command(command: Command) -> click.Command:
@@ -60,6 +58,11 @@ def _run(
     given = {name: value for name, value in flags.items() if value not in (None, False, ())}
     given = with_patterns_expanded(given)
     command.parse(command.options_among(given))  # A bad option is refused before the slow imports.
+
+    import logging  # These imports wait until here, so that --help is quick.
+
+    from rselm.running.stopping import stopping_safely
+
     if "scheduler" in given:
         # Dask logs tracebacks when it loses its scheduler, which rselm reports in one line.
         logging.disable(logging.ERROR)

@@ -7,7 +7,7 @@ Python functions to them. Nothing here imports a numerical library, so that ``--
 
 import dataclasses
 from enum import Enum
-from typing import Any
+from typing import Any, dataclass_transform
 
 from rselm.core import parsers
 
@@ -27,6 +27,21 @@ class Topic(Enum):
     CLASSES = "Classes"
     OUTPUTS = "Outputs"
     RUNNING = "Running"
+
+
+@dataclass_transform(frozen_default=True)
+class OptionGroup:
+    """Each subclass is a frozen dataclass, whose fields are declared with ``option``.
+
+    Python compiles a dataclass's methods at every start. With so many groups that would slow
+    ``--help``, so they share one comparison and do without a ``repr``.
+    """
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
 
 
 def option(

@@ -1,17 +1,14 @@
 """The options for applying a model, and for what is written beside its map."""
 
-from dataclasses import dataclass
-
 from rselm.core import parsers
 from rselm.core.methods import METHODS
-from rselm.core.options import Topic, option
+from rselm.core.options import OptionGroup, Topic, option
 from rselm.core.options.training import BEST
 
 PRIORS = ("equal", "labels", "scene")
 
 
-@dataclass(frozen=True)
-class IntervalOptions:
+class IntervalOptions(OptionGroup):
     interval: bool = option(
         False,
         parsers.switch,
@@ -22,8 +19,7 @@ class IntervalOptions:
     )
 
 
-@dataclass(frozen=True)
-class MapOptions:
+class MapOptions(OptionGroup):
     priors: str | None = option(
         None,
         parsers.choice(*PRIORS),
@@ -50,8 +46,7 @@ class MapOptions:
     )
 
 
-@dataclass(frozen=True)
-class SaveOptions:
+class SaveOptions(OptionGroup):
     save_model: str | None = option(
         None,
         parsers.path,
@@ -63,8 +58,7 @@ class SaveOptions:
     )
 
 
-@dataclass(frozen=True)
-class ReviewOptions:
+class ReviewOptions(OptionGroup):
     review: bool = option(
         False,
         parsers.switch,
@@ -75,8 +69,7 @@ class ReviewOptions:
     )
 
 
-@dataclass(frozen=True)
-class SampleTableOptions:
+class SampleTableOptions(OptionGroup):
     save_samples: str | None = option(
         None,
         parsers.path,
@@ -88,8 +81,7 @@ class SampleTableOptions:
     )
 
 
-@dataclass(frozen=True)
-class LegendOptions:
+class LegendOptions(OptionGroup):
     legend: str | None = option(
         None,
         parsers.path,
@@ -101,15 +93,13 @@ class LegendOptions:
     )
 
 
-@dataclass(frozen=True)
-class TitleOptions:
+class TitleOptions(OptionGroup):
     title: str | None = option(
         None, str, "TEXT", "The title of the report or figure.", Topic.OUTPUTS, "Title"
     )
 
 
-@dataclass(frozen=True)
-class ColourOptions:
+class ColourOptions(OptionGroup):
     rgb: tuple[str, ...] | None = option(
         None,
         parsers.three_bands,
@@ -120,8 +110,7 @@ class ColourOptions:
     )
 
 
-@dataclass(frozen=True)
-class PredictOptions:
+class PredictOptions(OptionGroup):
     method: tuple[str, ...] | None = option(
         None,
         parsers.choices(*METHODS, BEST),
@@ -141,8 +130,7 @@ class PredictOptions:
     )
 
 
-@dataclass(frozen=True)
-class AdaptOptions:
+class AdaptOptions(OptionGroup):
     adapt: bool = option(
         False,
         parsers.switch,

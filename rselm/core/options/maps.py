@@ -1,15 +1,13 @@
 """The options of the commands that take a finished map."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from rselm.core import limits, parsers
-from rselm.core.options import Topic, option, same_option
+from rselm.core.options import OptionGroup, Topic, option, same_option
 from rselm.errors import OptionError
 
 
-@dataclass(frozen=True)
-class ClassifiedOptions:
+class ClassifiedOptions(OptionGroup):
     nodata: parsers.Fill | None = option(
         None,
         parsers.nodata,
@@ -21,8 +19,7 @@ class ClassifiedOptions:
     )
 
 
-@dataclass(frozen=True)
-class MergeOptions:
+class MergeOptions(OptionGroup):
     merge: tuple[str, ...] | None = option(
         None,
         parsers.merges,
@@ -34,8 +31,7 @@ class MergeOptions:
     )
 
 
-@dataclass(frozen=True)
-class CleanOptions:
+class CleanOptions(OptionGroup):
     min_area: float | None = option(
         None,
         parsers.real(0, 1e9),
@@ -46,8 +42,7 @@ class CleanOptions:
     )
 
 
-@dataclass(frozen=True)
-class ChangeOptions:
+class ChangeOptions(OptionGroup):
     min_area: float | None = option(
         None,
         parsers.real(0, 1e9),
@@ -66,8 +61,7 @@ class ChangeOptions:
     )
 
 
-@dataclass(frozen=True)
-class PolygonOptions:
+class PolygonOptions(OptionGroup):
     simplify: float | None = option(
         None,
         parsers.real(0, 1e7),
@@ -78,8 +72,7 @@ class PolygonOptions:
     )
 
 
-@dataclass(frozen=True)
-class ZoneOptions:
+class ZoneOptions(OptionGroup):
     zones: Any = option(
         None,
         parsers.path_or_features,
@@ -115,8 +108,7 @@ class ZoneOptions:
             raise OptionError("--zone-field and --zone-layer need --zones FILE.")
 
 
-@dataclass(frozen=True)
-class BorderOptions:
+class BorderOptions(OptionGroup):
     zones: Any = option(
         None,
         parsers.path_or_features,
@@ -129,8 +121,7 @@ class BorderOptions:
     zone_layer: str | None = same_option(ZoneOptions, "zone_layer", Topic.ZONES)
 
 
-@dataclass(frozen=True)
-class FigureOptions:
+class FigureOptions(OptionGroup):
     width: float = option(
         17.0,
         parsers.real(6, 120),
@@ -152,8 +143,7 @@ class FigureOptions:
     )
 
 
-@dataclass(frozen=True)
-class AssessOptions:
+class AssessOptions(OptionGroup):
     design: str = option(
         "unknown",
         parsers.choice("unknown", "stratified"),
@@ -164,8 +154,7 @@ class AssessOptions:
     )
 
 
-@dataclass(frozen=True)
-class SampleOptions:
+class SampleOptions(OptionGroup):
     standard_error: float = option(
         0.015,
         parsers.real(0.0005, 0.5),

@@ -1,14 +1,12 @@
 """The options for how a command runs: in batches, on clusters and on threads."""
 
 import os
-from dataclasses import dataclass
 
 from rselm.core import parsers
-from rselm.core.options import Topic, option
+from rselm.core.options import OptionGroup, Topic, option
 
 
-@dataclass(frozen=True)
-class BatchOptions:
+class BatchOptions(OptionGroup):
     model: str | None = option(
         None,
         parsers.path,
@@ -18,8 +16,7 @@ class BatchOptions:
     )
 
 
-@dataclass(frozen=True)
-class ClusterOptions:
+class ClusterOptions(OptionGroup):
     scheduler: str | None = option(
         None,
         parsers.address,
@@ -30,8 +27,7 @@ class ClusterOptions:
     )
 
 
-@dataclass(frozen=True)
-class ThreadOptions:
+class ThreadOptions(OptionGroup):
     jobs: int | None = option(
         None,
         parsers.whole(1, 1024),
@@ -47,8 +43,7 @@ class ThreadOptions:
         return self.jobs or (len(usable) if usable else os.cpu_count() or 1)
 
 
-@dataclass(frozen=True)
-class WriteOptions:
+class WriteOptions(OptionGroup):
     overwrite: bool = option(
         False, parsers.switch, "", "Replace outputs that exist.", Topic.RUNNING
     )

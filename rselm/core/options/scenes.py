@@ -1,17 +1,15 @@
 """The options that say which pixels and bands make a scene."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from rselm.core import parsers
-from rselm.core.options import Topic, option
+from rselm.core.options import OptionGroup, Topic, option
 
 COMBINATIONS = ("mosaic", "median", "dates")
 INDICES = ("NDVI", "EVI", "SAVI", "NDWI", "MNDWI", "NDBI", "NDMI", "NBR")
 
 
-@dataclass(frozen=True)
-class SceneOptions:
+class SceneOptions(OptionGroup):
     bands: tuple[str, ...] | None = option(
         None,
         parsers.texts,
@@ -50,8 +48,7 @@ class SceneOptions:
     )
 
 
-@dataclass(frozen=True)
-class AreaOptions:
+class AreaOptions(OptionGroup):
     """How scenes and further layers make a study area."""
 
     combine: str | None = option(

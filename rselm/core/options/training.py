@@ -1,11 +1,10 @@
 """The options for labels and plots, and for training and validating on them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from rselm.core import limits, parsers
 from rselm.core.methods import METHODS
-from rselm.core.options import Topic, option, same_option
+from rselm.core.options import OptionGroup, Topic, option, same_option
 from rselm.errors import OptionError
 
 ACTIVATIONS = ("softsign", "tanh", "sigmoid", "relu")
@@ -13,8 +12,7 @@ PEERS = ("forest", "svm")
 BEST = "best"  # The name under which results and models list the method of --best.
 
 
-@dataclass(frozen=True)
-class LabelOptions:
+class LabelOptions(OptionGroup):
     field: str | None = option(
         None,
         str,
@@ -48,8 +46,7 @@ class LabelOptions:
     )
 
 
-@dataclass(frozen=True)
-class TrainingOptions:
+class TrainingOptions(OptionGroup):
     best: bool = option(
         False,
         parsers.switch,
@@ -159,8 +156,7 @@ class TrainingOptions:
         return (BEST,) if self.best else self.method
 
 
-@dataclass(frozen=True)
-class ValidationOptions:
+class ValidationOptions(OptionGroup):
     split: str = option(
         "patches",
         parsers.choice("patches", "pixels"),
@@ -219,8 +215,7 @@ class ValidationOptions:
         return self.split if self.validation is None else "file"
 
 
-@dataclass(frozen=True)
-class PlotOptions:
+class PlotOptions(OptionGroup):
     """Where the measurements of regress are."""
 
     field: tuple[str, ...] | None = option(
@@ -246,8 +241,7 @@ class PlotOptions:
     )
 
 
-@dataclass(frozen=True)
-class RegressionOptions:
+class RegressionOptions(OptionGroup):
     value_range: tuple[float | None, float | None] | None = option(
         None,
         parsers.value_range,

@@ -19,14 +19,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else plural}"
 
 
-def percentage(share: float) -> str:
-    """A share of 0 to 1 as text. Rounding never turns "a few" into "none", or "most" into "all"."""
-    text = f"{share:.1%}"
-    if 0 < share < 1:
-        return {"0.0%": "under 0.1%", "100.0%": "over 99.9%"}.get(text, text)
-    return text
-
-
 def as_unicode(text: str) -> str:
     """Spell out the bytes of a file name that are not UTF-8, since no report could hold them."""
     return text.encode("utf-8", "backslashreplace").decode("utf-8")

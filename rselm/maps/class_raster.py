@@ -10,7 +10,7 @@ import numpy as np
 from rselm.core import limits
 from rselm.core.class_names import name_key
 from rselm.core.legend import Legend, Reclassed
-from rselm.core.messages import Remarks, listing
+from rselm.core.messages import WRONG_ARGUMENT, Remarks, listing
 from rselm.core.parsers import Fill
 from rselm.errors import InputError
 from rselm.gis.footprint import footprint, windows_under
@@ -150,7 +150,7 @@ def open_class_raster(
     path, name = raster_path(location, role), shown(location)
     source = describe_file(path)
     if (count := len(source.measurements)) > 1:
-        remedy = "Are the arguments swapped? See --help for their order."
+        remedy = WRONG_ARGUMENT
         if is_only_argument:
             remedy = "Make a map of it with rselm classify or rselm regress, and give that."
         what = f"is a composite of {count} bands" if source.is_composite else f"has {count} bands"

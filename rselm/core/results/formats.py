@@ -11,6 +11,14 @@ def percent(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:.1%}"
 
 
+def pixel_share(share: float) -> str:
+    """A percentage whose rounding never turns "a few" into "none", or "most" into "all"."""
+    text = percent(share)
+    if 0 < share < 1:
+        return {"0.0%": "under 0.1%", "100.0%": "over 99.9%"}.get(text, text)
+    return text
+
+
 def decimal(value: float | None, digits: int = 3) -> str:
     return UNDEFINED if value is None else f"{value:.{digits}f}"
 

@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from rselm.core.messages import Remarks, counted, listing, percentage
+from rselm.core.messages import Remarks, counted, listing
 from rselm.core.results import SceneSummary
+from rselm.core.results.formats import pixel_share
 from rselm.errors import InputError
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import count_values
@@ -33,7 +34,7 @@ class StatusCounts(Sink):
         scene, counts = self._scene, self.counts.copy()
         counts[OUTSIDE] += scene.grid.window.size - counts.sum()  # These were never read.
         if scene.masks_clouds and (counts[CLOUD] or not scene.sources):
-            share = percentage(counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1))
+            share = pixel_share(counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1))
             say = remarks.warn if counts[CLOUD] else remarks.note
             say(
                 f"Cloudy in all the scenes, and so left out: {counted(counts[CLOUD], 'pixel')}, or "
@@ -48,7 +49,7 @@ class StatusCounts(Sink):
                 "in every band were taken as fill. --nodata none keeps them."
             )
         if scene.has_area_mask:
-            outside = percentage(counts[OUTSIDE] / counts.sum())
+            outside = pixel_share(counts[OUTSIDE] / counts.sum())
             remarks.note(f"Outside the mask: {outside} of the scene.")
         if scene.grid.crs is None:
             remarks.warn(f"{scene.name} has no CRS, so areas are given in pixels only.")

@@ -62,8 +62,10 @@ if TYPE_CHECKING:
         SourceScene,
         Stratum,
         SuspectPatch,
+        Training,
         Transition,
         Validation,
+        ValueTraining,
         ZoneArea,
     )
     from rselm.estimators import ELMClassifier, ELMRegressor
@@ -123,8 +125,10 @@ __all__ = [
     "SourceScene",
     "Stratum",
     "SuspectPatch",
+    "Training",
     "Transition",
     "Validation",
+    "ValueTraining",
     "ZoneArea",
     "areas",
     "assess",

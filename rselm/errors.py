@@ -1,8 +1,19 @@
 """The errors that rselm raises. A message is one line: the cause, then the remedy."""
 
+import re
+
+
+def without_secrets(text: str) -> str:
+    """The text without the password and the query of any URL in it, which can grant access."""
+    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    return re.sub(r"""((?:://|/vsi)[^\s?]*)\?[^\s'"]*[^\s'".,:;)]""", r"\1", text)
+
 
 class RselmError(Exception):
     """The root of every error that rselm raises on purpose."""
+
+    def __init__(self, *messages: object) -> None:
+        super().__init__(*(without_secrets(str(message)) for message in messages))
 
 
 class InputError(RselmError, ValueError):

@@ -44,6 +44,15 @@ def has_few_errors(matrix: np.ndarray) -> np.ndarray:
     return matrix.sum(axis=0) + matrix.sum(axis=1) - 2 * np.diag(matrix) < FEW_ERRORS
 
 
+def map_shares(matrix: np.ndarray, mapped: np.ndarray, classes: Sequence[int]) -> np.ndarray:
+    """The confusion matrix of the whole map, in shares of it. The arguments are as in `adjust`."""
+    weights = (mapped / mapped.sum())[:, None]
+    cells = np.where(weights > 0, weights * ratio(matrix, matrix.sum(axis=1, keepdims=True)), 0)
+    shares = np.zeros((matrix.shape[1],) * 2)
+    np.add.at(shares, list(classes), cells)
+    return shares
+
+
 def adjust(
     matrix: np.ndarray,
     mapped: np.ndarray,

@@ -15,6 +15,7 @@ from rselm.core.options.mapping import (
     SampleTableOptions,
     SaveOptions,
     TitleOptions,
+    UnfamiliarOptions,
 )
 from rselm.core.options.maps import (
     AssessOptions,
@@ -22,6 +23,7 @@ from rselm.core.options.maps import (
     ChangeOptions,
     ClassifiedOptions,
     CleanOptions,
+    ContentOptions,
     FigureOptions,
     MergeOptions,
     PolygonOptions,
@@ -41,7 +43,7 @@ from rselm.core.options.training import (
 _SCENE = (SceneOptions, AreaOptions)
 _TRAINING = (LabelOptions, *_SCENE, TrainingOptions, ValidationOptions)
 _REPORT = (LegendOptions, TitleOptions)
-_MAPPING = (MapOptions, *_REPORT, ColourOptions)
+_MAPPING = (MapOptions, UnfamiliarOptions, *_REPORT, ColourOptions)
 _CLASSIFIED = (ClassifiedOptions, LegendOptions)
 _RUNNING = (ThreadOptions, WriteOptions)
 _MAP = ("MAP", "The map to write; reports are named after it.  [default: <scene>_classified.tif]")
@@ -136,6 +138,7 @@ _ROWS = (
             *_SCENE,
             RegressionOptions,
             IntervalOptions,
+            UnfamiliarOptions,
             TitleOptions,
             ColourOptions,
             SaveOptions,
@@ -269,10 +272,10 @@ _ROWS = (
     Command(
         "areas",
         ("map",),
-        (ZoneOptions, *_CLASSIFIED, *_RUNNING),
+        (ZoneOptions, ContentOptions, *_CLASSIFIED, *_RUNNING),
         "Tabulate hectares by class and zone, or a quantity's total.",
         "Write the hectares of each class of MAP, in all or within each of --zones. For a map "
-        "of values, write their mean and total.",
+        "of values, write their mean, their sum and their total by hectare.",
         ("TABLE", "The CSV to write.  [default: <map>_areas.csv]"),
         section=Section.USE,
         common=("zones", "zone_field"),
@@ -309,7 +312,7 @@ _ROWS = (
     Command(
         "plot",
         ("map",),
-        (FigureOptions, BorderOptions, *_CLASSIFIED, TitleOptions, *_RUNNING),
+        (FigureOptions, BorderOptions, ContentOptions, *_CLASSIFIED, TitleOptions, *_RUNNING),
         "Draw a map or a confusion matrix for print.",
         "Draw MAP with a legend, scale bar, north arrow and coordinates. Given a JSON report, draw "
         "its confusion matrix.",

@@ -1,7 +1,8 @@
 """The command that tabulates hectares by class and zone."""
 
-from collections.abc import Mapping
-from dataclasses import fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rselm.commands import COMMANDS
@@ -9,23 +10,27 @@ from rselm.core.arguments import FeaturesLike, MapLike, Nodata, PathLike, Progre
 from rselm.core.command import Options
 from rselm.core.csv_tables import write_csv
 from rselm.core.messages import listing
-from rselm.core.options.maps import ClassifiedOptions, ZoneOptions
-from rselm.core.options.running import WriteOptions
+from rselm.core.options.maps import ZoneOptions
 from rselm.core.results import Areas, ClassArea, MappedValues, ZoneArea
 from rselm.core.results.area_unit import AreaUnit
-from rselm.core.results.maps import WHOLE_MAP
 from rselm.core.results.record import file_of
 from rselm.gis.grid import Grid
 from rselm.gis.ground_area import GroundArea
-from rselm.mapping.finished.zone_areas import ZoneCover, ZoneTally
+from rselm.mapping.finished.zone_areas import ZoneTally
+from rselm.mapping.finished.zone_cover import ZoneCover
 from rselm.mapping.finished.zone_values import zone_values
-from rselm.maps.value_raster import ValueRaster, open_value_raster
+from rselm.mapping.sinks.familiarity import UNFAMILIAR_WARNING
+from rselm.maps.beside import stored_unfamiliar_share, unfamiliar_places
+from rselm.maps.value_raster import ValueRaster
 from rselm.running.destinations import Destination, for_areas
-from rselm.running.open_map import open_map
+from rselm.running.open_map import open_classes_or_values
 from rselm.running.run import Run, running
 
 if TYPE_CHECKING:
     from rselm.labels.zones import Zones
+
+# A reader of the table has no manual at hand, and must not take the total for the sum.
+_HEADINGS = {"name": "class", "total": "total_if_per_ha"}
 
 
 @COMMANDS["areas"].public
@@ -37,6 +42,8 @@ def areas(
     zone_field: str | None = None,
     zone_layer: str | None = None,
     encoding: str | None = None,
+    field: str | None = None,
+    kind: str | None = None,
     nodata: Nodata | None = None,
     legend: PathLike | None = None,
     jobs: int | None = None,
@@ -46,7 +53,8 @@ def areas(
     """Write a CSV with the columns zone, code, class, pixels and area_ha.
 
     For a map of values, such as one by `regress`, they are zone, field, pixels, area_ha, mean,
-    total and unmapped_ha.
+    total_if_per_ha, unmapped_ha and sum_of_pixels. A last column gives the unfamiliar share, if
+    the map's run found it.
 
     Parameters
     ----------
@@ -61,8 +69,12 @@ def areas(
         The field that names the zones, and their layer. Features with one name are one zone.
     encoding : str, optional
         The text encoding of a shapefile that has no .cpg file.
+    field : str, optional
+        The band to use, by its name, its number or its year.
+    kind : "classes" or "values", optional
+        What the raster's whole numbers are. By default its content decides.
     nodata : float, list of float, or "none", optional
-        The map's value for unclassified pixels.
+        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
     legend, jobs, overwrite, progress
         As in `classify`.
 
@@ -87,51 +99,70 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
 
 
 def _areas(run: Run, location: PathLike, output: PathLike | None) -> Areas:
-    raster = open_value_raster(location, run.options[ClassifiedOptions].nodata) or open_map(
-        run, location
-    )
+    raster = open_classes_or_values(run, location)
     zones, destination = _open_zones(run, raster.grid), for_areas(output, location)
-    inputs = (*raster.files, *(zones.files if zones else ()))
+    places = unfamiliar_places(raster.band.path)
     if not GroundArea(raster.grid).is_known:
         run.remarks.warn(f"{raster.name} has no CRS, so areas are given in pixels only.")
     rows, classes, values = list[ZoneArea](), list[ClassArea](), list[MappedValues]()
-    with destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage:
+    with run.writing(
+        destination.outputs, (*raster.files, *(zones.files if zones else ()))
+    ) as stage:
         if isinstance(raster, ValueRaster):
-            values, cover = zone_values(run.part(0.1, 0.95), raster, zones)
-            header = [field.name for field in fields(MappedValues)]
-            values = _qualified(run, raster, values)
+            values, cover = zone_values(run.part(0.1, 0.95), raster, zones, places)
+            values = _qualified(run, raster, values, has_zones=zones is not None)
         else:
-            tally = ZoneTally(raster)
+            tally = ZoneTally(raster, places)
             tally.count(run.part(0.1, 0.95), zones)
-            classes, cover = tally.whole.by_class(raster.legend), tally.cover
-            whole = [ZoneArea(WHOLE_MAP, c.code, c.name, c.pixels, c.area_ha) for c in classes]
-            rows, header = (
-                tally.rows(zones) if zones else whole,
-                ["zone", "code", "class", "pixels", "area_ha"],
-            )
+            rows, cover = tally.rows(zones), tally.cover
+            classes = tally.whole.by_class(raster.legend)
         if zones:
-            mapped = {row.zone for row in rows if row.code is not None} | {
-                row.zone for row in values if row.pixels
-            }
+            mapped = {row.zone for row in rows if row.code is not None}
+            mapped |= {row.zone for row in values if row.pixels}
             _explain(run, zones, mapped, cover, AreaUnit.of([*classes, *values]))
-        write_csv(
-            stage(destination.main), [header, *(vars(row).values() for row in (*rows, *values))]
-        )
+        _write_table(stage(destination.main), rows or values)
     remarks = run.remarks.notes, run.remarks.warnings
     return Areas(rows, classes, values, cover.outside, cover.overlap, destination.listed, *remarks)
 
 
-def _qualified(run: Run, raster: ValueRaster, values: list[MappedValues]) -> list[MappedValues]:
+def _write_table(path: Path, rows: Sequence[ZoneArea | MappedValues]) -> None:
+    keys = list(vars(rows[0]))
+    if all(row.unfamiliar_share is None for row in rows):
+        keys.remove("unfamiliar_share")
+    header = [_HEADINGS.get(key, key) for key in keys]
+    write_csv(path, [header, *([getattr(row, key) for key in keys] for row in rows)])
+
+
+def _qualified(
+    run: Run, raster: ValueRaster, values: list[MappedValues], has_zones: bool
+) -> list[MappedValues]:
     """Say how the figures can be used, and leave out the totals that would mislead."""
     raster.warn_if_no_skill(run.remarks)
-    if not raster.holds_bounds:
-        run.remarks.note("A total is the mean times the hectares, which suits a value per hectare.")
-        return values
-    run.remarks.warn(
-        f"{raster.name} holds the bounds of single pixels, which cannot be added up. So there are "
-        "no totals, and the means are not bounds of a zone's mean. Give the map itself for totals."
+    if raster.holds_bounds:
+        run.remarks.warn(
+            f"{raster.name} holds the bounds of single pixels, which cannot be added up. So there "
+            "are no totals, and the means are not bounds of a zone's mean. Give the map itself for "
+            "totals."
+        )
+        return [replace(row, total=None, sum_of_pixels=None) for row in values]
+    run.remarks.note(
+        "For a count in each pixel, such as of people, use the sum of pixels. For a value per "
+        "hectare, such as tonnes, use the total, which is the mean times the hectares."
     )
-    return [replace(row, total=None) for row in values]
+    share = stored_unfamiliar_share(raster.band.path)
+    if share is None:
+        return values
+    is_by_row = any(row.unfamiliar_share is not None for row in values)
+    say = run.remarks.warn if share > UNFAMILIAR_WARNING else run.remarks.note
+    say(
+        f"{share:.1%} of {raster.name} is unlike any training plot. The values there are guesses, "
+        "and they count in these figures."
+        + " For each zone's share, make the map with --unfamiliar."
+        * (has_zones and not is_by_row)
+    )
+    if has_zones or is_by_row:
+        return values
+    return [replace(row, unfamiliar_share=share) for row in values]
 
 
 def _open_zones(run: Run, grid: Grid) -> "Zones | None":

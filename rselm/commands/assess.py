@@ -15,8 +15,6 @@ from rselm.core import limits
 from rselm.core.arguments import FeaturesLike, MapLike, Merges, Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.legend import Legend, Reclassed
-from rselm.core.options.maps import AssessOptions
-from rselm.core.options.running import WriteOptions
 from rselm.core.options.training import LabelOptions
 from rselm.core.results import ClassSummary, Result, Sample, Validation
 from rselm.core.results.record import file_of
@@ -73,10 +71,11 @@ def assess(
     field, layer, encoding, labels_crs
         Where the reference's classes are, as in `classify`.
     design : "unknown" or "stratified"
-        Use "stratified" for a random sample by map class, as `points` draws. The result then has
-        area-adjusted accuracies and areas, with intervals.
+        A random sample by map class, as `points` draws, is recognised by its field ``stratum``. The
+        result then has area-adjusted accuracies and areas, with intervals. With "stratified", any
+        other reference is refused.
     nodata : float, list of float, or "none", optional
-        The map's value for unclassified pixels.
+        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
     merge : str, list of str or dict, optional
         Classes to merge, in both the map and the reference, as in `clean`.
     legend, title
@@ -109,7 +108,7 @@ def _assess(run: Run, map: PathLike, reference: FeaturesLike, output: PathLike |
     matched = match(run, *_open(run, map, reference))
     raster, labels, legend = matched.raster, matched.labels, matched.legend
     destination, inputs = for_assessment(output, map), (*raster.files, *labels.files)
-    with destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage:
+    with run.writing(destination.outputs, inputs) as stage:
         shapes, ground = LabelShapes(raster.grid.window), GroundArea(raster.grid)
         compared, by_stratum = compare(run.part(0.1, 0.6), matched, shapes)
         strata = ClassAreas(ground, raster.legend, EXISTING_MAP)
@@ -117,10 +116,9 @@ def _assess(run: Run, map: PathLike, reference: FeaturesLike, output: PathLike |
         stream(run.part(0.6, 0.95), MapWindows(raster), [strata, picture], "Measuring areas")
         merged = Reclassed(legend, matched.map_positions)
         metrics = replace(measure(EXISTING_MAP, compared), areas=strata.areas(merged))
-        validation = _describe(run, labels, compared)
-        if validation.design == "stratified":
-            estimates = adjusted(matched, compared.matrix, by_stratum, strata, run.remarks)
-            metrics = replace(metrics, area_adjusted=estimates)
+        validation = _describe(labels, compared, is_stratified=by_stratum is not None)
+        if by_stratum is not None:
+            metrics = adjusted(matched, metrics, by_stratum, strata, run.remarks)
         valid = int(strata.pixels.sum())
         pixels = {"valid": valid, "nodata": raster.grid.window.size - valid}
         result = new_result(
@@ -152,31 +150,13 @@ def _open(run: Run, classified: PathLike, reference: Any) -> tuple[ClassRaster, 
     return opened(labels.legend.codes), labels
 
 
-def _describe(run: Run, labels: Labels, compared: ComparedPixels) -> Validation:
-    design, pixels, patches = (
-        run.options[AssessOptions].design,
-        int(compared.matrix.sum()),
-        len(np.unique(compared.patches)),
-    )
-    if design == "stratified":
-        if not labels.are_points and pixels > 2 * patches:
-            run.remarks.warn(
-                f"{labels.name} has patches of many pixels, unlike a random sample of pixels, so "
-                "the adjusted intervals are too narrow."
-            )
-        return Validation(
-            design,
-            f"Tested on {labels.name}, a random sample stratified by map class",
-            pixels,
-            patches,
-        )
-    if labels.are_points:
-        run.remarks.note(
-            "If the points come from rselm points, add --design stratified for unbiased accuracies "
-            "and areas."
-        )
+def _describe(labels: Labels, compared: ComparedPixels, is_stratified: bool) -> Validation:
+    counts = int(compared.matrix.sum()), len(np.unique(compared.patches))
+    if is_stratified:
+        how = "a random sample stratified by map class"
+        return Validation("stratified", f"Tested on {labels.name}, {how}", *counts)
     return Validation(
-        design, f"Tested on {labels.name}, with no stated sampling design", pixels, patches
+        "unknown", f"Tested on {labels.name}, with no stated sampling design", *counts
     )
 
 

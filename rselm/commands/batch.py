@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from rselm.commands import COMMANDS
@@ -12,7 +14,7 @@ from rselm.core.options.running import ClusterOptions, WriteOptions
 from rselm.core.results import BatchResult, JobResult
 from rselm.errors import InputError, OutputError
 from rselm.jobs.job_file import Job, is_job_file, read_jobs
-from rselm.jobs.runner import failure, run_job
+from rselm.jobs.runner import failure, run_job, run_job_from
 from rselm.report.batch_index import is_index, write_index, write_summary
 from rselm.running.outputs import Outputs, output_path
 from rselm.running.run import Run, running
@@ -62,6 +64,7 @@ def batch(
     priors: str | None = None,
     confidence: bool | None = None,
     probabilities: bool | None = None,
+    unfamiliar: bool | None = None,
     interval: bool | None = None,
     scheduler: object = None,
     legend: PathLike | None = None,
@@ -100,7 +103,7 @@ def batch(
         How to measure accuracy, as in `classify`.
     adapt : bool, optional
         As in `predict`.
-    priors, confidence, probabilities, jobs, progress
+    priors, confidence, probabilities, unfamiliar, jobs, progress
         As in `classify`.
     interval : bool, optional
         As in `regress`.
@@ -141,11 +144,11 @@ def _batch(
     index, summary = folder / "index.html", folder / "summary.csv"
     overview = Outputs((index, summary))
     job_files = [str(item) for item in items if is_job_file(item)]
-    _refuse_collisions(jobs, overview)
+    _refuse_collisions(jobs, job_files, overview)
     overwrite = run.options[WriteOptions].overwrite or is_index(index)
     listed = {"index_html": str(index), "summary_csv": str(summary)}
     # The lock on these two files also keeps a second batch out of the folder.
-    with overview.staging(job_files, overwrite) as stage:
+    with overview.staging(job_files, overwrite, run.remarks) as stage:
         finished = _with_one_spelling(list(_run_all(run, jobs)))
         result = BatchResult(finished, listed, run.remarks.notes, run.remarks.warnings)
         write_index(stage(index), result, folder)
@@ -153,25 +156,29 @@ def _batch(
     return result
 
 
-def _refuse_collisions(jobs: list[Job], overview: Outputs) -> None:
+def _refuse_collisions(jobs: list[Job], job_files: list[str], overview: Outputs) -> None:
     def key(path: PathLike) -> str:
-        return os.path.realpath(path).casefold()  # Windows and macOS ignore letter case.
+        # Windows and macOS ignore letter case.
+        return os.path.realpath(os.path.expanduser(path)).casefold()  # noqa: PTH111 (never raises)
 
     readers = {key(location): job.where for job in jobs for location in job.inputs}
-    writers = dict.fromkeys(map(key, overview.files), "the batch's summary")
-    for job in jobs:
-        for path in job.destination.outputs.files:
+    readers |= dict.fromkeys(map(key, job_files), "the batch")
+    writers: dict[str, str] = {}
+    every = ((job.where, job.destination.outputs) for job in jobs)
+    for writer, outputs in (("The batch's summary", overview), *every):
+        for path in outputs.files:
             if key(path) in readers:
                 raise OutputError(
-                    f"{job.where} would write over {path}, an input of {readers[key(path)]}. Give "
-                    "it another output; jobs that build on each other need separate batches."
+                    f"{writer} would write over {path}, which belongs to an input of "
+                    f"{readers[key(path)]}. Give it another output; jobs that build on each other "
+                    "need separate batches."
                 )
             if key(path) in writers:
                 raise InputError(
-                    f"Outputs collide: {writers[key(path)]} and {job.where} both write {path}. "
-                    "Give each its own output in a job file."
+                    f"Outputs collide: {writers[key(path)]} and {writer} both write {path}. Give "
+                    "each its own output in a job file."
                 )
-            writers[key(path)] = job.where
+            writers[key(path)] = writer
 
 
 def _with_one_spelling(jobs: list[JobResult]) -> list[JobResult]:
@@ -193,7 +200,7 @@ def _run_all(run: Run, jobs: list[Job]) -> Iterator[JobResult]:
     from rselm.running.cluster import ClusterLost, WorkerLost, connected
 
     with connected(scheduler) as cluster:
-        results, lost = cluster.map(run_job, jobs), None
+        results, lost = cluster.map(partial(run_job_from, str(Path.cwd())), jobs), None
         for job in run.track(jobs, "Running jobs"):
             try:
                 yield failure(job, lost) if lost else next(results)()

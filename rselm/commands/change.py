@@ -9,7 +9,6 @@ from rselm.core.arguments import MapLike, Merges, Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.messages import Remarks
 from rselm.core.options.maps import ChangeOptions, MergeOptions
-from rselm.core.options.running import WriteOptions
 from rselm.core.results import Change
 from rselm.core.results.record import file_of
 from rselm.errors import InputError
@@ -67,7 +66,7 @@ def change(
     merge : str, list of str or dict, optional
         Classes to merge or rename in both maps, as in `clean`.
     nodata : float, list of float, or "none", optional
-        The maps' value for unclassified pixels.
+        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
     legend, title, jobs, overwrite, progress
         As in `classify`.
 
@@ -95,7 +94,7 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
 def _change(run: Run, before: PathLike, after: PathLike, output: PathLike | None) -> Change:
     pair, destination = _open(run, before, after), for_change(output, after)
     inputs = (*pair.before.files, *pair.after.files, *(path for path, _ in pair.confidences))
-    with destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage:
+    with run.writing(destination.outputs, inputs) as stage:
         figures, pictures = map_change(run.part(0.1, 0.95), pair, destination.main, stage)
         valid = figures["compared"].pixels + figures["doubtful"].pixels
         pixels = {"valid": valid, "nodata": pair.grid.window.size - valid}
@@ -130,12 +129,15 @@ def _open(run: Run, *locations: PathLike) -> MapPair:
     for at, location in sorted(enumerate(locations), key=lambda own: not is_described(own[1])):
         maps[at] = open_map(run, location, known, most=limits.CLASSES)
         known |= maps[at].positions.keys()
+    named = [own for own in maps.values() if own.legend.has_names]
+    is_by_code = len(named) == 1 and named[0].was_numbered
     before, after = with_one_legend(maps[0], maps[1], run.options[MergeOptions].merge, run.remarks)
     final = legend_after_merging(run, before.legend)
     before, after = before.reclassed(final), after.reclassed(final)
     least = run.options[ChangeOptions].min_confidence
     confidences = confidence_rasters([before, after], run.remarks) if least else ()
-    return MapPair(before, after, _shared_grid(run, before, after), confidences, least or 0)
+    grid = _shared_grid(run, before, after)
+    return MapPair(before, after, grid, confidences, least or 0, is_by_code)
 
 
 def _shared_grid(run: Run, before: ClassRaster, after: ClassRaster) -> Grid:

@@ -17,7 +17,6 @@ from rselm.core.arguments import (
 )
 from rselm.core.command import Options
 from rselm.core.options.mapping import MapOptions, ReviewOptions, SampleTableOptions, SaveOptions
-from rselm.core.options.running import WriteOptions
 from rselm.core.options.training import TrainingOptions
 from rselm.core.results import Result
 from rselm.mapping.adaptation import with_reference
@@ -72,6 +71,7 @@ def classify(
     priors: str | None = None,
     confidence: bool = False,
     probabilities: bool = False,
+    unfamiliar: bool = False,
     save_model: PathLike | None = None,
     legend: PathLike | None = None,
     title: str | None = None,
@@ -161,6 +161,9 @@ def classify(
         labelled pixels; or as estimated from the scene, which gives truer areas.
     confidence, probabilities : bool
         Also write a raster with the probability of the mapped class, or of every class.
+    unfamiliar : bool
+        Also write ``<map>.unfamiliar.tif``, which is 1 where the scene is unlike the training
+        pixels. ``exclude`` takes it.
     save_model : path, optional
         Also write the model, for `predict`.
     legend : path, optional
@@ -207,7 +210,7 @@ def classify(
 def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
     methods, model = options[TrainingOptions].mapping_methods, options[SaveOptions].save_model
     samples, review = options[SampleTableOptions].save_samples, options[ReviewOptions].review
-    return for_map(output, arguments["scene"], methods, options[MapOptions], model, samples, review)
+    return for_map(output, arguments["scene"], methods, options, model, samples, review)
 
 
 def _classify(run: Run, scene: SceneLike, labels: FeaturesLike, output: PathLike | None) -> Result:
@@ -221,7 +224,7 @@ def _classify(run: Run, scene: SceneLike, labels: FeaturesLike, output: PathLike
         from rselm.training.review import write_review
 
         refuse_if_labelled(review)
-    with destination.outputs.staging(inputs.files, run.options[WriteOptions].overwrite) as stage:
+    with run.writing(destination.outputs, inputs.files) as stage:
         truth = read_ground_truth(run.part(0.02, 0.12), inputs)
         priors = run.options[MapOptions].priors or "equal"
         trained = train_and_validate(run.part(0.12, 0.3), truth, priors)

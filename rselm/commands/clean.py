@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from rselm.core.legend import LandClass, Legend, Reclassed
 from rselm.core.messages import listing
 from rselm.core.options.mapping import LegendOptions
 from rselm.core.options.maps import CleanOptions, MergeOptions
-from rselm.core.options.running import WriteOptions
 from rselm.core.results import Cleaned, Transition
 from rselm.core.results.record import file_of
 from rselm.errors import OptionError
@@ -59,7 +59,7 @@ def clean(
         Rules such as ``"Floodplain=Water"`` or ``"Oak,Pine=Forest"``, or a dict from old to new
         names. A class is given by its name or its code, and ``*`` stands for any text.
     nodata : float, list of float, or "none", optional
-        The map's value for unclassified pixels.
+        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
     legend, jobs, overwrite, progress
         As in `classify`.
 
@@ -95,7 +95,10 @@ def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
     raster = open_map(run, location)
     merged = merge_classes(raster.legend, run.options[MergeOptions].merge or (), raster.name)
     merged = merged.then(legend_after_merging(run, merged.legend))
-    legend, grid, ground = merged.legend, raster.grid, GroundArea(raster.grid)
+    # Later commands must still know if the codes are ones that rselm made up.
+    has_codes = not raster.was_numbered or run.options[LegendOptions].legend is not None
+    legend = replace(merged.legend, own_codes=has_codes)
+    grid, ground = raster.grid, GroundArea(raster.grid)
     pairs, width = AreaTotals(ground.is_known), int(legend.no_class) + 1
 
     def read(window: Window) -> np.ndarray:
@@ -112,7 +115,7 @@ def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
             pairs.add(*sums)
             yield new
 
-    with destination.outputs.staging(raster.files, run.options[WriteOptions].overwrite) as stage:
+    with run.writing(destination.outputs, raster.files) as stage:
         hectares = run.options[CleanOptions].min_area
         unit = MinimumUnit(grid, ground, hectares, legend.no_class) if hectares else None
         with sieved(run.part(0, 0.7), unit, read, stage(destination.main).parent) as settled:
@@ -125,7 +128,7 @@ def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
             for key, (before, after) in moves.items()
         ]
         if lost := [item.name for item in new.classes if not item.pixels] if unit else []:
-            run.remarks.warn(f"No patch is left of these classes: {listing(lost)}.")
+            run.remarks.alert(f"No patch is left of these classes: {listing(lost)}.")
         remarks = run.remarks.notes, run.remarks.warnings
         result = Cleaned(new.classes, transitions, pairs.of(moves), destination.listed, *remarks)
     attach_map(result, new.picture, legend, grid.pixel_size)

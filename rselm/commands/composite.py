@@ -15,7 +15,6 @@ from rselm.core.arguments import (
     SceneLike,
 )
 from rselm.core.command import Options
-from rselm.core.options.running import WriteOptions
 from rselm.core.options.scenes import AreaOptions, SceneOptions
 from rselm.core.results import Composite
 from rselm.mapping.map_scene import colour_bands
@@ -95,7 +94,7 @@ def _composite(run: Run, location: SceneLike, output: PathLike | None) -> Compos
     destination = for_composite(output, location)
     path, style = destination.outputs.files
     with (
-        destination.outputs.staging(scene.files, run.options[WriteOptions].overwrite) as stage,
+        run.writing(destination.outputs, scene.files) as stage,
         SceneWriter(
             stage(path), scene.grid, scene.bands, scene.dtype, scene.date, run.threads
         ) as writer,

@@ -122,14 +122,14 @@ def _about_labels(
         if not fields:
             raise
         # This is the command for finding out what is wrong, so it still shows the rest.
-        run.remarks.warn(f"These labels cannot train. {error}")
+        run.remarks.alert(f"These labels cannot train. {error}")
         return fields, []
     found = read_samples(
         run, scene, labels, Pipeline(Features(len(scene.bands)), ()), TrainingOptions()
     )
     classes = summarise_classes(labels.legend, [(found, range(len(labels.legend)))], found.pixels)
     if lost := [item.name for item in classes if not item.labelled_pixels]:
-        run.remarks.warn(f"Would be left out of the map, with no usable pixel: {listing(lost)}.")
+        run.remarks.alert(f"Would be left out of the map, with no usable pixel: {listing(lost)}.")
     return fields, classes
 
 

@@ -1,8 +1,7 @@
 """The command that draws a map, or a report's matrix or scatter, for print."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -15,37 +14,24 @@ from rselm.core.arguments import FeaturesLike, Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.messages import listing
 from rselm.core.options.mapping import LegendOptions, TitleOptions
-from rselm.core.options.maps import BorderOptions, ClassifiedOptions, FigureOptions
-from rselm.core.options.running import WriteOptions
+from rselm.core.options.maps import BorderOptions, ClassifiedOptions, ContentOptions, FigureOptions
 from rselm.core.results import Change, Cleaned, Plot, Regression, Result
 from rselm.core.results.record import file_of
 from rselm.errors import InputError, OptionError
-from rselm.gis.grid import Grid, Window
 from rselm.gis.locations import is_url, local_path, shown
-from rselm.maps.class_raster import ClassRaster
-from rselm.maps.overview import Blocks, Coverage, coverage_of, thinned, value_coverage
-from rselm.maps.value_raster import ValueRaster, open_value_raster
+from rselm.mapping.finished.drawing import Raster, draw_classes, draw_values, first_field
+from rselm.maps.value_raster import ValueRaster
 from rselm.report.figures.borders import draw_borders
-from rselm.report.figures.class_key import ClassKey
-from rselm.report.figures.colour_bar import ColourBar
-from rselm.report.figures.grid_image import draw_pixels, pixels_needed
-from rselm.report.figures.ground import Ground
 from rselm.report.figures.lettering import Lettering
-from rselm.report.figures.map_figure import draw_frame
 from rselm.report.figures.matrices import Matrix, matrix_of, read_report
 from rselm.report.figures.matrix_figure import draw_matrix
 from rselm.report.figures.scatter_figure import Scatter, draw_scatter
 from rselm.report.figures.sheet import Sheet, drawing, require_drawable, text_size
-from rselm.report.ramp import Ramp
 from rselm.running.destinations import Destination, for_figure
-from rselm.running.open_map import open_map
+from rselm.running.open_map import open_classes_or_values
 from rselm.running.run import Run, running
 
 PREVIEW_PIXELS = 900
-
-Raster = ClassRaster | ValueRaster
-Reader = Callable[[Window], np.ndarray]
-NewSheet = Callable[[list[str]], Sheet]
 
 
 @COMMANDS["plot"].public
@@ -56,6 +42,7 @@ def plot(
     width: float = 17.0,
     dpi: int = 300,
     field: str | None = None,
+    kind: str | None = None,
     zones: FeaturesLike | None = None,
     zone_layer: str | None = None,
     nodata: Nodata | None = None,
@@ -82,13 +69,15 @@ def plot(
     dpi : int
         The dots per inch of a PNG, and of the map within an SVG or a PDF.
     field : str, optional
-        The field to draw, of a map of values or its report. By default it is the first.
+        The band to draw, or the field of a report. Among values it is by default the first.
+    kind : "classes" or "values", optional
+        As in `areas`.
     zones : path or GeoDataFrame, optional
         Draw the borders of these polygons, such as districts, on the map.
     zone_layer : str, optional
         The layer that holds the zones.
     nodata : float, list of float, or "none", optional
-        The map's value for unclassified pixels.
+        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
     legend : path, optional
         Names and colours for the classes, as in `classify`.
     title : str, optional
@@ -120,7 +109,7 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
 
 
 def _plot(run: Run, given: Any, output: PathLike | None, ax: Axes | None) -> Plot:
-    page, overwrite = run.options[FigureOptions], run.options[WriteOptions].overwrite
+    page = run.options[FigureOptions]
     title, source = run.options[TitleOptions].title, _file_to_draw(given)
     if ax is not None and not isinstance(ax, Axes):
         raise OptionError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
@@ -135,7 +124,7 @@ def _plot(run: Run, given: Any, output: PathLike | None, ax: Axes | None) -> Plo
     borders, zone_files = _borders(run, subject)
     inputs += zone_files
     if destination:
-        destination.outputs.check(inputs, overwrite)
+        run.check_outputs(destination.outputs, inputs)
 
     def new_sheet(texts: Iterable[str]) -> Sheet:
         size = text_size(page.width) if ax is None else text_size(17)
@@ -153,14 +142,14 @@ def _plot(run: Run, given: Any, output: PathLike | None, ax: Axes | None) -> Plo
             kind, sheet = "scatter", new_sheet([subject.name])
             draw_scatter(sheet, subject, title)
         elif isinstance(subject, ValueRaster):
-            kind, sheet = "map", _draw_values(run, subject, new_sheet)
+            kind, sheet = "map", draw_values(run, subject, new_sheet)
         else:
-            kind, sheet = "map", _draw_classes(run, subject, new_sheet)
+            kind, sheet = "map", draw_classes(run, subject, new_sheet)
         if borders:
             draw_borders(sheet, borders)
         if destination:
             run.tell(0.7, "Drawing")
-            with destination.outputs.staging(inputs, overwrite) as stage:
+            with run.writing(destination.outputs, inputs) as stage:
                 sheet.save(stage(destination.main), file_type)
                 if file_type == "pdf" and ax is None:  # A notebook cannot show a PDF.
                     sheet.save(preview, "png", round(PREVIEW_PIXELS * 2.54 / page.width))
@@ -188,17 +177,12 @@ def _open(run: Run, given: Any, source: Any) -> tuple[Raster | Matrix | Scatter,
         report = given
     elif name.endswith(".json"):
         report = read_report(local_path(source, "report"))
-    elif values := open_value_raster(source, nodata):
-        if legend:
-            run.remarks.warn(f"{values.name} holds values and not classes, so --legend is ignored.")
-        return values, list(values.files)
     else:
-        raster = open_map(run, source)
-        _ignore_field(run, raster.name)
-        return raster, [*raster.files, *([legend] if legend else [])]
+        raster = open_classes_or_values(run, source)
+        return raster, list(raster.files)
     if legend or nodata is not None:
         figure = "scatter" if isinstance(report, Regression) else "matrix"
-        run.remarks.warn(f"--legend and --nodata apply to a map, so the {figure} ignores them.")
+        run.remarks.note(f"--legend and --nodata apply to a map, so the {figure} ignores them.")
     files = [str(Path(source).expanduser())]
     if isinstance(report, Regression):
         field = _chosen_field(run, [item.name for item in report.fields], shown(source))
@@ -221,73 +205,15 @@ def _borders(run: Run, subject: Raster | Matrix | Scatter) -> tuple[list[np.ndar
 
 
 def _ignore_field(run: Run, source: str) -> None:
-    if run.options[FigureOptions].field is not None:
+    if run.options[ContentOptions].field is not None:
         run.remarks.warn(f"{source} holds classes and not values, so --field is ignored.")
 
 
 def _chosen_field(run: Run, names: list[str], source: str) -> str:
-    wanted = run.options[FigureOptions].field
+    wanted = run.options[ContentOptions].field
     if wanted is None:
-        if len(names) > 1:
-            run.remarks.note(
-                f"The figure shows {names[0]}. --field can choose {listing(names[1:])}."
-            )
-        return names[0]
+        return first_field(run, names)
     alike = [name for name in names if name.casefold() == wanted.casefold()]
     if not alike:
         raise OptionError(f"{source} has no field {wanted}. Give --field one of {listing(names)}.")
     return wanted if wanted in alike else alike[0]
-
-
-def _draw_classes(run: Run, raster: ClassRaster, new_sheet: NewSheet) -> Sheet:
-    read = partial(raster.read, rasters=run.rasters)
-    coverage = coverage_of(raster, _blocks(run.part(0, 0.4), raster, read, raster.grid.window))
-    grid, ground, has_gaps = _frame_of(run, raster, coverage)
-    key = ClassKey(raster.legend, coverage.pixels, has_gaps)
-    if key.unlisted:
-        run.remarks.note(f"The legend lists only the {len(key.listed)} largest classes.")
-    sheet = new_sheet([*(item.name for item in key.listed), ground.crs_name or ""])
-    draw_frame(sheet, grid, ground, key, run.options[TitleOptions].title)
-    blocks = _blocks(run.part(0.4, 0.7), raster, read, coverage.extent)
-    shape, dtype = pixels_needed(sheet, grid), raster.legend.no_class.dtype
-    draw_pixels(sheet, grid, key.coloured(thinned(blocks, coverage.extent, shape, dtype)))
-    return sheet
-
-
-def _draw_values(run: Run, raster: ValueRaster, new_sheet: NewSheet) -> Sheet:
-    field, whole = _chosen_field(run, list(raster.bands), raster.name), raster.grid.window
-    raster.warn_if_no_skill(run.remarks, field)
-    read = partial(raster.read, field, rasters=run.rasters)
-    coverage, extremes = value_coverage(whole, _blocks(run.part(0, 0.4), raster, read, whole))
-    grid, ground, has_gaps = _frame_of(run, raster, coverage)
-    key = ColourBar(field, Ramp(*raster.ramps[field]), extremes, has_gaps)
-    sheet = new_sheet([field, ground.crs_name or ""])
-    draw_frame(sheet, grid, ground, key, run.options[TitleOptions].title)
-    blocks = _blocks(run.part(0.4, 0.7), raster, read, coverage.extent)
-    values = thinned(blocks, coverage.extent, pixels_needed(sheet, grid), np.dtype("float32"))
-    draw_pixels(sheet, grid, key.coloured(values))
-    return sheet
-
-
-def _frame_of(run: Run, raster: Raster, coverage: Coverage) -> tuple[Grid, Ground, bool]:
-    """The part of the grid that is drawn, where it lies, and whether its frame has gaps."""
-    if not coverage.pixels.any():
-        raise InputError(f"{raster.name} holds only nodata. Check the file.")
-    if coverage.extent != raster.grid.window:
-        run.remarks.note(f"Most of {raster.name} is nodata, so only its mapped part is drawn.")
-    grid = raster.grid.part(coverage.extent)
-    ground = Ground.of(grid)
-    if not ground.metres_per_x:
-        cause = "lies outside the area of its CRS" if grid.crs else "has no CRS"
-        run.remarks.warn(f"{raster.name} {cause}, so the figure has no scale bar or north arrow.")
-    elif ground.north is None:
-        run.remarks.note(
-            f"There is no arrow, since {raster.name} surrounds a pole or has only a local CRS."
-        )
-    is_rotated = bool(grid.transform.b and grid.transform.a)  # Its frame has empty corners.
-    return grid, ground, coverage.has_nodata or is_rotated
-
-
-def _blocks(run: Run, raster: Raster, read: Reader, extent: Window) -> Blocks:
-    windows = [part for window in raster.windows if (part := window.overlap(extent)).size]
-    return run.map(lambda window: (window, read(window)), run.track(windows, "Reading the map"))

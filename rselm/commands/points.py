@@ -12,7 +12,6 @@ from rselm.core.arguments import MapLike, Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.messages import counted, listing
 from rselm.core.options.maps import SampleOptions
-from rselm.core.options.running import WriteOptions
 from rselm.core.results import Sample, Stratum
 from rselm.core.results.record import file_of
 from rselm.errors import OutputError
@@ -29,9 +28,12 @@ from rselm.mapping.streaming import Sink, stream
 from rselm.maps.class_raster import ClassRaster
 from rselm.maps.transitions import possible_transitions
 from rselm.maps.vector_styles import layer_style
+from rselm.maps.vector_writer import refuse_other_layers
 from rselm.running.destinations import Destination, for_points
 from rselm.running.open_map import open_map
 from rselm.running.run import Run, running
+
+LAYER = "points"
 
 
 @COMMANDS["points"].public
@@ -71,7 +73,7 @@ def points(
     seed : int
         Seeds the draw.
     nodata : float, list of float, or "none", optional
-        The map's value for unclassified pixels.
+        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
     legend : path, optional
         Names for the classes, as in `classify`.
     jobs, overwrite, progress
@@ -106,7 +108,8 @@ def _points(run: Run, map: PathLike, output: PathLike | None) -> Sample:
             f"{destination.main} holds {counted(labelled, 'labelled point')}, which are never "
             "overwritten. Choose another -o."
         )
-    destination.outputs.check(raster.files, run.options[WriteOptions].overwrite)
+    refuse_other_layers(destination.main, LAYER)
+    run.check_outputs(destination.outputs, raster.files)
 
     by_window = _WindowCounts(len(legend))
     stream(run.part(0, 0.5), MapWindows(raster), [by_window], "Counting classes")
@@ -125,7 +128,7 @@ def _points(run: Run, map: PathLike, output: PathLike | None) -> Sample:
     wanted = allocate(pixels, size, minimum, exact=design.size is not None)
     limits.require_at_most(int(wanted.sum()), limits.VALIDATION_POINTS, "Points", "Ask for fewer.")
     if small := [name for name, total in zip(legend.names, pixels, strict=True) if total < minimum]:
-        run.remarks.warn(
+        run.remarks.note(
             f"Every pixel was drawn in the classes with fewer than {minimum}: {listing(small)}."
         )
 
@@ -139,8 +142,8 @@ def _points(run: Run, map: PathLike, output: PathLike | None) -> Sample:
         STRATUM_FIELD: np.array(legend.codes)[strata],
         CLASS_FIELD: np.full(len(pixel_ids), None),
     }
-    with destination.outputs.staging(raster.files, run.options[WriteOptions].overwrite) as stage:
-        write_points(stage(destination.main), "points", raster.grid, pixel_ids, fields)
+    with run.writing(destination.outputs, raster.files) as stage:
+        write_points(stage(destination.main), LAYER, raster.grid, pixel_ids, fields)
         names = possible_transitions(raster) or legend.names
         form = layer_style(choices=(CLASS_FIELD, names), hidden=STRATUM_FIELD)
         stage(destination.main.with_suffix(".qml")).write_text(form, "utf-8")

@@ -11,7 +11,6 @@ from rselm.commands import COMMANDS
 from rselm.core.arguments import MapLike, Nodata, PathLike, Progress
 from rselm.core.command import Options
 from rselm.core.options.maps import PolygonOptions
-from rselm.core.options.running import WriteOptions
 from rselm.core.results import Polygons
 from rselm.core.results.record import file_of
 from rselm.gis.ground_area import GroundArea
@@ -52,7 +51,7 @@ def polygons(
         Drop the corners that span less than a square of this many metres. Neighbours keep one
         border, so no slivers open. The pixel size is enough to remove the steps of the pixels.
     nodata : float, list of float, or "none", optional
-        The map's value for unclassified pixels.
+        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
     legend, jobs, overwrite, progress
         As in `classify`.
 
@@ -89,7 +88,7 @@ def _polygons(run: Run, location: PathLike, output: PathLike | None) -> Polygons
     categories = [Category(item.code, item.name, item.colour) for item in legend]
     style = layer_style(categories=("code", 2, categories))
     with (
-        destination.outputs.staging(raster.files, run.options[WriteOptions].overwrite) as stage,
+        run.writing(destination.outputs, raster.files) as stage,
         VectorWriter(path, stage, grid.crs.to_wkt() if grid.crs else None) as writer,
     ):
         opened = tracer.join(run.map(tracer.find, run.part(0, 0.2).track(windows, "Counting")))

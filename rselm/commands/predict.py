@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rselm.commands import COMMANDS
 from rselm.core.arguments import (
     Bands,
@@ -29,10 +31,10 @@ from rselm.core.options.mapping import (
     MapOptions,
     PredictOptions,
 )
-from rselm.core.options.running import ClusterOptions, WriteOptions
+from rselm.core.options.running import ClusterOptions
 from rselm.core.options.scenes import AreaOptions, SceneOptions
 from rselm.core.options.training import BEST
-from rselm.core.results import Regression, Result
+from rselm.core.results import MethodErrors, Regression, Result, Training, Validation, ValueTraining
 from rselm.core.results.record import file_of
 from rselm.core.results.scene_text import file_name, pooling_note_in
 from rselm.errors import InputError, OptionError
@@ -46,6 +48,7 @@ from rselm.mapping.priors import with_priors
 from rselm.maps.user_legend import UserLegend, read_legend
 from rselm.model.files import StoredValueModel, load_model
 from rselm.model.model import Model
+from rselm.model.target import measure_classes
 from rselm.running.destinations import GEOTIFF_SUFFIXES, Destination, for_map, for_values
 from rselm.running.run import Run, running
 from rselm.running.write_reports import (
@@ -83,6 +86,7 @@ def predict(
     priors: str | None = None,
     confidence: bool = False,
     probabilities: bool = False,
+    unfamiliar: bool = False,
     interval: bool = False,
     scheduler: object = None,
     legend: PathLike | None = None,
@@ -115,7 +119,7 @@ def predict(
         Match each band's median and quartile range to the training scene's, for another date.
     priors : "equal", "labels" or "scene", optional
         As in `classify`. By default it is what the model was made with.
-    confidence, probabilities
+    confidence, probabilities, unfamiliar
         As in `classify`.
     interval : bool
         With a model of `regress`, also write the 90% bounds.
@@ -129,8 +133,8 @@ def predict(
     Returns
     -------
     Result, or Regression for a model of `regress`
-        The new map's areas. The accuracy figures are from the model's training. To measure the new
-        map, use `points` and `assess`.
+        The new map's areas. Its accuracy is None: measure it with `points` and `assess`. The
+        figures of the model's training are under ``training``.
 
     Examples
     --------
@@ -152,9 +156,9 @@ def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) 
         methods = methods or ("",)  # The job will fail when it runs, and say why.
     else:
         if isinstance(stored, StoredValueModel):
-            return for_values(output, arguments["scene"], options[IntervalOptions].interval)
+            return for_values(output, arguments["scene"], options)
         methods = methods or tuple(stored.model.predictors)
-    return for_map(output, arguments["scene"], methods, options[MapOptions])
+    return for_map(output, arguments["scene"], methods, options)
 
 
 def _predict(
@@ -181,13 +185,13 @@ def _predict(
 
     inputs = (str(path), *opened.files, *(user.files if user else ()))
     scheduler = run.options[ClusterOptions].scheduler
-    destination = for_map(output, scene, list(chosen.predictors), run.options[MapOptions])
-    with destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage:
+    destination = for_map(output, scene, list(chosen.predictors), run.options)
+    with run.writing(destination.outputs, inputs) as stage:
         if adapt := run.options[AdaptOptions].adapt:
             opened = adapted(run.part(0, 0), opened, chosen, unmasked)
         priors = run.options[MapOptions].priors or chosen.priors
         if priors != chosen.priors:
-            run.remarks.warn(f"The model's accuracy was measured with --priors {chosen.priors}.")
+            run.remarks.note(f"The model's accuracy was measured with --priors {chosen.priors}.")
         chosen = with_priors(run.part(0, 0), opened, chosen, priors, training.classes)
         with mapped_scene(
             run.part(0, 0.97), opened, chosen, destination, stage, scheduler
@@ -212,16 +216,16 @@ def _predict_values(
         model, training, scene, run.options[SceneOptions], run.options[AreaOptions], run.remarks
     )
     colour_bands(run, opened)
-    destination = for_values(output, scene, run.options[IntervalOptions].interval)
+    destination = for_values(output, scene, run.options)
     inputs, scheduler = (
         (str(local_path(path, "model")), *opened.files),
         run.options[ClusterOptions].scheduler,
     )
     with (
-        destination.outputs.staging(inputs, run.options[WriteOptions].overwrite) as stage,
+        run.writing(destination.outputs, inputs) as stage,
         mapped_fields(run.part(0, 0.97), opened, model, destination, stage, scheduler) as mapped,
     ):
-        findings = _from_training(run, training) | {"methods": training.methods}
+        findings = _value_findings(run, training)
         fields = mapped.with_totals(training.fields)
         result = new_regression(
             run, [path, scene], destination, scene=mapped.scene, fields=fields, **findings
@@ -303,7 +307,7 @@ def _as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:
             )
         model = replace(model, predictors={name: model.predictors[name] for name in options.method})
     if options.smooth not in (None, model.steps["smooth"]):
-        remarks.warn(
+        remarks.note(
             "The model's accuracy and confidence were measured with --smooth "
             f"{model.steps['smooth']}."
         )
@@ -311,19 +315,44 @@ def _as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:
     return model
 
 
-def _findings(run: Run, training: Result, mapped: Mapped) -> dict[str, Any]:
-    """This scene's areas, beside the figures of the training, with the mapped methods first."""
+def _findings(run: Run, trained: Result, mapped: Mapped) -> dict[str, Any]:
+    """This scene's areas, with the mapped methods first. All accuracy is under ``training``."""
     order = {name: at for at, name in enumerate(mapped.areas)}
-    methods = sorted(training.methods, key=lambda method: order.get(method.name, len(order)))
-    findings = {"scene": mapped.scene, "classes": training.classes}
-    return _from_training(run, training) | findings | {"methods": mapped.with_areas(methods)}
-
-
-def _from_training(run: Run, training: Result | Regression) -> dict[str, Any]:
-    scenes = "several scenes" if pooling_note_in(training.notes) else file_name(training.scene.name)
-    origin = f"From the model's training on {scenes}, not from this map"
-    description = f"{origin}. {training.validation.description}"
-    return {
-        "validation": replace(training.validation, description=description),
-        "settings": run.settings() | {"training": training.settings},
+    tested = [replace(method, areas=None) for method in trained.methods]
+    tested.sort(key=lambda method: order.get(method.name, len(order)))
+    nothing, classes = np.zeros(0, "uint8"), len(trained.classes)
+    methods = [
+        replace(measure_classes(own.name, nothing, nothing, nothing, classes), penalty=own.penalty)
+        for own in tested
+    ]
+    training = Training(_validation(trained), tested, tested[0].overall_accuracy, tested[0].kappa)
+    return _untested(run, trained) | {
+        "scene": mapped.scene,
+        "classes": trained.classes,
+        "methods": mapped.with_areas(methods),
+        "training": training,
     }
+
+
+def _value_findings(run: Run, trained: Regression) -> dict[str, Any]:
+    tested = trained.methods
+    return _untested(run, trained) | {
+        "methods": [
+            MethodErrors(own.name, own.field, None, None, None, None, None, own.penalty)
+            for own in tested
+        ],
+        "training": ValueTraining(_validation(trained), tested, tested[0].rmse, tested[0].r2),
+    }
+
+
+def _untested(run: Run, trained: Result | Regression) -> dict[str, Any]:
+    return {
+        "validation": Validation("none", "This map was not tested", 0, 0),
+        "settings": run.settings() | {"training": trained.settings},
+    }
+
+
+def _validation(trained: Result | Regression) -> Validation:
+    scenes = "several scenes" if pooling_note_in(trained.notes) else file_name(trained.scene.name)
+    origin = f"From the model's training on {scenes}, not from this map"
+    return replace(trained.validation, description=f"{origin}. {trained.validation.description}")

@@ -15,8 +15,7 @@ from rselm.core.arguments import (
     SceneLike,
 )
 from rselm.core.command import Options
-from rselm.core.options.mapping import IntervalOptions, SampleTableOptions, SaveOptions
-from rselm.core.options.running import WriteOptions
+from rselm.core.options.mapping import SampleTableOptions, SaveOptions
 from rselm.core.results import Regression
 from rselm.mapping.map_scene import colour_bands
 from rselm.mapping.map_values import mapped_fields
@@ -61,6 +60,7 @@ def regress(
     validation_layer: str | None = None,
     compare: Names | object = None,
     interval: bool = False,
+    unfamiliar: bool = False,
     title: str | None = None,
     rgb: Bands | None = None,
     save_model: PathLike | None = None,
@@ -103,7 +103,8 @@ def regress(
         Also test these, on the same plots, features and folds. They are the result's ``peers``.
     interval : bool
         Also write ``<map>.interval.tif``, with the lower and upper 90% bounds of each field.
-    title, rgb, save_model, save_samples, jobs, overwrite, progress
+        Places that are unlike the plots get none.
+    unfamiliar, title, rgb, save_model, save_samples, jobs, overwrite, progress
         As in `classify`.
 
     Returns
@@ -125,7 +126,7 @@ def regress(
 
 def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
     model, samples = options[SaveOptions].save_model, options[SampleTableOptions].save_samples
-    return for_values(output, arguments["scene"], options[IntervalOptions].interval, model, samples)
+    return for_values(output, arguments["scene"], options, model, samples)
 
 
 def _regress(
@@ -135,7 +136,7 @@ def _regress(
     colour_bands(run, inputs.scene)
     destination = destination_of(output, {"scene": scene}, run.options)
     named = destination.named
-    with destination.outputs.staging(inputs.files, run.options[WriteOptions].overwrite) as stage:
+    with run.writing(destination.outputs, inputs.files) as stage:
         survey = read_survey(run.part(0.02, 0.12), inputs)
         trained = train_values(run.part(0.12, 0.3), survey)
         if "samples" in named:

@@ -16,7 +16,6 @@ from rselm.core.arguments import (
 )
 from rselm.core.command import Options
 from rselm.core.options.mapping import SampleTableOptions
-from rselm.core.options.running import WriteOptions
 from rselm.core.results import Result
 from rselm.core.results.scene_text import pooling_note
 from rselm.errors import OptionError
@@ -133,7 +132,7 @@ def _train(run: Run, pairs: list[tuple[Any, Any]], output: PathLike | None) -> R
     if len(pairs) > 1:
         run.remarks.note(pooling_note([scene.name for scene in inputs.scenes]))
     destination = destination_of(output, {"scene": pairs[0][0]}, run.options)
-    with destination.outputs.staging(inputs.files, run.options[WriteOptions].overwrite) as stage:
+    with run.writing(destination.outputs, inputs.files) as stage:
         truth = read_ground_truth(run.part(0.05, 0.4), inputs)
         trained = train_and_validate(run.part(0.4, 0.9), truth)
         model = with_reference(run.part(0.9, 0.97), inputs.scenes[0], trained.model)

@@ -3,6 +3,8 @@
 import difflib
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
 
 # Each pattern is matched at the start of a word in a class name. The first match wins, and several
 # classes of one kind take its colours in turn.
@@ -55,6 +57,30 @@ def name_key(name: str) -> str:
     plain = tidy_name(unicodedata.normalize("NFKC", name).replace("_", " "))
     plain = plain.upper().casefold().replace("\u0307", "").rstrip(".")
     return re.sub(r"(?<=[^\W\d])[ \-\u2010-\u2014]+(?=[^\W\d])", "", plain) or name
+
+
+def unnumbered(name: str, code: int | None = None) -> str:
+    """The name without the number before it, as published legends have it in "3.1. Pasture".
+
+    A number with only a space after it goes only if it is the class's code, unlike in "2015 loss".
+    """
+    number = rf"\d+(\.\d+)+\.?\s*[-:]?|\d+\s*([:.=)]|\s-)|{code}\s*[-\s]|[\[(]\d+[\])]"
+    return re.sub(rf"^({number})\s*(?=[^\W\d])", "", name)
+
+
+def finest_names(columns: Mapping[str, list[Any]]) -> list[Any]:
+    """Of a legend's columns of names, the first with the most different ones.
+
+    Published legends name their classes at several levels, and only the finest tells all apart. A
+    description is taken only if there is nothing else.
+    """
+    worded = {
+        name: cells
+        for name, cells in columns.items()
+        if any(re.search(r"[^\W\deE]", str(cell)) for cell in cells)
+    }
+    names = [cells for name, cells in worded.items() if "desc" not in name.lower()]
+    return max(names or worded.values(), key=lambda cells: len(set(cells) - {""}), default=[])
 
 
 def look_alike(first: str, second: str) -> bool:

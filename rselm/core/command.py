@@ -10,7 +10,7 @@ from functools import wraps
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
-from rselm.core.options import Topic, flag_of
+from rselm.core.options import FILE_KINDS, Topic, flag_of
 from rselm.core.options.running import ClusterOptions, ThreadOptions, WriteOptions
 from rselm.core.options.scenes import AreaOptions
 from rselm.errors import OptionError
@@ -147,6 +147,17 @@ class Options:
 
     def __getitem__(self, group: type[Group]) -> Group:
         return self._groups[group]
+
+    def input_files(self) -> list[str]:
+        """The paths, patterns and URLs that options such as --mask and --legend name."""
+        fields = self.command.fields
+        given = (
+            value if isinstance(value, tuple) else [value]
+            for group in self._groups.values()
+            for name, value in vars(group).items()
+            if fields[name].metadata["kind"] in FILE_KINDS
+        )
+        return [item for items in given for item in items if isinstance(item, str)]
 
     def affecting_results(self) -> dict[str, Any]:
         """The value of every option that can change a result.

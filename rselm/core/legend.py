@@ -1,7 +1,7 @@
 """Classes: their codes, names and colours."""
 
 import colorsys
-import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rselm.core import limits
-from rselm.core.class_names import look_alike, name_key, role_colours, usual_colours, whole_number
+from rselm.core.class_names import (
+    look_alike,
+    name_key,
+    role_colours,
+    unnumbered,
+    usual_colours,
+    whole_number,
+)
 from rselm.core.messages import Remarks, listing
 from rselm.errors import InputError
 
@@ -38,6 +45,10 @@ class LandClass:
     @property
     def rgb(self) -> tuple[int, ...]:
         return tuple(bytes.fromhex(self.colour[1:]))
+
+    @property
+    def is_unnamed(self) -> bool:
+        return self.name == str(self.code)
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,12 @@ class Legend:
 
     @property
     def has_names(self) -> bool:
-        return any(item.name != str(item.code) for item in self)
+        return not all(item.is_unnamed for item in self)
+
+    def shares_names(self, other: "Legend") -> bool:
+        """Whether a class of each has the same name. A bare code is no name."""
+        found = zip(self._by_name(other), other, strict=True)
+        return any(at is not None and not item.is_unnamed for at, item in found)
 
     def keep(self, positions: list[int]) -> "Legend":
         return Legend(tuple(self.classes[position] for position in positions), self.own_codes)
@@ -111,14 +127,8 @@ class Legend:
         ``trust_codes`` also matches the rest by code, provided that all shared names have equal
         codes. That suits a published map, whose names are rarely spelt as the user spells them.
         """
-        by_name = {name_key(_without_code(item)): at for at, item in enumerate(self)}
-        by_name |= {name_key(item.name): at for at, item in enumerate(self)}
         by_code = {code: at for at, code in enumerate(self.codes)} if self.own_codes else {}
-        # If several classes have one name, the code tells them apart.
-        by_both = {(name_key(item.name), item.code): at for at, item in enumerate(self)}
-        named = [
-            by_both.get((key := name_key(item.name), item.code), by_name.get(key)) for item in other
-        ]
+        named = self._by_name(other)
         shared = [(at, item) for at, item in zip(named, other, strict=True) if at is not None]
         codes_agree = trust_codes and all(self.codes[at] == item.code for at, item in shared)
         use_codes = other.own_codes and (codes_agree or not self.has_names or not shared)
@@ -160,22 +170,41 @@ class Legend:
             if look_alike(theirs.name, own.name)
             or (self.own_codes and other.own_codes and theirs.code == own.code)
         ]:
-            remarks.warn(
+            remarks.alert(
                 f"Counted as different classes, despite equal codes or similar names: "
                 f"{listing(suspects)}. If they are the same, give them one name."
             )
         renamed = [
             f"{name} as {legend.names[at]}"
-            for name, at in zip(other.names, positions, strict=True)
-            if whole_number(name) is None
-            and name_key(name)
-            not in map(name_key, (legend.names[at], _without_code(legend.classes[at])))
+            for name, at, found in zip(other.names, positions, self._by_name(other), strict=True)
+            if whole_number(name) is None and found is None and at < len(self)
         ]
         if renamed and self.has_names:
             remarks.warn(
                 f"The names in {source} differ, so its codes were used: {listing(renamed)}."
             )
         return legend, positions
+
+    def _by_name(self, other: "Legend") -> list[int | None]:
+        """The position here of each class of the other legend that has the same name."""
+        by_name = {name_key(item.name): at for at, item in enumerate(self)}
+        # If several classes have one name, the code tells them apart.
+        by_both = {(name_key(item.name), item.code): at for at, item in enumerate(self)}
+        unnumbered_here = self._unnumbered()
+        theirs = {at: key for key, at in other._unnumbered().items()}
+        return [
+            by_both.get(
+                (key := name_key(item.name), item.code),
+                by_name.get(key, unnumbered_here.get(theirs.get(at, key))),
+            )
+            for at, item in enumerate(other)
+        ]
+
+    def _unnumbered(self) -> dict[str, int]:
+        """The position of each class by its name without a number, if no other has that too."""
+        keys = [name_key(unnumbered(item.name, item.code)) for item in self]
+        uses = Counter(keys)
+        return {key: at for at, key in enumerate(keys) if uses[key] == 1}
 
     def _extended(self, names: Mapping[int, str], most: int = limits.CLASSES) -> "Legend":
         limits.require_at_most(
@@ -215,11 +244,6 @@ class Reclassed(NamedTuple):
         """An array of positions in the other legend, as positions in this one."""
         table = np.array([*self.positions, self.legend.no_class], self.legend.no_class.dtype)
         return table.take(classes, mode="clip")
-
-
-def _without_code(item: LandClass) -> str:
-    """The name without a leading copy of the code, as styles have it in "11 - Water"."""
-    return re.sub(rf"^{item.code}\s*[-:.=)\s]\s*(?=[^\W\d])", "", item.name)
 
 
 def _spare_colours() -> Iterator[str]:

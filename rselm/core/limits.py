@@ -7,6 +7,7 @@ SCENES = 1_000
 DATED_BANDS = 10_000  # Dates times the bands of each, with --combine dates.
 CLASSES = 250  # A pixel's class index is stored in one byte.
 MAP_CLASSES = 10_000  # In a finished map, such as one of change. They take two bytes.
+LEGEND_ROWS = 20_000  # A class can stand in several rows.
 POLYGONS = 1_000_000
 CLASS_CODE = 2**31 - 2
 FIELDS = 20  # The quantities in one map of values.

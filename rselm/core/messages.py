@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from rselm.errors import without_secrets
+
 WRONG_ARGUMENT = "Is it the wrong file, or are the arguments swapped? See --help."
 
 
@@ -25,21 +27,28 @@ def as_unicode(text: str) -> str:
 
 
 class Remarks:
-    """The notes and warnings of a run. Each is kept only once."""
+    """The notes and warnings of a run. Each is kept only once, and the gravest warnings lead."""
 
     def __init__(self) -> None:
         self.notes: list[str] = []
         self.warnings: list[str] = []
+        self._alerts = 0
 
     def note(self, text: str) -> None:
-        """Say what was found or chosen."""
-        if (text := as_unicode(text)) not in self.notes:
+        """Say what was found, chosen or put right. The user need do nothing about it."""
+        if (text := as_unicode(without_secrets(text))) not in self.notes:
             self.notes.append(text)
 
     def warn(self, text: str) -> None:
-        """Say what was dropped, changed or assumed."""
-        if (text := as_unicode(text)) not in self.warnings:
+        """Say what the user should check or change."""
+        if (text := as_unicode(without_secrets(text))) not in self.warnings:
             self.warnings.append(text)
+
+    def alert(self, text: str) -> None:
+        """Warn that the result may be unfit for use. This comes before the other warnings."""
+        if (text := as_unicode(without_secrets(text))) not in self.warnings:
+            self.warnings.insert(self._alerts, text)
+            self._alerts += 1
 
     def fold(self, parts: Sequence["Remarks"], names: Sequence[str] = ()) -> None:
         """Add the remarks on several scenes. Those that differ only in names are said once."""

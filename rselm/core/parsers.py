@@ -14,7 +14,8 @@ from typing import Any
 from rselm.core import limits
 
 Parser = Callable[[Any], Any]
-Fill = float | tuple[float, ...] | str  # The value of --nodata. The only text is "none".
+# The value of --nodata. The only text is "none", which sets aside the fill that a file has.
+Fill = float | str | tuple[float | str, ...]
 
 
 @dataclass(frozen=True)
@@ -179,15 +180,21 @@ def nodata(value: Any) -> Fill:
     ]
     if not any(texts):
         raise ValueError("a number")
-    numbers = (_number(text) for text in texts if text and text.lower() != "none")
     # NaN is always taken as missing, so naming it only clears what the files declare.
-    found = tuple(dict.fromkeys(number for number in numbers if not math.isnan(number)))
+    values = (text.lower() if text.lower() == "none" else _number(text) for text in texts if text)
+    found = tuple(dict.fromkeys(own for own in values if own == "none" or not math.isnan(own)))  # type: ignore[arg-type]
     return found if len(found) > 1 else found[0] if found else "none"
 
 
-def fill_values(given: Fill) -> tuple[float, ...]:
-    """The values that ``nodata`` parsed."""
-    return () if isinstance(given, str) else given if isinstance(given, tuple) else (given,)
+def fill_values(given: Fill | None) -> tuple[float, ...]:
+    """The numbers that ``nodata`` parsed."""
+    items = given if isinstance(given, tuple) else (given,)
+    return tuple(item for item in items if isinstance(item, int | float))
+
+
+def sets_fill_aside(given: Fill | None) -> bool:
+    """Whether --nodata has the value "none"."""
+    return "none" in (given if isinstance(given, tuple) else (given,))
 
 
 def encoding(value: Any) -> str:

@@ -27,15 +27,14 @@ class GroundArea:
             )
         # The ratio of a pixel's area, as it is counted, to its area on the ellipsoid.
         self._scale = 1.0
-        if self._lattice is not None and np.allclose(
-            self._lattice, self._nominal, NOMINAL_TOLERANCE, 0
-        ):
-            self._scale, self._lattice = self._nominal / self._lattice.mean(), None
+        on_globe = np.zeros(0) if self._lattice is None else self._lattice[self._lattice > 0]
+        if len(on_globe) and np.allclose(on_globe, self._nominal, NOMINAL_TOLERANCE, 0):
+            self._scale, self._lattice = self._nominal / on_globe.mean(), None
 
     @property
     def pixel_hectares(self) -> float:
         """The area of an average pixel."""
-        return self._nominal if self._lattice is None else float(self._lattice.mean())
+        return self._nominal if self._lattice is None else float(np.nanmean(self._lattice))
 
     @property
     def is_known(self) -> bool:
@@ -45,6 +44,11 @@ class GroundArea:
         """The area of each pixel of a window, or one area if all have the same."""
         if self._lattice is None:
             return self._nominal
+        if np.isnan(
+            self._lattice
+        ).any():  # Near the globe's edge, areas grow too fast to interpolate.
+            corners = np.meshgrid(*(np.arange(low, high + 1) for low, high in window.ranges[::-1]))
+            return np.nan_to_num(_cell_areas(self._grid, *corners))
         rows = _interpolation(window.top, window.bottom, self._grid.height)
         columns = _interpolation(window.left, window.right, self._grid.width)
         return rows @ self._lattice @ columns.T
@@ -95,22 +99,40 @@ def _interpolation(start: int, stop: int, size: int) -> np.ndarray:
 
 
 def _ellipsoid_areas(grid: Grid) -> np.ndarray | None:
-    """The hectares of one pixel on the WGS 84 ellipsoid, at each point of the lattice."""
+    """The hectares of one pixel at each point of the lattice. They are NaN off the globe."""
     if grid.crs is None or not (grid.crs.is_projected or grid.crs.is_geographic):
         return None
+    step = 0.01  # The side of a small cell at each point, in pixels.
     axes = (np.linspace(0.5, size - 0.5, LATTICE) for size in (grid.width, grid.height))
-    centres = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
-    step = 0.01
-    points = grid.to_world(np.vstack([centres + shift for shift in ((0, 0), (step, 0), (0, step))]))
+    corners = (np.column_stack([own - step / 2, own + step / 2]).ravel() for own in axes)
+    areas = _cell_areas(grid, *np.meshgrid(*corners))[::2, ::2] / step**2
+    return None if np.isnan(areas).all() else areas
+
+
+def _cell_areas(grid: Grid, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The hectares on the WGS 84 ellipsoid of each cell of a mesh, whose corners are in pixels."""
+    x, y = grid.to_world(np.column_stack([columns.ravel(), rows.ravel()])).T
+    angles = np.radians(_degrees(grid, x, y)).reshape(2, *rows.shape)
+    longitude, latitude = np.where(np.isfinite(angles), angles, np.nan)
+    # Points in space have no trouble at the poles or at the antimeridian.
+    radius = EQUATOR_RADIUS / np.sqrt(1 - ECCENTRICITY_SQUARED * np.sin(latitude) ** 2)
+    across, up = radius * np.cos(latitude), radius * (1 - ECCENTRICITY_SQUARED) * np.sin(latitude)
+    points = np.dstack([across * np.cos(longitude), across * np.sin(longitude), up])
+    # A cell's area is half the cross product of its diagonals.
+    normals = np.cross(points[1:, 1:] - points[:-1, :-1], points[1:, :-1] - points[:-1, 1:])
+    return np.linalg.norm(normals, axis=-1) / 2 / 1e4
+
+
+def _degrees(grid: Grid, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Longitudes and latitudes. They are not finite for a point off the globe."""
+    assert grid.crs is not None
     try:
-        angles = np.radians(warp.transform(grid.crs, "EPSG:4326", *points.T))
+        return np.array(warp.transform(grid.crs, "EPSG:4326", x, y))
     except GDAL_ERRORS:
-        return None
-    if not np.isfinite(angles).all():
-        return None
-    longitude, latitude = angles.reshape(2, 3, LATTICE, LATTICE)
-    east = (longitude[1:] - longitude[0] + np.pi) % (2 * np.pi) - np.pi
-    north = latitude[1:] - latitude[0]
-    curvature = np.square(1 - ECCENTRICITY_SQUARED * np.square(np.sin(latitude[0])))
-    element = EQUATOR_RADIUS**2 * (1 - ECCENTRICITY_SQUARED) * np.cos(latitude[0]) / curvature
-    return np.abs(east[0] * north[1] - east[1] * north[0]) * element / step**2 / 1e4
+        import pyproj  # It is slow to import, but goes on after a point that it cannot transform.
+
+        try:
+            to_degrees = pyproj.Transformer.from_crs(grid.crs.to_wkt(), 4326, always_xy=True)
+        except pyproj.exceptions.ProjError:  # The CRS is of another planet.
+            return np.full((2, len(x)), np.nan)
+        return np.array(to_degrees.transform(x, y))

@@ -64,6 +64,7 @@ class RasterFile:
     has_mask: bool  # Whether it has an internal mask or a .msk file.
     is_own_output: bool  # Whether it is a map, or another result, that rselm wrote.
     is_composite: bool  # Whether ``rselm composite`` wrote it.
+    holds_own_values: bool  # Whether rselm wrote it, and it is no map of classes.
     time: str  # When it was acquired, if its metadata says so.
     has_colour_table: bool
     needs_warping: bool  # Whether only control points or a sensor model say where it lies.
@@ -103,6 +104,7 @@ def describe_file(path: str) -> RasterFile:
             has_mask=has_mask,
             is_own_output=OWN_TAG in tags and not is_composite,
             is_composite=is_composite,
+            holds_own_values=not tags.get(OWN_TAG, "{").startswith("{"),
             time=next((tags[name] for name in _TIME_TAGS if name in tags), ""),
             has_colour_table=dataset.colorinterp[0] == ColorInterp.palette,
             needs_warping=needs_warping,

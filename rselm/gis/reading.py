@@ -91,13 +91,19 @@ class Rasters:
         return self._read(path, read)
 
     def read_averaged(
-        self, path: str, grid: Grid, window: Window, indexes: Sequence[int], nodata: float
+        self,
+        path: str,
+        grid: Grid,
+        window: Window,
+        indexes: Sequence[int],
+        nodata: float,
+        how: str = "average",
     ) -> np.ndarray:
-        """The mean of bands within each pixel of another grid, or NaN."""
+        """The mean, "min" or "max" of bands within each pixel of another grid, or NaN."""
 
         def read(file: _OpenFile) -> np.ndarray:
-            if (key := (hash(grid), "averaged")) not in file.warps:
-                file.warps[key] = averaged(file.dataset, grid, nodata)
+            if (key := (hash(grid), how)) not in file.warps:
+                file.warps[key] = averaged(file.dataset, grid, nodata, how)
             return file.warps[key].read(indexes, window=window.ranges)
 
         return self._read(path, read)

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from rselm.core.command import Command
+from rselm.core.options import FILE_KINDS
 from rselm.errors import InputError
 from rselm.gis.locations import is_url
 
 _FORMAT = "batch_3.40"
 # The plugin has further parameters for other ways to give an input, such as SCENES and MASK_RASTER.
 _OTHER_WAY = re.compile("(_path|_raster|_band|(?<=^scene)s)$")
-_FILE_KINDS = ("features", "polygons", "rasters", "masks", "file")
 _PYTHON_CRS = re.compile(r"QgsCoordinateReferenceSystem\((.*)\)", re.DOTALL)
 _LAYER_ID = re.compile(r"[^/\\]*[0-9a-f]{8}(_[0-9a-f]{4}){3}_[0-9a-f]{12}")
 _PROVIDER_URI = re.compile(r"\w{2,}://|memory:|dbname=|\w+\?(crs|field)=")
@@ -26,12 +26,9 @@ _EXPORT = "Export it to a file, and choose that file in the batch."
 
 
 def read_qgis_rows(
-    commands: Mapping[str, Command], text: str, name: str, folder: Path = Path()
+    commands: Mapping[str, Command], text: str, name: str
 ) -> list[tuple[str, dict[str, Any]]]:
-    """Each row's position, for messages, and its values under a CSV job file's column names.
-
-    ``folder`` is the batch's, where the outputs go that QGIS would have made temporary.
-    """
+    """Each row's position, for messages, and its values under a CSV job file's column names."""
     try:
         saved = json.loads(text)
     except (ValueError, RecursionError):
@@ -50,11 +47,6 @@ def read_qgis_rows(
         command = _command_of(commands, row, where)
         output = _output(row, where)
         columns = _columns(command, values, where, Path(name).parent)
-        for option, field in command.fields.items():
-            if field.metadata["kind"] == "saved" and columns.get(option) is True:
-                # QGIS has a switch for this file. Given a folder, it is named after the output.
-                beside = Path(output["output"].replace("\\", "/")).parent if output else None
-                columns[option] = f"{beside or folder.absolute()}/"
         rows.append((where, columns | output))
     return rows
 
@@ -125,7 +117,7 @@ def _columns(command: Command, values: dict[str, Any], where: str, folder: Path)
             continue
         if column in columns:
             raise InputError(f"{where} gives the {column} twice. Empty one of its two cells.")
-        if kind not in _FILE_KINDS:
+        if kind not in FILE_KINDS:
             columns[column] = re.sub("^(PROJ4?|WKT):", "", str(value)) if kind == "crs" else value
         elif isinstance(value, list) and (column == "scene" or kind in ("rasters", "masks")):
             sources = (_source(command, column, str(item), where, folder) for item in value)

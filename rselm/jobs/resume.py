@@ -5,8 +5,8 @@ rerun may replace what a killed run left, but never a file that no batch wrote.
 """
 
 import hashlib
-import shutil
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -15,45 +15,41 @@ from rselm.core.command import Options
 from rselm.core.options.scenes import AreaOptions, SceneOptions
 from rselm.core.results import JobResult
 from rselm.gis.locations import is_url, local_path
-from rselm.gis.rasters import gdal_session
-from rselm.jobs.job_file import Job
+from rselm.gis.rasters import RASTER_SUFFIXES, gdal_session
+from rselm.jobs.job_file import PATH_OPTIONS, Job
+from rselm.maps.beside import path_beside
+from rselm.maps.stored_names import sidecars_of
 from rselm.model.files import load_model
+from rselm.running.checksums import checksum
+from rselm.scenes.finding.patterns import is_pattern
 from rselm.scenes.opening import input_files
 
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".SHX", ".DBF", ".PRJ", ".CPG")
-# Changes to these files are expected: users label the points, and QGIS stores statistics.
-_EXPECTED_TO_CHANGE = (".gpkg", ".aux.xml")
+_READ_BESIDE_A_MAP = ("confidence", "interval", "unfamiliar")
 
 
 @dataclass(frozen=True)
 class JobRecord:
-    stamps: dict[str, str | None]  # Each output's size and time, or None until it is written.
+    # By its name, each output's size and time, or None until it is written.
+    stamps: dict[str, str | None]
     fingerprint: str | None = None
     result: JobResult | None = None
 
-    @property
-    def changed(self) -> list[str]:
-        """The outputs that something else has written to since."""
-        return [
-            path
-            for path, written in self.stamps.items()
-            if written and stamp(Path(path)) not in (written, None)
-            if not path.endswith(_EXPECTED_TO_CHANGE)
-        ]
-
     def is_finished(self, job: Job, current: str) -> bool:
         """Whether it ran with these inputs, and its outputs are intact. Styles may differ."""
-        changed = self.changed
         return self.fingerprint == current and all(
-            path.exists() and str(path) not in changed for path in job.destination.named.values()
+            path.exists() and (path.suffix == ".gpkg" or stamp(path) == self.stamps.get(path.name))
+            for path in job.destination.named.values()  # Users are meant to edit a GeoPackage.
         )
 
 
 def read_record(job: Job) -> JobRecord:
     try:
-        return msgspec.json.decode(_location(job).read_bytes(), type=JobRecord)
+        record = msgspec.json.decode(_location(job).read_bytes(), type=JobRecord)
     except (OSError, msgspec.MsgspecError):
         return JobRecord({})
+    # Earlier releases stored whole paths.
+    return replace(record, stamps={Path(path).name: own for path, own in record.stamps.items()})
 
 
 def write_record(job: Job, record: JobRecord) -> None:
@@ -66,11 +62,6 @@ def write_record(job: Job, record: JobRecord) -> None:
         draft = path.with_name(path.name + "~")
         draft.write_bytes(msgspec.json.encode(record))
         draft.replace(path)
-
-
-def keep_copy(path: str) -> str:
-    """Make a backup of a file, under a name that no run writes or reads."""
-    return str(shutil.copyfile(path, f"{path}.{Path(path).stat().st_mtime:.0f}.bak"))
 
 
 def fingerprint(job: Job, options: Options) -> str:
@@ -90,9 +81,28 @@ def fingerprint(job: Job, options: Options) -> str:
             files += sorted(path.iterdir())
         else:
             files += [path, Path(f"{path}-wal"), *map(path.with_suffix, _SHAPEFILE_PARTS)]
-    stamps = {str(file): stamp(file) for file in files if file.is_file() and file.stat().st_size}
-    contents = (job.command.name, job.arguments, options.affecting_results(), stamps)
+            if (
+                path.suffix.lower() in RASTER_SUFFIXES
+            ):  # The names of its classes can lie beside it.
+                further = (path_beside(path, key) for key in _READ_BESIDE_A_MAP)
+                files += [*sidecars_of(path), *further]
+    # QGIS adds statistics to an .aux.xml file whenever it shows the raster.
+    stamps = {
+        str(file.resolve()): checksum(file, file.name) if file.suffix == ".xml" else stamp(file)
+        for file in files
+        if file.is_file() and file.stat().st_size
+    }
+    # A batch that is started from another folder has other paths for the same files.
+    places = [os.path.realpath(own) if _is_local(own) else own for own in job.inputs]
+    given = options.affecting_results().items()
+    settings = {name: bool(value) if name in PATH_OPTIONS else value for name, value in given}
+    stamps = {file: own for file, own in stamps.items() if own}
+    contents = (job.command.name, places, settings, stamps)
     return hashlib.sha256(repr(contents).encode()).hexdigest()
+
+
+def _is_local(location: str) -> bool:
+    return os.path.exists(location) or is_pattern(location)  # noqa: PTH110 (never raises)
 
 
 def _scene_files(job: Job, options: Options) -> list[str]:

@@ -1,6 +1,8 @@
 """Run one job of a batch, unless its record shows that it is finished and unchanged."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from rselm.core.arguments import Progress
@@ -12,6 +14,7 @@ from rselm.gis.locations import shown
 from rselm.jobs import resume
 from rselm.jobs.job_file import Job
 from rselm.jobs.resume import JobRecord
+from rselm.running.process_settings import working_folder
 
 
 def run_job(job: Job, progress: Progress | None = None) -> JobResult:
@@ -27,7 +30,18 @@ def run_job(job: Job, progress: Progress | None = None) -> JobResult:
 
 
 def failure(job: Job, message: str) -> JobResult:
+    # The message goes into pages for other people, and GDAL is given absolute paths.
+    if Path.cwd() != Path.cwd().parent:
+        message = message.replace(f"{Path.cwd()}{os.sep}", "")
     return JobResult(shown(job.subject), str(job.destination.main), "failed", message)
+
+
+def run_job_from(folder: str, job: Job) -> JobResult:
+    """Run a job on a cluster's worker. Its paths start from the batch's working folder."""
+    if not os.path.isdir(folder) and not job.destination.main.is_absolute():  # noqa: PTH112
+        return failure(job, "A worker cannot see the batch's folder. Give it the same paths.")
+    with working_folder(folder):
+        return run_job(job)
 
 
 class _Cancelled(Exception):
@@ -44,15 +58,13 @@ def _run(job: Job, progress: Progress | None) -> JobResult:
 
     options, outputs = Options(job.command, job.options), job.destination.outputs
     earlier, fingerprint = resume.read_record(job), resume.fingerprint(job, options)
-    copies = []
     if not options[WriteOptions].overwrite:
         if earlier.result and earlier.is_finished(job, fingerprint):
-            return replace(earlier.result, status="skipped")
-        outputs.refuse_existing(path for path in outputs.files if str(path) not in earlier.stamps)
-        with outputs.as_output_error():
-            copies = [resume.keep_copy(path) for path in earlier.changed]
+            return replace(earlier.result, status="skipped", **_paths(job))
+        outputs.refuse_existing(path for path in outputs.files if path.name not in earlier.stamps)
 
-    resume.write_record(job, JobRecord(earlier.stamps | dict.fromkeys(map(str, outputs.files))))
+    names = [path.name for path in outputs.files]
+    resume.write_record(job, JobRecord(earlier.stamps | dict.fromkeys(names)))
     arguments = (*job.arguments.values(), job.destination.main)
     before = resume.stamp(job.destination.main)
     try:
@@ -64,34 +76,35 @@ def _run(job: Job, progress: Progress | None) -> JobResult:
             resume.write_record(job, earlier)
         raise
     result = _summarise(job, outcome)
-    stamps = {str(path): resume.stamp(path) for path in outputs.files}
+    stamps = {path.name: resume.stamp(path) for path in outputs.files}
     resume.write_record(job, JobRecord(stamps, fingerprint, result))
-    kept = [
-        f"An output had been changed since the last run, and is kept as {copy}." for copy in copies
-    ]
-    return replace(result, warnings=result.warnings + kept)
+    return result
+
+
+def _paths(job: Job) -> dict[str, Any]:
+    """The fields of a ``JobResult`` that name its files."""
+    listed = job.destination.listed
+    return {
+        "scene": shown(job.subject),
+        "output": next(iter(listed.values())),
+        "report": listed.get("report_html"),
+    }
 
 
 def _summarise(job: Job, outcome: Any) -> JobResult:
-    result = JobResult(
-        shown(job.subject),
-        next(iter(outcome.outputs.values())),
-        "done",
-        report=outcome.outputs.get("report_html"),
-        warnings=outcome.warnings,
-    )
-    if isinstance(outcome, Regression):
-        source = "model" if job.command.name == "predict" else "scene"
-        means = {item.name: item.mapped.mean for item in outcome.fields if item.mapped}
-        first = outcome.methods[0]
-        return replace(result, rmse=first.rmse, r2=first.r2, accuracy_of=source, means=means)
-    if not isinstance(outcome, Result):
+    result = JobResult(**_paths(job), status="done", warnings=outcome.warnings)
+    if not isinstance(outcome, Result | Regression):
         return result
-    names = {item.code: item.name for item in outcome.classes}
-    return replace(
-        result,
-        overall_accuracy=outcome.overall_accuracy,
-        kappa=outcome.kappa,
-        accuracy_of="model" if job.command.name == "predict" else "scene",
-        areas_ha={names[area.code]: area.area_ha for area in outcome.methods[0].areas or ()},
-    )
+    result = replace(result, accuracy_of="scene")
+    if training := outcome.training:
+        names = ("rmse", "r2") if isinstance(outcome, Regression) else ("overall_accuracy", "kappa")
+        figures = {name: getattr(training, name) for name in names}
+        result = replace(result, accuracy_of="model", training=figures)
+    if isinstance(outcome, Regression):
+        means = {item.name: item.mapped.mean for item in outcome.fields if item.mapped}
+        return replace(result, rmse=outcome.methods[0].rmse, r2=outcome.methods[0].r2, means=means)
+    main, classes = outcome.methods[0], {item.code: item.name for item in outcome.classes}
+    result = replace(result, areas_ha={classes[own.code]: own.area_ha for own in main.areas or ()})
+    if main.area_adjusted:  # The plain figures of a stratified sample are not those of the map.
+        return replace(result, overall_accuracy=main.area_adjusted.overall_accuracy)
+    return replace(result, overall_accuracy=main.overall_accuracy, kappa=main.kappa)

@@ -37,7 +37,10 @@ _AMOUNT = re.compile(
 _HABITAT = re.compile(".*(habitat|veg|species|crop|community|biome|ecosystem).*")
 # Accuracy points often hold the map's class beside the true one.
 _TRUE_CLASS = re.compile(f"({_REFERENCE}){_ENDINGS}|(observed|actual|verified|check).*")
-_MAPPED_CLASS = re.compile(r"classified|(map|pred).*|rastervalue?|sample\d+")
+_MAPPED_CLASS = re.compile(
+    r"(pl|smpl)?(classified|map|pred|strat(um|a)|rastervalu).*|sample\d+"
+    r"|.*(predict|mapped|map(class|code|value|label)|(class|code|value|label)(on|in|of)?map).*"
+)
 
 
 class HoldsMeasurements(InputError):
@@ -155,6 +158,20 @@ def _other_versions(field: Field, fields: list[Field]) -> list[Field]:
 def doubtful_versions(field: Field, fields: list[Field]) -> list[Field]:
     """The other versions that could just as well be the true classes."""
     return [other for other in _other_versions(field, fields) if _trust(other) >= _trust(field)]
+
+
+def is_map_class(field: Field) -> bool:
+    """Whether its name says that it holds the class on a map, and not the true one."""
+    return _trust(field) < 0
+
+
+def other_answers(field: Field, fields: list[Field]) -> list[Field]:
+    """The fields that could hold the true classes, if this one turns out to be the map's own."""
+    return [
+        other
+        for other in filter(could_be_classes, fields)
+        if _trust(field) <= 0 <= _trust(other) and other.mismatched_rows(field)
+    ]
 
 
 def _by_likelihood(fields: list[Field]) -> list[Field]:

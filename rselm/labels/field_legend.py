@@ -25,7 +25,7 @@ def read_classes(
         f"Is this the right --field? {REGRESS}",
     )
     if field.is_codes and looks_measured(field):
-        remarks.warn(
+        remarks.alert(
             f"Each of the {len(field.distinct)} values of {field.name} became a class. {REGRESS}"
         )
     partner = _paired_field(field, fields, source, ids, remarks)
@@ -93,7 +93,7 @@ def _names(field: Field, remarks: Remarks) -> dict[Key, str]:
         sorted(set().union(*(field.spellings[text] for text in counts))) for counts in uses.values()
     ]
     if merged := sorted(" and ".join(map(repr, group)) for group in written if len(group) > 1):
-        remarks.warn(f"Merged spellings of one class: {'; '.join(merged)}.")
+        remarks.note(f"Merged spellings of one class: {'; '.join(merged)}.")
     pairs = combinations(sorted(names.values()), 2)
     if similar := [" and ".join(map(repr, pair)) for pair in pairs if look_alike(*pair)]:
         remarks.warn(

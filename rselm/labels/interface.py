@@ -34,10 +34,20 @@ class Dropped(StrEnum):
         return self not in (Dropped.OFF_SCENE, Dropped.TOO_SMALL)
 
 
+_NEED_ACTION = (Dropped.IN_CONFLICT, Dropped.ON_NODATA, Dropped.ON_ZERO_FILL)
+
+
 class LabelWindow(NamedTuple):
     window: Window  # The part of the requested window that can hold labels.
     classes: np.ndarray  # Positions in the legend, or NO_CLASS.
     feature_numbers: np.ndarray | None  # The vector feature on each pixel, counted from 0.
+
+
+class Strata(NamedTuple):
+    """The strata in which the features of a sample were drawn."""
+
+    numbers: np.ndarray  # Each feature's, counted from 0. It is -1 where the field is empty.
+    are_stated: bool  # False if they are only implied, by a field with the map's class.
 
 
 class Labels(ABC):
@@ -45,7 +55,9 @@ class Labels(ABC):
 
     are_points = False
     has_foreign_names = False  # True for a raster whose classes another program named.
-    strata: np.ndarray | None = None  # Each feature's stratum, if these are validation points.
+    strata: Strata | None = None
+    # In a reference, the class field, and the others that could be the truth if it is not.
+    field_name, other_answers = "", list[str]()
 
     def __init__(self, name: str, grid: Grid, legend: Legend, files: tuple[str, ...]) -> None:
         self.name, self.grid, self.legend, self.files = name, grid, legend, files
@@ -58,7 +70,9 @@ class Labels(ABC):
     def finish(self, remarks: Remarks) -> None:
         """After the last window, say what was dropped."""
         for reason in sorted({reason for reason, _ in self.dropped if reason.counts_pixels}):
-            remarks.warn(f"Dropped from {self.name}, {reason}: {self.by_class(reason)}.")
+            # Labels on cloud or beyond a mask are to be expected.
+            say = remarks.warn if reason in _NEED_ACTION else remarks.note
+            say(f"Dropped from {self.name}, {reason}: {self.by_class(reason)}.")
 
     def by_class(self, reason: Dropped) -> str:
         counts = ((name, self.dropped[reason, at]) for at, name in enumerate(self.legend.titles))

@@ -10,9 +10,15 @@ from rselm.maps.class_raster import open_class_raster
 
 def open_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> Labels:
     if is_raster(request.location, request.role):
-        known = [*request.known_codes, *(request.legend.class_codes if request.legend else ())]
-        raster = open_class_raster(request.location, request.role, None, known, remarks, near=grid)
-        return RasterLabels(raster.with_legend(request.legend, remarks), grid, remarks)
+        user = request.legend
+        known = [*request.known_codes, *(user.class_codes if user else ())]
+        fill = user.fill_codes if user else ()
+        raster = open_class_raster(
+            request.location, request.role, None, known, remarks, near=grid, fill_codes=fill
+        ).with_legend(user, remarks)
+        # A reference may tell a map's classes of one name apart by their codes.
+        raster = raster if request.is_reference else raster.merged_by_name(remarks)
+        return RasterLabels(raster, grid, remarks)
     from rselm.labels.vector_labels import open_vector_labels
 
     return open_vector_labels(request, grid, remarks)

@@ -35,6 +35,6 @@ class RasterLabels(Labels):
                 "one class, give them one value."
             )
         if self._other_grid:
-            remarks.warn(
+            remarks.note(
                 f"{self.name} is on another grid, so it was read at the centre of each pixel."
             )

@@ -18,10 +18,18 @@ from rselm.gis.vectors.burning import Burner
 from rselm.gis.vectors.opening import Vectors, open_vectors
 from rselm.gis.vectors.shapes import SNAP, PlacedShapes, place
 from rselm.gis.vectors.validation_points import STRATUM_FIELD
-from rselm.labels.class_field import doubtful_versions, usable_field
+from rselm.labels.class_field import (
+    clearly_holds_classes,
+    could_be_classes,
+    doubtful_versions,
+    find_class_field,
+    is_map_class,
+    other_answers,
+    usable_field,
+)
 from rselm.labels.field_legend import read_classes
-from rselm.labels.fields import fields_of, find_field
-from rselm.labels.interface import Dropped, LabelRequest, Labels, LabelWindow, edge_words
+from rselm.labels.fields import Field, fields_of, find_field
+from rselm.labels.interface import Dropped, LabelRequest, Labels, LabelWindow, Strata, edge_words
 from rselm.labels.layers import read_label_table
 
 
@@ -94,11 +102,12 @@ class VectorLabels(Labels):
         ):
             if len(features):
                 count, ids = counted(len(features), "feature"), (self._ids[at] for at in features)
-                remarks.warn(f"{verb} {count} of {self.name} {what} (ids: {listing(ids)}).")
+                say = remarks.warn if verb == "Skipped" else remarks.note
+                say(f"{verb} {count} of {self.name} {what} (ids: {listing(ids)}).")
         super().finish(remarks)
         if self._merged_pixels:
             pixels = counted(self._merged_pixels, "pixel")
-            remarks.warn(
+            remarks.note(
                 f"Merged duplicates: {pixels} in {self.name} had one class more than once."
             )
 
@@ -142,16 +151,14 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     placed = place_features(
         table.features, options.labels_crs, request.fallback_crs, grid, vectors.name, remarks
     )
+    if field and request.is_reference and not wanted and is_map_class(field):
+        field = _answer_beside(field, table.fields, vectors.name, request.flag)
     field = usable_field(field, table.fields, vectors.name, wanted, request.flag)
     if not options.field and (versions := doubtful_versions(field, table.fields)):
-        doubt = (
+        raise InputError(
             f"The fields {field.name} and {versions[0].name} of {vectors.name} hold the same "
-            "classes, but disagree on some features."
+            f"classes, but disagree on some features. Name the true one with {request.flag}field."
         )
-        # In a reference, one of the two may be a copy of the map, which would then score 100%.
-        if request.is_reference:
-            raise InputError(f"{doubt} Name the true one with {request.flag}field.")
-        remarks.warn(f"{doubt} {field.name} was used; {request.flag}field names another.")
     ids = [str(feature) for feature in table.features.index]
     legend, classes = read_classes(field, table.fields, vectors.name, ids, remarks)
     if table.legend:
@@ -168,9 +175,34 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
         legend, classes = new.legend, new.convert(classes)
         vectors = replace(vectors, files=vectors.files + request.legend.files)
     labels = VectorLabels(vectors, grid, legend, classes, ids, placed, request.is_cropped)
-    if strata := find_field(table.fields, STRATUM_FIELD):
-        labels.strata = np.unique(list(map(str, strata.keys)), return_inverse=True)[1]
+    if request.is_reference:
+        labels.strata = _strata(field, table.fields)
+        others = [] if options.field else other_answers(field, table.fields)
+        labels.field_name, labels.other_answers = field.name, [own.name for own in others]
     return labels
+
+
+def _answer_beside(mapped: Field, fields: list[Field], source: str, flag: str) -> Field:
+    """The field with the true classes, in a reference whose likeliest field is a map's class."""
+    answer = find_class_field([field for field in fields if not is_map_class(field)])
+    if not answer or not clearly_holds_classes(answer):
+        others = listing((field.name for field in fields if field is not mapped), 12) or "none"
+        raise InputError(
+            f"The field {mapped.name} of {source} seems to hold a map's class, and not the true "
+            f"one. Name the true one with {flag}field. Its other fields: {others}."
+        )
+    return answer
+
+
+def _strata(answer: Field, fields: list[Field]) -> Strata | None:
+    """A sample's strata are in the field of that name, or else in one with the map's class."""
+    stated = (field for field in fields if field.bare_name in (STRATUM_FIELD, "strata"))
+    mapped = (field for field in fields if is_map_class(field) and could_be_classes(field))
+    field = next((own for own in (*stated, *mapped) if own is not answer and own.filled), None)
+    if field is None:
+        return None
+    numbers = {key: at for at, key in enumerate(dict.fromkeys(field.keys))} | {None: -1}
+    return Strata(np.array([numbers[key] for key in field.keys]), field.bare_name == STRATUM_FIELD)
 
 
 def place_features(

@@ -95,7 +95,7 @@ def _placed(table: Any, grid: Grid, name: str, remarks: Remarks) -> PlacedShapes
     except MissesScene as error:
         raise InputError(_in_words_of_maps(str(error))) from None
     if len(placed.repaired):
-        remarks.warn(
+        remarks.note(
             f"Repaired {counted(len(placed.repaired), 'feature')} of {name} with an invalid "
             f"outline (ids: {listing(table.index[placed.repaired])})."
         )

@@ -86,7 +86,7 @@ def warn_of_vanished_classes(
     ]:
         can_adapt = model.reference and not is_adapted
         remedy = "try --adapt, or train on this scene" if can_adapt else "train on this scene"
-        remarks.warn(
+        remarks.alert(
             f"All but vanished from this map: {listing(vanished)}. Unless that is true on the "
             f"ground, the model does not fit this scene: {remedy}."
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,11 @@ from rselm.mapping.sinks.familiarity import FamiliarityCheck
 from rselm.mapping.sinks.mask_summary import FillCheck, StatusCounts, require_valid_pixels
 from rselm.mapping.sinks.observations import Observations
 from rselm.mapping.sinks.pictures import ConfidencePicture, MapPicture, ScenePicture
-from rselm.mapping.sinks.rasters import MapFile, ProbabilityFiles
+from rselm.mapping.sinks.rasters import MapFile, ProbabilityFiles, UnfamiliarFile
 from rselm.mapping.sinks.subgrid import PICTURE_SIDE, SMALL_SIDE
-from rselm.mapping.sources import ClassifiedWindows
-from rselm.mapping.streaming import Sink, stream
+from rselm.mapping.sources import ClassifiedWindows, WithUnfamiliar
+from rselm.mapping.streaming import Sink, WindowSource, stream
+from rselm.maps.beside import FAMILIARITY, run_tags
 from rselm.maps.styles import write_styles
 from rselm.maps.writer import MapWriter, RasterWriter
 from rselm.model.model import Model
@@ -48,22 +50,14 @@ class SceneSinks:
     """The sinks that picture and check the scene, whatever is mapped from it."""
 
     def __init__(self, scene: Scene, model: Model[Any], colours: ColourBands) -> None:
-        self._scene, self._colour_bands, self._colours = (
-            scene,
-            colours,
-            ScenePicture(scene, colours),
-        )
+        self._scene, self._colour_bands = scene, colours
+        self._colours = ScenePicture(scene, colours)
         self._statuses, self._fill = StatusCounts(scene), FillCheck(scene)
         self._familiarity, self._observations = FamiliarityCheck(scene, model), Observations(scene)
 
     def __iter__(self) -> Iterator[Sink]:
-        yield from (
-            self._colours,
-            self._statuses,
-            self._fill,
-            self._familiarity,
-            self._observations,
-        )
+        yield from (self._colours, self._statuses, self._fill)
+        yield from (self._familiarity, self._observations)
 
     def summarise(
         self, run: Run, legend: Legend, maps: dict[str, np.ndarray]
@@ -109,6 +103,14 @@ class _ReportSinks:
         return Mapped(summary, areas, replace(pictures, confidence=self._confidence.image))
 
 
+@contextmanager
+def unfamiliar_file(run: Run, scene: Scene, path: Path, stage: Stage) -> Iterator[UnfamiliarFile]:
+    """The sink of --unfamiliar. The caller finishes its writer, and the styles are written here."""
+    with MapWriter(stage(path), scene.grid, FAMILIARITY, run.threads) as writer:
+        yield (sink := UnfamiliarFile(writer))
+    write_styles(path, stage, FAMILIARITY, sink.pixels.tolist())
+
+
 def colour_bands(run: Run, scene: Scene) -> ColourBands:
     """The bands that show the scene. A command calls this early, to refuse a wrong --rgb."""
     return ColourBands.of(scene, run.options[ColourOptions].rgb)
@@ -144,12 +146,18 @@ def mapped_scene(
         sinks = [*totals, *more_sinks, *(MapFile(writer, name) for name, writer in maps.items())]
         if extras:
             sinks.append(ProbabilityFiles(extras, model.target, next(iter(maps))))
-        stream(run, ClassifiedWindows(scene, model, bool(extras)), sinks, "Mapping", scheduler)
+        source: WindowSource = ClassifiedWindows(scene, model, bool(extras))
+        writers = [*extras.values(), *maps.values()]
+        if path := named.get("unfamiliar"):
+            sinks.append(places := stack.enter_context(unfamiliar_file(run, scene, path, stage)))
+            source, writers = WithUnfamiliar(source, model.novelty), [*writers, places.writer]
+        stream(run, source, sinks, "Mapping", scheduler)
         run.rasters.close()  # The overviews and the report can then use the memory of its tiles.
         mapped = totals.summarise(run)
-        finishing = [
-            run.pool.submit(writer.finish) for writer in (*extras.values(), *maps.values())
-        ]
+        tags = run_tags([area.pixels for area in next(iter(mapped.areas.values()))])
+        for writer in writers:
+            writer.add_tags(tags)
+        finishing = [run.pool.submit(writer.finish) for writer in writers]
         stack.callback(wait, finishing)  # No file may be closed while a thread works on it.
         for name, path in paths.items():
             write_styles(path, stage, legend, totals.areas[name].pixels.tolist())

@@ -1,7 +1,7 @@
 """The sources of windows: a scene, a scene that a model maps, and an existing map."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from rselm.mapping.small_windows import part_reader, small_windows
 from rselm.mapping.streaming import Pick, WindowData, WindowSource
 from rselm.maps.class_raster import ClassRaster
 from rselm.model.model import Model
+from rselm.model.novelty import Novelty
 from rselm.model.values import Values
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import VALID, Scene
@@ -116,6 +117,28 @@ class PredictedWindows(SceneWindows):
                 own[:] = quantity.values(own)
                 own[~inner] = np.nan
             return WindowData(window, True, status, values, inner, {}, scores, block.observed)
+
+        return read
+
+
+@dataclass(frozen=True)
+class WithUnfamiliar(WindowSource):
+    """Another source's windows, with the pixels that are unlike any training pixel."""
+
+    source: WindowSource
+    novelty: Novelty
+
+    @property
+    def windows(self) -> list[Window]:
+        return self.source.windows
+
+    def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
+        read_source = self.source.open(rasters)
+
+        def read(window: Window) -> WindowData:
+            if not (data := read_source(window)).has_valid_pixels:
+                return data
+            return replace(data, unfamiliar=self.novelty.unfamiliar_pixels(data.values, data.valid))
 
         return read
 

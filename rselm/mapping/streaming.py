@@ -37,6 +37,7 @@ class WindowData:
     observed: Sequence[Observation] = ()  # What each of several combined scenes saw.
     # Scores some pixels with the first method, if ``scores`` was not needed for the whole window.
     score_pixels: Callable[[Pick], np.ndarray] | None = None
+    unfamiliar: np.ndarray | None = None  # Every pixel is checked only if an output needs that.
 
     def sampled_scores(self, pick: Pick) -> np.ndarray:
         """The first method's final scores at the picked pixels, as classes x the picked shape."""

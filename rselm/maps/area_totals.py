@@ -10,6 +10,9 @@ from rselm.accuracy.confusion import defined
 from rselm.core.legend import Legend
 from rselm.core.results import Area, ClassArea, MappedValues
 
+# How many sums `value_sums` gives, and which of them is the unmapped hectares.
+VALUE_SUMS, UNMAPPED = 6, 3
+
 
 class AreaTotals:
     def __init__(self, has_hectares: bool) -> None:
@@ -39,30 +42,35 @@ class AreaTotals:
 
 
 def value_sums(
-    values: np.ndarray, hectares: np.ndarray | float, groups: np.ndarray | None = None
+    values: np.ndarray,
+    hectares: np.ndarray | float,
+    groups: np.ndarray | None = None,
+    is_unfamiliar: np.ndarray | bool = False,
 ) -> np.ndarray:
-    """For each group: its mapped pixels, their hectares, their total, and its unmapped hectares.
+    """A row of sums for each group. Groups are numbered from 0.
 
-    Groups are numbered from 0. Without a CRS, each pixel counts as one hectare.
+    They are its mapped pixels, their hectares, their values times their hectares, its unmapped
+    hectares, its values, and its unfamiliar hectares. Without a CRS, a pixel counts as one hectare.
     """
     is_mapped, areas = ~np.isnan(values), np.nan_to_num(hectares, nan=1)
-    if groups is None and not np.ndim(areas):  # This is the usual case, and much quicker.
+    if groups is None and not np.ndim(areas) and is_unfamiliar is False:  # This is much quicker.
         count, total = np.count_nonzero(is_mapped), values.sum(dtype=float, where=is_mapped)
-        return np.array([[count, count * areas, total * areas, (values.size - count) * areas]])
-    columns = (
-        is_mapped,
-        is_mapped * areas,
-        np.where(is_mapped, values, 0.0) * areas,
-        ~is_mapped * areas,
-    )
+        rest = values.size - count
+        return np.array([[count, count * areas, total * areas, rest * areas, total, 0]])
+    known, mapped_areas = np.where(is_mapped, values, 0).astype(float), is_mapped * areas
+    unmapped, unfamiliar = ~is_mapped * areas, mapped_areas * is_unfamiliar
+    columns = is_mapped, mapped_areas, known * areas, unmapped, known, unfamiliar
     flat = np.zeros(values.size, int) if groups is None else groups.ravel()
     return np.column_stack([np.bincount(flat, column.ravel()) for column in columns])
 
 
-def mapped_values(zone: str, field: str, sums: np.ndarray, has_hectares: bool) -> MappedValues:
+def mapped_values(
+    zone: str, field: str, sums: np.ndarray, has_hectares: bool, knows_unfamiliar: bool = False
+) -> MappedValues:
     """``sums`` is a row of `value_sums`, added up over all windows."""
-    pixels, hectares, total, unmapped = (float(f"{own:.12g}") for own in sums)
-    mean = total / hectares if pixels else None
+    pixels, hectares, total, unmapped, plain, unfamiliar = (float(f"{own:.12g}") for own in sums)
+    mean = total / hectares if hectares else None
+    share = unfamiliar / hectares if hectares and knows_unfamiliar else None
     if not has_hectares:
-        return MappedValues(zone, field, round(pixels), None, mean, None, None)
-    return MappedValues(zone, field, round(pixels), hectares, mean, total, unmapped)
+        return MappedValues(zone, field, round(pixels), None, mean, None, None, plain, share)
+    return MappedValues(zone, field, round(pixels), hectares, mean, total, unmapped, plain, share)

@@ -1,5 +1,7 @@
 """A raster of class codes: a map to assess, or labels."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,20 +13,28 @@ from rselm.core import limits
 from rselm.core.class_names import name_key
 from rselm.core.legend import Legend, Reclassed
 from rselm.core.messages import WRONG_ARGUMENT, Remarks, listing
-from rselm.core.parsers import Fill
+from rselm.core.parsers import Fill, fill_values, sets_fill_aside
 from rselm.errors import InputError
 from rselm.gis.footprint import footprint, windows_under
 from rselm.gis.grid import Grid, Window, window_shape
 from rselm.gis.locations import shown
-from rselm.gis.raster_file import FileBand, describe_file
+from rselm.gis.raster_file import FileBand, RasterFile, describe_file
 from rselm.gis.rasters import raster_path
 from rselm.gis.reading import Rasters
 from rselm.gis.warping.nearest import NearestPixels, same_pixels
-from rselm.maps.stored_names import NAMES_OF_NO_CLASS, read_stored_names, sidecars_of
+from rselm.maps.fill import code_fill, lies_apart
+from rselm.maps.stored_names import (
+    StoredNames,
+    means_no_class,
+    means_no_data,
+    read_stored_names,
+    sidecars_of,
+)
 from rselm.maps.user_legend import UserLegend, usable_code
 
-# The first of these that occurs is the fill. 0 is last: beside another, it is more likely a class.
-_USUAL_FILL = (-32768, -9999, -999, 65535, 32767, 255, -128, 0)
+
+class HoldsValues(InputError):
+    """A raster has fractions, or more different values than any map has classes."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +64,9 @@ class ClassRaster:
         if grid and self.has_mask:  # GDAL's warp ignores a mask where there is a nodata value too.
             return self._read_nearest(window, rasters, grid)
         if grid is None:
-            values = rasters.read(self.band.path, [1], window)[0]
+            values = rasters.read(self.band.path, [self.band.index], window)[0]
         else:
-            values = rasters.read_warped(self.band.path, grid, window)
+            values = rasters.read_warped(self.band.path, grid, window, self.band.index)
         codes, positions = np.array(list(self.positions.items())).T
         none = self.legend.no_class
         if values.dtype in ("uint8", "uint16"):
@@ -104,17 +114,16 @@ class ClassRaster:
     def with_legend(self, user: UserLegend | None, remarks: Remarks) -> "ClassRaster":
         if user is None:
             return self
-        raster = self.reclassed(user.applied_to(self.legend, self.name, remarks))
+        # Codes that rselm made up say nothing about which class is which.
+        own = replace(self.legend, own_codes=not self.was_numbered)
+        raster = self.reclassed(user.applied_to(own, self.name, remarks))
         return replace(raster, files=self.files + user.files, was_numbered=False)
 
-    def warn_if_only_numbered(self, other: Legend, source: str, remarks: Remarks) -> None:
-        """Warn if another file's bare codes would be matched to codes that rselm made up."""
+    def note_if_only_numbered(self, other: Legend, source: str, remarks: Remarks) -> None:
+        """Say so if another file's bare codes are matched to codes that rselm made up."""
         if self.was_numbered and self.legend.has_names and not other.has_names:
             codes = listing((f"{item.code} = {item.name}" for item in self.legend), 20)
-            remarks.warn(
-                f"{source} has only codes, and rselm numbered the map's classes itself. Check "
-                f"that they mean: {codes}."
-            )
+            remarks.note(f"{source} has only codes, which were taken as the map's: {codes}.")
 
     def merged_by_name(self, remarks: Remarks, except_names: Collection[str] = ()) -> "ClassRaster":
         """A copy in which values that have the same name are one class, with the lowest code."""
@@ -128,7 +137,7 @@ class ClassRaster:
             pairs = listing(
                 f"{item.code} with {code} ({item.name})" for item, code in merged.items()
             )
-            remarks.warn(f"Merged the values of {self.name} that have the same name: {pairs}.")
+            remarks.note(f"Merged the values of {self.name} that have the same name: {pairs}.")
         return self.recoded({item.code: code for item, code in merged.items()})
 
 
@@ -141,23 +150,22 @@ def open_class_raster(
     near: Grid | None = None,
     most: int = limits.CLASSES,
     is_only_argument: bool = False,
+    index: int | None = None,
+    fill_codes: Collection[int] = (),
 ) -> ClassRaster:
     """Find the classes by reading every pixel, or only those under the grid ``near``.
 
-    If no nodata is declared or given, a usual fill value such as 255 counts as nodata, unless it
-    has a class name or is among ``known_codes``. A map by rselm can have up to ``most`` classes.
+    A usual fill value such as 255 counts as nodata, unless it has a class name or is among
+    ``known_codes``. So do ``fill_codes``. A map by rselm can have up to ``most`` classes.
     """
     path, name = raster_path(location, role), shown(location)
     source = describe_file(path)
-    if (count := len(source.measurements)) > 1:
-        remedy = WRONG_ARGUMENT
-        if is_only_argument:
-            remedy = "Make a map of it with rselm classify or rselm regress, and give that."
-        what = f"is a composite of {count} bands" if source.is_composite else f"has {count} bands"
-        raise InputError(f"{name} {what}, so it is not a raster of classes. {remedy}")
-    band, stored = source.bands[0], read_stored_names(path, remarks)
+    if index is None:
+        _require_one_band(source, name, is_only_argument)
+    band, stored = source.bands[(index or 1) - 1], read_stored_names(path, remarks)
     stated = {item.code: item for item in stored.legend}
-    missing = band.with_nodata(nodata).nodata
+    given, guesses = fill_values(nodata), not sets_fill_aside(nodata)
+    declared = band.nodata if guesses else ()
     extents = [band.grid.window]
     if near:
         extents = windows_under(footprint(band.grid, near, name, remarks), near, band.grid)
@@ -165,24 +173,35 @@ def open_class_raster(
     if source.is_own_output:
         remedy = "Merge some with rselm clean --merge."
         limits.require_at_most(len(stated), most, f"Classes in {name}", remedy)
-    codes = _scan(band, source.has_mask, extents, missing, name, most)
-    is_undeclared = nodata is None and not missing and not source.is_own_output
-    known = {*known_codes, *stored.class_values}
-    fill = _likely_fill(codes, stored.legend, known) if is_undeclared else None
-    if fill == 0 and role == "map" and len(codes) == 2:  # It is a map of yes and no.
-        remarks.warn(f"{name} has two values, so 0 was taken as a class. If not, add --nodata 0.")
-    elif fill is not None:
-        codes.remove(fill)
-        remedy = "add --nodata none" if role == "map" else "declare another value as nodata"
-        remarks.warn(
-            f"{name} declares no nodata, so {fill} was taken as no class. If it is one, {remedy}."
-        )
-    if not codes:
+    # A value of --nodata that could be a class stays for now, as it shows what the others are.
+    unlike_codes = (value for value in given if value % 1 or not abs(value) < limits.CLASS_CODE)
+    codes = _scan(
+        band, source.has_mask, extents, (*declared, *unlike_codes), name, most + len(given)
+    )
+    if stored.steps:
+        stated = {item.code: item for item in stored.steps.classes(codes)}
+    if guesses and not source.is_own_output:
+        is_settled = bool(declared) or any(lies_apart(value, codes) for value in given)
+        known = {*known_codes, *stored.class_values, *_named(stored, codes)}
+        fill = code_fill(codes, known, is_settled) - set(given)
+        if fill == {0} and role == "map" and len(codes) == 2:  # It is a map of yes and no.
+            remarks.warn(
+                f"{name} has two values, so 0 was taken as a class. If not, add --nodata 0."
+            )
+        elif fill:
+            codes -= fill
+            remedy = "add --nodata none" if role == "map" else "name it in a style or a legend"
+            remarks.warn(
+                f"{name} does not declare {listing(sorted(fill))} as nodata, but that was taken "
+                f"as no class. If it is one, {remedy}."
+            )
+        codes -= {*fill_codes, *(code for code, own in stated.items() if means_no_data(own.name))}
+    if not (codes := codes - set(given)):
         raise InputError(
             f"{name} holds only nodata{' on the scene' if near else ''}. Check the file."
         )
-    if source.is_own_output:
-        codes |= set(stated) - set(missing)  # A class that was mapped nowhere is still a class.
+    if source.is_own_output:  # A class that was mapped nowhere is still a class.
+        codes |= set(stated) - {*given, *declared}
     names = {code: stated[code].name if code in stated else str(code) for code in codes}
     legend = Legend.of(names, most=most)
     classes = tuple(
@@ -207,24 +226,32 @@ def open_class_raster(
 def is_described(location: Any) -> bool:
     """Whether a map declares its nodata or names its classes."""
     path = raster_path(location, "map")
-    return bool(
-        describe_file(path).bands[0].nodata or _named(read_stored_names(path, Remarks()).legend)
-    )
+    stored = read_stored_names(path, Remarks())
+    return bool(describe_file(path).bands[0].nodata or _named(stored, stored.legend.codes))
 
 
-def _named(legend: Legend) -> set[int]:
-    return {
-        item.code
-        for item in legend
-        if name_key(item.name) not in (str(item.code), *NAMES_OF_NO_CLASS)
-    }
+def _require_one_band(source: RasterFile, name: str, is_only_argument: bool) -> None:
+    if (count := len(source.measurements)) <= 1:
+        return
+    if all(re.search(r"(19|20)\d\d$", band.band.name) for band in source.measurements):
+        raise InputError(
+            f"{name} has a band for each of {count} years. Export the band of one year, as with "
+            "gdal_translate -b 1, and give that."
+        )
+    remedy = WRONG_ARGUMENT
+    if is_only_argument:
+        remedy = "Make a map of it with rselm classify or rselm regress, and give that."
+    what = f"is a composite of {count} bands" if source.is_composite else f"has {count} bands"
+    raise InputError(f"{name} {what}, so it is not a raster of classes. {remedy}")
 
 
-def _likely_fill(codes: set[int], legend: Legend, known_codes: Collection[int]) -> int | None:
-    unexplained = codes - _named(legend) - set(known_codes)
-    # In a black and white image, 255 is a class.
-    usual = (0,) if codes == {0, 255} else _USUAL_FILL
-    return next((value for value in usual if value in unexplained), None)
+def _named(stored: StoredNames, codes: Collection[int]) -> set[int]:
+    """The codes that have a class name. A step does not vouch for each of several codes."""
+    classes = stored.legend.classes
+    if stored.steps:
+        uses = Counter(item.name for item in stored.steps.classes(codes))
+        classes += tuple(item for item in stored.steps.classes(codes) if uses[item.name] == 1)
+    return {item.code for item in classes if not item.is_unnamed and not means_no_class(item.name)}
 
 
 def _windows(band: FileBand, extent: Window) -> list[Window]:
@@ -242,7 +269,7 @@ def _scan(
     codes: set[int] = set()
     with Rasters() as rasters, np.errstate(over="ignore"):
         for window in (part for extent in extents for part in _windows(band, extent)):
-            values = rasters.read(band.path, [1], window).ravel()
+            values = rasters.read(band.path, [band.index], window).ravel()
             if has_mask:
                 values = values[rasters.read_mask(band.path, 1, window).ravel() > 0]
             # Only the last pixel of each run of equal values is sorted, which is much quicker.
@@ -254,12 +281,14 @@ def _scan(
             found = found[(sizes < 1e15) & ~np.isin(sizes, (2**31 - 1, 2**31, 2**32 - 1))]
             usable_code(int(np.abs(found.astype(float)).max(initial=0)), name)
             if (found % 1 != 0).any():
-                raise InputError(
+                raise HoldsValues(
                     f"{name} holds fractions, and not class codes. Is it the right file? To learn "
                     "a measured quantity from it, use rselm regress."
                 )
             codes.update(found.astype("int64").tolist())
-            limits.require_at_most(
-                len(codes), most, f"Values in {name}", "Is it a raster of classes?"
-            )
+            if len(codes) > most:
+                raise HoldsValues(
+                    f"Values in {name}: {len(codes):,} is past the limit of {most:,}. Is it a "
+                    "raster of classes?"
+                )
     return codes

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rselm.core.class_names import name_key, role_colours, tidy_name, usual_colours, whole_number
+from rselm.core.class_names import (
+    name_key,
+    role_colours,
+    tidy_name,
+    unnumbered,
+    usual_colours,
+    whole_number,
+)
 from rselm.core.legend import LandClass, Legend, Reclassed
 from rselm.core.messages import listing
 from rselm.errors import InputError, OptionError
@@ -21,7 +28,7 @@ def merge_classes(legend: Legend, rules: Sequence[str], source: str) -> Reclasse
     made: dict[int | str, LandClass] = {}
     # Codes that were asked for come first, so that a new name does not take one of them.
     for key in sorted(members, key=lambda key: isinstance(key, str)):
-        same = (item for item in staying if key in (item.code, name_key(item.name)))
+        same = (item for item in staying if key in _keys_of(item))
         others = [*staying, *made.values()]
         made[key] = next(same, None) or _new_class(targets[members[key][0]], members[key], others)
     classes = [made[_key(targets[item])] if item in targets else item for item in legend]
@@ -50,13 +57,20 @@ def _key(target: str) -> int | str:
     return name_key(target) if (code := whole_number(target)) is None else code
 
 
+def _keys_of(item: LandClass) -> tuple[int | str, ...]:
+    return item.code, name_key(item.name), name_key(unnumbered(item.name, item.code))
+
+
 def _targets(legend: Legend, rules: Sequence[str], source: str) -> dict[LandClass, str]:
     """The new name or code of each class that a rule names."""
     targets: dict[LandClass, str] = {}
+    by_name = set[LandClass]()
     pairs = [(tidy_name(old), tidy_name(new)) for old, _, new in (r.rpartition("=") for r in rules)]
     # A rule with a * takes only the classes that the others, and earlier ones with a *, have left.
     for old, new in sorted(pairs, key=lambda pair: "*" in pair[0]):
         for item in _named(legend, old, source):
+            if re.search(r"[^\W\d]|\*", old):
+                by_name.add(item)
             if "*" in old and name_key(item.name) in {_key(target) for _, target in pairs}:
                 targets.setdefault(item, item.name)
             elif _key(targets.setdefault(item, new)) != _key(new) and "*" not in old:
@@ -64,12 +78,10 @@ def _targets(legend: Legend, rules: Sequence[str], source: str) -> dict[LandClas
                     f"--merge puts {item.name} in both {targets[item]} and {new}. Choose one."
                 )
     if {*map(_key, targets.values())} & {"nodata", "none"}:
-        raise OptionError(
-            "--merge cannot remove a class. Give its code and the map's own nodata to --nodata."
-        )
+        raise OptionError("--merge cannot remove a class. Give its code to --nodata.")
     wanted = set(map(_key, targets.values()))
     for item, target in targets.items():
-        if name_key(item.name) in wanted - {_key(target)}:
+        if item in by_name and name_key(item.name) in wanted - {_key(target)}:
             raise OptionError(
                 f"--merge puts classes in {item.name}, and {item.name} in {target}. Name the final "
                 "class of each."
@@ -100,8 +112,12 @@ def _matches(legend: Legend, term: str) -> list[LandClass]:
         return found
     if re.fullmatch(r"-?\d+", term):
         return [item for item in legend if item.code == int(term)]
-    pattern = ".*".join(map(re.escape, term.split("*")))
-    return [item for item in legend if re.fullmatch(pattern, item.name, re.IGNORECASE)]
+    pattern = re.compile(".*".join(map(re.escape, term.split("*"))), re.IGNORECASE)
+    return [
+        item
+        for item in legend
+        if pattern.fullmatch(item.name) or pattern.fullmatch(unnumbered(item.name, item.code))
+    ]
 
 
 def _new_class(target: str, members: list[LandClass], others: list[LandClass]) -> LandClass:

@@ -13,16 +13,24 @@ import msgspec
 import rasterio.shutil
 from rasterio.io import MemoryFile
 
-from rselm.core.class_names import tidy_name, usual_colours, whole_number
+from rselm.core.class_names import (
+    finest_names,
+    name_key,
+    tidy_name,
+    unnumbered,
+    usual_colours,
+    whole_number,
+)
 from rselm.core.csv_tables import column_key
 from rselm.core.legend import LandClass, Legend
 from rselm.core.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.locations import shown
 from rselm.gis.rasters import GDAL_ERRORS, OWN_TAG, open_raster
+from rselm.maps.qgis_ramps import Symbols, symbols_of_style
 from rselm.maps.styles import NAME_USAGE, VALUE_USAGE, style_files
 
-NAMES_OF_NO_CLASS = ("unclassified", "nodata", "background", "maskedpixels")
+_NAMES_OF_NO_DATA = ("nodata", "nodatavalue", "notobserved", "maskedpixels", "fill", "fillvalue")
 _MINIMUM_USAGE, _MAXIMUM_USAGE = "3", "4"
 # What the column of names is usually called in an attribute table, the most telling first.
 _NAME_COLUMNS = (
@@ -44,7 +52,18 @@ class StoredNames:
     legend: Legend = Legend(())  # A colour is empty where none was stored.
     source: str = ""  # Where another program's names were found, for messages.
     # ArcGIS numbers a map's pixels from 0, and keeps each class's own code in the field Classvalue.
+    # CORINE does the like with its three-digit numbers.
     class_values: dict[int, int] = field(default_factory=dict)
+    steps: Symbols | None = None  # A style in steps, which names whatever codes lie in each.
+
+
+def means_no_data(name: str) -> bool:
+    return name_key(unnumbered(name)) in _NAMES_OF_NO_DATA
+
+
+def means_no_class(name: str) -> bool:
+    """Whether a usual fill value with this name is fill. Another value may be a class."""
+    return means_no_data(name) or name_key(unnumbered(name)) in ("unclassified", "background")
 
 
 def read_stored_names(path: str, remarks: Remarks) -> StoredNames:
@@ -54,27 +73,32 @@ def read_stored_names(path: str, remarks: Remarks) -> StoredNames:
             own = msgspec.json.decode(dataset.tags().get(OWN_TAG, ""), type=Legend)
             classes = _classes([_Entry(item.code, item.name, item.colour) for item in own])
             return StoredNames(Legend(classes, own.own_codes))
-        found = [
-            (source, entries, Legend(_classes(entries)))
-            for source, entries in _entries_by_source(dataset, Path(path), remarks)
+        style = sidecars_of(Path(path))[0]
+        symbols = symbols_of_style(_read_xml(style, remarks))
+        sources = [
+            (style.name, [_Entry(*vars(item).values()) for item in symbols.classes()]),
+            *_entries_by_source(dataset, Path(path), remarks),
         ]
-    class_values = {
+    found = [(source, Legend(_classes(entries))) for source, entries in sources]
+    # QGIS labels each value with its own number by default. Such a style still gives the colours.
+    source, legend = next((own for own in found if own[1].has_names), ("", found[0][1]))
+    class_values = _numbers_in_names(legend) | {
         value: code
-        for _, entries, _ in found
+        for _, entries in sources
         for entry in entries
         if (value := whole_number(entry.value)) is not None
         and (code := whole_number(entry.class_value)) is not None
     }
-    for source, _, legend in found:
-        if legend.has_names:
-            return StoredNames(legend, source, class_values)
-    # QGIS labels each value with its own number by default. Such a style still gives the colours.
-    return StoredNames(found[0][2], "", class_values)
+    steps = symbols if symbols.are_steps and symbols.has_names else None
+    return StoredNames(legend, source, class_values, steps)
 
 
-def classes_of_style(root: Element) -> tuple[LandClass, ...]:
-    """The classes in a raster's QGIS style."""
-    return _classes(_from_style(root))
+def _numbers_in_names(legend: Legend) -> dict[int, int]:
+    """The number that starts each name, as in "311 - Broad-leaved forest", if all have one."""
+    named = [item for item in legend if not item.is_unnamed and not means_no_class(item.name)]
+    found = {item.code: re.match(r"(\d+) ?[-:] ", item.name) for item in named}
+    numbers = {code: int(match[1]) for code, match in found.items() if match}
+    return numbers if len(set(numbers.values())) == len(named) else {}
 
 
 def sidecars_of(path: Path) -> list[Path]:
@@ -91,8 +115,7 @@ def sidecars_of(path: Path) -> list[Path]:
 def _entries_by_source(
     dataset: Any, path: Path, remarks: Remarks
 ) -> Iterator[tuple[str, list[_Entry]]]:
-    style, auxiliary, value_table, code_page = sidecars_of(path)
-    yield style.name, _from_style(_read_xml(style, remarks))
+    _, auxiliary, value_table, code_page = sidecars_of(path)
     for source, root in (
         (auxiliary.name, _read_xml(auxiliary, remarks)),
         ("the raster itself", _as_vrt(dataset)),
@@ -117,19 +140,6 @@ def _classes(entries: list[_Entry]) -> tuple[LandClass, ...]:
                 code, str(code) if whole_number(name) == code else name, colour
             )
     return tuple(classes.values())
-
-
-def _from_style(root: Element) -> list[_Entry]:
-    """The entries of a paletted QGIS style, or those of a colour ramp that have worded labels."""
-    ramp = [
-        item
-        for item in root.iterfind(".//colorrampshader/item")
-        if re.search(r"[^\W\d]{3}", item.get("label", ""))
-    ]
-    return [
-        _Entry(item.get("value"), item.get("label", ""), item.get("color", ""))
-        for item in list(root.iter("paletteEntry")) or ramp
-    ]
 
 
 def _from_gdal_table(root: Element) -> list[_Entry]:
@@ -171,7 +181,9 @@ def _from_columns(
     columns: dict[str, list[Any]], values: list[Any], names: list[Any] | None = None
 ) -> list[_Entry]:
     names = names or _name_column(columns) or values
-    class_values = _column(columns, "class_?value") or [None] * len(values)
+    class_values = _column(columns, "class_?value") or _column(columns, r"(\w+_)?code(_\w+)?")
+    if len(set(class_values)) < len(values):  # The code of a broader level repeats.
+        class_values = _column(columns, "class_?value") or [None] * len(values)
     return [
         _Entry(value, str(name), class_value=code)
         for value, name, code in zip(values, names, class_values, strict=False)
@@ -186,10 +198,14 @@ def _name_column(columns: dict[str, list[Any]]) -> list[Any]:
         if not re.search("colou?r|hex|rgb", name.lower())
         and any(isinstance(cell, str) and re.search(r"[^\W\deE]", cell) for cell in cells)
     }
-    named = (_column(texts, pattern) for pattern in _NAME_COLUMNS)
-    of_cover = (cells for cells in texts.values() if any(usual_colours(str(c)) for c in cells))
-    alone = texts.values() if len(texts) == 1 else ()
-    return next(filter(None, (*named, *of_cover, *alone)), [])
+    named = {
+        name: texts[name]
+        for pattern in _NAME_COLUMNS
+        for name in texts
+        if re.fullmatch(pattern, column_key(name))
+    }
+    of_cover = {k: cells for k, cells in texts.items() if any(usual_colours(str(c)) for c in cells)}
+    return finest_names(named or of_cover or (texts if len(texts) == 1 else {}))
 
 
 def _column(columns: dict[str, list[Any]], pattern: str) -> list[Any]:

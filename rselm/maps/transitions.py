@@ -1,14 +1,12 @@
 """The transitions between two maps: each pixel's pair of classes, and their names and colours."""
 
 import colorsys
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
 
 from rselm.core import limits
-from rselm.core.class_names import name_key
 from rselm.core.legend import LandClass, Legend, Reclassed
 from rselm.core.messages import Remarks, listing
 from rselm.errors import InputError
@@ -16,12 +14,14 @@ from rselm.gis.grid import Grid, Window
 from rselm.gis.raster_file import describe_file, glance
 from rselm.gis.rasters import open_raster
 from rselm.gis.reading import Rasters
+from rselm.maps.beside import path_beside, raster_beside
 from rselm.maps.class_raster import ClassRaster
 from rselm.maps.merging import merge_in_both
 
 # The metadata item of a map of change that lists the classes of its two maps.
 CLASSES_TAG = "RSELM_CHANGE_OF"
 DOUBTFUL_NAME, DOUBTFUL_COLOUR = "doubtful change", "#8d8d8d"
+DISTINCT_COLOURS = 100  # No reader could tell more apart.
 # A pixel's key is ``classes x its class before + its class after``, or one of these.
 DOUBTFUL, ONE_DATE, NO_DATE = np.arange(65533, 65536, dtype="uint16")
 
@@ -35,6 +35,7 @@ class MapPair:
     grid: Grid
     confidences: tuple[tuple[str, Grid], ...] = ()  # Each raster's path and its own grid.
     min_confidence: float = 0
+    is_by_code: bool = False  # Whether a bare map's codes are taken for those that rselm made up.
 
     @property
     def legend(self) -> Legend:
@@ -74,13 +75,13 @@ def with_one_legend(
 ) -> tuple[ClassRaster, ClassRaster]:
     """Match the classes by name. Only a map that has no names is matched by code."""
     for named, other in ((before, after), (after, before)):
-        named.warn_if_only_numbered(other.legend, other.name, remarks)
+        named.note_if_only_numbered(other.legend, other.name, remarks)
     if rules:
         own, theirs = merge_in_both(
             before.legend, after.legend, rules, "either map, or a code of the first"
         )
         before, after = before.reclassed(own), after.reclassed(theirs)
-    shared = set(map(name_key, before.legend.names)) & set(map(name_key, after.legend.names))
+    shared = before.legend.shares_names(after.legend)
     if before.legend.has_names and after.legend.has_names and not shared:
         raise InputError(
             f"{before.name} ({listing(before.legend.names)}) and {after.name} "
@@ -105,14 +106,13 @@ def confidence_rasters(maps: list[ClassRaster], remarks: Remarks) -> tuple[tuple
     """The rasters that --confidence wrote beside the maps."""
     found, lacking = [], []
     for raster in maps:
-        own = Path(raster.band.path)
-        if not (path := own.with_name(f"{own.stem}.confidence{own.suffix}")).is_file():
-            lacking.append(path.name)
+        if not (path := raster_beside(raster.band.path, "confidence")):
+            lacking.append(path_beside(raster.band.path, "confidence").name)
             continue
-        file = describe_file(str(path))
-        if not file.is_own_output and np.nanmax(glance(str(path)), initial=0) > 1:
+        file = describe_file(path)
+        if not file.is_own_output and np.nanmax(glance(path), initial=0) > 1:
             raise InputError(f"{path} has values above 1. Scale its confidence from 0 to 1.")
-        found.append((str(path), file.grid))
+        found.append((path, file.grid))
     if not found:
         raise InputError(
             f"--min-confidence needs {' or '.join(lacking)} beside its map. Make the maps with "
@@ -134,7 +134,7 @@ def require_few(transitions: int, remarks: Remarks) -> None:
     remedy = "Merge classes with --merge."
     limits.require_at_most(transitions, limits.MAP_CLASSES, "Transitions", remedy)
     if transitions > limits.CLASSES:
-        remarks.warn(
+        remarks.note(
             f"The map of change has {transitions:,} classes, but rselm points and rselm assess "
             f"take at most {limits.CLASSES}. {remedy}"
         )
@@ -144,13 +144,35 @@ def _name(before: str, after: str) -> str:
     return f"unchanged {before}" if before == after else f"{before} to {after}"
 
 
+def with_distinct_colours(transitions: list[LandClass]) -> list[LandClass]:
+    """Move each colour just far enough from those before it. Give the largest transitions first."""
+    distinct, taken = [], np.full((1, 3), 255)  # White is nodata.
+    for item in transitions[:DISTINCT_COLOURS]:
+        hue, lightness, saturation = colorsys.rgb_to_hls(*(part / 255 for part in item.rgb))
+        is_pale = item.name.startswith("unchanged ")
+        span, least = ((0.76, 0.94), 20) if is_pale else ((0.16, 0.68), 55)
+        shades = [
+            (hue + turn, np.clip(lightness + shift, *span), max(saturation, 0.4 * bool(turn)))
+            for turn in (0, 0.05, -0.05, 0.1, -0.1)
+            for shift in (0, 0.07, -0.07, 0.14, -0.14, 0.25, -0.25)
+        ]
+        choices = np.round(255 * np.array([colorsys.hls_to_rgb(*own) for own in shades]))
+        gaps = np.linalg.norm(choices[:, None] - taken, axis=2).min(axis=1)
+        taken = np.vstack([taken, rgb := choices[np.minimum(gaps, least).argmax()]])
+        distinct.append(replace(item, colour="#" + rgb.astype("uint8").tobytes().hex()))
+    return distinct + transitions[DISTINCT_COLOURS:]
+
+
 def _colour(item: LandClass, before: int, after: int, classes: int) -> str:
-    """Unchanged land is pale. Change has the hue of what it became, in a shade for what it was."""
+    """Unchanged land is pale. Change has the hue of what it became, in a shade for what it was.
+
+    Of two opposite changes, one is dark and one is light, since their classes can share a hue.
+    """
     rgb = np.array(item.rgb) / 255
     if before == after:
         rgb = 0.72 + 0.28 * rgb
     else:
         hue, _, saturation = colorsys.rgb_to_hls(*rgb)
-        shade = (before - (before > after) + 0.5) / (classes - 1)
-        rgb = np.array(colorsys.hls_to_rgb(hue, 0.2 + 0.42 * shade, min(1.3 * saturation, 1)))
+        lightness = 0.2 + 0.26 * before / (classes - 1) + 0.16 * (before > after)
+        rgb = np.array(colorsys.hls_to_rgb(hue, lightness, min(1.3 * saturation, 1)))
     return "#" + np.round(255 * rgb).astype("uint8").tobytes().hex()

@@ -1,11 +1,13 @@
 """Write GeoPackages and shapefiles, some features at a time."""
 
 import errno
+import os
 import shutil
+import sqlite3
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,13 +18,13 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from pyogrio.util import vsi_path
 
 from rselm.core.messages import listing
-from rselm.errors import InputError, OutputError
+from rselm.errors import OutputError
 from rselm.gis.rasters import root_cause
-from rselm.gis.vectors.opening import open_vectors
 from rselm.maps.disk_space import require_room
 
 # Room for the file's own tables, and for one feature's fields and its entry in the index.
 _SPARE_BYTES, _FEATURE_BYTES = 1 << 19, 400
+_STYLES = "layer_styles"  # The table in which QGIS looks for styles.
 
 
 class VectorWriter:
@@ -83,15 +85,17 @@ class VectorWriter:
         empty = ("f_table_catalog", "f_table_schema", "styleSLD", "description", "owner", "ui")
         texts |= {name: [""] * len(styles) for name in (*empty, "update_time")}
         fields = {name: np.array(column, object) for name, column in texts.items()}
-        self.write(
-            "layer_styles", None, None, fields | {"useAsDefault": np.ones(len(styles), bool)}
-        )
+        self.write(_STYLES, None, None, fields | {"useAsDefault": np.ones(len(styles), bool)})
 
 
 def refuse_other_layers(path: Path, layer: str) -> None:
-    """A GeoPackage is replaced as a whole, so one with other layers must not be."""
-    with suppress(InputError):
-        if others := [name for name in open_vectors(path, "output").layers if name != layer]:
+    """A GeoPackage is replaced as a whole, so one with other layers, tables or rasters is not."""
+    address = f"{path.absolute().as_uri()}?immutable=1"  # SQLite then creates no file.
+    if path.suffix.lower() != ".gpkg" or not os.path.isfile(path):  # noqa: PTH113 (never raises)
+        return
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+        names = [name for (name,) in database.execute("SELECT table_name FROM gpkg_contents")]
+        if others := [name for name in names if name not in (layer, _STYLES)]:
             raise OutputError(
                 f"{path} has other layers, which would be lost: {listing(others)}. Choose "
                 "another -o."

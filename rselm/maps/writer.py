@@ -73,6 +73,9 @@ class RasterWriter:
             elif self._partial.add(tile, part, values[part.within(window)]):
                 self._store(tile, self._partial.take(tile))
 
+    def add_tags(self, tags: Mapping[str, str]) -> None:
+        self._dataset.update_tags(**tags)
+
     def finish(self) -> None:
         """Write the remaining tiles and the overviews, and close the file."""
         for tile in self._partial.unfinished:

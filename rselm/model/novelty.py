@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.accuracy.sampling import balancing_weights
+from rselm.core.jit import compile_loop, compiled_or_numpy
 from rselm.learners.elm.network import row_blocks
 from rselm.learners.elm.scaling import Scaling, fit_scaling
 
@@ -29,6 +30,22 @@ class Novelty:
                 nearest = _squared_distances(inputs[far[rows]], some).min(axis=1)
                 is_far[far[rows]] = nearest.astype(float) > self.threshold
         return is_far
+
+    def unfamiliar_pixels(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """As `is_unfamiliar`, but quick enough for every pixel. ``values`` has a layer a band."""
+        found, limit = np.zeros(valid.shape, bool), np.finfo("float32").max
+
+        def compiled() -> None:
+            table, examples = np.clip(self.scaling.table, -limit, limit), self.examples.T
+            arrays = (np.ascontiguousarray(own, "float32") for own in (values, table, examples))
+            compile_loop(_search_loop)(*arrays, np.float32(self.threshold), valid.copy(), found)
+
+        def numpy() -> None:
+            found[valid] = self.is_unfamiliar(values[:, valid].T.astype("float32"))
+
+        with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
+            compiled_or_numpy(compiled, numpy)
+        return found
 
 
 def fit_novelty(features: np.ndarray, classes: np.ndarray, patches: np.ndarray) -> Novelty:
@@ -56,3 +73,47 @@ def _squared_distances(rows: np.ndarray, examples: np.ndarray) -> np.ndarray:
         [-2 * examples, np.ones_like(examples[:, 0]), np.square(examples).sum(axis=1)]
     )
     return left @ right.T
+
+
+def _search_loop(
+    values: np.ndarray,
+    table: np.ndarray,
+    examples: np.ndarray,
+    threshold: float,
+    valid: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """``table`` is that of a compressed scaling, and ``examples`` is bands x examples."""
+    bands, rows, columns = values.shape
+    scaled, one = np.empty((bands, columns), np.float32), np.float32(1)
+    distances = np.empty(examples.shape[1], np.float32)
+    # A pixel is mostly near the example that suited the pixel above it or the one before it.
+    above, before = np.zeros(columns, np.int64), 0
+    for row in range(rows):
+        for band in range(bands):
+            low, high, origin, gain, centre, stretch = table[band]
+            for at in range(columns):
+                value = (min(max(values[band, row, at], low), high) - origin) * gain
+                root = np.sqrt(np.sqrt(one + abs(value))) - one
+                scaled[band, at] = ((root if value > 0 else -root) - centre) * stretch
+        for at in range(columns):
+            if not valid[row, at]:
+                continue
+            to_above = to_before = np.float32(0)
+            for band in range(bands):
+                to_above += (scaled[band, at] - examples[band, above[at]]) ** 2
+                to_before += (scaled[band, at] - examples[band, before]) ** 2
+            if min(to_above, to_before) <= threshold:
+                before = above[at] = above[at] if to_above < to_before else before
+                continue
+            distances[:] = 0
+            for band in range(bands):
+                own, layer = scaled[band, at], examples[band]
+                for example in range(len(distances)):
+                    distances[example] += (own - layer[example]) ** 2
+            near = 0
+            for example in range(len(distances)):
+                near += distances[example] <= threshold
+            found[row, at] = near == 0
+            if near:
+                before = above[at] = int(distances.argmin())

@@ -21,9 +21,9 @@ def layer_files(
     endings = [ending for key, ending in _TABLES.items() if key in command.writes]
     endings += [ending for flag, ending in _ON_REQUEST.items() if flag in flags]
     files = [output]
-    if command.main == "map":  # It also removes the files of any map that it replaces.
-        endings.append(_TABLES["confusion_csv"])
-        further = ("confidence", "probabilities", "interval", *methods)
+    if command.main in ("map", "composite"):  # It removes the files of any map that it replaces.
+        endings += _TABLES.values()
+        further = ("confidence", "probabilities", "interval", "unfamiliar", *methods)
         files += [output.with_stem(f"{output.stem}.{name}") for name in further]
         files += [path.with_name(path.name + ".vat.dbf") for path in files]
     return files + [_beside(command, output, ending) for ending in endings]

@@ -46,6 +46,7 @@ _FURTHER = (
     _Further("confidence", "CONFIDENCE_RASTER", "Confidence", _RASTER, "confidence"),
     _Further("probabilities", "PROBABILITIES_RASTER", "Probabilities", _RASTER, "probabilities"),
     _Further("interval", "INTERVAL_RASTER", "90% bounds", _RASTER, "interval"),
+    _Further("unfamiliar", "UNFAMILIAR_RASTER", "Unfamiliar places", _RASTER, "unfamiliar"),
     _Further("review", "REVIEW_LABELS", "Reviewed labels", _VECTOR, "review", "labels"),
     _Further("review", "LABEL_NEXT", "Places to label next", _VECTOR, "review", "label_next"),
     _Further("transitions_csv", "TRANSITIONS", "Transitions", _VECTOR),

@@ -14,23 +14,27 @@ def write_summary(path: Path, batch: BatchResult) -> None:
     columns = ["scene", "status", "error", "output", "overall_accuracy", "kappa", "accuracy_of"]
     columns += ["rmse", "r2"] * batch.has_values
     fields = _field_names(batch)
+    trained = list(dict.fromkeys(name for job in batch.jobs for name in job.training or ()))
     rows = [
         [
             *(getattr(job, column) for column in columns),
             len(job.warnings),
             *map(job.areas_ha.get, classes),
             *map(job.means.get, fields),
+            *map((job.training or {}).get, trained),
         ]
         for job in batch.jobs
     ]
     sizes = [*(f"area_ha {name}" for name in classes), *(f"mean {name}" for name in fields)]
-    write_csv(path, [[*columns, "warnings", *sizes], *rows])
+    write_csv(
+        path, [[*columns, "warnings", *sizes, *(f"training_{own}" for own in trained)], *rows]
+    )
 
 
 def write_index(path: Path, batch: BatchResult, folder: Path) -> None:
     def link(target: str) -> str:
-        if Path(target).anchor != folder.absolute().anchor:  # It is on another drive.
-            return Path(target).as_uri()
+        if Path(target).absolute().anchor != folder.absolute().anchor:  # It is on another drive.
+            return Path(target).absolute().as_uri()
         return quote(Path(os.path.relpath(target, folder)).as_posix())
 
     names = [Path(job.scene).name for job in batch.jobs]

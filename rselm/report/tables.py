@@ -21,9 +21,10 @@ def write_json(path: Path, result: Record) -> None:
 def write_confusion(path: Path, result: Result) -> None:
     names = [item.name for item in result.classes]
     rows: list[list[object]] = [["method", "map (rows) / reference (columns)", *names]]
-    for method in result.methods + result.peers:
+    origin = " in training" if result.training else ""
+    for method in (result.training or result).methods + result.peers:
         rows += [
-            [method.name, name, *counts]
+            [method.name + origin, name, *counts]
             for name, counts in zip(names, method.confusion, strict=True)
         ]
     write_csv(path, rows)
@@ -36,9 +37,10 @@ def write_transitions(path: Path, change: Change) -> None:
     cells = {(item.before, item.after): size(item) for item in change.transitions}
     header = [f"{unit}: before (rows) / after (columns)", *(item.name for item in classes)]
     rows: list[list[object]] = [[*header, "total before", "loss"]]
-    for item in classes:
-        row = (cells.get((item.name, other.name), 0) for other in classes)
-        rows.append([item.name, *row, size(item.before), size(item.loss)])
-    rows.append(["total after", *(size(item.after) for item in classes), size(change.compared), ""])
+    matrix = [[cells.get((item.name, other.name), 0) for other in classes] for item in classes]
+    for item, row in zip(classes, matrix, strict=True):
+        rows.append([item.name, *row, round(sum(row), 8), size(item.loss)])
+    totals = (round(sum(column), 8) for column in zip(*matrix, strict=True))
+    rows.append(["total after", *totals, size(change.compared), ""])
     rows.append(["gain", *(size(item.gain) for item in classes), "", size(change.changed)])
     write_csv(path, rows)

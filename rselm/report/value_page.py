@@ -9,7 +9,7 @@ import numpy as np
 
 from rselm.core.legend import NO_CLASS
 from rselm.core.results import FieldSummary, HeldOutPlots, Regression
-from rselm.core.results.regression import no_skill
+from rselm.core.results.regression import no_skill_verdicts
 from rselm.core.results.scene_text import scene_title
 from rselm.gis.grid import Grid, Window
 from rselm.report import charts
@@ -50,11 +50,11 @@ def write_value_page(
     ]
     load_templates("values.html")
     layers = [layer for future in making if (layer := future.result())]
-    verdicts = [no_skill(f.name, result.errors_of(f.name).r2) for f in fields if not f.has_skill]
+    verdicts = no_skill_verdicts(result)
     paths = [scene.name, result.settings, result.outputs, [item.name for item in scene.sources]]
     page = render(
         "values.html",
-        result=result,
+        result=result.as_tested(),
         name=scene_title(scene.name),
         verdicts=verdicts,
         other_warnings=[text for text in result.warnings if not any(v in text for v in verdicts)],

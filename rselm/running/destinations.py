@@ -1,19 +1,23 @@
 """The names of the files that each command writes."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from rselm.core.arguments import PathLike
+from rselm.core.command import Options
 from rselm.core.methods import METHODS
-from rselm.core.options.mapping import MapOptions
+from rselm.core.options.mapping import IntervalOptions, MapOptions, UnfamiliarOptions
+from rselm.core.options.training import BEST
 from rselm.errors import OptionError
+from rselm.gis.raster_file import is_own_output
 from rselm.gis.rasters import RASTER_SUFFIXES
+from rselm.maps.beside import path_beside
 from rselm.maps.styles import derived_files, style_files
 from rselm.model.files import SUFFIX
+from rselm.running.checksums import checksum_file
 from rselm.running.outputs import Outputs, resolve_output, sibling
 from rselm.scenes.finding.discovery import scene_stem
 
@@ -24,8 +28,12 @@ _REPORTS = {
 }
 GEOTIFF_SUFFIXES = (".tif", ".tiff", ".gtif")
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
-_INTERVAL = "interval"
+_TRANSITIONS = "transitions.csv"
 _PROBABILITIES = ("confidence", "probabilities")
+# The keys of the rasters that a run can write beside its main map.
+_FURTHER_RASTERS = (
+    *_PROBABILITIES, "interval", "unfamiliar", *(f"map.{name}" for name in (*METHODS, BEST)),
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -50,43 +58,32 @@ def for_map(
     output: PathLike | None,
     scene: Any,
     methods: Sequence[str],
-    extras: MapOptions,
+    options: Options,
     model: str | None = None,
     samples: str | None = None,
     review: bool = False,
 ) -> Destination:
     main = resolve_output(output, f"{scene_stem(scene)}_classified.tif", GEOTIFF_SUFFIXES)
     keys = [map_key(*entry) for entry in enumerate(methods)]
-    keys += [key for key in _PROBABILITIES if getattr(extras, key)]
-    named = {key: _raster(main, key) for key in keys}
-    files = [file for key in keys for file in _with_styles(main, key)]
-    more, stale = _saved(main, model, samples), _earlier_files(main)
-    if review:
-        more["review"] = sibling(main, "review.gpkg")
-        stale += _journals(more["review"])
-    named, files = named | more, [*files, *more.values()]
-    stale += [file for key in keys for file in derived_files(_raster(main, key))]
-    return Destination(
-        main, named | _reports(main), Outputs((*files, *_reports(main).values()), tuple(stale))
-    )
+    keys += [key for key in _PROBABILITIES if getattr(options[MapOptions], key)]
+    keys += ["unfamiliar"] * options[UnfamiliarOptions].unfamiliar
+    others = _saved(main, model, samples)
+    others |= {"review": sibling(main, "review.gpkg")} if review else {}
+    return _for_rasters(main, keys, others | _reports(main))
 
 
 def for_values(
     output: PathLike | None,
     scene: Any,
-    interval: bool,
+    options: Options,
     model: str | None = None,
     samples: str | None = None,
 ) -> Destination:
     main = resolve_output(output, f"{scene_stem(scene)}_values.tif", GEOTIFF_SUFFIXES)
-    rasters = {key: _raster(main, key) for key in ("map", _INTERVAL)[: 1 + interval]}
-    named = rasters | _saved(main, model, samples) | _reports(main, with_matrix=False)
-    styles = [path.with_suffix(".qml") for path in rasters.values()]
-    stale = [
-        *_replaced_files(main),
-        *(file for path in rasters.values() for file in derived_files(path)),
-    ]
-    return Destination(main, named, Outputs((*named.values(), *styles), tuple(stale)))
+    keys = ["map", *["interval"] * options[IntervalOptions].interval]
+    keys += ["unfamiliar"] * options[UnfamiliarOptions].unfamiliar
+    others = _saved(main, model, samples) | _reports(main, with_matrix=False)
+    return _for_rasters(main, keys, others, has_classes=False)
 
 
 def for_model(output: PathLike | None, scene: Any, samples: str | None = None) -> Destination:
@@ -96,8 +93,7 @@ def for_model(output: PathLike | None, scene: Any, samples: str | None = None) -
 
 def for_composite(output: PathLike | None, scene: Any) -> Destination:
     main = resolve_output(output, f"{scene_stem(scene)}_composite.tif", GEOTIFF_SUFFIXES)
-    outputs = Outputs((main, main.with_suffix(".qml")), tuple(derived_files(main)))
-    return Destination(main, {"composite": main}, outputs)
+    return _for_rasters(main, ["composite"], {}, has_classes=False)
 
 
 def for_assessment(output: PathLike | None, classified: Any) -> Destination:
@@ -116,13 +112,13 @@ def for_points(output: PathLike | None, classified: Any) -> Destination:
 
 def for_cleaned(output: PathLike | None, classified: Any) -> Destination:
     main = resolve_output(output, f"{scene_stem(classified)}_clean.tif", GEOTIFF_SUFFIXES)
-    return _for_derived_map(main, {})
+    return _for_rasters(main, ["map"], {})
 
 
 def for_change(output: PathLike | None, after: Any) -> Destination:
     main = resolve_output(output, f"{scene_stem(after)}_change.tif", GEOTIFF_SUFFIXES)
     reports = _reports(main, with_matrix=False)
-    return _for_derived_map(main, {"transitions_csv": sibling(main, "transitions.csv")} | reports)
+    return _for_rasters(main, ["map"], {"transitions_csv": sibling(main, _TRANSITIONS)} | reports)
 
 
 def for_polygons(output: PathLike | None, classified: Any, has_crs: bool = True) -> Destination:
@@ -132,8 +128,8 @@ def for_polygons(output: PathLike | None, classified: Any, has_crs: bool = True)
         parts = [".shx", ".dbf", ".cpg", *([".prj"] if has_crs else [])]
         files += map(main.with_suffix, parts)
         stale = tuple(map(main.with_suffix, (".prj", ".qix", ".sbn", ".sbx")))
-    # map.qml is the style of map.tif. A GeoPackage needs no such file, since it holds its style.
-    if len(files) > 1 or not any(main.with_suffix(end).exists() for end in RASTER_SUFFIXES):
+    # map.qml is the style of map.tif, so polygons of the same name go without that file.
+    if not any(main.with_suffix(end).exists() for end in RASTER_SUFFIXES):
         files.append(main.with_suffix(".qml"))
     return Destination(main, {"polygons": main}, Outputs(tuple(files), stale))
 
@@ -150,19 +146,27 @@ def for_figure(output: PathLike | None, source: Any) -> Destination:
     return _without_sidecars(main, {"figure": main})
 
 
-def _for_derived_map(main: Path, reports: dict[str, Path]) -> Destination:
-    stale = (*derived_files(main), *_replaced_files(main))
-    outputs = Outputs((main, *style_files(main), *reports.values()), stale)
-    return Destination(main, {"map": main} | reports, outputs)
+def _for_rasters(
+    main: Path, keys: list[str], others: dict[str, Path], has_classes: bool = True
+) -> Destination:
+    """``keys`` name the rasters. Whatever describes an earlier raster of that name is stale."""
+    rasters, files = {key: _raster(main, key) for key in keys}, []
+    for key, path in rasters.items():
+        styles = style_files(path) if has_classes or key == "unfamiliar" else style_files(path)[:1]
+        files += [path] if key in _PROBABILITIES else [path, *styles]
+    stale = [file for path in rasters.values() for file in derived_files(path)]
+    stale += _journals(others["review"]) if "review" in others else ()
+    if os.path.exists(main) or os.path.exists(checksum_file(main)):  # noqa: PTH110 (never raises)
+        further = (_raster(main, key) for key in _FURTHER_RASTERS)
+        for path in (main, *filter(_is_further_raster, further)):
+            stale += [path, *style_files(path), *derived_files(path)]
+        stale += [*_reports(main).values(), sibling(main, _TRANSITIONS)]
+    return Destination(main, rasters | others, Outputs((*files, *others.values()), tuple(stale)))
 
 
-def _replaced_files(main: Path) -> list[Path]:
-    """A map that replaces one by another command must not keep that one's sidecars or reports."""
-    return (
-        [*_earlier_files(main), *style_files(main), *_reports(main).values()]
-        if main.exists()
-        else []
-    )
+def _is_further_raster(path: Path) -> bool:
+    """Whether rselm wrote it beside a map, and not as the main output of a run of its own."""
+    return path.is_file() and not checksum_file(path).exists() and is_own_output(str(path))
 
 
 def _saved(main: Path, model: str | None, samples: str | None) -> dict[str, Path]:
@@ -177,15 +181,7 @@ def _saved(main: Path, model: str | None, samples: str | None) -> dict[str, Path
 
 def _journals(path: Path) -> tuple[Path, ...]:
     """SQLite would apply an earlier GeoPackage's journal files to the new one."""
-    return tuple(path.with_name(path.name + ending) for ending in ("-wal", "-shm"))
-
-
-def _earlier_files(main: Path) -> list[Path]:
-    return [
-        file
-        for key in _earlier_rasters(main)
-        for file in (*_with_styles(main, key), *derived_files(_raster(main, key)))
-    ]
+    return tuple(path.with_name(path.name + ending) for ending in ("-wal", "-shm", "-journal"))
 
 
 def _without_sidecars(main: Path, named: dict[str, Path]) -> Destination:
@@ -198,22 +194,5 @@ def _reports(main: Path, with_matrix: bool = True) -> dict[str, Path]:
 
 
 def _raster(main: Path, key: str) -> Path:
-    return main if key == "map" else sibling(main, key.removeprefix("map.") + main.suffix)
-
-
-def _with_styles(main: Path, key: str) -> list[Path]:
-    raster = _raster(main, key)
-    return [raster] if key in _PROBABILITIES else [raster, *style_files(raster)]
-
-
-def _earlier_rasters(main: Path) -> list[str]:
-    """The keys of the extra rasters that the earlier run wrote, according to its JSON report."""
-    try:
-        written = list(msgspec.json.decode(_reports(main)["report_json"].read_bytes())["outputs"])
-    except (OSError, msgspec.DecodeError, KeyError, TypeError):
-        return []
-    return [
-        key
-        for key in (*_PROBABILITIES, _INTERVAL, *(f"map.{name}" for name in METHODS))
-        if key in written
-    ]
+    """The raster with this key in ``Result.outputs``. The others are named after the main one."""
+    return main if key in ("map", "composite") else path_beside(main, key.removeprefix("map."))

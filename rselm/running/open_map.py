@@ -6,12 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 from rselm.core import limits
-from rselm.core.class_names import name_key
+from rselm.core.class_names import name_key, whole_number
 from rselm.core.legend import Legend, Reclassed
+from rselm.core.messages import Remarks, listing
 from rselm.core.options.mapping import LegendOptions
-from rselm.core.options.maps import ClassifiedOptions, MergeOptions
-from rselm.maps.class_raster import ClassRaster, open_class_raster
-from rselm.maps.user_legend import read_legend
+from rselm.core.options.maps import ClassifiedOptions, ContentOptions, MergeOptions
+from rselm.errors import InputError
+from rselm.gis.locations import shown
+from rselm.gis.raster_file import describe_file
+from rselm.gis.rasters import raster_path
+from rselm.maps.class_raster import ClassRaster, HoldsValues, open_class_raster
+from rselm.maps.user_legend import UserLegend, read_legend
+from rselm.maps.value_raster import ValueRaster, band_named, looks_measured, open_value_raster
 from rselm.running.run import Run
 
 
@@ -21,38 +27,114 @@ def open_map(
     known_codes: Collection[int] = (),
     most: int = limits.MAP_CLASSES,
     merges_names: bool = True,
+    index: int | None = None,
 ) -> ClassRaster:
     """Apply --nodata and --legend, and by default make one class of values with the same name.
 
-    With --merge, the legend waits for `legend_after_merging`, unless the rules need its names.
+    With --merge, the classes keep their codes, which the rules may use. `legend_after_merging`
+    then gives them the legend's. ``index`` chooses one of several bands.
     """
     nodata, rules = run.options[ClassifiedOptions].nodata, _rules(run)
     user = read_legend(run.options[LegendOptions].legend, run.remarks)
-    known_codes = [*known_codes, *(user.class_codes if user else ())]
-    is_alone = len(run.options.command.arguments) == 1
     raster = open_class_raster(
-        location, "map", nodata, known_codes, run.remarks, most=most, is_only_argument=is_alone
+        location,
+        "map",
+        nodata,
+        [*known_codes, *(user.class_codes if user else ())],
+        run.remarks,
+        most=most,
+        is_only_argument=len(run.options.command.arguments) == 1,
+        index=index,
+        fill_codes=user.fill_codes if user else (),
     )
-    uses_names = any(re.search(r"[^\W\d]", rule.rpartition("=")[0]) for rule in rules)
-    if not rules or (uses_names and not raster.legend.has_names):
+    if user and rules:
+        raster = _named_for_merging(raster, user, rules)
+    else:
         raster = raster.with_legend(user, run.remarks)
-    elif user:
-        raster = replace(raster, files=raster.files + user.files)
     return raster.merged_by_name(run.remarks) if merges_names else raster
 
 
+def open_classes_or_values(run: Run, location: Any) -> ClassRaster | ValueRaster:
+    """Open a raster as --kind says, or else as its content shows. --field chooses a band."""
+    options, name = run.options[ContentOptions], shown(location)
+    file = describe_file(raster_path(location, "map"))
+    bands = file.measurements or file.bands
+    chosen = band_named(bands, options.field, name) if options.field and len(bands) > 1 else None
+    band, has_legend = chosen or bands[0], run.options[LegendOptions].legend is not None
+    holds_values = options.kind == "values" or (
+        not options.kind and (file.holds_own_values or band.band.gain is not None)
+    )
+    if not holds_values:
+        remarks = Remarks()  # They are said only if it does hold classes.
+        try:
+            raster = open_map(replace(run, remarks=remarks), location, index=band.index)
+        except HoldsValues:
+            if options.kind:
+                raise
+        else:
+            if options.kind or has_legend or not looks_measured(raster, file, run.rasters):
+                if len(bands) > 1 and not chosen:
+                    raise InputError(
+                        f"{name} has {len(bands)} bands of classes: "
+                        f"{listing(own.band.name for own in bands)}. Choose one with --field."
+                    )
+                if options.field and not chosen:
+                    remarks.note(f"{name} has only one band, so --field is ignored.")
+                run.remarks.fold([remarks])
+                return raster
+            run.remarks.note(f"{name} was taken as values. For classes, add --kind classes.")
+    if options.field and not chosen:
+        band_named(bands, options.field, name)  # It refuses the name of another field.
+    if has_legend:
+        run.remarks.note(f"{name} holds values and not classes, so --legend is ignored.")
+    return open_value_raster(location, run.options[ClassifiedOptions].nodata, run.remarks, chosen)
+
+
 def legend_after_merging(run: Run, merged: Legend) -> Reclassed:
-    """What --legend makes of the classes that --merge left."""
-    user = read_legend(run.options[LegendOptions].legend, run.remarks)
-    if not user or not _rules(run):
+    """What --legend makes of the classes that --merge left.
+
+    A class that a rule gave a code keeps it. The others are matched by name.
+    """
+    user, rules = read_legend(run.options[LegendOptions].legend, run.remarks), _rules(run)
+    if not user or not rules:
         return Reclassed.unchanged(merged)
+    legend, asked = user.fitting(merged), {whole_number(target) for target in _targets(rules)}
+    by_code = {item.code: item for item in legend if legend.own_codes}
+    fixed = {item: by_code.get(item.code, item) for item in merged if item.code in asked}
+    rest = replace(merged, classes=tuple(item for item in merged if item not in fixed))
     # With no name in common, matching the codes would undo the names that the rules gave.
-    if merged.has_names and not {*map(name_key, merged.names)} & {
-        *map(name_key, user.legend.names)
-    }:
-        run.remarks.warn(f"The legend {user.name} has none of the names that --merge gives.")
-        return Reclassed.unchanged(merged)
-    return user.applied_to(merged, "the merged map", run.remarks)
+    if not rest.shares_names(legend):
+        if not by_code.keys() & {item.code for item in fixed}:
+            run.remarks.warn(f"The legend {user.name} has none of the classes that --merge gives.")
+        return Reclassed.of([fixed.get(item, item) for item in merged], merged.own_codes)
+    new = user.applied_to(rest, "the merged map", run.remarks)
+    classes = {old: new.legend.classes[at] for old, at in zip(rest, new.positions, strict=True)}
+    # A class that the legend lacks was given a free code, which a rule may have asked for.
+    clashes = {old: old for old, own in classes.items() if own.code in asked - by_code.keys()}
+    return Reclassed.of([(classes | clashes | fixed)[item] for item in merged])
+
+
+def _named_for_merging(
+    raster: ClassRaster, user: UserLegend, rules: tuple[str, ...]
+) -> ClassRaster:
+    """Give the classes the names that they would get from the legend without --merge.
+
+    A map that has names keeps them if the rules use them, or the legend is of the merged classes.
+    """
+    raster, own = replace(raster, files=raster.files + user.files), raster.legend
+    legend = user.fitting(own)
+    uses_names = any(re.search(r"[^\W\d]|\*", rule.rpartition("=")[0]) for rule in rules)
+    names_targets = {*map(name_key, _targets(rules))} & {*map(name_key, legend.names)}
+    keeps_names = raster.was_numbered or uses_names or names_targets or own.shares_names(legend)
+    if not legend.own_codes or (own.has_names and keeps_names):
+        return raster
+    by_code = {item.code: item for item in legend}
+    classes = tuple(by_code.get(item.code, item) for item in own)
+    return replace(raster, legend=replace(own, classes=classes))
+
+
+def _targets(rules: tuple[str, ...]) -> list[str]:
+    return [rule.rpartition("=")[2].strip() for rule in rules]
 
 
 def _rules(run: Run) -> tuple[str, ...]:

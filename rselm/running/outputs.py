@@ -1,4 +1,4 @@
-"""Write a set of files whole or not at all, and never over an input.
+"""Write a set of files whole or not at all, never over an input, and without losing any work.
 
 Files are written in a hidden staging folder under neutral names, and then renamed. GDAL never sees
 a final name, because when it overwrites a file it deletes others that it takes for related, such as
@@ -13,9 +13,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from rselm.core.arguments import PathLike
-from rselm.core.messages import as_unicode
+from rselm.core.messages import Remarks, as_unicode, listing
 from rselm.errors import OptionError, OutputError
+from rselm.running.checksums import backups, checksum, checksum_file, read_checksums
 from rselm.running.replacing import replace_all, require_replaceable, write_error
 from rselm.running.staging import staging_folder
 from rselm.running.stopping import stop_if_asked
@@ -85,9 +88,14 @@ class Outputs:
                 raise OutputError(f"{taken} exists. Add --overwrite, or choose another -o.")
 
     @contextmanager
-    def staging(self, inputs: Iterable[str] = (), overwrite: bool = False) -> Iterator[Stage]:
-        """Check and lock the outputs. If the block ends without error, move them into place."""
-        inputs = list(inputs)
+    def staging(
+        self, inputs: Iterable[str] = (), overwrite: bool = False, remarks: Remarks | None = None
+    ) -> Iterator[Stage]:
+        """Check and lock the outputs. If the block ends without error, move them into place.
+
+        An earlier file that is not as rselm wrote it gets a backup, which ``remarks`` then names.
+        """
+        inputs, checksums = list(inputs), checksum_file(self.files[0])
         with self.as_output_error(), ExitStack() as stack:
             folders = self._staging_folders(stack)
             # With the lock held, no other run can finish between this check and the work.
@@ -95,18 +103,28 @@ class Outputs:
             run = secrets.token_hex(3)  # Runs must not share a file, even on a drive with no locks.
             staged = {
                 path: folders[path.parent] / f"{run}-{number}{path.suffix}"
-                for number, path in enumerate(self.files)
+                for number, path in enumerate((*self.files, checksums))
             }
             yield staged.__getitem__
             self.check(inputs, overwrite)  # The user may have saved or opened a file meanwhile.
-            # The earlier files wait outside the staging folder, so that no clean-up deletes them.
-            # Their names are shortened there, because Windows limits a path to 260 characters.
-            earlier = {
+            written = read_checksums(self.files[0])
+            new = {path.name: checksum(staged[path], path.name) for path in self.files}
+            staged[checksums].write_bytes(msgspec.json.encode(written | new))
+            replaced = self._replaced(_protected_files(inputs))
+            kept = backups(replaced, written)
+            # The other earlier files wait outside the staging folder, so that no clean-up deletes
+            # them. Their names are shortened there, as Windows limits a path to 260 characters.
+            waiting = {
                 path: Path(f"{folders[path.parent]}-earlier", f"{number}-{path.name[-20:]}")
-                for number, path in enumerate(self._replaced(_protected_files(inputs)))
+                for number, path in enumerate((*replaced, checksums))
             }
             stop_if_asked()
-            replace_all(staged, earlier)
+            replace_all(staged, waiting | kept, {path.parent for path in waiting.values()})
+        if kept and remarks:
+            remarks.warn(
+                "Some replaced files were not as rselm wrote them, so they are kept as "
+                f"{listing(kept.values())}."
+            )
 
     @contextmanager
     def as_output_error(self) -> Iterator[None]:
@@ -142,7 +160,7 @@ class Outputs:
 def _protected_files(inputs: Iterable[str]) -> set[object]:
     """The identities of the inputs, of their shapefile parts and of their QGIS styles."""
     paths = []
-    for path in map(Path, inputs):
+    for path in (Path(os.path.expanduser(name)) for name in inputs):  # noqa: PTH111 (never raises)
         paths.append(path)
         # A layer's own QGIS style is the user's work, and as much an input as the layer.
         if os.path.isfile(path) and path.suffix != ".rselm":  # noqa: PTH113 (never raises)

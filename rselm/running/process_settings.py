@@ -1,4 +1,4 @@
-"""Settings of the whole process that a run changes: BLAS's threads and the warning filters.
+"""Settings of the whole process that a run changes: BLAS's threads, warnings and the folder.
 
 Runs on several threads can end in any order. If each only restored what it found at its start, the
 last could leave another run's settings in place of the caller's.
@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, suppress
 
 from threadpoolctl import ThreadpoolController
 
@@ -54,3 +54,31 @@ def process_settings() -> Iterator[None]:
     # OpenBLAS has one limit for the process, but MKL has one for each thread. So both are set.
     with _shared.held(libraries), libraries.limit(limits=1):
         yield
+
+
+class _WorkingFolder:
+    """Lets the threads of a cluster's worker share a working folder. Another must wait its turn."""
+
+    def __init__(self) -> None:
+        self._free, self._restore = threading.Condition(), ExitStack()
+        self._folder, self._users = "", 0
+
+    @contextmanager
+    def __call__(self, folder: str) -> Iterator[None]:
+        with self._free:
+            self._free.wait_for(lambda: not self._users or self._folder == folder)
+            if not self._users:
+                with suppress(OSError):  # A job of absolute paths does not need the folder.
+                    self._restore.enter_context(chdir(folder))
+            self._folder, self._users = folder, self._users + 1
+        try:
+            yield
+        finally:
+            with self._free:
+                self._users -= 1
+                if not self._users:
+                    self._restore.close()
+                    self._free.notify_all()
+
+
+working_folder = _WorkingFolder()

@@ -27,16 +27,18 @@ def require_replaceable(paths: Iterable[Path]) -> None:
             raise write_error(path, error) from None
 
 
-def replace_all(new: Mapping[Path, Path], earlier: Mapping[Path, Path]) -> None:
+def replace_all(new: Mapping[Path, Path], earlier: Mapping[Path, Path], folders: set[Path]) -> None:
     """Move each output in from the path that ``new`` gives it. The main output comes first.
 
-    ``earlier`` gives each file that is replaced or removed a path to wait at, in case it must be
-    restored. The main output leaves first and arrives last, so even a killed run cannot leave a map
-    beside the report of another run.
+    ``earlier`` gives each file that is replaced or removed a path to move to, from which it can be
+    restored. Those that wait in ``folders`` are deleted at the end.
+
+    The main output leaves first and arrives last, so even a killed run cannot leave a map beside
+    the report of another run.
     """
     moves = [(path, path, aside) for path, aside in earlier.items() if os.path.lexists(path)]
     moves += [(path, staged, path) for path, staged in reversed(list(new.items()))]
-    folders, started = {aside.parent for aside in earlier.values()}, []
+    started = []
     try:
         for output, source, target in moves:
             try:

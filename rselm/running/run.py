@@ -3,18 +3,19 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from rselm.core.arguments import Progress
 from rselm.core.command import Command, Options
 from rselm.core.messages import Remarks
-from rselm.core.options.running import ThreadOptions
+from rselm.core.options.running import ThreadOptions, WriteOptions
 from rselm.errors import OptionError
 from rselm.gis.rasters import gdal_session
 from rselm.gis.reading import Rasters
 from rselm.running.command_line import settings_of
+from rselm.running.outputs import Outputs, Stage
 from rselm.running.process_settings import process_settings
 from rselm.running.stopping import stop_if_asked
 
@@ -68,6 +69,18 @@ class Run:
                 yield next_result()
         while pending:
             yield next_result()
+
+    def check_outputs(self, outputs: Outputs, inputs: Iterable[str]) -> None:
+        """Refuse now what `writing` would refuse, before any slow work."""
+        outputs.check(self._files_read(inputs), self.options[WriteOptions].overwrite)
+
+    def writing(self, outputs: Outputs, inputs: Iterable[str]) -> AbstractContextManager[Stage]:
+        """Stage the outputs. None of them can be one of ``inputs``, or a file in an option."""
+        overwrite = self.options[WriteOptions].overwrite
+        return outputs.staging(self._files_read(inputs), overwrite, self.remarks)
+
+    def _files_read(self, inputs: Iterable[str]) -> list[str]:
+        return [*inputs, *self.options.input_files()]
 
     def settings(self) -> dict[str, Any]:
         return settings_of(self.options)

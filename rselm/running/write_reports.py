@@ -3,8 +3,9 @@
 from typing import Any
 
 from rselm.core import jit
+from rselm.core.messages import listing
 from rselm.core.results import Regression, Result
-from rselm.core.results.regression import no_skill
+from rselm.core.results.regression import no_skill_verdicts
 from rselm.gis.grid import Grid
 from rselm.report.notebook import attach_map
 from rselm.report.page import write_page
@@ -21,15 +22,19 @@ from rselm.version import VERSION
 def new_result(run: Run, arguments: list[Any], destination: Destination, **findings: Any) -> Result:
     """``arguments`` are the command's positional inputs, and ``findings`` the other fields."""
     findings.setdefault("diagnostics", None)
-    return Result(**_run_fields(run, arguments, destination) | findings)
+    result = Result(**_run_fields(run, arguments, destination) | findings)
+    faults = result.as_tested().mostly_wrong()
+    if weak := [f"{own.name} ({faults[own.code]})" for own in result.classes if own.code in faults]:
+        where = "in the model's training" if result.training else "in the test"
+        run.remarks.alert(f"Mostly wrong {where}: {listing(weak, 5)}. Do not rely on such a class.")
+    return result
 
 
 def new_regression(
     run: Run, arguments: list[Any], destination: Destination, **findings: Any
 ) -> Regression:
     result = Regression(**_run_fields(run, arguments, destination) | findings)
-    useless = [own.name for own in result.fields if not own.has_skill]
-    result.warnings[:0] = [no_skill(name, result.errors_of(name).r2) for name in useless]
+    result.warnings[:0] = no_skill_verdicts(result)
     return result
 
 
@@ -67,7 +72,7 @@ def write_reports(
     run: Run, result: Result, pictures: Pictures | None, destination: Destination, stage: Stage
 ) -> None:
     run.tell(0.97, "Writing the report")
-    write_page(stage(destination.named["report_html"]), result, pictures, run.pool)
+    write_page(stage(destination.named["report_html"]), result.as_tested(), pictures, run.pool)
     if pictures:
         attach_map(result, pictures.main_map, pictures.legend, result.scene.pixel_size)
     write_json(stage(destination.named["report_json"]), result)

@@ -41,7 +41,7 @@ def open_scene(
     indices = _indices(area, wanted)
     found = _find(location, _other_files(options, area, labels), area, remarks, wanted)
     if area.combine in ("mosaic", "median") and len(found) == 1:
-        remarks.warn(f"There is only one scene, {found[0].name}, so --combine changes nothing.")
+        remarks.note(f"There is only one scene, {found[0].name}, so --combine changes nothing.")
     how = area.combine or _implied_combination(found, wanted, remarks)
     add_clouds(found, area.clouds or (), remarks)
     scenes, recipe = scenes_with_bands(found, options, indices, wanted)
@@ -156,7 +156,7 @@ def _on_one_grid(
             raise InputError("The mask lies between the scenes, and touches none. Check --mask.")
         if not all(touches):
             far = (scene.name for scene, is_in in zip(scenes, touches, strict=True) if not is_in)
-            remarks.warn(f"Left out, because they do not touch the mask: {listing(far)}.")
+            remarks.note(f"Left out, because they do not touch the mask: {listing(far)}.")
             return _on_one_grid(list(compress(scenes, touches)), mask, area, remarks)
         require_compact(grid, windows)
     if inside and area.crop:

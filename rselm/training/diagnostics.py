@@ -57,14 +57,14 @@ def warn_of_thin_training(
     ]:
         remarks.warn(f"Few training pixels. Label more of these classes: {listing(few)}.")
     if asked_neurons and len(sample) < asked_neurons:
-        remarks.warn(
+        remarks.note(
             f"There are {counted(len(sample), 'training pixel')} for {asked_neurons:,} neurons, so "
             "the plain ELM only memorises them."
         )
     bands = truth.inputs.scenes[0].bands
     levels = [len(np.unique(column)) for column in sample.features.T]
     if constant := [band.label for band, count in zip(bands, levels, strict=True) if count == 1]:
-        remarks.warn(
+        remarks.note(
             "These bands are constant over the training pixels, so they have no effect: "
             f"{listing(constant)}."
         )

@@ -189,7 +189,7 @@ def _warn_of_background(run: Run, classes: list[ClassSummary], scenes: list[Scen
     largest = max(classes, key=lambda item: item.labelled_pixels)
     share = largest.labelled_pixels / sum(item.labelled_pixels for item in classes)
     if share > 0.9 and largest.labelled_pixels > sum(scene.extent.size for scene in scenes) / 3:
-        run.remarks.warn(
+        run.remarks.alert(
             f"The class {largest.name} is {share:.0%} of the labels, and much of the scene. If it "
             "is only their background, remove it or declare it as the raster's nodata."
         )
@@ -218,5 +218,5 @@ def _usable_classes(run: Run, classes: list[ClassSummary], source: str) -> list[
             )
         )
     if lost:
-        run.remarks.warn(f"Left out of the map, with no usable pixel: {why}.")
+        run.remarks.alert(f"Left out of the map, with no usable pixel: {why}.")
     return present

@@ -102,7 +102,7 @@ def _warn_of_other_units(scenes: list[Scene], bands: list[np.ndarray], remarks: 
             is_apart = (ends[0] > first.max(axis=0)) | (ends[1] < first.min(axis=0))
             is_narrow = np.ptp(values, axis=0) < np.ptp(first, axis=0) / 100
             if (is_apart | is_narrow).mean() > 0.5:
-                remarks.warn(
+                remarks.alert(
                     f"The values of {scene.name} are far from those of {scenes[0].name}. Pooled "
                     "scenes need the same bands and units."
                 )

@@ -129,7 +129,7 @@ def read_samples(
     labels.finish(run.remarks)
     for name, count in zip(labels.legend.titles, counts, strict=True):
         if count > most:
-            run.remarks.warn(
+            run.remarks.note(
                 f"{name} has {counted(count, 'pixel')} in {labels.name}; a random {most:,} were "
                 "used."
             )

@@ -176,11 +176,12 @@ def _fit_all(
 def series_of(scene: Scene, features: Features) -> Series | None:
     if not scene.dates:
         return None
-    # The name of each band starts with its date. The further layers, which come last, have none.
+    # Each date has the same number of bands, in order. The further layers come last.
     undated = sum(len(layer.bands) for layer in scene.recipe.extras) if scene.recipe else 0
-    names = [band.name.partition(" ")[0] for band in scene.bands[: len(scene.bands) - undated]]
-    dates = np.array(names + [""] * undated)[features.column_bands]
-    columns = np.array([np.flatnonzero(dates == str(day)) for day in scene.dates])
+    each = (len(scene.bands) - undated) // len(scene.dates)
+    # A column that belongs to no band, as most of those of --best, is -1 and so has no date.
+    dates = features.column_bands // each
+    columns = np.array([np.flatnonzero(dates == at) for at in range(len(scene.dates))])
     return Series(np.array([day.toordinal() for day in scene.dates]), columns)
 
 

@@ -11,6 +11,9 @@ from typing import Any, dataclass_transform
 
 from rselm.core import parsers
 
+# The kinds of option whose values are files to read.
+FILE_KINDS = ("features", "polygons", "rasters", "masks", "file")
+
 
 class Topic(Enum):
     """The headings of --help, in their order. QGIS lists its advanced options in this order too."""

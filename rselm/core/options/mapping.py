@@ -19,6 +19,17 @@ class IntervalOptions(OptionGroup):
     )
 
 
+class UnfamiliarOptions(OptionGroup):
+    unfamiliar: bool = option(
+        False,
+        parsers.switch,
+        "",
+        "Also write where the scene is unlike the training pixels.",
+        Topic.OUTPUTS,
+        "Also write the unfamiliar places",
+    )
+
+
 class MapOptions(OptionGroup):
     priors: str | None = option(
         None,

@@ -12,7 +12,7 @@ class ClassifiedOptions(OptionGroup):
         None,
         parsers.nodata,
         "VALUE",
-        "The map's value for unclassified pixels, or none. Repeat it for several.",
+        "A further value for unclassified pixels, or none. Repeat it for several.",
         Topic.CLASSES,
         "Nodata values, such as 0 or 0;255, or 'none'",
         repeats=True,
@@ -133,13 +133,26 @@ class FigureOptions(OptionGroup):
     dpi: int = option(
         300, parsers.whole(50, 1200), "N", "Dots per inch.", Topic.OUTPUTS, "Dots per inch"
     )
+
+
+class ContentOptions(OptionGroup):
+    """What a raster holds, for the commands that take both classes and values."""
+
     field: str | None = option(
         None,
         str,
         "NAME",
-        "The band to draw, of a map of several values.",
-        Topic.OUTPUTS,
-        "Band to draw, of a map of several values",
+        "The band to use, of a raster with several fields or years.",
+        Topic.CLASSES,
+        "Band to use, of a raster with several",
+    )
+    kind: str | None = option(
+        None,
+        parsers.choice("classes", "values"),
+        "KIND",
+        "Whether whole numbers are classes or values; by default it is found.",
+        Topic.CLASSES,
+        "What the raster's numbers are (found if not set)",
     )
 
 

@@ -35,8 +35,9 @@ from rselm.core.results.regression import (
     MappedValues,
     MethodErrors,
     Regression,
+    ValueTraining,
 )
-from rselm.core.results.result import Result
+from rselm.core.results.result import Result, Training
 from rselm.core.results.sample import Sample, Stratum
 
 __all__ = [
@@ -76,7 +77,9 @@ __all__ = [
     "SourceScene",
     "Stratum",
     "SuspectPatch",
+    "Training",
     "Transition",
     "Validation",
+    "ValueTraining",
     "ZoneArea",
 ]

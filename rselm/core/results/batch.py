@@ -18,13 +18,15 @@ class JobResult:
     report: str | None = None
     overall_accuracy: float | None = None
     kappa: float | None = None
-    accuracy_of: str | None = None  # "scene", or "model" if the figures are from its training.
+    accuracy_of: str | None = None  # "scene", or "model" if the only figures are in ``training``.
     areas_ha: dict[str, float | None] = field(default_factory=dict)  # By class name.
     warnings: list[str] = field(default_factory=list)
     # A map of values has these instead. The errors are those of its first field.
     rmse: float | None = None
     r2: float | None = None
     means: dict[str, float | None] = field(default_factory=dict)  # Of the map, by field.
+    # Where a model was applied: the overall_accuracy and kappa, or rmse and r2, of its training.
+    training: dict[str, float | None] | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,10 +48,10 @@ class BatchResult(Record):
 
     def _summary(self) -> list[Part]:
         columns: dict[str, Callable[[JobResult], str]] = {}
-        if any(job.overall_accuracy is not None for job in self.jobs) or not self.has_values:
+        if any(job.overall_accuracy is not None for job in self.jobs):
             columns["Accuracy"] = lambda job: percent(job.overall_accuracy)
             columns["Kappa"] = lambda job: decimal(job.kappa)
-        if self.has_values:
+        if any(job.rmse is not None for job in self.jobs):
             columns |= {"RMSE": lambda job: general(job.rmse), "R²": lambda job: decimal(job.r2)}
         rows = (
             [
@@ -68,7 +70,7 @@ class BatchResult(Record):
         ]
         if any(job.accuracy_of == "model" for job in self.jobs):
             parts.append(
-                "Where a model was applied, the accuracy is that of its training, not of the new "
-                "map."
+                "The accuracy of a map that a saved model made is not known. Measure it with rselm "
+                "points and rselm assess."
             )
         return parts

@@ -5,7 +5,7 @@ from typing import Any
 
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.arrays import class_array
-from rselm.core.results.formats import percent
+from rselm.core.results.formats import difference, percent
 from rselm.core.results.parts import Area, SceneSummary, Transition
 from rselm.core.results.record import Part, Record, Table, file_of
 
@@ -14,7 +14,7 @@ LISTED = 10
 
 @dataclass(frozen=True)
 class ClassChange:
-    """A class's size on both dates, and what it gained and lost, among the compared pixels."""
+    """A class's size in each map, and what it gained and lost in the change that was counted."""
 
     code: int
     name: str
@@ -23,6 +23,11 @@ class ClassChange:
     after: Area
     gain: Area
     loss: Area
+
+    def uncounted(self, unit: AreaUnit) -> str:
+        """The part of the difference between the maps that is no gain or loss, as text."""
+        after, before, gain, loss = map(unit.value, (self.after, self.before, self.gain, self.loss))
+        return difference(after + loss, before + gain)
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +51,14 @@ class Change(Record):
     notes: list[str]
     warnings: list[str]
 
+    @property
+    def leaves_change_out(self) -> bool:
+        """Whether gains and losses fall short of the difference between the maps' areas."""
+        return any(
+            item.after.pixels - item.before.pixels != item.gain.pixels - item.loss.pixels
+            for item in self.classes
+        )
+
     def to_xarray(self) -> Any:
         """The codes of the transitions, as from `Result.to_xarray`."""
         return class_array(file_of(self, "map"))
@@ -55,9 +68,11 @@ class Change(Record):
 
         def row(item: ClassChange) -> list[str]:
             sizes = map(unit.number, (item.before, item.after, item.gain, item.loss))
-            return [item.name, *sizes, unit.net(item.gain, item.loss)]
+            rest = [item.uncounted(unit)] * self.leaves_change_out
+            return [item.name, *sizes, unit.net(item.gain, item.loss), *rest]
 
         header = [f"{word}, {unit.name}" for word in ("Before", "After", "Gain", "Loss", "Net")]
+        header += [f"Not counted, {unit.name}"] * self.leaves_change_out
         share = unit.value(self.changed) / (unit.value(self.compared) or 1)
         return [
             f"Changed: {unit.text(self.changed)} of {unit.text(self.compared)} ({percent(share)}).",

@@ -1,6 +1,7 @@
 """The results of the commands that take one map further: clean, polygons, areas and plot."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,7 @@ class ZoneArea:
     name: str
     pixels: int
     area_ha: float | None
+    unfamiliar_share: float | None = None  # Known if the map was made with --unfamiliar.
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,7 +95,8 @@ class Areas(Record):
             [row.zone, row.name, "" if row.code is None else str(row.code), unit.number(row)]
             for row in self.areas
         )
-        return [Table(["Zone", "Class", "Code", f"Area, {unit.name}"], rows, (0, 1))]
+        table = Table(["Zone", "Class", "Code", f"Area, {unit.name}"], rows, (0, 1))
+        return [_with_unfamiliar(table, self.areas)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -134,12 +137,22 @@ def _value_parts(values: list[MappedValues]) -> list[Part]:
             row.field,
             unit.number(row),
             measured(row.mean, sizes.get(row.field, 1)),
+            amount(row.sum_of_pixels),
             amount(row.total),
         ]
         for row in values[:PRINTED_ROWS]
     )
-    table = Table(["Zone", "Field", f"Area, {unit.name}", "Mean", "Total"], rows, (0, 1))
+    header = ["Zone", "Field", f"Area, {unit.name}", "Mean", "Sum of pixels", "Total if per ha"]
+    table = _with_unfamiliar(Table(header, rows, (0, 1)), values)
     return [table, *([f"The file has all {len(values):,} rows."] * (len(values) > PRINTED_ROWS))]
+
+
+def _with_unfamiliar(table: Table, rows: Sequence[ZoneArea | MappedValues]) -> Table:
+    if all(row.unfamiliar_share is None for row in rows):
+        return table
+    pairs = zip(table.rows, rows, strict=False)
+    longer = ([*cells, percent(row.unfamiliar_share)] for cells, row in pairs)
+    return Table([*table.header, "Unfamiliar"], longer, table.text_columns)
 
 
 def _class_table(classes: list[ClassArea]) -> Table:

@@ -31,7 +31,7 @@ class ClassSummary:
 class Validation:
     """How accuracy was measured."""
 
-    design: str  # "patches", "pixels" or "file". For assess, "unknown" or "stratified".
+    design: str  # "patches", "pixels" or "file"; in assess "unknown" or "stratified"; or "none".
     description: str
     pixels: int
     patches: int

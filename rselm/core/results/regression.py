@@ -1,6 +1,6 @@
 """The result of ``regress``, and of ``predict`` with its model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rselm.core.messages import counted
@@ -13,14 +13,17 @@ from rselm.core.results.scene_text import scene_line
 
 @dataclass(frozen=True)
 class MethodErrors:
-    """How far one method was from the held-out plots of one field, in the field's units."""
+    """How far one method was from the held-out plots of one field, in the field's units.
+
+    The figures are None for the map of predict, on which no plot was tested.
+    """
 
     name: str
     field: str
-    rmse: float
+    rmse: float | None
     rmse_interval: Interval | None  # At 95%, from resampling whole blocks.
-    mae: float
-    bias: float  # It is positive if the predictions are too high.
+    mae: float | None
+    bias: float | None  # It is positive if the predictions are too high.
     r2: float | None  # It is negative if the mean of those plots would have been closer.
     penalty: float | None = None
 
@@ -47,6 +50,8 @@ class MappedValues:
     mean: float | None
     total: float | None  # The mean times the hectares, which suits a value per hectare.
     unmapped_ha: float | None  # The rest of the zone.
+    sum_of_pixels: float | None = None  # It suits a count in each pixel, such as of people.
+    unfamiliar_share: float | None = None  # Of the mapped area, if that is known.
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,16 @@ class FieldSummary:
     mapped: MappedValues | None = None
 
 
+@dataclass(frozen=True)
+class ValueTraining:
+    """How a saved model fared when it was trained. Those are not the errors of its new map."""
+
+    validation: Validation
+    methods: list[MethodErrors]
+    rmse: float | None
+    r2: float | None
+
+
 @dataclass(frozen=True, repr=False)
 class Regression(Record):
     """A map of measured quantities. ``methods[0]`` made the map of the first field."""
@@ -84,6 +99,13 @@ class Regression(Record):
     notes: list[str]
     warnings: list[str]
     peers: list[MethodErrors] = field(default_factory=list)
+    training: ValueTraining | None = None  # Only predict has it, and it has no errors of its own.
+
+    def as_tested(self) -> "Regression":
+        """The result with the figures of any ``training`` as its own, for a page that says so."""
+        if not (training := self.training):
+            return self
+        return replace(self, validation=training.validation, methods=training.methods)
 
     def errors_of(self, name: str) -> MethodErrors:
         """The errors of the method that made the map of this field."""
@@ -104,15 +126,20 @@ class Regression(Record):
             for item in self.fields
         )
         return [
-            *(
-                no_skill(own.name, self.errors_of(own.name).r2)
-                for own in self.fields
-                if not own.has_skill
-            ),
+            *no_skill_verdicts(self),
             scene_line(self.scene),
             Table(["Field", "Plots", "Lowest", "Highest", "Mean of plots", "Mean of map"], rows),
-            *error_summary(self.validation, self.methods + self.peers),
+            *(
+                ["This map's errors are not known. Only plots in this scene can measure them."]
+                if self.training
+                else error_summary(self.validation, self.methods + self.peers)
+            ),
         ]
+
+
+def no_skill_verdicts(result: Regression) -> list[str]:
+    tested, useless = result.as_tested(), [own for own in result.fields if not own.has_skill]
+    return [no_skill(own.name, tested.errors_of(own.name).r2) for own in useless]
 
 
 def no_skill(name: str, r2: float | None) -> str:
@@ -125,7 +152,7 @@ def no_skill(name: str, r2: float | None) -> str:
 
 def error_summary(validation: Validation, methods: list[MethodErrors]) -> list[Part]:
     fields = list(dict.fromkeys(item.field for item in methods))
-    scales = {item.field: item.rmse for item in reversed(methods)}
+    scales = {item.field: item.rmse or 0 for item in reversed(methods)}
     rows = (
         [item.field, item.name]
         + [measured(value, scales[item.field]) for value in (item.rmse, item.mae, item.bias)]

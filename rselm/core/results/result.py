@@ -1,6 +1,7 @@
 """The result of the commands that measure accuracy."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rselm.core.messages import counted, listing
@@ -17,6 +18,16 @@ from rselm.core.results.parts import (
 )
 from rselm.core.results.record import Part, Record, Table, file_of
 from rselm.core.results.scene_text import scene_line
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a saved model fared when it was trained. That is not the accuracy of its new map."""
+
+    validation: Validation
+    methods: list[MethodResult]
+    overall_accuracy: float | None
+    kappa: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,6 +47,7 @@ class Result(Record):
     notes: list[str]
     warnings: list[str]
     peers: list[MethodResult] = field(default_factory=list)  # The classifiers of --compare.
+    training: Training | None = None  # Only predict has it, and it has no accuracy of its own.
 
     @property
     def overall_accuracy(self) -> float | None:
@@ -52,12 +64,38 @@ class Result(Record):
         """
         return class_array(file_of(self, "map"))
 
+    def mostly_wrong(self) -> dict[int, str]:
+        """By its code, what is amiss with each class that failed most of its tests."""
+        main, found = self.methods[0], {}
+        users, producers = main.users_accuracy, main.producers_accuracy
+        if adjusted := main.area_adjusted:
+            users = [own.users_accuracy for own in adjusted.classes]
+            producers = [own.producers_accuracy for own in adjusted.classes]
+        for item, right, complete in zip(self.classes, users, producers, strict=True):
+            if right is not None and right < 0.5:
+                found[item.code] = (
+                    f"only {math.floor(100 * right)}% of what is mapped as it is right"
+                )
+            elif complete is not None and complete < 0.5:
+                found[item.code] = f"only {math.floor(100 * complete)}% of it is found"
+        return found
+
+    def as_tested(self) -> "Result":
+        """The result with the figures of any ``training`` as its own, for a page that says so."""
+        if not (training := self.training):
+            return self
+        pairs = zip(training.methods, self.methods, strict=True)
+        methods = [replace(tested, areas=mapped.areas) for tested, mapped in pairs]
+        return replace(self, validation=training.validation, methods=methods)
+
     def _summary(self) -> list[Part]:
         main = self.methods[0]
         unit = AreaUnit.of(main.areas or ())
         areas = {area.code: unit.number(area) for area in main.areas or ()}
         if self.command == "predict":
             return self._prediction_summary(unit)
+        if main.area_adjusted:
+            return self._adjusted_summary(main.area_adjusted, unit, areas)
         header = ["Class", "Code", "Labelled", "User's", "Producer's"]
         by_class = zip(self.classes, main.users_accuracy, main.producers_accuracy, strict=True)
         rows = [
@@ -69,7 +107,6 @@ class Result(Record):
             scene_line(self.scene),
             Table([*header, f"Mapped {unit.name}"] if areas else header, rows),
             *accuracy_summary(self.validation, self.methods + self.peers),
-            *(self._adjusted_summary(main.area_adjusted, unit) if main.area_adjusted else ()),
             *(self._suspect_summary(self.diagnostics) if self.diagnostics else ()),
         ]
 
@@ -109,19 +146,27 @@ class Result(Record):
             "This map's accuracy is not known. Measure it with rselm points and rselm assess.",
         ]
 
-    def _adjusted_summary(self, adjusted: AreaAdjusted, unit: AreaUnit) -> list[Part]:
+    def _adjusted_summary(
+        self, adjusted: AreaAdjusted, unit: AreaUnit, mapped: dict[int, str]
+    ) -> list[Part]:
+        """It leaves out the plain figures, in which the points of rare classes count too much."""
         rows = (
             [
                 item.name,
+                amount(item.labelled_pixels),
+                mapped.get(item.code, UNDEFINED),
                 unit.estimate(own.area_ha, own.area_ha_ci95),
                 *map(percent, (own.users_accuracy, own.producers_accuracy)),
             ]
             for item, own in zip(self.classes, adjusted.classes, strict=True)
         )
+        areas = f"Mapped {unit.name}", f"Adjusted {unit.name}, 95%"
         return [
-            "Those figures count every point alike. Adjusted for area, overall accuracy is "
+            scene_line(self.scene),
+            f"{self.validation.description}: {counted(self.validation.pixels, 'point')}.",
+            "Adjusted for area, overall accuracy is "
             f"{percent(adjusted.overall_accuracy)} ± {percent(adjusted.overall_accuracy_ci95)}.",
-            Table(["Class", f"Adjusted {unit.name}, 95%", "User's", "Producer's"], rows),
+            Table(["Class", "Points", *areas, "User's", "Producer's"], rows),
         ]
 
 

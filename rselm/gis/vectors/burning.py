@@ -1,5 +1,6 @@
 """Burn shapes into the windows of a grid. A polygon gets the pixels whose centres it holds."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from rselm.gis.grid import Window
 
 # A shape with more vertices is trimmed to each window, since GDAL visits every edge for every row.
 MANY_VERTICES = 500
+
+SharedRegion = tuple[int, Window, np.ndarray]
 
 
 class Burner:
@@ -42,23 +45,25 @@ class Burner:
         corner = Affine.translation(window.left, window.top)
         return rasterize(pairs, window.shape, fill=-1, transform=corner, dtype="int32")
 
-    def regions(self, window: Window) -> tuple[np.ndarray, list[tuple[int, Window, np.ndarray]]]:
+    def regions(self, window: Window) -> tuple[np.ndarray, Iterator[SharedRegion]]:
         """Where each value's shapes lie, even if they overlap. The shapes must be sorted by value.
 
         The first result has the value of each pixel that has only one, and -1 elsewhere. The second
-        lists values, each with a window and its pixels there that other values have too.
+        yields values, each with a window and its pixels there that other values have too.
         """
         parts = self.near(window)
         # The two orders differ exactly where values overlap.
         first, last = self.burn(parts[::-1], window), self.burn(parts, window)
-        is_shared, shared = first != last, []
-        groups = np.split(parts, np.flatnonzero(np.diff(self._values[parts])) + 1)
-        for own in groups if is_shared.any() else ():
-            box = self.window_around(own).overlap(window)
-            if box.size and (contested := is_shared[box.within(window)]).any():
-                inside = contested & (self.burn(own, box) >= 0)
-                shared.append((int(self._values[own[0]]), box, inside))
-        return np.where(is_shared, -1, first), shared
+        is_shared = first != last
+
+        def shared() -> Iterator[SharedRegion]:
+            groups = np.split(parts, np.flatnonzero(np.diff(self._values[parts])) + 1)
+            for own in groups if is_shared.any() else ():
+                box = self.window_around(own).overlap(window)
+                if box.size and (contested := is_shared[box.within(window)]).any():
+                    yield int(self._values[own[0]]), box, contested & (self.burn(own, box) >= 0)
+
+        return np.where(is_shared, -1, first), shared()
 
     def _geometry(self, at: int, window: Window) -> dict[str, Any]:
         if at in self._detailed:

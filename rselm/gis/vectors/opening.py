@@ -124,12 +124,25 @@ def _open_layers(path: Path, name: str, encoding: str | None, remarks: Remarks) 
                 force_2d=True,
                 on_invalid="fix",
             )
+            features = _with_exact_integers(features, dataset.path, layer)
             if path.suffix.lower() == ".scpx":
                 features = with_macroclass_names(features, path)
         return _with_true_crs(features)
 
     lacks_cpg = any(dataset.parts and ".cpg" not in dataset.parts for dataset in datasets)
     return Vectors(name, tuple(map(str, files)), list(layers), read, lacks_cpg and not encoding)
+
+
+def _with_exact_integers(features: Any, path: str, layer: str) -> Any:
+    """pyogrio reads a field of integers with gaps as floats, which would round long ids."""
+    for name, column in features.select_dtypes("float64").items():
+        if column.hasnans and column.abs().max() >= 2**53:
+            where = '"{}" IS NOT NULL'.format(name.replace('"', '""'))
+            filled = pyogrio.read_dataframe(
+                path, layer, columns=[name], where=where, read_geometry=False, fid_as_index=True
+            )
+            features[name] = filled[name].convert_dtypes()
+    return features
 
 
 def _with_true_crs(features: Any) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,8 @@ _SUMMARY = re.compile(
 )
 # Survey123 exports WGS 84 as x and y, beside these columns.
 _SURVEY123 = {"globalid", "creationdate"}
+# The key under which the features of a table keep its decimal marks.
+DECIMAL_MARKS = "decimal_marks"
 
 HeaderTest = Callable[[list[str]], Any]
 
@@ -79,7 +82,15 @@ def to_features(
         if at not in used and column != "geometry":
             fields[f"{column} ({at + 1})" if column in fields else column] = cells.column(at)
     crs = "EPSG:4326" if is_wgs84 else None
-    return geopandas.GeoDataFrame(fields, index=ids, geometry=list(geometry), crs=crs)
+    features = geopandas.GeoDataFrame(fields, index=ids, geometry=list(geometry), crs=crs)
+    features.attrs[DECIMAL_MARKS] = {"."} if prefers_point else _decimal_marks(table)
+    return features
+
+
+def _decimal_marks(table: CsvTable) -> set[str]:
+    """The decimal marks of the numbers in the first rows that can be read in only one way."""
+    cells = {cell for row in islice(table.rows.values(), 200) for cell in row}
+    return {next(iter(found)) for found in map(number_readings, cells) if len(found) == 1}
 
 
 class _Cells:
@@ -125,7 +136,7 @@ def _without_summaries(
             is_at_end = False
     if skipped:
         rows = listing(f"{row_word} {number}" for number in sorted(skipped))
-        remarks.warn(f"Skipped as totals or notes in {name}: {rows}.")
+        remarks.note(f"Skipped as totals or notes in {name}: {rows}.")
     rows_left = table.rows.keys() - skipped
     return replace(table, rows={number: table.rows[number] for number in sorted(rows_left)})
 

@@ -19,11 +19,11 @@ def warped(source: Any, grid: Grid, interpolates: bool = False) -> "WarpedRaster
     return _warped(source, grid, source.nodata, method)
 
 
-def averaged(source: Any, grid: Grid, nodata: float) -> "WarpedRaster":
+def averaged(source: Any, grid: Grid, nodata: float, how: str = "average") -> "WarpedRaster":
     """Open ``source`` so that each pixel of the grid has the mean of the values within it."""
     fits = source.dtypes[0].startswith("float") or not np.isnan(nodata)
     # By default GDAL takes a pixel for nodata only if it is so in every band.
-    method = {"resampling": Resampling.average, "UNIFIED_SRC_NODATA": "NO"}
+    method = {"resampling": Resampling[how], "UNIFIED_SRC_NODATA": "NO"}
     return _warped(source, grid, nodata if fits else None, method)
 
 

@@ -10,9 +10,10 @@ from rselm.core.parsers import texts
 from rselm.core.shell import quoted
 from rselm.errors import InputError
 from rselm.gis.vectors.coordinates import number_readings
+from rselm.gis.vectors.point_table import DECIMAL_MARKS
 from rselm.labels.fields import Field, fields_of, find_field
 from rselm.labels.plots.interface import PlotRequest
-from rselm.maps.value_raster import USUAL_FILL
+from rselm.maps.fill import value_fill
 
 _NEVER_MEASURED = re.compile(
     r"\w*(id|code)|(plot|point|site)(no|nr|num\w*)?|no|nr|num\w*|index|shape(area|leng\w*)|year|date"
@@ -52,14 +53,14 @@ def read_numbers(field: Field, table: Any, source: str, remarks: Remarks) -> np.
     if column.dtype.kind in "iuf":
         values = column.to_numpy(float, na_value=np.nan).copy()
     else:
-        values = _parsed(field, source)
+        values = _parsed(field, source, table.attrs.get(DECIMAL_MARKS, set()))
     is_empty = np.array([text is None for text in field.texts])
     if not np.isfinite(values).any():
         holds = (
             "is empty" if is_empty.all() else "holds no numbers. For classes, use rselm classify"
         )
         raise InputError(f"The field {field.name} of {source} {holds}.")
-    is_fill = np.isin(values, USUAL_FILL)
+    is_fill = np.isin(values, value_fill(values))
     for rows, what in (
         (is_empty, "is empty"),
         (~is_empty & ~np.isfinite(values), "is not a number"),
@@ -86,18 +87,25 @@ def _is_numeric(field: Field) -> bool:
     return len(field.distinct) > 1 and 2 * sum(bool(_readings(t)) for t in some) > len(some)
 
 
-def _parsed(field: Field, source: str) -> np.ndarray:
-    """A number such as 1,250 has two readings. The field's other numbers must settle which."""
+def _parsed(field: Field, source: str, table_marks: set[str]) -> np.ndarray:
+    """A number such as 1,250 has two readings. The other numbers must settle which.
+
+    Those of its field come first, and then the decimal marks of the whole table.
+    """
     texts = set(filter(None, field.texts))
     # Beside plain numbers, it is unclear whether 50% is 50 or 0.5, so it is then no number.
     is_mixed = any(map(number_readings, texts))
     readings = {text: number_readings(text) if is_mixed else _readings(text) for text in texts}
     marks = {next(iter(found)) for found in readings.values() if len(found) == 1}
+    marks = marks or table_marks
+    # A point is the decimal mark by default, but not beside whole numbers in the hundreds.
+    has_hundreds = any(re.fullmatch(r"[+-]?[1-9]\d\d", text) for text in texts)
+    is_point_usual = "," not in marks and not (has_hundreds and not marks)
     numbers: dict[str | None, float] = {}
     for text, found in sorted(readings.items()):
         if len(set(found.values())) == 1:
             numbers[text] = next(iter(found.values()))
-        elif found and (len(marks) == 1 or ("." in text and "," not in marks)):
+        elif found and (len(marks) == 1 or ("." in text and is_point_usual)):
             numbers[text] = found[next(iter(marks), ".")]
         elif found:
             raise InputError(

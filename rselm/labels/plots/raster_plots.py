@@ -1,5 +1,6 @@
 """Plots from a reference raster, such as heights from lidar. Each pixel of the scene is one."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from rselm.gis.raster_file import FileBand, describe_file, glance
 from rselm.gis.reading import Rasters
 from rselm.gis.warping.nearest import NearestPixels
 from rselm.labels.plots.interface import PlotPixels, PlotRequest, Plots
-from rselm.maps.value_raster import LARGEST_VALUE, USUAL_FILL
+from rselm.maps.fill import LARGEST_VALUE, value_fill
 
 
 class RasterPlots(Plots):
@@ -25,8 +26,9 @@ class RasterPlots(Plots):
         super().__init__(name, list(self._bands), tuple(file.files))
         self._path, self._grid = path, grid
         self._extent = footprint(file.grid, grid, name, remarks)
-        first = next(iter(self._bands.values()))
-        self._nodata = first.nodata[0] if first.nodata else _undeclared_fill(first, name, remarks)
+        found = [_fill_of(band, name, remarks) for band in self._bands.values()]
+        self._nodata = next((nodata for nodata, _, _ in found if not np.isnan(nodata)), np.nan)
+        self._fills, self._ranges = [own[1] for own in found], np.array([own[2] for own in found])
         if not file.grid.matches(grid):
             remarks.note(f"{name} is on another grid, so it was averaged over each pixel.")
             corner = (np.array([0, 1]) + start for start in self._extent[:2])
@@ -37,7 +39,12 @@ class RasterPlots(Plots):
         if not (window := window.overlap(self._extent)).size:
             return None
         indexes = [band.index for band in self._bands.values()]
-        values = rasters.read_averaged(self._path, self._grid, window, indexes, self._nodata)
+        read = partial(rasters.read_averaged, self._path, self._grid, window, indexes, self._nodata)
+        values, (low, high) = read(), self._ranges.T[..., None, None]
+        # GDAL leaves out only one fill value. A mean that holds another is dropped.
+        for extreme in ("min", "max") if ((values < low) | (values > high)).any() else ():
+            for layer, ends, fill in zip(values, read(extreme), self._fills, strict=True):
+                layer[np.isin(ends, fill) | (np.abs(ends) > LARGEST_VALUE)] = np.nan
         values[~(np.abs(values) < LARGEST_VALUE)] = np.nan
         rows, columns = np.nonzero(~np.isnan(values).all(axis=0))
         gains, offsets = np.array(
@@ -71,16 +78,26 @@ def _chosen_bands(bands: list[FileBand], request: PlotRequest, name: str) -> dic
     return {band.band.name: band for band in (by_key[band_key(own)] for own in wanted)}
 
 
-def _undeclared_fill(band: FileBand, name: str, remarks: Remarks) -> float:
-    """It must be known before the averaging, which would blend it into the values."""
+def _fill_of(
+    band: FileBand, name: str, remarks: Remarks
+) -> tuple[float, tuple[float, ...], tuple[float, float]]:
+    """The main fill value or NaN, all usual ones, and the range of the values in a sample.
+
+    They must be known before the averaging, which would blend them into the values.
+    """
     values = glance(band.path, band.index)
-    ends = (np.nanmin(values, initial=0).item(), np.nanmax(values, initial=0).item())
-    for value in ends:
-        if value in (*USUAL_FILL, 32767, 65535) or abs(value) > LARGEST_VALUE:
-            remarks.warn(f"{name} declares no nodata, so {value:g} was taken as missing.")
-            return value
-    if 2 * np.count_nonzero(values == 0) > values.size:
+    fill = value_fill(values)
+    is_fill = np.isin(values, fill) | (np.abs(values.astype(float)) > LARGEST_VALUE)
+    seen, values = np.unique(values[is_fill]).tolist(), values[~is_fill & np.isfinite(values)]
+    if seen:
+        remarks.warn(
+            f"{name} does not declare {listing(f'{own:g}' for own in seen)} as nodata, but that "
+            "was taken as missing."
+        )
+    if not band.nodata and not seen and 2 * np.count_nonzero(values == 0) > values.size:
         remarks.warn(
             f"Most of {name} is 0, which counts as measured. If it is not, declare 0 as its nodata."
         )
-    return np.nan
+    main = next((own for own in (*band.nodata, *seen) if not np.isnan(own)), np.nan)
+    has_range = len(values) and set(seen) <= {main}
+    return main, fill, (values.min(), values.max()) if has_range else (np.inf, -np.inf)

@@ -1,5 +1,6 @@
 """Plots from points, lines and polygons, or from a table of points."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -75,8 +76,8 @@ class VectorPlots(Plots):
         if len(near := self._burner.near(window)):
             window = window.overlap(self._burner.window_around(near))
             alone, shared = self._burner.regions(window)
-            regions: list[tuple[Any, Window, np.ndarray]] = [*shared, (alone, window, alone >= 0)]
-            for numbers, box, inside in regions:
+            rest: list[tuple[Any, Window, np.ndarray]] = [(alone, window, alone >= 0)]
+            for numbers, box, inside in chain(shared, rest):
                 rows, columns = np.nonzero(inside)
                 pixel_ids = (rows + box.top) * self._width + columns + box.left
                 found.append(np.array([np.broadcast_to(numbers, box.shape)[inside], pixel_ids]))
@@ -124,4 +125,5 @@ def _explain(placed: PlacedShapes, ids: Any, name: str, is_cropped: bool, remark
     ):
         if len(features):
             count = counted(len(features), "feature")
-            remarks.warn(f"{verb} {count} of {name} {what} (ids: {listing(ids[features])}).")
+            say = remarks.warn if verb == "Skipped" else remarks.note
+            say(f"{verb} {count} of {name} {what} (ids: {listing(ids[features])}).")

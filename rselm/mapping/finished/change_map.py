@@ -18,9 +18,18 @@ from rselm.mapping.finished.rewriting import rewritten_map, sieved
 from rselm.mapping.sinks.pictures import MapPicture
 from rselm.mapping.streaming import WindowData
 from rselm.maps.area_totals import AreaTotals
+from rselm.maps.code_matching import require_same_codes
 from rselm.maps.patches.sieve import MinimumUnit
 from rselm.maps.patches.windows import patch_windows
-from rselm.maps.transitions import CLASSES_TAG, DOUBTFUL, NO_DATE, ONE_DATE, MapPair, require_few
+from rselm.maps.transitions import (
+    CLASSES_TAG,
+    DOUBTFUL,
+    NO_DATE,
+    ONE_DATE,
+    MapPair,
+    require_few,
+    with_distinct_colours,
+)
 from rselm.running.outputs import Stage
 from rselm.running.run import Run
 
@@ -37,6 +46,7 @@ def map_change(
     hectares = run.options[ChangeOptions].min_area
     unit = MinimumUnit(grid, ground, hectares, NO_DATE, absorbs=False) if hectares else None
     totals, reverted = AreaTotals(ground.is_known), AreaTotals(ground.is_known)
+    sizes = [AreaTotals(ground.is_known) for _ in _DATES]  # Of each map's own classes.
     dates = [MapPicture(grid.window, name) for name in _DATES]
 
     def read(window: Window, large: np.ndarray | None) -> tuple[np.ndarray, ...]:
@@ -58,7 +68,10 @@ def map_change(
     def measure(task: tuple[Window, np.ndarray | None]) -> tuple[Any, ...]:
         window, (before, after, keys, _, is_small) = task[0], read(*task)
         data = WindowData(window, classes=dict(zip(_DATES, (before, after), strict=True)))
-        parts = [picture.extract(data) for picture in dates]
+        parts = [
+            (picture.extract(data), ground.sum_by(own, window))
+            for picture, own in zip(dates, (before, after), strict=True)
+        ]
         return window, ground.sum_by(keys, window), ground.sum_by(is_small, window), parts
 
     windows = patch_windows(grid)
@@ -67,42 +80,50 @@ def map_change(
         for window, sums, small, parts in run.map(measure, tasks):
             totals.add(*sums)
             reverted.add(*small)
-            for picture, part in zip(dates, parts, strict=True):
-                picture.add(window, part)
+            for picture, size, (image, areas) in zip(dates, sizes, parts, strict=True):
+                picture.add(window, image)
+                size.add(*areas)
         # The legend has only the transitions that occur, so it is known only now.
-        legend, table = _legend_of(run, pair, [key for key in totals.keys if key < ONE_DATE])
+        legend, table = _legend_of(run, pair, totals)
         tasks = zip(windows, settled(), strict=False)
         classes: Iterator[np.ndarray] = run.map(lambda task: table.take(read(*task)[2]), tasks)
         tags = {CLASSES_TAG: msgspec.json.encode(pair.legend.titles).decode()}
         new = rewritten_map(run.part(0.6, 1), classes, grid, legend, path, stage, tags)
-    figures = _figures(pair, totals) | {"too_small": reverted.of([True])}
+    figures = _figures(pair, totals, sizes) | {"too_small": reverted.of([True])}
     _explain(run, figures, totals)
     pictures = {name: (own.image, pair.legend) for name, own in zip(_DATES, dates, strict=True)}
     return figures, pictures | {"change": (new.picture, legend)}
 
 
-def _legend_of(run: Run, pair: MapPair, keys: list[int]) -> tuple[Legend, np.ndarray]:
-    """The legend of these keys, and a table with the position in it of every key."""
+def _legend_of(run: Run, pair: MapPair, totals: AreaTotals) -> tuple[Legend, np.ndarray]:
+    """The legend of the keys that occur, and a table with the position in it of every key."""
+    pixels = {key: totals.of([key]).pixels for key in totals.keys if key < ONE_DATE}
+    keys = sorted(pixels, key=lambda key: -pixels[key])
     if not keys:
         raise InputError(
             f"No pixel has a class in both {pair.before.name} and {pair.after.name}. Check that "
             "they belong together."
         )
     require_few(len(keys), run.remarks)
-    legend, positions = Reclassed.of([pair.transition(key) for key in keys])
+    if pair.is_by_code:
+        count = len(pair.legend)
+        matrix = np.reshape([pixels.get(key, 0) for key in range(count**2)], (count, count))
+        require_same_codes(matrix, pair.legend, pair.before.name, pair.after.name)
+    legend, positions = Reclassed.of(with_distinct_colours([pair.transition(key) for key in keys]))
     table = np.full(int(NO_DATE) + 1, legend.no_class)
     table[keys] = positions
     return legend, table
 
 
-def _figures(pair: MapPair, totals: AreaTotals) -> dict[str, Any]:
+def _figures(pair: MapPair, totals: AreaTotals, sizes: list[AreaTotals]) -> dict[str, Any]:
     names = pair.legend.names
     keys = np.arange(len(names) ** 2).reshape(len(names), -1)  # Rows are the class before.
     moves = np.where(np.eye(len(names), dtype=bool), -1, keys)
     classes = [
         ClassChange(
             *vars(item).values(),
-            *(totals.of(own.tolist()) for own in (keys[at], keys[:, at], moves[:, at], moves[at])),
+            *(size.of([at]) for size in sizes),
+            *(totals.of(own.tolist()) for own in (moves[:, at], moves[at])),
         )
         for at, item in enumerate(pair.legend)
     ]

@@ -1,24 +1,27 @@
 """Compare a map with reference labels, pixel by pixel."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from rselm.accuracy.confusion import cross_tabulate, defined
-from rselm.accuracy.stratified import FEW_ERRORS, adjust, has_few_errors
+from rselm.accuracy.confusion import cross_tabulate, defined, disagreement
+from rselm.accuracy.stratified import FEW_ERRORS, adjust, has_few_errors, map_shares
 from rselm.accuracy.uncertainty import ComparedPixels
 from rselm.core.class_names import name_key
 from rselm.core.legend import NO_CLASS, Legend, Reclassed
 from rselm.core.messages import Remarks, listing
+from rselm.core.options.mapping import LegendOptions
 from rselm.core.options.maps import AssessOptions, MergeOptions
-from rselm.core.results import AreaAdjusted
+from rselm.core.results import MethodResult
 from rselm.errors import InputError
 from rselm.labels.interface import Dropped, Labels
 from rselm.labels.patches import LabelledPixels, PatchFinder
 from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.streaming import stream_labels
 from rselm.maps.class_raster import ClassRaster
+from rselm.maps.code_matching import require_same_codes
 from rselm.maps.merging import merge_in_both
 from rselm.report.label_shapes import LabelShapes
 from rselm.running.open_map import legend_after_merging
@@ -37,12 +40,19 @@ class Matched:
     legend: Legend
     map_positions: list[int]
     label_positions: list[int]
+    is_by_code: bool  # Whether no name vouches for the matching.
+
+
+class Compared(NamedTuple):
+    pixels: ComparedPixels
+    # The pixels by stratum and true class, if they are a sample stratified by the map's classes.
+    by_stratum: np.ndarray | None
 
 
 def match(run: Run, raster: ClassRaster, labels: Labels) -> Matched:
     rules, remarks = run.options[MergeOptions].merge, run.remarks
     raster = _as_in_reference(raster, labels, remarks)
-    raster.warn_if_only_numbered(labels.legend, labels.name, remarks)
+    raster.note_if_only_numbered(labels.legend, labels.name, remarks)
     own, theirs = Reclassed.unchanged(raster.legend), Reclassed.unchanged(labels.legend)
     if rules:
         own, theirs = merge_in_both(raster.legend, labels.legend, rules, "the map or its reference")
@@ -54,14 +64,13 @@ def match(run: Run, raster: ClassRaster, labels: Labels) -> Matched:
         legend = legend.renamed(dict(zip(positions, theirs.legend.names, strict=True)))
     final = legend_after_merging(run, legend)
     theirs = theirs.then(Reclassed(legend, positions)).then(final)
-    return Matched(raster, labels, final.legend, own.then(final).positions, theirs.positions)
+    is_by_code = not raster.legend.shares_names(labels.legend) and not rules
+    positions = own.then(final).positions
+    return Matched(raster, labels, final.legend, positions, theirs.positions, is_by_code)
 
 
-def compare(run: Run, matched: Matched, shapes: LabelShapes) -> tuple[ComparedPixels, np.ndarray]:
-    """Also returns the pixels by stratum and true class. The strata are the map's own classes.
-
-    The labels are added to ``shapes``, so that the report need not read them again.
-    """
+def compare(run: Run, matched: Matched, shapes: LabelShapes) -> Compared:
+    """The labels are added to ``shapes``, so that the report need not read them again."""
     raster, labels, positions = matched.raster, matched.labels, matched.label_positions
     finder = PatchFinder(labels)
 
@@ -77,10 +86,10 @@ def compare(run: Run, matched: Matched, shapes: LabelShapes) -> tuple[ComparedPi
         # The piece of a patch, the true class and the mapped class are packed into one number.
         cells = block.pieces << 16 | block.classes.astype("int64") << 8 | mapped
         found.append(np.array(np.unique(cells[is_mapped], return_counts=True)))
-        if labels.strata is not None and run.options[AssessOptions].design == "stratified":
-            drawn.append(np.array([labels.strata[block.feature_numbers], mapped])[:, is_mapped])
-    strata, mapped = np.hstack(drawn)
-    _check_strata(strata, mapped, labels.name, raster.name)
+        if labels.strata and block.feature_numbers is not None:
+            # More than two pixels a feature are enough to show that it is no sample of pixels.
+            pairs = np.array([block.feature_numbers, mapped])[:, is_mapped]
+            drawn.append(pairs[:, : 2 * len(labels.strata.numbers) + 1])
     labels.finish(run.remarks)
     cells, counts = np.hstack(found)
     if not len(cells):
@@ -92,16 +101,23 @@ def compare(run: Run, matched: Matched, shapes: LabelShapes) -> tuple[ComparedPi
     by_stratum = np.zeros((len(raster.legend), len(matched.legend)), "int64")
     np.add.at(by_stratum, (strata, true), counts)
     mapped, patches = np.array(matched.map_positions)[strata], finder.patches()[cells >> 16]
-    return ComparedPixels(mapped, true, patches, len(matched.legend), counts), by_stratum
+    pixels = ComparedPixels(mapped, true, patches, len(matched.legend), counts)
+    _require_independent(pixels.matrix, labels, raster.name)
+    # With --legend, the user has said what the codes mean.
+    if matched.is_by_code and raster.legend.has_names and not run.options[LegendOptions].legend:
+        require_same_codes(pixels.matrix, matched.legend, "the map", labels.name)
+    return Compared(pixels, by_stratum if _is_stratified(run, matched, *np.hstack(drawn)) else None)
 
 
 def adjusted(
     matched: Matched,
-    matrix: np.ndarray,
+    metrics: MethodResult,
     by_stratum: np.ndarray,
     strata: ClassAreas,
     remarks: Remarks,
-) -> AreaAdjusted:
+) -> MethodResult:
+    """The metrics with the estimates for the whole map, in which each stratum has its weight."""
+    matrix = np.array(metrics.confusion)
     pixels, hectares, legend = strata.pixels, strata.hectares, matched.legend
     names = matched.raster.legend.names
     if not matched.raster.legend.has_names:
@@ -118,7 +134,7 @@ def adjusted(
     if widened := [
         name for name, few in zip(legend.names, has_few_errors(matrix), strict=True) if few
     ]:
-        remarks.warn(
+        remarks.note(
             f"With fewer than {FEW_ERRORS} errors in the sample, Olofsson's intervals would be "
             f"too narrow, so they were widened for: {listing(widened)}."
         )
@@ -131,22 +147,28 @@ def adjusted(
         )
     total = defined(hectares.sum())
     sizes = pixels if total is None else hectares
-    return adjust(by_stratum, sizes, total, legend.codes, matched.map_positions)
+    quantity, allocation = disagreement(map_shares(by_stratum, sizes, matched.map_positions))
+    return replace(
+        metrics,
+        area_adjusted=adjust(by_stratum, sizes, total, legend.codes, matched.map_positions),
+        quantity_disagreement=defined(quantity),
+        allocation_disagreement=defined(allocation),
+    )
 
 
 def _as_in_reference(raster: ClassRaster, labels: Labels, remarks: Remarks) -> ClassRaster:
     """Make the map's classes what the reference's names or codes refer to."""
     names = Counter(map(name_key, labels.legend.names))
-    if names.keys() & {
-        name_key(item.name) for item in raster.legend if item.name != str(item.code)
-    }:
+    if raster.legend.shares_names(labels.legend):
         return raster.merged_by_name(remarks, [name for name, uses in names.items() if uses > 1])
     codes, class_values = set(labels.legend.codes), raster.class_values
     if not labels.legend.own_codes or all(value == code for value, code in class_values.items()):
         return raster
     as_values, as_class_values = codes & class_values.keys(), codes & set(class_values.values())
     if len(as_class_values) > len(as_values):
-        remarks.note(f"The codes of {labels.name} were matched to the map's Classvalue field.")
+        remarks.note(
+            f"The codes of {labels.name} were matched to the map's class numbers, not its values."
+        )
         return raster.recoded(class_values)
     if len(as_class_values) == len(as_values) and any(class_values[c] != c for c in as_values):
         raise InputError(
@@ -157,18 +179,60 @@ def _as_in_reference(raster: ClassRaster, labels: Labels, remarks: Remarks) -> C
     return raster
 
 
-def _check_strata(strata: np.ndarray, mapped: np.ndarray, sample: str, name: str) -> None:
-    """The estimates hold only if the sample's strata are the classes of this very map."""
+def _require_independent(matrix: np.ndarray, labels: Labels, name: str) -> None:
+    """Tools for labelling export the map's own class beside the answer, under any name."""
+    if labels.other_answers and np.trace(matrix) >= (1 - MOVED_POINTS) * matrix.sum():
+        raise InputError(
+            f"The field {labels.field_name} of {labels.name} agrees with {name} throughout, so it "
+            f"may be a copy of the map, and the truth may be in {listing(labels.other_answers)}. "
+            "Name the true one with --field."
+        )
+
+
+def _is_stratified(run: Run, matched: Matched, features: np.ndarray, mapped: np.ndarray) -> bool:
+    """Whether the reference is a sample stratified by this map's classes.
+
+    Without --design, it is taken as one if it has the field that ``points`` writes, and that fits.
+    """
+    labels, is_asked = matched.labels, run.options[AssessOptions].design == "stratified"
+    if not is_asked and not (labels.strata and labels.strata.are_stated):
+        return False
+    fault = _fault_of_strata(labels, features, mapped, matched.raster.name)
+    if fault and is_asked:
+        raise InputError(f"{fault[0]}, so the areas could be biased. {fault[1]}")
+    if fault:
+        run.remarks.warn(
+            f"{fault[0]}. So every point counts alike, and the figures are not those of the whole "
+            "map."
+        )
+    return not fault
+
+
+def _fault_of_strata(
+    labels: Labels, features: np.ndarray, mapped: np.ndarray, name: str
+) -> tuple[str, str] | None:
+    """Why the sample's strata are not known to be the classes of this very map, and the remedy."""
+    sample, redraw = labels.name, "Draw new points from this map, or leave out --design."
+    if not labels.strata:
+        return (
+            f"{sample} does not say in which class of the map each point was drawn",
+            "Give that class in a field named stratum, as rselm points does, or leave out --design.",
+        )
+    if len(features) > 2 * len(np.unique(features)):
+        return f"{sample} has features of many pixels, unlike a random sample of pixels", redraw
+    strata = labels.strata.numbers[features]
+    if lacking := [labels.feature_id(own) for own in np.unique(features[strata < 0]).tolist()]:
+        return (
+            f"Some points of {sample} have no stratum (ids: {listing(lacking)})",
+            "Fill it in if they were drawn at random, and otherwise remove them.",
+        )
     table = cross_tabulate(strata, mapped, (strata.max(initial=0) + 1, NO_CLASS))
-    outside = len(strata) - table.max(axis=1).sum()
-    if outside > MOVED_POINTS * len(strata):
-        raise InputError(
-            f"{sample} was not drawn from {name}: {outside / len(strata):.0%} of its points lie "
-            "outside their stratum, so the areas would be biased. Draw new points from this map, "
-            "or leave out --design."
-        )
+    if (outside := 1 - table.max(axis=1).sum() / len(strata)) > MOVED_POINTS:
+        cause = f"{outside:.0%} of its points lie outside their stratum"
+        return f"{sample} was not drawn from {name}: {cause}", redraw
     if len(set(table.argmax(axis=1)[table.any(axis=1)])) < table.any(axis=1).sum():
-        raise InputError(
-            f"Several strata of {sample} are one class of {name}, so the areas would be biased. "
-            "Assess the map that the points were drawn from, and merge its classes with --merge."
+        return (
+            f"Several strata of {sample} are one class of {name}",
+            "Assess the map that the points were drawn from, and merge its classes with --merge.",
         )
+    return None

@@ -25,22 +25,23 @@ class FamiliarityCheck(Sink):
         self._out_of_range = np.zeros(len(scene.bands), "int64")
         # A pixel is 1 if it is unfamiliar, 0 if it is familiar, and NO_CLASS if it is invalid.
         self.image = np.full(self._subgrid.shape, NO_CLASS, "uint8")
+        self._counts = np.zeros(2, "int64")  # The unfamiliar pixels, and all that were checked.
         self.extract = partial(_check, self._subgrid, model)
 
-    def add(self, window: Window, part: tuple[np.ndarray, np.ndarray]) -> None:
+    def add(self, window: Window, part: tuple[np.ndarray, ...]) -> None:
+        self._counts += part[2]
         self._subgrid.put(self.image, window, part[0])
         self._out_of_range += part[1]
 
     def report(self, fill_share: float, remarks: Remarks, command: str) -> float | None:
         """Return the unfamiliar share of the scene, and warn if fill does not explain it."""
-        checked = int((self.image != NO_CLASS).sum())
-        if not checked:
+        if not self._counts[1]:
             return None
-        share = float((self.image == 1).sum() / checked)
+        share, checked = float(self._counts[0] / self._counts[1]), (self.image != NO_CLASS).sum()
         counts = zip(self._bands, self._out_of_range, strict=True)
         odd = [band.label for band, count in counts if count > checked / 2]
         if odd and command != "regress":  # Plots often cover one kind of ground in their own scene.
-            remarks.warn(
+            remarks.alert(
                 f"Most values of {listing(odd)} are outside the range of the training pixels. "
                 "The scene may have other units or bands than the model, so the map may be wrong."
             )
@@ -52,12 +53,17 @@ class FamiliarityCheck(Sink):
         return share
 
 
-def _check(subgrid: Subgrid, model: Model[Any], data: WindowData) -> tuple[np.ndarray, np.ndarray]:
-    """The window's part of the image, and for each band the pixels outside its training range."""
+def _check(subgrid: Subgrid, model: Model[Any], data: WindowData) -> tuple[np.ndarray, ...]:
+    """The window's part of the image, each band's pixels outside its training range, and counts."""
     valid = subgrid.pick(data.valid, data.window)
     pixels = subgrid.pick(data.values, data.window)[:, valid].T.astype("float32")
     image = np.full(valid.shape, NO_CLASS, "uint8")
-    image[valid] = model.novelty.is_unfamiliar(pixels)
+    if data.unfamiliar is None:
+        image[valid] = found = model.novelty.is_unfamiliar(pixels)
+        counts = np.array([found.sum(), len(found)])
+    else:
+        image[valid] = subgrid.pick(data.unfamiliar, data.window)[valid]
+        counts = np.array([np.count_nonzero(own) for own in (data.unfamiliar, data.valid)])
     low, high = np.array(model.inputs.ranges).T
     slack = np.where(high > low, (high - low) / 10, np.inf)
-    return image, ((pixels < low - slack) | (pixels > high + slack)).sum(axis=0)
+    return image, ((pixels < low - slack) | (pixels > high + slack)).sum(axis=0), counts

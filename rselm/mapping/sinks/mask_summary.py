@@ -17,6 +17,8 @@ from rselm.scenes.scene import CLOUD, OUTSIDE, STATUSES, VALID, ZERO_FILL, Scene
 
 # The share of a scene from which undeclared fill gets a warning.
 FILL_WARNING = 0.02
+# From this share on, clouds leave such gaps that the user should add another scene.
+CLOUD_WARNING = 0.05
 
 
 class StatusCounts(Sink):
@@ -35,7 +37,8 @@ class StatusCounts(Sink):
         counts[OUTSIDE] += scene.grid.window.size - counts.sum()  # These were never read.
         if scene.masks_clouds and (counts[CLOUD] or not scene.sources):
             share = pixel_share(counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1))
-            say = remarks.warn if counts[CLOUD] else remarks.note
+            is_much = counts[CLOUD] > CLOUD_WARNING * (counts[CLOUD] + counts[VALID])
+            say = remarks.warn if is_much else remarks.note
             say(
                 f"Cloudy in all the scenes, and so left out: {counted(counts[CLOUD], 'pixel')}, or "
                 f"{share} of those with data."
@@ -44,7 +47,7 @@ class StatusCounts(Sink):
                 "--keep-clouds keeps them."
             )
         if counts[ZERO_FILL]:
-            remarks.warn(
+            remarks.note(
                 f"{scene.name} declares no nodata, so {counted(counts[ZERO_FILL], 'pixel')} with 0 "
                 "in every band were taken as fill. --nodata none keeps them."
             )

@@ -40,7 +40,7 @@ class Observations(Sink):
         ]
         for share, state in ((0, "are all cloud"), (None, "have no data")):
             if names := [source.name for source in sources if source.clear_share == share]:
-                remarks.warn(
+                remarks.note(
                     f"These scenes {state} in the area, and add nothing: {listing(names, 4)}."
                 )
         return sources

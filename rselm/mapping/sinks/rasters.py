@@ -4,7 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from rselm.core.legend import NO_CLASS
 from rselm.gis.grid import Window
+from rselm.gis.ground_area import count_values
 from rselm.mapping.streaming import Sink, WindowData
 from rselm.maps.writer import MapWriter, RasterWriter, SceneWriter
 from rselm.model.target import Classes
@@ -20,6 +22,16 @@ class MapFile(Sink):
 
     def add(self, window: Window, part: np.ndarray) -> None:
         self._writer.write(window, part)
+
+
+class UnfamiliarFile(Sink):
+    def __init__(self, writer: MapWriter) -> None:
+        self.writer, self.pixels = writer, np.zeros(2, "int64")  # Familiar, and unfamiliar.
+        self.extract = _unfamiliar
+
+    def add(self, window: Window, part: np.ndarray) -> None:
+        self.writer.write(window, part)
+        self.pixels += count_values(part, 2)
 
 
 class ProbabilityFiles(Sink):
@@ -54,6 +66,11 @@ def _with_nodata(dtype: str, nodata: float, data: WindowData) -> np.ndarray:
 
 def _classes(method: str, data: WindowData) -> np.ndarray:
     return data.classes[method][None]
+
+
+def _unfamiliar(data: WindowData) -> np.ndarray:
+    assert data.unfamiliar is not None
+    return np.where(data.valid, data.unfamiliar, np.uint8(NO_CLASS))[None]
 
 
 def _probabilities(

@@ -9,7 +9,7 @@ from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
 from rselm.mapping.sinks.subgrid import Subgrid
 from rselm.mapping.streaming import Sink, WindowData
-from rselm.maps.area_totals import value_sums
+from rselm.maps.area_totals import VALUE_SUMS, value_sums
 from rselm.maps.writer import RasterWriter
 from rselm.model.values import Quantity, Values
 
@@ -27,7 +27,7 @@ class ValueFile(Sink):
 
 class ValueTotals(Sink):
     def __init__(self, ground: GroundArea, fields: int) -> None:
-        self.sums = np.zeros((fields, 4))  # See ``value_sums``.
+        self.sums = np.zeros((fields, VALUE_SUMS))
         self.extract = partial(_sums, ground)
 
     def add(self, window: Window, part: np.ndarray) -> None:
@@ -52,7 +52,10 @@ def _values(data: WindowData) -> np.ndarray:
 
 def _bounds(target: Values, data: WindowData) -> np.ndarray:
     pairs = zip(target.quantities, data.scores, strict=True)
-    return np.concatenate([quantity.interval(values) for quantity, values in pairs])
+    bounds = np.concatenate([quantity.interval(values) for quantity, values in pairs])
+    # The errors that set the bounds were measured on plots, so they say nothing of other ground.
+    bounds[:, data.unfamiliar] = np.nan
+    return bounds
 
 
 def _sums(ground: GroundArea, data: WindowData) -> np.ndarray:

@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 
 from rselm.core.legend import LandClass, Legend
 from rselm.report.figures.sheet import Sheet
+from rselm.report.figures.unfamiliar import Unfamiliar
 
 # A legend lists all classes up to the first number. Past it, it lists only the largest.
 MOST_LISTED, LARGEST_LISTED = 50, 30
@@ -23,6 +24,7 @@ class ClassKey:
     legend: Legend
     pixels: np.ndarray  # Of each class.
     has_nodata: bool
+    unfamiliar: Unfamiliar | None = None
 
     @property
     def listed(self) -> list[LandClass]:
@@ -65,6 +67,8 @@ class ClassKey:
             entries.append((f"and {self.unlisted:,} more classes", Patch(visible=False)))
         if self.has_nodata:
             entries.append(("No data", Patch(**edge | self.nodata_style)))
+        if self.unfamiliar:
+            entries.append((self.unfamiliar.label, Patch(**edge | self.unfamiliar.style)))
         # The names are put in afterwards, because matplotlib can drop those that start with "_".
         drawn = sheet.ax.legend(
             [patch for _, patch in entries],

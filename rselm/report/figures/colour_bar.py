@@ -12,6 +12,7 @@ from matplotlib.text import Text
 
 from rselm.report.figures.lettering import INK
 from rselm.report.figures.sheet import Sheet
+from rselm.report.figures.unfamiliar import Unfamiliar
 from rselm.report.ramp import LEVELS, Ramp
 
 # These are multiples of the text's size.
@@ -25,6 +26,7 @@ class ColourBar:
     ramp: Ramp
     extremes: tuple[float, float]  # The lowest and the highest value on the map.
     has_nodata: bool
+    unfamiliar: Unfamiliar | None = None
     _drawn: Artist | None = field(default=None, init=False)
 
     @property
@@ -54,13 +56,14 @@ class ColourBar:
             TextArea(lettering.wrapped(self.name, width), textprops=lettering.style()),
             self._bar(sheet, length, is_upright),
         ]
-        if self.has_nodata:
+        entries = [("No data", self.nodata_style)] if self.has_nodata else []
+        entries += [(self.unfamiliar.label, self.unfamiliar.style)] if self.unfamiliar else []
+        for text, style in entries:
             swatch = DrawingArea(THICKNESS * size, size)
-            swatch.add_artist(
-                Rectangle((0, 0), THICKNESS * size, size, **_edge(size), **self.nodata_style)
-            )
-            label = TextArea("No data", textprops=lettering.style())
-            parts.append(HPacker(children=[swatch, label], align="center", sep=0.6 * size, pad=0))
+            swatch.add_artist(Rectangle((0, 0), THICKNESS * size, size, **_edge(size) | style))
+            label = TextArea(text, textprops=lettering.style())
+            children: list[Artist] = [swatch, label] if style.get("visible", True) else [label]
+            parts.append(HPacker(children=children, align="center", sep=0.6 * size, pad=0))
         if self._drawn:
             self._drawn.remove()
         column = VPacker(children=parts, align="left", sep=0.8 * size, pad=0)

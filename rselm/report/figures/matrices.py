@@ -62,7 +62,7 @@ def read_report(path: Path) -> Result | Change | Regression:
 
 def matrix_of(report: Result | Change) -> Matrix:
     limits.require_at_most(len(report.classes), 2 * limits.CLASSES, "Classes", "Merge some.")
-    return _transitions(report) if isinstance(report, Change) else _confusion(report)
+    return _transitions(report) if isinstance(report, Change) else _confusion(report.as_tested())
 
 
 def _is_complete(report: Result | Change | Regression) -> bool:

@@ -27,7 +27,7 @@ class Scatter:
             )
         errors, drawn = result.errors_of(name), len(field.held_out.observed)
         tested = field.held_out.count or drawn
-        rmse, r2 = measured(errors.rmse, errors.rmse), decimal(errors.r2, 2)
+        rmse, r2 = measured(errors.rmse, errors.rmse or 0), decimal(errors.r2, 2)
         caption = "Each dot is a plot that the model did not see. The dashed line is 1:1."
         if tested > drawn:
             caption += f" Only {drawn:,} of the plots are drawn."

@@ -38,7 +38,7 @@ def split_scenes(location: Any, others: Collection[str], remarks: Remarks) -> di
     splitter = _Splitter(set(map(_identity, others)), remarks)
     for scene in splitter.split(location):
         if scenes.setdefault(_identity(scene), scene) is not scene:
-            remarks.warn(f"{_short_name(scene)} was given twice, and is used once.")
+            remarks.note(f"{_short_name(scene)} was given twice, and is used once.")
     found = with_layers_joined(list(scenes.values()), list(splitter.masks), remarks)
     limits.require_at_most(len(found), limits.SCENES, "Scenes", "Choose fewer dates or tiles.")
     if not scenes:

@@ -156,7 +156,7 @@ def _without_shared(
     own, others = (np.floor(it.places) @ (1, 1j) for it in (found, training))
     is_shared = np.isin(own, others)
     if is_shared.any():
-        run.remarks.warn(
+        run.remarks.note(
             f"Skipped {counted(int(is_shared.sum()), 'plot')} of {plots.name} in the same pixel as "
             "a training plot."
         )

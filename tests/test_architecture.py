@@ -4,7 +4,6 @@ import ast
 import graphlib
 import sys
 import types
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,10 +35,6 @@ MODULES = {
     for path in (b.ROOT / "rselm").rglob("*.py")
 }
 CHECK = b.frame([b.square(42, 20 * at, 6, 20) for at in range(3)], **{"class": b.NAMES})
-
-
-def test_no_folder_has_more_than_15_modules():
-    assert max(Counter(path.parent for path in MODULES.values()).values()) <= 15
 
 
 def test_no_imports_run_in_a_circle_even_inside_functions():

@@ -49,6 +49,20 @@ def differences(old, new, path=()):
         yield path, old, new
 
 
+def with_training_as_its_own(result):
+    """What predict now gives under "training", in the places where that release gave it."""
+    if "jobs" in result:
+        summaries = ((name, own) for name, own in result["files"].items() if "summary" in name)
+        files = {name: header.partition(",training_")[0] for name, header in summaries}
+        jobs = [job | (job["training"] or {}) for job in result["jobs"]]
+        return result | {"jobs": jobs, "files": result["files"] | files}
+    if not (training := result.get("training")):
+        return result
+    pairs = zip(training["methods"], result["methods"], strict=True)
+    methods = [tested | {"areas": mapped["areas"]} for tested, mapped in pairs]
+    return result | {"validation": training["validation"], "methods": methods}
+
+
 def test_names_signatures_attributes_and_flags_remain():
     changed = list(differences(INTERFACE, SCRIPT["interface"]()))
     # batch now shows None for an option that it leaves to each job, whose default is the old one.
@@ -60,9 +74,11 @@ def test_names_signatures_attributes_and_flags_remain():
 
 @pytest.mark.parametrize("case", RECORD)
 def test_results_and_files_are_those_of_the_release(case, today):
-    old, new = RECORD[case], today[0][case]
-    assert list(new["files"]) == list(old["files"])
+    old, new = RECORD[case], with_training_as_its_own(today[0][case])
+    assert [name for name in new["files"] if "rselm-checksums" not in name] == list(old["files"])
     free = set() if case in WITHOUT_DISCRIMINANTS else {"a-optimal"}
+    if case == "points() and assess()":  # That release left the strata's weights out of these.
+        free |= {"quantity_disagreement", "allocation_disagreement"}
     if case == "default":  # These are measured on a-optimal, or against it.
         free |= {"comparison", "diagnostics"}
     assert [

@@ -43,7 +43,7 @@ def areas(
     zone_layer: str | None = None,
     encoding: str | None = None,
     field: str | None = None,
-    kind: str | None = None,
+    read_as: str | None = None,
     nodata: Nodata | None = None,
     legend: PathLike | None = None,
     jobs: int | None = None,
@@ -71,7 +71,7 @@ def areas(
         The text encoding of a shapefile that has no .cpg file.
     field : str, optional
         The band to use, by its name, its number or its year.
-    kind : "classes" or "values", optional
+    read_as : "classes" or "values", optional
         What the raster's whole numbers are. By default its content decides.
     nodata : float, list of float, or "none", optional
         Further values for unclassified pixels. "none" sets aside the declared and usual ones.

@@ -131,7 +131,7 @@ def _assess(run: Run, map: PathLike, reference: FeaturesLike, output: PathLike |
             methods=[metrics],
         )
         pictures = Pictures(
-            legend, raster.grid.window, {EXISTING_MAP: merged.convert(picture.image)}, labels=shapes
+            legend, raster.grid, {EXISTING_MAP: merged.convert(picture.image)}, labels=shapes
         )
         write_reports(run, result, pictures, destination, stage)
     return result

@@ -116,10 +116,10 @@ def _change(run: Run, before: PathLike, after: PathLike, output: PathLike | None
             **figures,
         )
         run.tell(0.95, "Writing the report")
-        write_change_page(stage(destination.named["report_html"]), result, pictures)
+        write_change_page(stage(destination.named["report_html"]), result, pair.grid, pictures)
         write_json(stage(destination.named["report_json"]), result)
         write_transitions(stage(destination.named["transitions_csv"]), result)
-    attach_map(result, *pictures["change"], pair.grid.pixel_size)
+    attach_map(result, *pictures["change"], pair.grid)
     return result
 
 

@@ -131,7 +131,7 @@ def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
             run.remarks.alert(f"No patch is left of these classes: {listing(lost)}.")
         remarks = run.remarks.notes, run.remarks.warnings
         result = Cleaned(new.classes, transitions, pairs.of(moves), destination.listed, *remarks)
-    attach_map(result, new.picture, legend, grid.pixel_size)
+    attach_map(result, new.picture, legend, grid)
     return result
 
 

@@ -42,7 +42,7 @@ def plot(
     width: float = 17.0,
     dpi: int = 300,
     field: str | None = None,
-    kind: str | None = None,
+    read_as: str | None = None,
     zones: FeaturesLike | None = None,
     zone_layer: str | None = None,
     nodata: Nodata | None = None,
@@ -70,7 +70,7 @@ def plot(
         The dots per inch of a PNG, and of the map within an SVG or a PDF.
     field : str, optional
         The band to draw, or the field of a report. Among values it is by default the first.
-    kind : "classes" or "values", optional
+    read_as : "classes" or "values", optional
         As in `areas`.
     zones : path or GeoDataFrame, optional
         Draw the borders of these polygons, such as districts, on the map.
@@ -179,6 +179,11 @@ def _open(run: Run, given: Any, source: Any) -> tuple[Raster | Matrix | Scatter,
         report = read_report(local_path(source, "report"))
     else:
         raster = open_classes_or_values(run, source)
+        if isinstance(raster, ValueRaster) and len(raster.bands) > 1 and not raster.band.is_float:
+            raise InputError(
+                f"{raster.name} has {len(raster.bands)} bands, as a scene does. Make a map of it "
+                "with rselm classify, or choose a band to draw with --field."
+            )
         return raster, list(raster.files)
     if legend or nodata is not None:
         figure = "scatter" if isinstance(report, Regression) else "matrix"

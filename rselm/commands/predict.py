@@ -230,7 +230,7 @@ def _predict_values(
         result = new_regression(
             run, [path, scene], destination, scene=mapped.scene, fields=fields, **findings
         )
-        write_value_reports(run, result, mapped.pictures, opened.grid, destination, stage)
+        write_value_reports(run, result, mapped.pictures, model.target, destination, stage)
     return result
 
 

@@ -150,5 +150,7 @@ def _regress(
             )
             if "model" in named:
                 save_value_model(stage(named["model"]), trained.model, result)
-            write_value_reports(run, result, mapped.pictures, inputs.scene.grid, destination, stage)
+            write_value_reports(
+                run, result, mapped.pictures, trained.model.target, destination, stage
+            )
     return result

@@ -59,6 +59,11 @@ def name_key(name: str) -> str:
     return re.sub(r"(?<=[^\W\d])[ \-\u2010-\u2014]+(?=[^\W\d])", "", plain) or name
 
 
+def class_title(name: str) -> str:
+    """The name for use in sentences: "class 3", since a bare 3 would read as a count."""
+    return f"class {name}" if whole_number(name) is not None else name
+
+
 def unnumbered(name: str, code: int | None = None) -> str:
     """The name without the number before it, as published legends have it in "3.1. Pasture".
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from rselm.core import limits
 from rselm.core.class_names import (
+    class_title,
     look_alike,
     name_key,
     role_colours,
@@ -79,8 +80,7 @@ class Legend:
 
     @property
     def titles(self) -> list[str]:
-        """The names for use in sentences: "class 3", since a bare 3 would read as a count."""
-        return [f"class {name}" if whole_number(name) is not None else name for name in self.names]
+        return list(map(class_title, self.names))
 
     @property
     def no_class(self) -> np.unsignedinteger[Any]:

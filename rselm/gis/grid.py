@@ -138,6 +138,14 @@ class Grid:
         projection = re.search(r'(?:PROJECTION|METHOD)\["([^"]+)"', text)
         return projection[1].replace("_", " ") if projection else "Unnamed CRS"
 
+    @property
+    def flips(self) -> tuple[bool, bool]:
+        """Whether a picture must reverse the rows, and the columns, to be no mirror image."""
+        if self.transform.is_identity:  # A plain image counts its rows from the top.
+            return False, False
+        runs_west = self.transform.a < 0
+        return (self.transform.determinant > 0) != runs_west, runs_west
+
     def part(self, window: Window) -> "Grid":
         """The grid of a window, which can reach past this grid's edges."""
         corner = Affine.translation(window.left, window.top)

@@ -1,23 +1,27 @@
 """Tell which columns of a job file are options, which are notes, and which are misspelt."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from difflib import SequenceMatcher
+from typing import Any
 
 from rselm.core.csv_tables import CsvTable, column_key
 from rselm.core.messages import Remarks
+from rselm.core.options import FILE_KINDS
 from rselm.errors import InputError
 
 KEEP_NOTES = "To keep a column of notes, start its name with # or with the word note."
 _NOTES = re.compile(r"#|(notes?|comments?|remarks?)(?![a-z])", re.IGNORECASE)
-# These usual headings of notes only happen to be spelt much like an option.
-_USUAL_NOTES = ("tile", "zone", "plot", "site", "test", "crops")
 
 
 def column_options(
-    table: CsvTable, known: Collection[str], source: object, remarks: Remarks
+    table: CsvTable, known: Mapping[str, Mapping[str, Any]], source: object, remarks: Remarks
 ) -> list[str | None]:
-    """The option or argument that each column gives, or None for a column of notes."""
+    """The option or argument that each column gives, or None for a column of notes.
+
+    ``known`` has the metadata of each option, and an empty one for each argument.
+    """
     options: list[str | None] = []
     for at, name in enumerate(table.columns):
         key, cells = column_key(name), [row[at] for row in table.rows.values() if row[at]]
@@ -30,7 +34,7 @@ def column_options(
                     f"cover. Write a band as 'band 8'. {KEEP_NOTES}"
                 )
             options.append(key)
-        elif key not in _USUAL_NOTES and (meant := _meant(key, known)):
+        elif (meant := _meant(key, known)) and _could_be(key, meant, known[meant], cells):
             raise InputError(
                 f"{source} has the unknown column {name!r}. Did you mean {meant!r}? {KEEP_NOTES}"
             )
@@ -54,3 +58,20 @@ def _meant(key: str, known: Collection[str]) -> str | None:
         or (len(key) > 2 and name.startswith(key.removesuffix("s")) and "_" not in name)
     ]
     return max(close, key=likeness.__getitem__, default=None)
+
+
+def _could_be(key: str, option: str, facts: Mapping[str, Any], cells: list[str]) -> bool:
+    """False for notes that only happen to be named much like an option, such as "reviewer"."""
+    kind = facts.get("kind", "")
+    if kind in FILE_KINDS or option in (
+        "plots",
+        "map",
+    ):  # Notes on clouds or zones are numbers or single words.
+        return not cells or any(re.search(r"[\\/*]|\.[a-z]|^band|qa|scl", c, re.I) for c in cells)
+    if kind not in ("switch", "whole", "real"):
+        return option != "title" or key != "tile"
+    for cell in cells:
+        with suppress(ValueError):
+            facts["parse"](cell)
+            return True
+    return not cells

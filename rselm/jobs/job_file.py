@@ -129,20 +129,21 @@ def _read_rows(
     text = read_text(path, encoding, ", or name its encoding, as in --encoding cp1252")
     if path.suffix.lower() in (".json", ".batch"):
         return read_qgis_rows(commands, text, str(path))
-    known = {name for row in commands.values() for name in (*row.arguments, *row.fields)}
-    known = {"command", "output", *known} - {"scheduler"}
+    arguments = (name for row in commands.values() for name in row.arguments)
+    known: dict[str, Mapping[str, Any]] = {name: {} for name in ("command", "output", *arguments)}
+    known |= {name: own.metadata for row in commands.values() for name, own in row.fields.items()}
     # A title such as "Scene" alone, above a table of several columns, is not its header.
     table = parse_csv(
         text,
         str(path),
-        lambda keys: bool(set(_SUBJECTS) & set(keys)) and len(known & set(keys)) > 1,
+        lambda keys: bool(set(_SUBJECTS) & set(keys)) and len(known.keys() & keys) > 1,
     )
     table = table or parse_csv(text, str(path), lambda keys: "scene" in keys)
     if table is None:
         raise InputError(
             f"{path} has no header with a column 'scene'. It needs scene, and labels or model."
         )
-    keys = column_options(table, known | {"scheduler"}, path, remarks)
+    keys = column_options(table, known, path, remarks)
     if "scheduler" in keys:
         raise InputError(f"{path} has a column 'scheduler'. Give --scheduler to the whole batch.")
     return [

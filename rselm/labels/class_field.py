@@ -167,11 +167,9 @@ def is_map_class(field: Field) -> bool:
 
 def other_answers(field: Field, fields: list[Field]) -> list[Field]:
     """The fields that could hold the true classes, if this one turns out to be the map's own."""
-    return [
-        other
-        for other in filter(could_be_classes, fields)
-        if _trust(field) <= 0 <= _trust(other) and other.mismatched_rows(field)
-    ]
+    if _trust(field) > 0 or any(map(is_map_class, fields)):  # The names say which is which.
+        return []
+    return [other for other in filter(could_be_classes, fields) if other.mismatched_rows(field)]
 
 
 def _by_likelihood(fields: list[Field]) -> list[Field]:

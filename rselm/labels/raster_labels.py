@@ -1,8 +1,6 @@
 """Labels from a raster of classes."""
 
-from collections import Counter
-
-from rselm.core.messages import Remarks, listing
+from rselm.core.messages import Remarks
 from rselm.gis.footprint import footprint
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
@@ -29,11 +27,6 @@ class RasterLabels(Labels):
 
     def finish(self, remarks: Remarks) -> None:
         super().finish(remarks)
-        if shared := [name for name, uses in Counter(self.legend.names).items() if uses > 1]:
-            remarks.warn(
-                f"Several values of {self.name} have the same name: {listing(shared)}. If they are "
-                "one class, give them one value."
-            )
         if self._other_grid:
             remarks.note(
                 f"{self.name} is on another grid, so it was read at the centre of each pixel."

@@ -70,7 +70,7 @@ class SceneSinks:
         unfamiliar = self._familiarity.report(fill, run.remarks, run.options.command.name)
         pictures = Pictures(
             legend=legend,
-            extent=scene.extent,
+            grid=scene.grid.part(scene.extent),
             maps=maps,
             colours=self._colours.image,
             colour_bands=self._colour_bands,

@@ -192,7 +192,7 @@ def open_class_raster(
             codes -= fill
             remedy = "add --nodata none" if role == "map" else "name it in a style or a legend"
             remarks.warn(
-                f"{name} does not declare {listing(sorted(fill))} as nodata, but that was taken "
+                f"In {name}, the usual fill value {' and '.join(map(str, sorted(fill)))} was taken "
                 f"as no class. If it is one, {remedy}."
             )
         codes -= {*fill_codes, *(code for code, own in stated.items() if means_no_data(own.name))}

@@ -12,7 +12,7 @@ from rselm.core.legend import LandClass
 _NUMBER = r"[+-]?(?:inf|\d+(?:\.\d*)?(?:e[+-]?\d+)?)"
 # A value, its red, green, blue and opacity, and its label.
 _EXPORTED = re.compile(
-    rf"^[ \t]*({_NUMBER})([,; \t])(\d+)\2(\d+)\2(\d+)\2\d+(?:\2(.*))?$", re.IGNORECASE | re.M
+    rf"({_NUMBER})(, ?|[; \t])(\d+)\2(\d+)\2(\d+)\2\d+(?:\2(.*))?$", re.IGNORECASE
 )
 
 

@@ -1,5 +1,6 @@
 """The self-contained HTML report on the change between two maps."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from rselm.core.legend import Legend
 from rselm.core.results import Change
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.scene_text import distinct_names
-from rselm.gis.grid import Window
+from rselm.gis.grid import Grid
 from rselm.report.encoding import Encoded, classes_uri, within
 from rselm.report.file_names import FileNames
 from rselm.report.page import render
@@ -22,10 +23,10 @@ KEYED_TRANSITIONS = 30
 
 
 def write_change_page(
-    path: Path, change: Change, maps: Mapping[str, tuple[np.ndarray, Legend]]
+    path: Path, change: Change, grid: Grid, maps: Mapping[str, tuple[np.ndarray, Legend]]
 ) -> None:
     """``maps`` has a picture of legend positions for "before", "after" and "change"."""
-    unit, scene = AreaUnit.of([change.compared]), change.scene
+    unit = AreaUnit.of([change.compared])
     names = distinct_names([change.before, change.after])
     moves = [item for item in change.transitions if item.before != item.after and item.pixels]
     moves.sort(key=unit.value, reverse=True)
@@ -33,6 +34,10 @@ def write_change_page(
     for date, name in zip(("before", "after"), names, strict=True):
         key = [KeyEntry(c.name, c.colour, unit.text(getattr(c, date))) for c in change.classes]
         layers.append(Layer(date.capitalize(), f"The map {name}.", key, _encoded(*maps[date])))
+    totals = {"before": Counter[str](), "after": Counter[str]()}  # Those of the matrix.
+    for item in change.transitions:
+        for date, own in totals.items():
+            own.update({getattr(item, date): unit.value(item)})
     paths = [change.before, change.after, change.settings, change.outputs]
     page = render(
         "change.html",
@@ -40,10 +45,11 @@ def write_change_page(
         names=names,
         unit=unit,
         short=FileNames(change.command_line, paths, (item.name for item in change.classes)),
-        viewer=Viewer.of(scene, Window(0, 0, scene.height, scene.width), [change.compared], layers),
+        viewer=Viewer.of(grid, [change.compared], layers),
         moves=moves,
         listed=LISTED_TRANSITIONS,
         cells={(item.before, item.after): unit.value(item) for item in change.transitions},
+        totals=totals,
         by_name={item.name: item for item in change.classes},
     )
     path.write_text(page, "utf-8")
@@ -63,7 +69,10 @@ def _change_layer(change: Change, image: np.ndarray, legend: Legend, unit: AreaU
         doubtful = (item for item in legend if item.name == "doubtful change")
         key += [KeyEntry(item.name, item.colour, unit.text(change.doubtful)) for item in doubtful]
     caption = f"The key has the {KEYED_TRANSITIONS} largest of {len(moved):,} kinds of change."
-    return Layer("Change", caption * (len(moved) > KEYED_TRANSITIONS), key, _encoded(image, legend))
+    rest = [
+        KeyEntry(by_code[t.code].name, by_code[t.code].colour) for t in moved[KEYED_TRANSITIONS:]
+    ]
+    return Layer("Change", caption * bool(rest), key, _encoded(image, legend), unlisted=rest)
 
 
 def _encoded(image: np.ndarray, legend: Legend) -> Encoded:

@@ -5,17 +5,23 @@ template, names also stay text: selectable, escaped, and in the reader's own fon
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
+from rselm.core.bands import Band
 from rselm.core.results import HeldOutPlots, MethodResult, Reliability, Result
+from rselm.model.values import Quantity
 from rselm.report.ramp import round_ticks
 
 # The edges of the plot area, in the SVG's units.
 LEFT, RIGHT, TOP, BOTTOM = 62, 505, 12, 262
 BLACK, BLUE, ORANGE, GREY = "#1d2733", "#2b6cc4", "#d9730d", "#9aa5b1"
+# The letters that fit along the x axis. A longer tick is shortened, and a very long one is cut.
+AXIS_LETTERS, SHORT_TICK, LONG_TICK = 70, 8, 18
 SHADED_CLASSES = 30  # With more, the shades around the spectra would only hide each other.
 
 
@@ -95,9 +101,7 @@ def spectra_chart(result: Result) -> Chart | None:
         [(item.spectrum_mean, item.spectrum_deviation) for item in classes]
     ).swapaxes(0, 1)
     x, units = np.arange(len(bands)), {band.units for band in bands}
-    ticks = [
-        (at, (bands[at].role or bands[at].name)[:10]) for at in x[:: -(-len(bands) // 8)].tolist()
-    ]
+    ticks = _band_ticks(bands)
     title = (units.pop() if len(units) == 1 else None) or "value"
     y = _linear_axis(title.capitalize(), (means - spreads).min(), (means + spreads).max())
     chart = Chart("Class spectra", Axis("Band", -0.3, len(bands) - 0.7, ticks), y)
@@ -153,8 +157,8 @@ def reliability_chart(reliability: Reliability | None) -> Chart | None:
     return chart
 
 
-def scatter_chart(name: str, plots: HeldOutPlots) -> Chart:
-    """Both axes have the same range and length, so the 1:1 line is the diagonal."""
+def scatter_chart(name: str, plots: HeldOutPlots, quantity: Quantity | None = None) -> Chart:
+    """Both axes are alike, so the 1:1 line is the diagonal. ``quantity`` adds its bounds."""
     values = np.array([plots.predicted, plots.observed])
     low, high = float(values.min()), float(values.max())
     margin = (high - low or 1) / 25
@@ -162,9 +166,36 @@ def scatter_chart(name: str, plots: HeldOutPlots) -> Chart:
     ticks = round_ticks(*ends.tolist())
     x, y = (Axis(title, ends[0], ends[1], ticks) for title in ("Predicted", "Observed"))
     chart = Chart(name, x, y, bottom=TOP + RIGHT - LEFT)
+    if quantity:
+        predicted = np.linspace(values[0].min(), values[0].max(), 60)
+        lower, upper = quantity.interval(predicted)
+        chart.band(predicted, lower, upper, ORANGE)
     chart.scatter(*values)
     chart.line(ends, ends, BLACK, "1:1 line", dashed=True)
     return chart
+
+
+def _band_ticks(bands: Sequence[Band]) -> list[tuple[float, str]]:
+    """As many names as fit along the axis, each with the part that tells it from the others."""
+    roles = [band.role or band.name for band in bands]
+    names = roles if len(set(roles)) == len(roles) else [band.name for band in bands]
+    if max(map(len, names)) > SHORT_TICK and len(names) > 1:
+        words = [re.findall(r"[^\s_.]+", name) for name in names]
+        first = _shared_start(words)
+        last = _shared_start([own[first:][::-1] for own in words])
+        rest = [" ".join(own[first : len(own) - last]) for own in words]
+        names = rest if all(rest) else names
+    if max(map(len, names)) > LONG_TICK:
+        half = LONG_TICK // 2
+        cut = [f"{own[:half]}…{own[1 - half :]}" if len(own) > LONG_TICK else own for own in names]
+        names = cut if len(set(cut)) == len(cut) else [f"band {n + 1}" for n in range(len(cut))]
+    count = min(AXIS_LETTERS // (max(map(len, names)) + 2), 8)
+    return [(at, names[at]) for at in range(0, len(names), -(-len(names) // count))]
+
+
+def _shared_start(names: list[list[str]]) -> int:
+    """How many words all the names begin with."""
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))))
 
 
 def _linear_axis(title: str, low: float, high: float) -> Axis:

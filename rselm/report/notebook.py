@@ -8,35 +8,33 @@ import numpy as np
 
 from rselm.core.legend import Legend
 from rselm.core.results.record import Record, set_picture
+from rselm.gis.grid import Grid
 from rselm.report.ramp import Ramp
 
 SIDE = 480
 LISTED_CLASSES = 30
 
 
-def attach_map(
-    result: Record, image: np.ndarray, legend: Legend, pixel_size: tuple[float, float]
-) -> None:
+def attach_map(result: Record, image: np.ndarray, legend: Legend, grid: Grid) -> None:
     """``image`` holds legend positions."""
-    _attach(result, image, pixel_size, partial(_classes_html, legend))
+    _attach(result, image, grid, partial(_classes_html, legend))
 
 
-def attach_values(
-    result: Record, levels: np.ndarray, field: str, ramp: Ramp, pixel_size: tuple[float, float]
-) -> None:
-    _attach(result, levels, pixel_size, partial(_values_html, field, ramp))
+def attach_values(result: Record, levels: np.ndarray, field: str, ramp: Ramp, grid: Grid) -> None:
+    _attach(result, levels, grid, partial(_values_html, field, ramp))
 
 
 def _attach(
     result: Record,
     image: np.ndarray,
-    pixel_size: tuple[float, float],
+    grid: Grid,
     as_html: Callable[[np.ndarray, float], str],
 ) -> None:
     """A small copy is kept, and encoded only if it is shown."""
-    step = -(-max(image.shape) // SIDE)
-    aspect = image.shape[1] * pixel_size[0] / (image.shape[0] * pixel_size[1])
-    set_picture(result, partial(as_html, image[::step, ::step].copy(), aspect))
+    step, (across, down) = -(-max(image.shape) // SIDE), grid.pixel_size
+    aspect = image.shape[1] * across / (image.shape[0] * down)
+    small = np.flip(image[::step, ::step], tuple(np.flatnonzero(grid.flips)))
+    set_picture(result, partial(as_html, small.copy(), aspect))
 
 
 def _classes_html(legend: Legend, image: np.ndarray, aspect: float) -> str:

@@ -16,6 +16,7 @@ from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.scene_text import file_name, pooling_note_in, scene_title
 from rselm.report import charts
 from rselm.report.file_names import FileNames
+from rselm.report.methods_text import method_title, methods_text, settings_of_map
 from rselm.report.pictures import Pictures
 from rselm.report.viewer import Viewer, length_text
 from rselm.version import VERSION
@@ -50,11 +51,13 @@ def write_page(path: Path, result: Result, pictures: Pictures | None, pool: Exec
         name=scene_title(scene.name),
         pooling=pooling_note_in(result.notes),
         short=FileNames(result.command_line, paths, (item.name for item in result.classes)),
-        viewer=Viewer.of(scene, pictures.extent, areas, layers) if pictures else None,
+        viewer=Viewer.of(pictures.grid, areas, layers) if pictures else None,
         areas={area.code: area for area in areas},
         unit=AreaUnit.of(areas),
         spectra=charts.spectra_chart(result),
-        risk=next(filter(None, map(charts.risk_chart, result.methods)), None),
+        risk=charts.risk_chart(main),
+        weak=result.mostly_wrong(),
+        methods=methods_text(result),
         reliability=charts.reliability_chart(main.reliability),
         frame=charts,
     )
@@ -91,5 +94,9 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {name: getattr(formats, name) for name in _FORMATS}
     environment.filters |= {"counted": counted, "file_name": file_name, "metres": length_text}
-    environment.globals["asset"] = _asset
+    environment.globals |= {
+        "asset": _asset,
+        "method_title": method_title,
+        "settings_of_map": settings_of_map,
+    }
     return environment

@@ -1,6 +1,6 @@
 """The pictures that a run collects, and the layers of the viewer that are made from them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +10,7 @@ from rselm.core.legend import NO_CLASS, Legend
 from rselm.core.results import MappedArea, Result
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.formats import percent
-from rselm.gis.grid import Window
+from rselm.gis.grid import Grid
 from rselm.report.colours import ColourBands, Stretch
 from rselm.report.encoding import classes_uri, mask_uri, scene_uri, within
 from rselm.report.label_shapes import LabelShapes
@@ -28,10 +28,10 @@ CONFIDENCE_COLOURS = ("#2c115f", "#721f81", "#b73779", "#f1605d", "#feb078", "#f
 
 @dataclass(frozen=True)
 class Pictures:
-    """Each array holds every n-th row and column of the extent, with an n of its own."""
+    """Each array holds every n-th row and column of the grid, with an n of its own."""
 
     legend: Legend
-    extent: Window
+    grid: Grid  # The part of the scene's grid that is shown.
     # By method, with positions in the legend; or by field, with levels on its ramp.
     maps: dict[str, np.ndarray]
     colours: np.ndarray | None = None  # The scene's bands to show as red, green and blue.
@@ -47,18 +47,20 @@ class Pictures:
 
     def layer_makers(self, result: Result) -> Iterator[Callable[[], Layer | None]]:
         """A function for each layer, in the viewer's order, so that threads can share them."""
-        areas = {method.name: method.areas for method in result.methods}
+        areas, weak = {own.name: own.areas for own in result.methods}, result.mostly_wrong()
         for at, name in enumerate(self.maps):
             limit = OTHER_MAPS_LIMIT // (len(self.maps) - 1) if at else MAP_LIMIT
-            yield partial(self._map, name, areas[name] or [], limit)
+            yield partial(self._map, name, areas[name] or [], limit, () if at else weak)
         yield from (self.scene_layer, self._confidence, self.observations_layer)
         yield partial(self._labels, result)
         yield partial(self.unfamiliar_layer, result.scene.unfamiliar_share)
 
-    def _map(self, method: str, areas: Sequence[MappedArea], limit: int) -> Layer:
+    def _map(
+        self, method: str, areas: Sequence[MappedArea], limit: int, weak: Collection[int]
+    ) -> Layer:
         unit = AreaUnit.of(areas)
         key = [
-            KeyEntry(item.name, item.colour, unit.text(area))
+            KeyEntry(item.name, item.colour, unit.text(area), item.code in weak)
             for item, area in zip(self.legend, areas, strict=True)
         ]
         encode = partial(classes_uri, [item.colour for item in self.legend])

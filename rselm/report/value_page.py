@@ -12,13 +12,15 @@ from rselm.core.results import FieldSummary, HeldOutPlots, Regression
 from rselm.core.results.regression import no_skill_verdicts
 from rselm.core.results.scene_text import scene_title
 from rselm.gis.grid import Grid, Window
+from rselm.model.values import Quantity, Values
 from rselm.report import charts
 from rselm.report.encoding import is_lossless, levels_uri, mask_uri, within
 from rselm.report.file_names import FileNames
+from rselm.report.methods_text import methods_text
 from rselm.report.notebook import attach_values
 from rselm.report.page import load_templates, render
 from rselm.report.pictures import MAP_LIMIT, OTHER_MAPS_LIMIT, Pictures
-from rselm.report.ramp import Ramp
+from rselm.report.ramp import Ramp, round_ticks
 from rselm.report.viewer import Dots, Layer, Viewer
 
 # ColorBrewer's RdBu, from blue to red. Colour-blind readers can tell its ends apart.
@@ -28,14 +30,13 @@ MASK_SHARE = 8  # A picture's mask may take one part in so many of the picture's
 
 
 def write_value_page(
-    path: Path, result: Regression, pictures: Pictures, grid: Grid, pool: Executor
+    path: Path, result: Regression, pictures: Pictures, target: Values, pool: Executor
 ) -> None:
     """Write the page, and attach the notebook's picture to the result.
 
-    ``pictures.maps`` holds each field's levels on its ramp. ``pictures.extent`` is a window of
-    ``grid``.
+    ``pictures.maps`` holds each field's levels on its ramp.
     """
-    scene, fields, shown = result.scene, result.fields, grid.part(pictures.extent)
+    scene, fields, shown = result.scene, result.fields, pictures.grid
     # Other threads encode the pictures while this one loads the templates.
     making: list[Future[Any]] = [
         *(pool.submit(_map_layer, item, pictures, item is fields[0]) for item in fields),
@@ -59,13 +60,25 @@ def write_value_page(
         verdicts=verdicts,
         other_warnings=[text for text in result.warnings if not any(v in text for v in verdicts)],
         short=FileNames(result.command_line, paths, (item.name for item in fields)),
-        viewer=Viewer.of(scene, pictures.extent, [f.mapped for f in fields if f.mapped], layers),
-        scatters={f.name: charts.scatter_chart(f.name, f.held_out) for f in fields if f.held_out},
+        viewer=Viewer.of(shown, [f.mapped for f in fields if f.mapped], layers),
+        scatters={
+            item.name: charts.scatter_chart(item.name, item.held_out, quantity)
+            for item, quantity in zip(fields, target.quantities, strict=True)
+            if item.held_out
+        },
+        bounds=list(map(_bounds_table, fields, target.quantities)),
+        methods=methods_text(result.as_tested()),
         frame=charts,
     )
     path.write_text(page, "utf-8")
     first = fields[0]
-    attach_values(result, pictures.maps[first.name], first.name, Ramp(*first.ramp), grid.pixel_size)
+    attach_values(result, pictures.maps[first.name], first.name, Ramp(*first.ramp), shown)
+
+
+def _bounds_table(field: FieldSummary, quantity: Quantity) -> list[list[float]]:
+    """Some round values of the map, each with its lower and its upper bound."""
+    values = np.array([value for value, _ in round_ticks(field.minimum, field.maximum, 6)])
+    return np.vstack([values, quantity.interval(values)]).T.tolist()
 
 
 def _map_layer(field: FieldSummary, pictures: Pictures, is_first: bool) -> Layer:

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from rselm.core.results import SceneSummary
 from rselm.core.results.area_unit import Measured
-from rselm.gis.grid import Window
+from rselm.gis.grid import Grid, Window
 from rselm.gis.ground_area import ECCENTRICITY_SQUARED, EQUATOR_RADIUS
 from rselm.report.encoding import Encoded
 from rselm.report.ramp import Ramp
@@ -24,6 +23,7 @@ class KeyEntry(NamedTuple):
     name: str
     colour: str
     figure: str = ""
+    is_weak: bool = False  # Whether the class was mostly wrong when it was tested.
 
 
 class Dots(NamedTuple):
@@ -44,6 +44,15 @@ class Layer:
     is_scene: bool = False
     ramp: Ramp | None = None  # The key of a layer of values.
     dots: Dots | None = None  # In place of a picture.
+    unlisted: Sequence[KeyEntry] = ()  # The colours that are too many for the key.
+
+    @property
+    def meanings(self) -> dict[str, Any]:
+        """What each colour of the picture stands for, so that a click can name it."""
+        if ramp := self.ramp:
+            return {"low": ramp.low, "high": ramp.high, "colours": ramp.colours()}
+        entries = [*self.key, *self.unlisted]
+        return {"names": [own.name for own in entries], "colours": [own.colour for own in entries]}
 
 
 @dataclass(frozen=True)
@@ -56,23 +65,29 @@ class Viewer:
     pixel_metres: float | None  # A pixel's width on the ground. It is None without a CRS.
     is_in_degrees: bool
     layers: list[Layer] = field(default_factory=list)
+    flips: tuple[bool, bool] = (False, False)  # See ``Grid.flips``.
 
     @classmethod
-    def of(
-        cls, scene: SceneSummary, extent: Window, parts: Iterable[Measured], layers: list[Layer]
-    ) -> "Viewer":
+    def of(cls, grid: Grid, parts: Iterable[Measured], layers: list[Layer]) -> "Viewer":
         """``parts`` are areas of the map. Their hectares tell the size of a pixel, in any unit."""
-        (height, width), (across, down), parts = extent.shape, scene.pixel_size, list(parts)
+        (height, width), (across, down), parts = grid.window.shape, grid.pixel_size, list(parts)
         square_metres = 1e4 * sum(part.area_ha or 0 for part in parts)
         unit = math.sqrt(square_metres / (sum(part.pixels for part in parts) or 1) / across / down)
         if is_in_degrees := unit > LONGEST_LINEAR_UNIT:
-            latitude = scene.bounds[3] - down * (extent.top + extent.bottom) / 2
-            east, north = _metres_in_a_degree(latitude)
+            east, north = _metres_in_a_degree((grid.bounds[1] + grid.bounds[3]) / 2)
             across, down = across * east, down * north
         elif unit:
             across, down = across * unit, down * unit
         aspect = width * across / (height * down)
-        return cls(width, height, aspect, across if unit else None, is_in_degrees, layers)
+        metres = across if unit else None
+        return cls(width, height, aspect, metres, is_in_degrees, layers, grid.flips)
+
+    @property
+    def transform(self) -> str:
+        """The SVG transform that puts a layer the right way round."""
+        rows, columns = self.flips
+        scales = f"{-1 if columns else 1} 0 0 {-1 if rows else 1}"
+        return f"matrix({scales} {self.width * columns} {self.height * rows})"
 
     def size_of(self, picture: Encoded) -> tuple[int, int]:
         """The width and height that a picture of every n-th pixel covers. It can overhang."""
@@ -90,6 +105,8 @@ class Viewer:
         width, height = math.ceil(share * self.width), math.ceil(share * self.height)
         left = min(max((box.left + box.right - width) // 2, 0), self.width - width)
         top = min(max((box.top + box.bottom - height) // 2, 0), self.height - height)
+        top = self.height - height - top if self.flips[0] else top
+        left = self.width - width - left if self.flips[1] else left
         aspect = self.aspect * (width / self.width) / (height / self.height)
         return left, top, replace(self, width=width, height=height, aspect=aspect)
 

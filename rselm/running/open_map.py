@@ -55,24 +55,24 @@ def open_map(
 
 
 def open_classes_or_values(run: Run, location: Any) -> ClassRaster | ValueRaster:
-    """Open a raster as --kind says, or else as its content shows. --field chooses a band."""
+    """Open a raster as --read-as says, or else as its content shows. --field chooses a band."""
     options, name = run.options[ContentOptions], shown(location)
     file = describe_file(raster_path(location, "map"))
     bands = file.measurements or file.bands
     chosen = band_named(bands, options.field, name) if options.field and len(bands) > 1 else None
     band, has_legend = chosen or bands[0], run.options[LegendOptions].legend is not None
-    holds_values = options.kind == "values" or (
-        not options.kind and (file.holds_own_values or band.band.gain is not None)
+    holds_values = options.read_as == "values" or (
+        not options.read_as and (file.holds_own_values or band.band.gain is not None)
     )
     if not holds_values:
         remarks = Remarks()  # They are said only if it does hold classes.
         try:
             raster = open_map(replace(run, remarks=remarks), location, index=band.index)
         except HoldsValues:
-            if options.kind:
+            if options.read_as:
                 raise
         else:
-            if options.kind or has_legend or not looks_measured(raster, file, run.rasters):
+            if options.read_as or has_legend or not looks_measured(raster, file, run.rasters):
                 if len(bands) > 1 and not chosen:
                     raise InputError(
                         f"{name} has {len(bands)} bands of classes: "
@@ -82,11 +82,11 @@ def open_classes_or_values(run: Run, location: Any) -> ClassRaster | ValueRaster
                     remarks.note(f"{name} has only one band, so --field is ignored.")
                 run.remarks.fold([remarks])
                 return raster
-            run.remarks.note(f"{name} was taken as values. For classes, add --kind classes.")
+            run.remarks.note(f"{name} was taken as values. For classes, add --read-as classes.")
     if options.field and not chosen:
         band_named(bands, options.field, name)  # It refuses the name of another field.
     if has_legend:
-        run.remarks.note(f"{name} holds values and not classes, so --legend is ignored.")
+        run.remarks.warn(f"{name} holds values and not classes, so --legend is ignored.")
     return open_value_raster(location, run.options[ClassifiedOptions].nodata, run.remarks, chosen)
 
 

@@ -75,7 +75,9 @@ def _undo(moves: list[tuple[Path, Path]], folders: set[Path]) -> None:
             if not os.path.lexists(source):  # Otherwise, this is the move that failed.
                 _rename(target, source)
     except OSError as error:
-        kept = " and ".join(sorted(str(folder) for folder in folders if folder.exists()))
+        backups = (own for _, own in moves if own.suffix == ".bak" and own.exists())
+        places = [*(own for own in folders if own.exists()), *backups]
+        kept = " and ".join(sorted(map(str, places)))
         raise OutputError(
             f"The outputs could not be moved into place, and {target} could not be moved back "
             f"({error.strerror}). "

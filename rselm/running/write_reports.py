@@ -3,10 +3,11 @@
 from typing import Any
 
 from rselm.core import jit
+from rselm.core.class_names import class_title
 from rselm.core.messages import listing
 from rselm.core.results import Regression, Result
 from rselm.core.results.regression import no_skill_verdicts
-from rselm.gis.grid import Grid
+from rselm.model.values import Values
 from rselm.report.notebook import attach_map
 from rselm.report.page import write_page
 from rselm.report.pictures import Pictures
@@ -24,9 +25,12 @@ def new_result(run: Run, arguments: list[Any], destination: Destination, **findi
     findings.setdefault("diagnostics", None)
     result = Result(**_run_fields(run, arguments, destination) | findings)
     faults = result.as_tested().mostly_wrong()
-    if weak := [f"{own.name} ({faults[own.code]})" for own in result.classes if own.code in faults]:
+    weak = [own for own in result.classes if own.code in faults]
+    if texts := [f"{class_title(own.name)} ({faults[own.code]})" for own in weak]:
         where = "in the model's training" if result.training else "in the test"
-        run.remarks.alert(f"Mostly wrong {where}: {listing(weak, 5)}. Do not rely on such a class.")
+        run.remarks.alert(
+            f"Mostly wrong {where}: {listing(texts, 5)}. Do not rely on such a class."
+        )
     return result
 
 
@@ -59,12 +63,12 @@ def write_value_reports(
     run: Run,
     result: Regression,
     pictures: Pictures,
-    grid: Grid,
+    target: Values,
     destination: Destination,
     stage: Stage,
 ) -> None:
     run.tell(0.97, "Writing the report")
-    write_value_page(stage(destination.named["report_html"]), result, pictures, grid, run.pool)
+    write_value_page(stage(destination.named["report_html"]), result, pictures, target, run.pool)
     write_json(stage(destination.named["report_json"]), result)
 
 
@@ -74,6 +78,6 @@ def write_reports(
     run.tell(0.97, "Writing the report")
     write_page(stage(destination.named["report_html"]), result.as_tested(), pictures, run.pool)
     if pictures:
-        attach_map(result, pictures.main_map, pictures.legend, result.scene.pixel_size)
+        attach_map(result, pictures.main_map, pictures.legend, pictures.grid)
     write_json(stage(destination.named["report_json"]), result)
     write_confusion(stage(destination.named["confusion_csv"]), result)

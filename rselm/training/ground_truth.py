@@ -125,7 +125,7 @@ def read_ground_truth(run: Run, inputs: TrainingInputs) -> GroundTruth:
     pixels, covered = pool(inputs.scenes, parts, pipeline.features, run.remarks)
     classes = summarise_classes(legend, placed, pixels)
     present = _usable_classes(run, classes, inputs.labels[0].name)
-    _warn_of_background(run, classes, inputs.scenes)
+    _check_background(run, classes, inputs.scenes)
     training = sum(min(item.labelled_pixels, options.per_class) for item in classes)
     limits.require_at_most(
         training, limits.TRAINING_PIXELS, "Training pixels", "Lower --per-class."
@@ -185,10 +185,16 @@ def summarise_classes(
     ]
 
 
-def _warn_of_background(run: Run, classes: list[ClassSummary], scenes: list[Scene]) -> None:
+def _check_background(run: Run, classes: list[ClassSummary], scenes: list[Scene]) -> None:
     largest = max(classes, key=lambda item: item.labelled_pixels)
     share = largest.labelled_pixels / sum(item.labelled_pixels for item in classes)
     if share > 0.9 and largest.labelled_pixels > sum(scene.extent.size for scene in scenes) / 3:
+        if largest.name == "0" and len(classes) > 2:
+            raise InputError(
+                f"The code 0 is {share:.0%} of the labels, so it may be only their background. If "
+                "so, remove it or declare it as the raster's nodata. If it is a class, name it "
+                "with --legend."
+            )
         run.remarks.alert(
             f"The class {largest.name} is {share:.0%} of the labels, and much of the scene. If it "
             "is only their background, remove it or declare it as the raster's nodata."

@@ -26,12 +26,18 @@ def test_olofssons_example_through_the_command():
         b.centre(sum(rows[:at]) + 5, 3 * n) for at in range(4) for n in range(sum(counts[at]))
     ]
     truth = np.concatenate([np.repeat([1, 2, 3, 4], row) for row in counts])
-    b.save(b.frame(shapes, reference=truth), "points.gpkg")
+    strata = np.repeat([1, 2, 3, 4], np.sum(counts, axis=1))
+    b.save(b.frame(shapes, reference=truth, stratum=strata), "points.gpkg")
     b.write_raster("map.tif", image, compress="deflate")
     done = b.run("assess", "map.tif", "points.gpkg", "--design", "stratified", "--json")
     [metrics] = json.loads(done.stdout)["methods"]
     assert metrics["confusion"] == counts
     assert metrics["overall_accuracy"] == pytest.approx(0.917188, abs=1e-6)
+    # Half the differences between the mapped areas and the published ones, of 900,000 ha.
+    quantity = np.abs(np.multiply(rows, 90) - [21158, 11686, 285770, 581386]).sum() / 2 / 900_000
+    assert metrics["quantity_disagreement"] == pytest.approx(quantity, abs=2e-6)
+    assert quantity == pytest.approx(0.0045, abs=1e-5)
+    assert metrics["allocation_disagreement"] == pytest.approx(1 - 0.946512 - quantity, abs=2e-6)
     adjusted = metrics["area_adjusted"]
     assert (adjusted["overall_accuracy"], adjusted["overall_accuracy_ci95"]) == pytest.approx(
         (0.946512, 0.018484), abs=1e-6
@@ -152,9 +158,20 @@ def test_points_of_another_map_are_refused_and_labelled_ones_never_overwritten()
         rselm.points("first.tif", "p.gpkg", overwrite=True)
 
 
-def test_codes_that_rselm_made_up_are_spelt_out(scene, labels):
+def test_bare_codes_must_fit_those_that_rselm_made_up(scene, labels):
     rselm.classify(scene, labels, "m.tif")
-    assert "1 = forest, 2 = urban, 3 = water" in said(rselm.assess("m.tif", b.polygons([2, 1, 3])))
+    fitting = rselm.assess("m.tif", b.polygons([1, 2, 3]))
+    assert (fitting.overall_accuracy, fitting.warnings) == (1, [])
+    assert "1 = forest, 2 = urban, 3 = water" in said(fitting)
+    with pytest.raises(rselm.InputError, match=r"2 as forest, 1 as urban.*--legend"):
+        rselm.assess("m.tif", b.polygons([2, 1, 3]), "a")
+    Path("l.csv").write_text("code,name\n2,forest\n1,urban\n3,water\n")
+    assert rselm.assess("m.tif", b.polygons([2, 1, 3]), "a", legend="l.csv").overall_accuracy == 1
+    swapped = b.write_map("swapped.tif", np.array([0, 2, 1, 3], "uint8")[TRUTH])
+    for pair in (("m.tif", swapped), (swapped, "m.tif")):
+        with pytest.raises(rselm.InputError, match="seem to mean other classes"):
+            rselm.change(*pair)
+    assert rselm.change("m.tif", swapped, legend="l.csv").changed.pixels == 0
 
 
 def test_rare_classes_get_their_minimum_and_pixels_equal_chances():
@@ -169,7 +186,9 @@ def test_rare_classes_get_their_minimum_and_pixels_equal_chances():
 
 def test_an_unsampled_stratum_leaves_the_estimates_undefined():
     b.write_raster("map.tif", TRUTH.astype("uint8"))
-    result = rselm.assess("map.tif", b.polygons([1, 2, 3])[:8], design="stratified")
+    codes = [1] * 4 + [2] * 4
+    points = b.frame((b.centre(at, 20 * own - 9) for at, own in enumerate(codes)), stratum=codes)
+    result = rselm.assess("map.tif", points.assign(reference=codes), design="stratified")
     assert result.methods[0].area_adjusted.overall_accuracy is None
     assert "Label more in: 3" in said(result)
 
@@ -193,6 +212,58 @@ def accuracy_points(mapped, true):
 def test_a_copy_of_the_map_is_not_taken_for_the_reference(names):
     result = rselm.assess(b.write_raster("map.tif", MAP), accuracy_points(*names))
     assert result.overall_accuracy == pytest.approx((MAP == TRUTH).ravel()[::7].mean())
+
+
+@pytest.mark.parametrize("name", ["PL_MAP_CLASS", "smpl_classified", "Predicted class", "class"])
+@pytest.mark.parametrize("words", [NAMES, ["A", "B", "C"]])
+def test_the_maps_class_beside_an_answer_in_words_never_scores_100_percent(name, words):
+    table = accuracy_points(name, "What do you see?")
+    table["What do you see?"] = np.array(words)[table["What do you see?"] - 1]
+    path, right = b.write_map("map.tif", MAP, words), (MAP == TRUTH).ravel()[::7].mean()
+    if name != "class" and words == NAMES:  # The names and the words settle it.
+        assert rselm.assess(path, table).overall_accuracy == pytest.approx(right)
+        return
+    with pytest.raises(rselm.InputError, match="Name the true one with --field"):
+        rselm.assess(path, table)
+    named = rselm.assess(path, table, field="What do you see?")
+    assert named.overall_accuracy == pytest.approx(right)
+
+
+def test_a_sample_with_strata_is_weighted_without_being_asked():
+    path = b.write_map("map.tif", MAP)
+    points = geopandas.read_file(rselm.points(path, size=150).outputs["points"])
+    rows, columns = (b.TOP - points.geometry.y) // 30, (points.geometry.x - b.LEFT) // 30
+    points["class"] = TRUTH[rows.astype(int), columns.astype(int)]
+    asked = rselm.assess(path, points, "a", design="stratified")
+    found = rselm.assess(path, points, "b")
+    assert (found.validation.design, found.methods) == ("stratified", asked.methods)
+    assert f"{found.methods[0].area_adjusted.overall_accuracy:.1%}" in str(found)
+    other = rselm.assess(b.write_map("other.tif", TRUTH.astype("uint8")), points)
+    assert other.methods[0].area_adjusted is None
+    assert "was not drawn from other.tif" in other.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda points: points.drop(columns="stratum"), "in a field named stratum"),
+        (lambda points: points.assign(stratum=None), "in a field named stratum"),
+        (lambda points: points.assign(stratum=points.stratum.where(points.index > 0)), "ids: 0"),
+        (lambda points: points.assign(geometry=points.buffer(50)), "features of many pixels"),
+        (lambda _: b.write_map("truth.tif", TRUTH.astype("uint8")), "in a field named stratum"),
+    ],
+)
+def test_a_stratified_design_needs_strata_that_can_be_checked(change, message):
+    path, points = b.write_map("map.tif", MAP), accuracy_points("stratum", "reference")
+    assert rselm.assess(path, points, "a", design="stratified").methods[0].area_adjusted
+    with pytest.raises(rselm.InputError, match=message):
+        rselm.assess(path, change(points), design="stratified")
+
+
+def test_the_maps_class_in_arcgis_points_serves_as_their_strata():
+    points = accuracy_points("Classified", "GrndTruth")
+    result = rselm.assess(b.write_map("map.tif", MAP), points, design="stratified")
+    assert result.methods[0].area_adjusted.overall_accuracy == pytest.approx(0.8, abs=0.05)
 
 
 def test_two_fields_that_could_each_be_the_reference_need_the_option():

@@ -87,7 +87,9 @@ def test_the_reports_show_each_peer_with_the_paired_test(compared):
         for key in ("report_html", "report_json", "confusion_csv")
     )
     points = 100 * (other.mean() - own.mean())
-    assert f"DummyClassifier is {points:.1f} percentage points less accurate than a-opt" in page
+    assert (
+        f"model DummyClassifier is {points:.1f} percentage points less accurate than the a-" in page
+    )
     names = ["forest", "svm", "DummyClassifier"]
     assert [peer["name"] for peer in json.loads(report)["peers"]] == names
     for name in names:

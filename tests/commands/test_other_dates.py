@@ -108,8 +108,17 @@ def test_a_model_of_rselm_1_0_0_warns_too_and_does_not_suggest_adapt():
 
 def test_predict_does_not_show_the_trainings_accuracy_as_the_maps(model):
     result, _ = predicted(model, hazy(b.pixels()))
-    assert result.overall_accuracy == 1  # The keys of rselm 1.0.0 stay, and say what they are.
-    assert "not from this map" in result.validation.description
+    assert (result.overall_accuracy, result.kappa, result.validation.pixels) == (None, None, 0)
+    assert (result.training.overall_accuracy, result.training.validation.pixels) == (1, 192)
+    assert "not from this map" in result.training.validation.description
+    for method in result.to_dict()["methods"]:
+        assert {*method["users_accuracy"], *method["f1"], method["mean_class_accuracy"]} == {None}
+        assert not np.any(method["confusion"])
+    assert b.read_csv(result.outputs["confusion_csv"])[1][:3] == [
+        "a-optimal in training",
+        "forest",
+        "64",
+    ]
     summary = str(result).partition("accuracy is not known")
     assert summary[1]
     assert not any(word in summary[0] for word in ("Accuracy", "User's", "Kappa"))

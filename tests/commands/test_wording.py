@@ -16,6 +16,8 @@ def test_a_crs_without_a_name_is_called_by_its_projection():
 def test_one_argument_cannot_be_swapped(scene):
     composite = rselm.composite(scene).outputs["composite"]
     with pytest.raises(rselm.InputError, match=r"is a composite of 7 bands.*rselm classify"):
+        rselm.polygons(composite)
+    with pytest.raises(rselm.InputError, match=r"has 7 bands, as a scene does.*rselm classify"):
         rselm.plot(composite)
 
 

@@ -1,8 +1,10 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
 import builders as b
@@ -119,7 +121,7 @@ def test_a_rerun_loses_nothing_that_was_added_or_edited(inputs):
     Path("out/a_classified.confidence.tif").write_text("mine")
     assert "confidence.tif exists" in rerun(confidence=True).error
     Path("out/a_classified.tif").write_text("corrected")
-    assert ["is kept as" in warning for warning in rerun().warnings] == [True, True]
+    assert [warning.count(".bak") for warning in rerun().warnings] == [2]
     assert {path.read_text() for path in Path("out").glob("*.bak")} == {"my colours", "corrected"}
     assert Path("out/a_classified.confidence.tif").read_text() == "mine"
     np.testing.assert_array_equal(b.read("out/a_classified.tif"), b.TRUTH)
@@ -214,8 +216,90 @@ def test_the_columns_best_priors_compare_and_adapt_are_options(inputs, classify)
     assert statuses(rselm.batch(path, "out", priors="labels")) == ["skipped", "done"]
 
 
-def test_notes_in_columns_of_those_names_are_still_ignored(inputs):
-    path = jobs("scene,model,best,priors,compare,adapt\na.tif,m.rselm,May,none,with 2019,later\n")
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("combine", "medain", "--combine must be one of"),
+        ("best", "ja bitte", "--best must be true or false"),
+        ("index", "0", "--index must be one of"),
+        ("adapt", "yes", "classify has no option 'adapt'"),
+        ("clouds", "12", "could be bands or cloud cover"),
+        ("combin", "median", "Did you mean 'combine'"),
+        ("bset", "yes", "Did you mean 'best'"),
+        ("maks", "area.gpkg", "Did you mean 'mask'"),
+        ("cloud", "clouds/*.tif", "Did you mean 'clouds'"),
+        ("probs", "x", "Did you mean 'probabilities'"),
+        ("Resolutoin", "60", "Did you mean 'resolution'"),
+    ],
+)
+def test_a_misspelt_option_is_refused_before_any_work(column, cell, message, inputs):
+    path = jobs(f"scene,labels,{column}\nb.tif,l.shp,\na.tif,l.shp,{cell}\n")
+    with pytest.raises(rselm.InputError, match=f"{message}.*To keep a column of notes"):
+        rselm.batch(path, "out")
+    assert not Path("out").exists()
+
+
+def test_columns_of_notes_are_left_alone(inputs):
+    marked, other = "# index,Note crop,comments", "cloud,reviewer,tile,site,zone,analyst"
+    path = jobs(f"{marked},scene,model,{other}\n0,maize,x,a.tif,m.rselm,3%,Ana,33UUP,N,north,Bo\n")
     result = rselm.batch(path, "out")
     np.testing.assert_array_equal(b.read("out/a_classified.tif"), b.TRUTH)
-    assert ["was ignored" in warning for warning in result.warnings] == [True] * 4
+    assert [text.split("'")[1] for text in result.warnings] == other.split(",")
+
+
+def test_a_batch_writes_no_folder_that_the_user_did_not_type(inputs):
+    b.write_raster("in/dem.tif", b.pixels()[0, :46])
+    path = jobs(
+        "scene,labels,model,extra,save_model,review\n"
+        "a.tif,l.shp,,dem.tif,saved.rselm,yes\nb.tif,,m.rselm,,,\ncut.tif,l.shp,,,,\n"
+    )
+    Path("in/cut.tif").write_bytes(Path("in/a.tif").read_bytes()[:5000])
+    for expected in ("done", "skipped"):
+        result = rselm.batch(path, "out")
+        assert statuses(result) == [expected, expected, "failed"]
+        texts = [own.read_bytes() for own in Path("out").iterdir()]
+        texts += [zipfile.ZipFile("in/saved.rselm").read("model.json"), str(result).encode()]
+        assert not [text for text in texts if Path.cwd().name.encode() in text]
+    assert result.jobs[0].scene == str(Path("in/a.tif"))
+
+
+def test_a_rerun_from_another_folder_skips_what_is_finished(inputs, monkeypatch):
+    rselm.batch(jobs("scene,model\na.tif,m.rselm\n"), "out")
+    monkeypatch.chdir("in")
+    [job] = rselm.batch("jobs.csv", "../out").jobs
+    assert (job.status, job.scene, Path(job.report).exists()) == ("skipped", "a.tif", True)
+
+
+def test_a_rerun_sees_new_class_names_but_not_the_statistics_of_qgis():
+    b.write_map("m.tif", b.TRUTH.astype("uint8"), ["wrong", "urban", "water"])
+    Path("j.csv").write_text("command,map\nareas,m.tif\n")
+    rselm.batch("j.csv", "out")
+    with rasterio.open("m.tif") as source:
+        source.stats()
+    assert Path("m.tif.aux.xml").exists()
+    assert statuses(rselm.batch("j.csv", "out")) == ["skipped"]
+    Path("m.qml").write_text(Path("m.qml").read_text().replace("wrong", "corrected"))
+    assert statuses(rselm.batch("j.csv", "out")) == ["done"]
+    assert b.read_csv("out/m_areas.csv")[1][2] == "corrected"
+
+
+def test_the_summary_keeps_the_trainings_accuracy_apart_and_the_index_shows_warnings(inputs):
+    b.write_raster("in/hazy.tif", b.pixels() + 5000)
+    [job] = rselm.batch(jobs("scene,model\nhazy.tif,m.rselm\n"), "out").jobs
+    assert (job.overall_accuracy, job.kappa, job.training["overall_accuracy"]) == (None, None, 1)
+    [row] = csv.DictReader(Path("out/summary.csv").read_text("utf-8-sig").splitlines())
+    assert (row["overall_accuracy"], row["training_overall_accuracy"]) == ("", "1.0")
+    visible = re.sub(
+        r"<style.*</style>|<[^>]*>", "", Path("out/index.html").read_text("utf-8"), flags=re.S
+    )
+    assert "the model does not fit this scene" in visible
+    assert "100.0%" not in visible
+
+
+@pytest.mark.parametrize("row", ["areas,m.tif,,j.csv", "areas,m.tif,summary.csv,a.csv"])
+def test_neither_a_job_nor_the_summary_replaces_a_file_that_the_batch_reads(row):
+    b.write_map("m.tif", b.TRUTH.astype("uint8"))
+    Path("summary.csv").write_text("code,name\n1,forest\n")
+    Path("j.csv").write_text(f"command,map,legend,output\n{row}\n")
+    with pytest.raises(rselm.OutputError, match="belongs to an input"):
+        rselm.batch("j.csv", ".", overwrite=True)

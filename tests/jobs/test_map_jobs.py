@@ -27,16 +27,6 @@ def test_each_command_on_maps_runs_from_a_job_file_and_resumes():
     assert statuses == ["skipped", "skipped", "done", "skipped"]
 
 
-def test_columns_of_notes_with_the_new_names_still_run(scene, labels):
-    Path("jobs.csv").write_text(
-        "scene,labels,before,after,width,review,legend,zones,titles\n"
-        f"{scene},{labels},old.tif,2020,7900,by Friday,see above,north,none\n"
-    )
-    result = rselm.batch("jobs.csv", "out")
-    np.testing.assert_array_equal(b.read(result.jobs[0].output), b.TRUTH)
-    assert len(result.warnings) == 7
-
-
 def test_the_command_line_chains_them_and_replays():
     b.write_map("a.tif", b.speckled(0), ["forest", "urban", "water", "crop"])
     merges = ["--merge", "crop,urban=other", "--merge", "water=lake"]

@@ -64,8 +64,8 @@ ROWS = {
             "compare": ["forest"],
             "priors": "labels",
             "title": "Two dates",
-            "save_model": "out/",
-            "save_samples": "out/",
+            "save_model": True,
+            "save_samples": True,
             "output": "out/dates.tif",
         }
     ],

@@ -111,9 +111,10 @@ def test_near_spellings_are_merged_or_pointed_out(spellings, merged, scene):
     table.loc[0, "class"] = spellings[1]
     found = rselm.info(scene, table)
     assert len(found.classes) == (3 if merged else 4)
-    [warning] = found.warnings
-    assert warning.startswith("Merged" if merged else "Kept apart")
-    assert "Crop" not in warning
+    [remark] = [text for text in found.notes if "Merged" in text] if merged else found.warnings
+    assert remark.startswith("Merged" if merged else "Kept apart")
+    assert "Crop" not in remark
+    assert len(found.warnings) == (not merged)
 
 
 @pytest.mark.parametrize(

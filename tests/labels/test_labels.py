@@ -263,7 +263,7 @@ def test_names_stay_text_everywhere(names, scene):
     result = rselm.classify(scene, b.polygons(names), "m.tif")
     names = [name.strip("\x07") for name in names]
     page = Path("m.report.html").read_text("utf-8") + result._repr_html_()
-    assert page.count("<script") == 1  # This one is the viewer's.
+    assert page.count("<script") == 2  # These are the page's own.
     assert "a&b" not in page
     assert all(name in str(result) for name in names)
     assert [
@@ -351,6 +351,9 @@ def test_the_undeclared_background_of_a_label_raster_is_no_class(
     assert f"{fill} was taken as no class" in said(result)
 
 
-def test_a_background_that_is_not_the_declared_nodata_is_pointed_out(scene, classify):
-    result, _ = classify(scene, b.write_raster("l.tif", b.label_image(), nodata=255))
-    assert "The class 0 is 93% of the labels" in said(result)
+def test_a_background_that_is_not_the_declared_nodata_must_be_settled(scene, classify):
+    path = b.write_raster("l.tif", b.label_image(), nodata=255)
+    with pytest.raises(rselm.InputError, match=r"code 0 is 93% of the labels.*--legend"):
+        classify(scene, path)
+    Path("l.csv").write_text("code,name\n0,No data\n1,forest\n2,urban\n3,water\n")
+    np.testing.assert_array_equal(classify(scene, path, legend="l.csv")[1], TRUTH)

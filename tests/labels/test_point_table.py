@@ -194,7 +194,8 @@ def test_a_workbook_gives_the_same_pixels(suffix, scene):
     ):
         found = rselm.info(scene, path)
         assert b.counts(found) == dict.fromkeys(b.NAMES, 64)
-    assert found.warnings == [f"Skipped as totals or notes in {path}, sheet plots: row 197."]
+    assert f"Skipped as totals or notes in {path}, sheet plots: row 197." in found.notes
+    assert found.warnings == []
 
 
 def test_sheets_are_layers(scene):

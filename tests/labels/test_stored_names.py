@@ -157,11 +157,7 @@ def test_an_unreadable_sidecar_is_pointed_out(name):
     assert f"{name}, so any class names" in said(rselm.assess(path, b.polygons([2, 3, 1])))
 
 
-def test_a_label_raster_keeps_values_with_one_name_apart_and_says_so(scene):
+def test_the_values_of_a_label_raster_with_one_name_are_one_class(scene):
     found = rselm.info(scene, with_aux_xml(categories(["", "water", "land", "land"])))
-    assert [(item.code, item.labelled_pixels) for item in found.classes] == [
-        (1, 960),
-        (2, 960),
-        (3, 960),
-    ]
-    assert "have the same name: land" in said(found)
+    assert [(item.code, item.labelled_pixels) for item in found.classes] == [(1, 960), (2, 1920)]
+    assert "have the same name: 3 with 2 (land)" in said(found)

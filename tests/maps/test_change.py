@@ -44,7 +44,7 @@ def test_the_map_the_matrix_and_the_gains_equal_numpys():
     water, both = result.classes[2], (BEFORE > 0) & (AFTER > 0)
     assert water.gain.pixels == (both & (BEFORE != 3) & (AFTER == 3)).sum()
     assert water.loss.pixels == (both & (BEFORE == 3) & (AFTER != 3)).sum()
-    assert water.after.area_ha == pytest.approx(0.09 * (both & (AFTER == 3)).sum())
+    assert water.after.area_ha == pytest.approx(0.09 * (AFTER == 3).sum())
     header, forest, *_ = b.read_csv("c.transitions.csv")
     assert header[1:5] == NAMES
     assert float(forest[3]) == pytest.approx(0.09 * found["forest", "water"])

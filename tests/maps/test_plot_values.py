@@ -83,7 +83,7 @@ def test_options_that_do_not_fit_are_named(values, tmp_path):
     (legend := tmp_path / "legend.csv").write_text("code,name\n1,water\n")
     assert "--legend is ignored" in drawn(values, legend=legend)[0].warnings[0]
     classes = write_raster(tmp_path / "classes.tif", {"class": [[1, 2], [2, 1]]}, "uint8")
-    assert "--field is ignored" in drawn(classes, field="depth")[0].warnings[0]
+    assert "--field is ignored" in b.said(drawn(classes, field="depth")[0])
 
 
 def test_the_report_of_regress_gives_observed_against_predicted(tmp_path):

@@ -128,10 +128,12 @@ def test_the_bounds_hold_nine_in_ten_new_values_whose_noise_grows():
     first, second = TRUE + (TRUE - TRUE.min()) / 8 * rng.normal(size=(2, *TRUE.shape))
     result = regress(plots(1500, biomass=first), interval=True)
     low, high, value = b.read("m.interval.tif"), b.read("m.interval.tif", 2), b.read("m.tif")
-    assert ((low <= value) & (value <= high)).all()
+    has_bounds = ~np.isnan(low)
+    assert has_bounds.mean() > 0.97
+    assert ((low <= value) & (value <= high))[has_bounds].all()
     inside = (low <= second) & (second <= high)
     for part in (np.median(TRUE) > TRUE, np.median(TRUE) < TRUE):
-        assert 0.87 < inside[part].mean() < 0.93
+        assert 0.87 < inside[part & has_bounds].mean() < 0.93
     assert 0.87 < result.fields[0].interval_coverage < 0.93
 
 
@@ -171,8 +173,10 @@ def test_each_field_is_a_band_and_a_saved_model_gives_the_same_map():
         np.testing.assert_array_equal(b.read("p" + ending, None), b.read("m" + ending, None))
     with rasterio.open("p.interval.tif") as source:
         assert source.descriptions[1:3] == ("depth upper", "biomass lower")
-    assert again.methods == result.methods == rselm.info("m.rselm").model.errors
-    assert "not from this map" in again.validation.description
+    assert again.training.methods == result.methods == rselm.info("m.rselm").model.errors
+    assert "not from this map" in again.training.validation.description
+    assert {(own.rmse, own.mae, own.bias, own.r2) for own in again.methods} == {(None,) * 4}
+    assert "RMSE" not in str(again)
     with pytest.raises(rselm.OptionError, match="--confidence is for classes"):
         rselm.predict(result, "s.tif", "q.tif", confidence=True)
     regress(given, field="biomass")
@@ -195,7 +199,9 @@ def test_a_batch_trains_predicts_and_sums_up():
         "s.tif,,m.rselm,b.tif,,yes\n"
     )
     result = rselm.batch("jobs.csv", "out")
-    assert [(job.status, job.rmse) for job in result.jobs] == [("done", first.methods[0].rmse)] * 2
+    trained, applied = result.jobs
+    assert (trained.rmse, applied.rmse) == (first.methods[0].rmse, None)
+    assert applied.training == {"rmse": trained.rmse, "r2": trained.r2}
     for name in ("a.tif", "b.tif"):
         np.testing.assert_array_equal(b.read(name), b.read("m.tif"))
     assert Path("b.interval.tif").exists()
@@ -213,13 +219,22 @@ def test_areas_gives_the_mean_and_the_total_of_each_zone(window_side):
     zones = b.frame([b.square(0, 0, 50), b.square(40, 40, 60)], name=["a", "b"])
     result = rselm.areas("v.tif", zones=zones)
     header, *rows = b.read_csv("v_areas.csv")
-    assert header == ["zone", "field", "pixels", "area_ha", "mean", "total", "unmapped_ha"]
+    assert header == [
+        "zone",
+        "field",
+        "pixels",
+        "area_ha",
+        "mean",
+        "total_if_per_ha",
+        "unmapped_ha",
+        "sum_of_pixels",
+    ]
     for row, part, missing in (
         (rows[0], values[0, 5:50, :50], 250),
         (rows[3], values[1, 40:, 40:], 1100),
     ):
         expected = [part.size, 0.09 * part.size, part.mean(), 0.09 * part.sum(), 0.09 * missing]
-        assert list(map(float, row[2:])) == pytest.approx(expected, rel=1e-4)
+        assert list(map(float, row[2:])) == pytest.approx([*expected, part.sum()], rel=1e-4)
     assert result.overlap.pixels == 100
     assert rselm.areas("v.tif", "all.csv").values[0].mean == pytest.approx(TRUE[5:].mean())
 

@@ -15,7 +15,7 @@ from rselm.core.bands import Band
 from rselm.core.legend import Legend
 from rselm.errors import OptionError
 from rselm.gis import grid
-from rselm.gis.grid import Window
+from rselm.gis.grid import Grid, Window
 from rselm.report.colours import ColourBands
 from rselm.report.label_shapes import LabelShapes
 from rselm.report.page import write_page
@@ -119,7 +119,9 @@ def test_seven_maps_of_noise_stay_under_10_mb(scene, labels):
     }
     colours = rng.integers(0, 255, (3, 2048, 2048), "uint8")
     bands, confidence = ColourBands([0, 1, 2], [Band("b")] * 3, True), maps["1"][::2, ::2] // 2
-    pictures = Pictures(legend, Window(0, 0, 8192, 8192), maps, colours, bands, confidence)
+    pictures = Pictures(
+        legend, Grid(8192, 8192, b.TRANSFORM, None), maps, colours, bands, confidence
+    )
     with ThreadPoolExecutor(2) as pool:
         write_page(PAGE, replace(result, methods=methods), pictures, pool)
     assert PAGE.read_text("utf-8").count("<image") == 9

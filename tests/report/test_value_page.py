@@ -13,6 +13,7 @@ from PIL import Image
 from rasterio.crs import CRS
 from rasterio.transform import Affine
 
+from rselm.accuracy.errors import Bounds
 from rselm.core.bands import Band
 from rselm.core.legend import Legend
 from rselm.core.results import (
@@ -26,6 +27,7 @@ from rselm.core.results import (
 )
 from rselm.core.results.regression import no_skill
 from rselm.gis.grid import Grid, Window
+from rselm.model.values import Quantity, Values
 from rselm.report.pictures import Pictures
 from rselm.report.ramp import Ramp
 from rselm.report.value_page import write_value_page
@@ -51,8 +53,10 @@ def page_of(folder, maps, transform=NORTH_UP, plots=PLOTS, r2=0.75, corner=(0, 0
     validation = Validation("file", "Tested on /private/plots.csv", 2, 2)
     result = Regression("regress", "1", fields, validation, methods, scene, {}, "", {}, [], [])
     result, path = replace(result, **changes), folder / "page.html"
+    bounds = Bounds(np.array([20.0, 80]), np.array([-5.0, -20]), np.array([10.0, 25]))
+    target = Values(tuple(Quantity(name, 50, 40, (0, None), (0, 100), bounds) for name in maps))
     with ThreadPoolExecutor(1) as pool:
-        write_value_page(path, result, Pictures(Legend(()), extent, maps), grid, pool)
+        write_value_page(path, result, Pictures(Legend(()), grid.part(extent), maps), target, pool)
     return path.read_text("utf-8"), result
 
 
@@ -95,6 +99,14 @@ def test_the_scatter_has_equal_axes_with_observed_upwards(tmp_path):
     assert across == -down
     across, down = dots[1] - dots[0]
     assert -down / across == pytest.approx((90 - 10) / (70 - 30), abs=0.01)
+
+
+def test_the_bounds_are_tabulated_and_shaded(tmp_path):
+    page, _ = page_of(tmp_path, {"depth": LEVELS})
+    table = re.search(r'<table class="bounds">.*?</table>', page, re.S)[0]
+    rows = np.array(re.findall(r"<td>([\d.]+)</td>", table), float).reshape(-1, 3)
+    assert rows.tolist() == [[20, 15, 30], [40, 30, 55], [60, 45, 80], [80, 60, 105]]
+    assert page.count("<polygon") == 1
 
 
 def test_no_skill_is_said_once_above_the_map(tmp_path):

@@ -98,7 +98,9 @@ def test_the_keyboard_zooms_pans_and_swipes(report, visit):
         page.keyboard.press(key)
     shown = picture(page)
     assert not len(columns_of(URBAN, shown))
-    assert columns_of(WATER, shown)[0] == pytest.approx(0.8 * shown.shape[1], abs=4)
+    ground = page.locator(".shown .ground").bounding_box()["width"]
+    line = (shown.shape[1] - ground) / 2 + 0.8 * ground
+    assert columns_of(WATER, shown)[0] == pytest.approx(line, abs=4)
 
 
 def test_the_swipe_uncovers_the_scene(report, visit):
@@ -215,7 +217,7 @@ def test_hostile_names_stay_text(scene, visit):
         page.get_by_role("radio", name=date).check()
         assert page.title() == page.inner_text("h1") == title
         assert {*names} <= {*page.locator(".keys .name:visible").all_inner_texts()}
-        assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+        assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
 
 
 def test_nodata_is_a_pattern_and_cloud_a_colour(visit):

@@ -59,7 +59,13 @@ def test_the_second_run_is_refused_and_the_first_finishes(scene, labels):
                 command(scene, labels, output, overwrite=True)
         rselm.classify(scene, labels, "other/m.tif", save_model="free.rselm")
     assert first.returncode == 0
-    assert set(os.listdir()) == {"m.tif", "m.report.html", "other", "free.rselm"}  # noqa: PTH208
+    assert set(os.listdir()) == {
+        "m.tif",
+        ".m.tif.rselm-checksums",
+        "m.report.html",
+        "other",
+        "free.rselm",
+    }  # noqa: PTH208
     assert Path("m.tif").read_text() == Path("m.report.html").read_text() == "first"
     assert not hidden()
 
@@ -115,7 +121,7 @@ def test_of_runs_that_start_together_only_one_writes(names):
         with ThreadPoolExecutor(len(names)) as pool:
             won = list(pool.map(write, range(len(names))))
         assert won.count(True) == 1
-        assert [path.read_text() for path in Path(folder).iterdir()] == [str(won.index(True))] * 2
+        assert [path.read_text() for path in Path(folder).glob("m.*")] == [str(won.index(True))] * 2
 
 
 def test_a_second_batch_in_one_folder_is_refused(model, scene, noisy_scene):

@@ -65,7 +65,8 @@ def test_overwriting_leaves_no_stale_sidecar_and_no_other_file_harmed(scene, lab
         Path(name).write_text("not of this run")
     rselm.classify(scene, labels, "m.tif", overwrite=True)
     ours = "tif qml tif.aux.xml tif.vat.dbf tif.vat.cpg report.html report.json confusion.csv"
-    assert set(files()) == {f"m.{end}" for end in [*ours.split(), "cv.tif", "notes.txt", "rselm"]}
+    visible = {name for name in files() if not name.startswith(".")}
+    assert visible == {f"m.{end}" for end in [*ours.split(), "cv.tif", "notes.txt", "rselm"]}
 
 
 def test_default_names(scene, labels):
@@ -94,7 +95,6 @@ def test_an_interrupt_keeps_the_earlier_outputs(step, scene, labels):
     with pytest.raises(KeyboardInterrupt):
         rselm.classify(scene, labels, "m.tif", seed=1, overwrite=True, progress=interrupt)
     assert files() == before
-    assert not list(Path().glob(".*"))
 
 
 @pytest.mark.skipif(
@@ -119,7 +119,10 @@ def test_a_limit_on_file_size_gives_one_line_and_no_file(room, tmp_path_factory)
 @pytest.mark.parametrize("failure", [OSError(errno.EIO, "Input/output error"), KeyboardInterrupt()])
 def test_a_failure_at_any_rename_restores_the_earlier_files(failure, monkeypatch):
     outputs = Outputs((Path("m.tif"), Path("m.csv"), Path("sub/m.rselm")), (Path("m.tif.ovr"),))
-    for name in ("m.tif", "m.csv", "m.tif.ovr"):
+    with Outputs(outputs.files[:2]).staging() as stage:
+        stage(Path("m.tif")).write_text("earlier m.tif")
+        stage(Path("m.csv")).write_text("as it was written")
+    for name in ("m.csv", "m.tif.ovr"):
         Path(name).write_text(f"earlier {name}")
     before, rename, renames = files(), os.replace, []
 
@@ -143,6 +146,10 @@ def test_a_failure_at_any_rename_restores_the_earlier_files(failure, monkeypatch
     monkeypatch.setattr(os, "replace", fail_once)
     failing = 0
     run()
+    [backup] = Path().glob("*.bak")
+    assert backup.read_text() == "earlier m.csv"
+    backup.unlink()
+    Path(".m.tif.rselm-checksums").unlink()
     assert files() == {
         "m.tif": b"new m.tif",
         "m.csv": b"new m.csv",
@@ -152,14 +159,17 @@ def test_a_failure_at_any_rename_restores_the_earlier_files(failure, monkeypatch
     shutil.rmtree("sub")
     for name, content in before.items():
         Path(name).write_bytes(content)
-    for failing in range(1, 7):  # noqa: B007 (three files go out, and three come in)
+    for failing in range(1, 9):  # noqa: B007 (four files go out, and four come in)
         with pytest.raises((rselm.OutputError, KeyboardInterrupt)) as raised:
             run()
         assert "disk space" not in str(raised.value)
         assert files() == before
 
 
-def test_earlier_files_that_cannot_be_restored_are_kept(monkeypatch):
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_earlier_files_that_cannot_be_restored_are_kept(is_edited, monkeypatch):
+    with Outputs((Path("m.tif"),)).staging() as stage:
+        stage(Path("m.tif")).write_text("first" if is_edited else "earlier")
     Path("m.tif").write_text("earlier")
     rename = os.replace
 
@@ -174,7 +184,8 @@ def test_earlier_files_that_cannot_be_restored_are_kept(monkeypatch):
         Outputs((Path("m.tif"),)).staging(overwrite=True) as stage,
     ):
         stage(Path("m.tif")).write_text("new")
-    assert Path(str(raised.value).split()[-1][:-1], "0-m.tif").read_text() == "earlier"
+    kept = Path(str(raised.value).split()[-1][:-1])
+    assert (kept if is_edited else kept / "0-m.tif").read_text() == "earlier"
 
 
 def test_a_run_whose_staged_map_was_deleted_does_not_report_success(scene, labels):

@@ -112,16 +112,6 @@ def test_a_model_takes_a_composite_of_its_own_bands(labels, classify):
     np.testing.assert_array_equal(b.read("m.tif"), expected)
 
 
-def test_columns_of_notes_that_are_named_like_later_options_are_still_ignored(scene, labels):
-    Path("jobs.csv").write_text(
-        "index,scene,labels,crop,clouds,cloud,extra,resolution,crs\n"
-        f"0,{scene},{labels},maize,12,3%,check later,30 m,UTM 33N\n"
-    )
-    result = rselm.batch("jobs.csv")
-    np.testing.assert_array_equal(b.read(result.jobs[0].output), b.TRUTH)
-    assert len(result.warnings) == 7
-
-
 def test_dates_that_are_the_bands_of_a_file_are_not_blended():
     for value, name in enumerate(("blue", "red", "evi"), 1):
         write(f"in/{name}.tif", value, count=3)

@@ -146,7 +146,7 @@ class ContentOptions(OptionGroup):
         Topic.CLASSES,
         "Band to use, of a raster with several",
     )
-    kind: str | None = option(
+    read_as: str | None = option(
         None,
         parsers.choice("classes", "values"),
         "KIND",

@@ -216,7 +216,7 @@ def _fault_of_strata(
     if not labels.strata:
         return (
             f"{sample} does not say in which class of the map each point was drawn",
-            "Give that class in a field named stratum, as rselm points does, or leave out --design.",
+            "Give that class in a field named stratum, or leave out --design.",
         )
     if len(features) > 2 * len(np.unique(features)):
         return f"{sample} has features of many pixels, unlike a random sample of pixels", redraw

@@ -28,7 +28,8 @@ def today(tmp_path_factory):
 
 def is_close(old, new, path):
     if type(old) not in (int, float) or type(new) not in (int, float):
-        return old == new
+        # A batch made its paths absolute, and the record has "." for the working folder.
+        return new == (old.removeprefix("./") if isinstance(old, str) else old)
     if COUNTED.isdisjoint(path) or "penalty" in path:
         return new == pytest.approx(old, rel=1e-3, abs=1e-4)
     if isinstance(old, int) and not {"confusion", "pixels"}.isdisjoint(path):

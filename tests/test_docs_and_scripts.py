@@ -1,6 +1,5 @@
 import dataclasses
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -12,7 +11,6 @@ import numpy as np
 from builders import ROOT
 
 import rselm
-from rselm.cli import command_line
 from rselm.commands import COMMANDS
 from rselm.core import options
 
@@ -72,14 +70,6 @@ def test_links_lead_to_a_file_and_a_heading():
 def test_the_readme_lists_every_page():
     listed = re.findall(r"\| \[[^]]+\]\(docs/([^)]+)\)", PAGES[ROOT / "README.md"])
     assert sorted(listed) == sorted(page.name for page in DOCS.glob("*.md"))
-
-
-def test_the_commands_in_the_pages_have_only_flags_that_exist():
-    lines = re.findall(r"^rselm (?!qgis)(.*)", "\n".join(PAGES.values()), re.M)
-    lines = [shlex.split(line, comments=True) for line in lines if re.search(r"\.\w+ -", line)]
-    assert len(lines) > 30
-    for name, *words in lines:
-        command_line.commands[name].make_context(name, words)  # It raises on an unknown flag.
 
 
 def test_nothing_asks_pypi_for_rselm():

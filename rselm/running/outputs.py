@@ -29,6 +29,8 @@ Stage = Callable[[Path], Path]
 # Python puts one of these characters in place of each byte of a file name that is not UTF-8.
 _NOT_UTF8 = re.compile("[\ud800-\udfff]")
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+# Models, archives and metadata are not layers, so a style of the same name is not theirs.
+_UNSTYLED = (".rselm", ".tar", ".tgz", ".gz", ".zip", ".json", ".txt", ".xml", ".batch")
 
 
 def resolve_output(given: PathLike | None, default: str, suffixes: tuple[str, ...]) -> Path:
@@ -163,7 +165,7 @@ def _protected_files(inputs: Iterable[str]) -> set[object]:
     for path in (Path(os.path.expanduser(name)) for name in inputs):  # noqa: PTH111 (never raises)
         paths.append(path)
         # A layer's own QGIS style is the user's work, and as much an input as the layer.
-        if os.path.isfile(path) and path.suffix != ".rselm":  # noqa: PTH113 (never raises)
+        if os.path.isfile(path) and path.suffix.lower() not in _UNSTYLED:  # noqa: PTH113 (never raises)
             paths.append(path.with_suffix(".qml"))
         if path.suffix.lower() == ".shp":
             paths += map(path.with_suffix, _SHAPEFILE_PARTS)

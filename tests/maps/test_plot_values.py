@@ -2,6 +2,7 @@
 
 import json
 
+import builders as b
 import numpy as np
 import pytest
 import rasterio

@@ -59,13 +59,13 @@ def test_the_second_run_is_refused_and_the_first_finishes(scene, labels):
                 command(scene, labels, output, overwrite=True)
         rselm.classify(scene, labels, "other/m.tif", save_model="free.rselm")
     assert first.returncode == 0
-    assert set(os.listdir()) == {
+    assert {path.name for path in Path().iterdir()} == {
         "m.tif",
         ".m.tif.rselm-checksums",
         "m.report.html",
         "other",
         "free.rselm",
-    }  # noqa: PTH208
+    }
     assert Path("m.tif").read_text() == Path("m.report.html").read_text() == "first"
     assert not hidden()
 

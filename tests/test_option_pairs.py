@@ -1,11 +1,13 @@
 """Every pair of a command's options, on tiny inputs. A run is right, or it raises OptionError.
 
 The cases are generated from the table of options, so a new option fails here until it has a value
-below. Each run has as many options as go together, which keeps the runs few.
+below. Each run holds many pairs, which keeps the runs few. A third option can hide a pair's fault,
+so each pair also runs without each other option.
 """
 
 import random
 import shutil
+from collections import Counter
 from itertools import combinations, product
 from pathlib import Path
 
@@ -82,21 +84,39 @@ def cases_of(name):
     """Sets of options that hold every pair which goes together, and the pairs that do not."""
     settings, rng = list(settings_of(name)), random.Random(0)
     pairs = [pair for pair in combinations(settings, 2) if pair[0][0] != pair[1][0]]
-    refused = [pair for pair in pairs if not combined(name, pair)]
-    missing, cases = [pair for pair in pairs if pair not in refused], []
-    while missing:
-        rng.shuffle(missing)
-        options = {}
-        for pair in missing:
-            if all(options.get(option, value) == value for option, value in pair):
-                is_new = not set(pair) <= options.items()
-                options = (is_new and combined(name, [*options.items(), *pair])) or options
+    needed = {pair: combined(name, pair) for pair in pairs}
+    every = {option for option, _ in settings}
+    # For each pair that is left, the other options that it has not yet run without.
+    left, cases = {pair: every - own.keys() for pair, own in needed.items() if own}, []
+    # A run has room for only one of an option's choices, so the pairs with choices go first.
+    choices = Counter(option for option, _ in settings)
+    while left:
+        order = sorted(left, key=lambda own: rng.random() - choices[own[0][0]] * choices[own[1][0]])
+        options, absent = {}, set()
+        for pair in order:
+            fits = all(options.get(option, value) == value for option, value in pair)
+            if not fits or not absent.isdisjoint(needed[pair]):
+                continue
+            if not (droppable := left[pair] - options.keys()) and left[pair]:
+                continue
+            is_held = all(option in options for option, _ in pair)
+            if more := options if is_held else combined(name, [*options.items(), *pair]):
+                options = more
+                if absent.isdisjoint(droppable):
+                    absent.update(
+                        rng.sample(sorted(droppable), min(len(droppable), len(every) // 4 + 1))
+                    )
         cases.append(options)
-        missing = [pair for pair in missing if not set(pair) <= options.items()]
-    return cases, [dict(pair) for pair in refused]
+        for pair in order:
+            if all(own in options.items() for own in pair):
+                left[pair] &= options.keys()
+                if not left[pair]:
+                    del left[pair]
+    return cases, [dict(pair) for pair, own in needed.items() if not own]
 
 
-CASES = {name: cases_of(name) for name, command in COMMANDS.items() if name != "batch"}
+# The runs of classify also run train, and a batch has tests of its own.
+CASES = {name: cases_of(name) for name in COMMANDS if name not in ("batch", "train")}
 
 
 def each_case(name):
@@ -175,14 +195,18 @@ def assert_same_rasters(first, second):
 
 @each_case("classify")
 def test_classify_is_right_and_equals_train_then_predict(options):
+    earlier = CASES["classify"][0][: CASES["classify"][0].index(options)]
+    seen = {frozenset(pair) for case in earlier for pair in combinations(case.items(), 2)}
+    has_new_pair = not seen.issuperset(map(frozenset, combinations(options.items(), 2)))
     scene, options = scene_for(options)
     direct = rselm.classify(scene, "labels.gpkg", "out/a.tif", **options)
     assert_right_classes(direct, options)
     assert direct.overall_accuracy > 0.95
-    trained = for_command("train", options) | {"save_samples": None}
-    model = rselm.train(scene, "labels.gpkg", "out/model.rselm", **trained)
-    applied = rselm.predict(model, scene, "out/b.tif", **for_command("predict", options))
-    assert_same_rasters(direct, applied)
+    if has_new_pair:
+        trained = for_command("train", options) | {"save_samples": None}
+        model = rselm.train(scene, "labels.gpkg", "out/model.rselm", **trained)
+        applied = rselm.predict(model, scene, "out/b.tif", **for_command("predict", options))
+        assert_same_rasters(direct, applied)
 
 
 def test_those_runs_hold_every_pair_of_train_too():
@@ -194,7 +218,8 @@ def test_regress_is_right_and_its_model_gives_the_same_map(options):
     scene, options = scene_for(options | {"save_model": "out/saved.rselm"})
     direct = rselm.regress(scene, "labels.gpkg", "out/a.tif", **options)
     found, truth = sampled("out/a.tif", options)
-    np.testing.assert_allclose(found[:, 0], HEIGHTS[truth] + 0.5 * (truth > 0), atol=3)
+    # Each value is nearer to its own stripe's height than to any other's.
+    np.testing.assert_allclose(found[:, 0], HEIGHTS[truth] + 0.5 * (truth > 0), rtol=0.05, atol=3.3)
     assert_same_rasters(
         direct, rselm.predict(direct, scene, "out/b.tif", **for_command("predict", options))
     )

@@ -7,13 +7,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-# No measurement is this large, but undeclared fill often is.
-LARGEST_VALUE = 1e37
+# No measurement is this large, but undeclared fill often is, such as netCDF's 9.97e36.
+LARGEST_VALUE = 1e29
 
 # Programs write these for a missing value, and hardly any data has them by chance.
 _SURE = (
     -(2**31), -(2**31) + 1, -999999, -99999, -32768, -32767, -9999.9, -9999, -999.9, -999, 32767,
-    65535, 2**31 - 1, 2**32 - 1,
+    65535, 2**31 - 1, 2**32 - 1, 1e20, float(np.float32(1e20)),
 )  # fmt: skip
 # These are usual too, but can also be measured.
 _POSSIBLE = (-128, -99, 255, 999, 9999, 99999)

@@ -1,3 +1,4 @@
+import tracemalloc
 from collections import Counter
 
 import builders as b
@@ -155,3 +156,33 @@ def test_a_code_that_is_too_large_is_refused_and_not_taken_for_nodata():
     b.write_map("map.tif", np.uint32([[1, 3e9, 2]]))
     with pytest.raises(rselm.InputError, match="class codes beyond"):
         measured(None)
+
+
+@pytest.mark.parametrize("kind", ["uint8", "float32"])
+def test_memory_does_not_grow_with_overlapping_zones(kind, window_side):
+    window_side(512)
+    b.write_map(
+        "m.tif", np.kron(b.TRUTH, np.ones((5, 5))).astype(kind) * (1 + (kind != "uint8") / 7)
+    )
+
+    def peak(count):
+        zones = b.frame([b.square(0, 0, 240, 300 - at / 100) for at in range(count)])
+        tracemalloc.start()
+        table = rselm.areas("m.tif", zones=zones, overwrite=True)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert table.overlap.pixels == pytest.approx((count - 1) * 240 * 300, rel=0.01)
+        return most
+
+    peak(2)  # It imports what the others need.
+    # An image of each zone would take 72 kB or more. Its rows of the table take far less.
+    assert peak(300) - peak(50) < 250 * 10_000
+
+
+def test_zones_with_long_ids_stay_apart():
+    ids = [617700169958293503, 617700169958293504]
+    zones = b.frame([b.square(0, 0, 48, 20), b.square(0, 20, 48, 20)], cell=ids)
+    rows = rselm.areas(
+        b.write_map("m.tif", b.TRUTH.astype("uint8")), zones=zones, zone_field="cell"
+    )
+    assert [(row.zone, row.code) for row in rows.areas] == [(str(ids[0]), 1), (str(ids[1]), 2)]

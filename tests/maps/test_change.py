@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 import rasterio
 from rasterio.transform import Affine
+from scipy.spatial.distance import pdist
 
 import rselm
 
@@ -193,3 +195,32 @@ def test_a_mask_holds_on_another_grid_and_hides_its_values():
     result, found = changed()
     assert found == crossed(BEFORE[10:], AFTER[10:])
     assert [item.name for item in result.classes] == NAMES
+
+
+@pytest.mark.parametrize("options", [{}, {"min_area": 0.5}])
+def test_before_and_after_are_the_areas_of_the_two_maps(options):
+    maps = [b.speckled(seed, gaps=0.1) for seed in (1, 2)]
+    paths = [b.write_map(f"{at}.tif", own, list("abcd")) for at, own in enumerate(maps)]
+    result = rselm.change(*paths, "c.tif", **options)
+    found = [(item.before.pixels, item.after.pixels) for item in result.classes]
+    assert found == [tuple(np.sum(own == code) for own in maps) for code in (1, 2, 3, 4)]
+    assert "Not counted" in str(result)
+    page = Path("c.report.html").read_text("utf-8")
+    for name, values in zip(("Before", "After"), maps, strict=True):
+        key = re.search(rf"<h3>{name}.*?</ul>", page, re.S)[0]
+        shown = re.findall(r'quiet">([\d.]+)', key)
+        assert list(map(float, shown)) == pytest.approx(
+            0.09 * np.bincount(values.ravel())[1:], abs=0.06
+        )
+
+
+@pytest.mark.parametrize("classes", [2, 5, 8])
+def test_no_two_transitions_look_alike(classes):
+    codes = (np.indices((classes, classes)) + 1).astype("uint8")
+    names = ["forest", "mixed forest", "woodland", "water", "lake", "crop", "grass", "town"]
+    paths = [b.write_map(f"{at}.tif", own, names[:classes]) for at, own in enumerate(codes)]
+    rselm.change(*paths, "c.tif")
+    colours = re.findall(r'paletteEntry [^>]*color="#(\w{6})"', Path("c.qml").read_text("utf-8"))
+    colours = np.array([list(bytes.fromhex(own)) for own in colours])
+    assert len(colours) == classes**2
+    assert pdist(colours).min() > 10

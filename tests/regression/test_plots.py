@@ -137,3 +137,20 @@ def test_refusals_write_nothing(scene, fields, options, message):
     with pytest.raises(rselm.RselmError, match=message):
         read(scene, b.frame((b.centre(*place) for place in PLACES), **fields), **options)
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("row", "cells", "expected"),
+    [
+        ("{x};{y};{value}", ["1.250", "980", "2.400,5"], [1250, 980, 2400.5]),
+        ("{x},5;{y},5;{value}", ["1.250", "980", "2.400"], [1250, 980, 2400]),
+        ("{x}.5;{y}.5;{value}", ["1.250", "980", "2.400"], [1.25, 980, 2.4]),
+    ],
+)
+def test_points_between_thousands_are_told_from_decimal_points(row, cells, expected):
+    b.write_raster("s.tif", b.pixels())
+    places = b.points().get_coordinates().astype(int).itertuples(index=False)
+    rows = (row.format(x=x, y=y, value=cells[at % 3]) for at, (x, y) in enumerate(places))
+    Path("p.csv").write_text("\n".join(["x;y;volume", *rows]))
+    result = rselm.regress("s.tif", "p.csv", neurons=10, labels_crs=b.CRS)
+    assert set(result.fields[0].held_out.observed) == set(expected)

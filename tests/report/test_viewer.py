@@ -244,3 +244,60 @@ def test_no_table_scrolls_sideways_with_seven_methods(scene, labels, visit):
     assert not page.evaluate(
         "[...document.querySelectorAll('.scroll')].some(e => e.scrollWidth > e.clientWidth)"
     )
+
+
+def answer_at(page, across, down):
+    box = page.locator(".shown .ground").bounding_box()
+    page.evaluate("document.querySelector('.answer').textContent = ''")
+    page.mouse.click(box["x"] + across * box["width"], box["y"] + down * box["height"])
+    page.wait_for_function("document.querySelector('.answer').textContent")
+    return page.locator(".answer").inner_text()
+
+
+def test_a_click_names_the_class_also_over_the_scene(report, visit):
+    page = visit(report, height=1000)
+    assert [answer_at(page, across, 0.7) for across in (0.1, 0.5, 0.8)] == b.NAMES
+
+
+def test_a_click_names_a_transition_and_a_value(visit, scene):
+    b.write_map("a.tif", b.TRUTH.astype("uint8"), b.NAMES)
+    b.write_map("b.tif", b.TRUTH[:, ::-1].astype("uint8"), b.NAMES)
+    page = visit(rselm.change("a.tif", "b.tif").outputs["report_html"], height=1000)
+    assert answer_at(page, 0.8, 0.7) == "water to forest"
+    result = rselm.regress(scene, b.polygons([30.5, 20.5, 10.5], "height"), neurons=10)
+    answer = answer_at(visit(result.outputs["report_html"], height=1000), 0.5, 0.7)
+    assert float(answer.removeprefix("height: about ")) == pytest.approx(20.5, abs=2)
+
+
+def test_a_south_up_raster_is_drawn_with_north_at_the_top(visit):
+    truth = np.ascontiguousarray(b.TRUTH[:, 6:54].T)  # Forest is in the north.
+    south_up = b.TRANSFORM * Affine.translation(0, 48) * Affine.scale(1, -1)
+    b.write_raster("s.tif", b.pixels(truth=truth[::-1]), transform=south_up)
+    corners = [(row, column) for row in (3, 22, 40) for column in (5, 20, 35)]
+    given = b.frame((b.square(*own) for own in corners), **{"class": np.repeat(b.NAMES, 3)})
+    page = visit(rselm.classify("s.tif", given).outputs["report_html"], height=1000)
+    shown = picture(page, ".shown .ground")
+    column = shown[:, int(0.6 * shown.shape[1])]
+    assert [tuple(column[int(own * len(column))]) for own in (0.2, 0.9)] == [FOREST, WATER]
+    assert answer_at(page, 0.6, 0.2) == "forest"
+
+
+def test_on_a_tall_scene_the_swipe_starts_inside_the_map(visit, labels):
+    b.write_raster("tall.tif", np.tile(b.pixels(), (1, 8, 1)))
+    page = visit(rselm.classify("tall.tif", labels).outputs["report_html"])
+    ground, swipe = (page.locator(own).bounding_box() for own in (".shown .ground", ".swipe"))
+    line = swipe["x"] + swipe["width"] / 2
+    assert (line - ground["x"]) / ground["width"] == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_table_that_is_cut_off_says_so(visit, scene):
+    names = [f"a class with a long name {at}" for at in range(6)]
+    given = b.polygons().assign(**{"class": np.repeat(names, 2)})
+    path, counts = rselm.classify(scene, given).outputs["report_html"], []
+    for width in (360, 1400):
+        page = visit(path, width)
+        settle(page)
+        is_cut = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth + 1).length"
+        counts.append(page.locator(".scroll:visible").evaluate_all(is_cut))
+        assert page.locator(".sideways:visible").count() == counts[-1]
+    assert counts[0] > counts[1]

@@ -204,3 +204,20 @@ def test_a_study_area_on_a_cluster_equals_the_local_run(dask, address, labels, m
     remote = rselm.predict("m.rselm", "in", "remote.tif", scheduler=address, **options)
     np.testing.assert_array_equal(b.read("remote.tif"), b.read("local.tif"))
     assert remote.scene == local.scene
+
+
+def test_a_worker_in_another_folder_finds_the_relative_paths_of_a_batch(
+    dask, address, labels, monkeypatch
+):
+    dask("worker", address, "--no-nanny")
+    b.write_raster("project/in/s.tif", b.pixels(), nodata=0)
+    monkeypatch.chdir("project")
+    rselm.train("in/s.tif", labels, "in/m.rselm")
+    Path("in/jobs.csv").write_text("scene,model,unfamiliar\ns.tif,m.rselm,yes\n")
+    [job] = rselm.batch("in/jobs.csv", "out", scheduler=address).jobs
+    assert (job.status, job.scene) == ("done", str(Path("in/s.tif")))
+    np.testing.assert_array_equal(b.read("out/s_classified.tif"), b.TRUTH)
+    assert not [own for own in Path("out").iterdir() if b"project" in own.read_bytes()]
+    for name, scheduler in (("local", None), ("remote", address)):
+        rselm.predict("in/m.rselm", "in/s.tif", name, unfamiliar=True, scheduler=scheduler)
+    np.testing.assert_array_equal(b.read("remote.unfamiliar.tif"), b.read("local.unfamiliar.tif"))

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import builders as b
 import numpy as np
@@ -87,3 +88,32 @@ def test_a_lasting_fault_is_named_and_not_called_damage(path, message, server, m
         rselm.predict(model, f"{server}/{path}?signature=secret", "m.tif")
     assert "damaged" not in str(error.value)
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize("path", ["fine/m.tif", "403/m.tif", "fine/far.tif", "fine/notes.tif"])
+def test_no_command_shows_or_writes_a_token(path, server):
+    b.write_map("m.tif", TRUTH.astype("uint8"))
+    b.write_map("far.tif", TRUTH.astype("uint8") + 5, transform=b.at_corner(9000, 0))
+    Path("notes.tif").write_text("no raster")
+    url = f"{server}/{path}?token=secret"
+    calls = (
+        lambda: rselm.areas(url, "out/", zones=b.polygons()),
+        lambda: rselm.areas("m.tif", "out/z.csv", zones=url.replace(".tif", ".gpkg")),
+        lambda: rselm.change("m.tif", url, "out/", min_confidence=0.5),
+        lambda: rselm.change(url, "m.tif", "out/c.tif"),
+        lambda: rselm.assess(url, b.polygons([1, 2, 3]), "out/"),
+        lambda: rselm.clean("m.tif", "out/l.tif", min_area=1, legend=url),
+        lambda: rselm.polygons(url, "out/"),
+        lambda: rselm.points(url, "out/"),
+        lambda: rselm.plot(url, "out/p.svg"),
+        lambda: rselm.info("cog.tif", url),
+    )
+    for call in calls:
+        try:
+            text = str(call().to_dict())
+        except rselm.RselmError as error:
+            text = str(error)
+        assert "secret" not in text
+    assert not [
+        own for own in Path().glob("out/*") if b"secret" in own.name.encode() + own.read_bytes()
+    ]

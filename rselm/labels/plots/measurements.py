@@ -13,7 +13,7 @@ from rselm.gis.vectors.coordinates import number_readings
 from rselm.gis.vectors.point_table import DECIMAL_MARKS
 from rselm.labels.fields import Field, fields_of, find_field
 from rselm.labels.plots.interface import PlotRequest
-from rselm.maps.fill import value_fill
+from rselm.maps.fill import LARGEST_VALUE, value_fill
 
 _NEVER_MEASURED = re.compile(
     r"\w*(id|code)|(plot|point|site)(no|nr|num\w*)?|no|nr|num\w*|index|shape(area|leng\w*)|year|date"
@@ -61,6 +61,7 @@ def read_numbers(field: Field, table: Any, source: str, remarks: Remarks) -> np.
         )
         raise InputError(f"The field {field.name} of {source} {holds}.")
     is_fill = np.isin(values, value_fill(values))
+    is_fill |= np.isfinite(values) & (np.abs(values) > LARGEST_VALUE)
     for rows, what in (
         (is_empty, "is empty"),
         (~is_empty & ~np.isfinite(values), "is not a number"),

@@ -18,7 +18,6 @@ from rselm.gis.ground_area import GroundArea
 from rselm.labels.plots.interface import PlotRequest, Plots
 from rselm.labels.plots.opening import open_plots
 from rselm.labels.plots.raster_plots import RasterPlots
-from rselm.maps.value_raster import LARGEST_VALUE
 from rselm.model.values import limited
 from rselm.report.viewer import length_text
 from rselm.running.run import Run
@@ -124,7 +123,8 @@ def _check_field(run: Run, name: str, source: str, values: np.ndarray, folds: np
     has = f"{source} has {counted(len(values), 'usable plot')} with a value of {name}"
     if len(values) < FEWEST_PLOTS:
         raise InputError(f"{has}, and a model needs at least {FEWEST_PLOTS}. Add more.")
-    if not LARGEST_VALUE**-0.5 < values.std() < LARGEST_VALUE**0.5 or not np.ptp(values):
+    # The squares of the values must fit in float32.
+    if not 1e-18 < values.std() < 1e18 or not np.ptp(values):
         cause = "are all the same" if not np.ptp(values) else "are too large or too small to store"
         raise InputError(f"The values of {name} in {source} {cause}. Check the field.")
     if len(values) - np.bincount(folds).max() < 2:

@@ -35,7 +35,7 @@ def errors(scene: Path, plots: Path, field: str) -> np.ndarray:
     )
 
 
-def within_bounds(scene: Path, table: Any, field: str, groups: np.ndarray) -> Iterator[bool]:
+def within_bounds(scene: Path, table: Any, field: str, groups: np.ndarray) -> Iterator[float]:
     """Each part of the groups in turn is kept back, and the rest train and set the bounds."""
     parts = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % PARTS
     for part in range(PARTS):
@@ -45,11 +45,12 @@ def within_bounds(scene: Path, table: Any, field: str, groups: np.ndarray) -> It
         )
         with rasterio.open("m.interval.tif") as source:
             low, high = np.array(list(source.sample(kept[["x", "y"]].to_numpy()))).T
-        yield from kept[field].between(low, high)
+        # A plot in an unfamiliar place has no bounds.
+        yield from kept[field].between(low, high).where(~np.isnan(low)).astype(float)
 
 
 def main(data: Path) -> None:
-    inside: dict[str, list[list[bool]]] = {}
+    inside: dict[str, list[list[float]]] = {}
     print(
         "| | Forest | Plain | A-optimal | Its worst seed over the forest's |\n|---|--:|--:|--:|--:|"
     )
@@ -66,8 +67,11 @@ def main(data: Path) -> None:
         splits = squares, np.arange(len(table))
         inside[name] = [list(within_bounds(scene, table, field, groups)) for groups in splits]
     inside["**Pooled**"] = [list(np.concatenate(own)) for own in zip(*inside.values(), strict=True)]
-    rows = ((name, [100 * np.mean(own) for own in found]) for name, found in inside.items())
-    show(["Squares kept back", "Random plots kept back"], rows)
+    rows = (
+        (name, [100 * share for own in found for share in (np.nanmean(own), np.isnan(own).mean())])
+        for name, found in inside.items()
+    )
+    show(["Squares kept back", "Without bounds", "Random plots kept back", "Without bounds"], rows)
 
 
 if __name__ == "__main__":

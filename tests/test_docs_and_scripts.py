@@ -15,7 +15,7 @@ from rselm.commands import COMMANDS
 from rselm.core import options
 
 DOCS = ROOT / "docs"
-PAGES = {page: page.read_text("utf-8") for page in (ROOT / "README.md", *DOCS.glob("*.md"))}
+PAGES = {page: page.read_text("utf-8") for page in (*ROOT.glob("*.md"), *DOCS.glob("*.md"))}
 
 
 def script(name, *arguments):

@@ -192,16 +192,16 @@ _ROWS = (
         ("NAME", "What to name the reports after.  [default: <map>_assessment]"),
         section=Section.CHECK,
         common=("field", "design"),
-        examples=("rselm assess map.tif points.gpkg --design stratified",),
+        examples=("rselm assess map.tif points.gpkg",),
         dialog=Dialog(
             "Assess",
             "Assessment",
             _REPORTS_WITH_MATRIX,
             _ACCURACY,
             (
-                "Choose the design <b>stratified</b> if the reference is a random sample by map "
-                "class, such as one from Validation points. Areas are then adjusted for the map's "
-                "errors.",
+                "A sample from Validation points is recognised, and areas are then adjusted for "
+                "the map's errors. For another random sample by map class, choose the design "
+                "<b>stratified</b>.",
                 "The report's name ends in .report.html.",
             ),
         ),
@@ -221,9 +221,8 @@ _ROWS = (
             "Validation points",
             ("points",),
             advice=(
-                "Fill in each point's <b>class</b> from its drop-down list, then run Assess with "
-                "the design <b>stratified</b>. The map's own class is hidden, so that it cannot "
-                "bias you.",
+                "Fill in each point's <b>class</b> from its drop-down list, then run Assess. The "
+                "map's own class is hidden, so that it cannot bias you.",
             ),
         ),
     ),

@@ -54,7 +54,7 @@ def points(
 ) -> Sample:
     """Draw a random sample of a map's pixels, stratified by class, as a GeoPackage to label.
 
-    Fill in its field ``class``, and then call `assess` with ``design="stratified"``.
+    Fill in its field ``class``, and then give it to `assess`.
 
     Parameters
     ----------
@@ -147,9 +147,7 @@ def _points(run: Run, map: PathLike, output: PathLike | None) -> Sample:
         names = possible_transitions(raster) or legend.names
         form = layer_style(choices=(CLASS_FIELD, names), hidden=STRATUM_FIELD)
         stage(destination.main.with_suffix(".qml")).write_text(form, "utf-8")
-    run.remarks.note(
-        "Fill in the field 'class' in QGIS, then run rselm assess with --design stratified."
-    )
+    run.remarks.note("Fill in the field 'class' in QGIS, then run rselm assess.")
     spread = design.expected_accuracy * (1 - design.expected_accuracy)
     error = float(
         np.sqrt(spread * (np.square(pixels / pixels.sum()) / np.maximum(wanted, 1)).sum())

@@ -161,7 +161,7 @@ class AssessOptions(OptionGroup):
         "unknown",
         parsers.choice("unknown", "stratified"),
         "NAME",
-        "'stratified' if the reference is a random sample by map class: adds adjusted areas.",
+        "'stratified' for a random sample by map class. One from rselm points is recognised.",
         Topic.VALIDATION,
         "Sampling design",
     )

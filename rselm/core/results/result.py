@@ -76,6 +76,8 @@ class Result(Record):
                 found[item.code] = (
                     f"only {math.floor(100 * right)}% of what is mapped as it is right"
                 )
+            elif complete == 0:
+                found[item.code] = "none of it is found"
             elif complete is not None and complete < 0.5:
                 found[item.code] = f"only {math.floor(100 * complete)}% of it is found"
         return found

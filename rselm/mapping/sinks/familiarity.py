@@ -46,7 +46,7 @@ class FamiliarityCheck(Sink):
                 "The scene may have other units or bands than the model, so the map may be wrong."
             )
         elif share - fill_share > UNFAMILIAR_WARNING:
-            remarks.warn(
+            remarks.alert(
                 f"{share:.0%} of the scene is unlike any training pixel. The report shows where; "
                 + ("label some of it." if self._has_classes else "the values there are guesses.")
             )

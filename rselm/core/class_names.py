@@ -85,7 +85,11 @@ def finest_names(columns: Mapping[str, list[Any]]) -> list[Any]:
         if any(re.search(r"[^\W\deE]", str(cell)) for cell in cells)
     }
     names = [cells for name, cells in worded.items() if "desc" not in name.lower()]
-    return max(names or worded.values(), key=lambda cells: len(set(cells) - {""}), default=[])
+
+    def count(cells: list[Any]) -> int:
+        return len({name_key(tidy_name(str(cell))) for cell in cells} - {""})
+
+    return max(names or worded.values(), key=count, default=[])
 
 
 def look_alike(first: str, second: str) -> bool:

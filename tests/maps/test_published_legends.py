@@ -23,6 +23,8 @@ def ramp(kind, items):
 FORMS = {
     "levels.csv": "code,level1,level2\n3,Forest,Forest Formation\n4,Forest,Savanna Formation\n"
     "15,Farming,Pasture\n",
+    "spellings.csv": "code,level1,level2\n3,Forest,Forest Formation\n4,FOREST.,Savanna Formation\n"
+    "15,Farming,Pasture\n",
     "two codes.csv": "GRID_CODE;CLC_CODE;LABEL1;LABEL3;RGB\n"
     "3;311;Woods;Forest Formation;000-166-000\n4;312;Woods;Savanna Formation;077-255-000\n"
     "15;231;Farms;Pasture;230-230-077\n",

@@ -1,7 +1,10 @@
 """Notes and warnings, and the wording that messages share."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from rselm.errors import without_secrets
 
@@ -26,6 +29,17 @@ def as_unicode(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode("utf-8")
 
 
+def shareable(text: str) -> str:
+    """A message as reports hold it, with no URL's token and no folder that the user did not type.
+
+    GDAL is given absolute paths, so the working folder is taken off them again.
+    """
+    with suppress(OSError):  # The working folder may have been deleted.
+        if (folder := Path.cwd()) != folder.parent:
+            text = re.sub(rf"(?<![\w.~-]){re.escape(f'{folder}{os.sep}')}", "", text)
+    return as_unicode(without_secrets(text))
+
+
 class Remarks:
     """The notes and warnings of a run. Each is kept only once, and the gravest warnings lead."""
 
@@ -36,17 +50,17 @@ class Remarks:
 
     def note(self, text: str) -> None:
         """Say what was found, chosen or put right. The user need do nothing about it."""
-        if (text := as_unicode(without_secrets(text))) not in self.notes:
+        if (text := shareable(text)) not in self.notes:
             self.notes.append(text)
 
     def warn(self, text: str) -> None:
         """Say what the user should check or change."""
-        if (text := as_unicode(without_secrets(text))) not in self.warnings:
+        if (text := shareable(text)) not in self.warnings:
             self.warnings.append(text)
 
     def alert(self, text: str) -> None:
         """Warn that the result may be unfit for use. This comes before the other warnings."""
-        if (text := as_unicode(without_secrets(text))) not in self.warnings:
+        if (text := shareable(text)) not in self.warnings:
             self.warnings.insert(self._alerts, text)
             self._alerts += 1
 

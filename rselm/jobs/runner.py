@@ -2,11 +2,11 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from rselm.core.arguments import Progress
 from rselm.core.command import Options
+from rselm.core.messages import shareable
 from rselm.core.options.running import WriteOptions
 from rselm.core.results import JobResult, Regression, Result
 from rselm.errors import RselmError
@@ -30,10 +30,7 @@ def run_job(job: Job, progress: Progress | None = None) -> JobResult:
 
 
 def failure(job: Job, message: str) -> JobResult:
-    # The message goes into pages for other people, and GDAL is given absolute paths.
-    if Path.cwd() != Path.cwd().parent:
-        message = message.replace(f"{Path.cwd()}{os.sep}", "")
-    return JobResult(shown(job.subject), str(job.destination.main), "failed", message)
+    return JobResult(shown(job.subject), str(job.destination.main), "failed", shareable(message))
 
 
 def run_job_from(folder: str, job: Job) -> JobResult:

@@ -248,7 +248,7 @@ def test_columns_of_notes_are_left_alone(inputs):
 
 
 def test_a_batch_writes_no_folder_that_the_user_did_not_type(inputs):
-    b.write_raster("in/dem.tif", b.pixels()[0, :46])
+    b.write_raster("in/dem.tif", b.pixels()[0, :42])  # It is too small, and a warning says so.
     path = jobs(
         "scene,labels,model,extra,save_model,review\n"
         "a.tif,l.shp,,dem.tif,saved.rselm,yes\nb.tif,,m.rselm,,,\ncut.tif,l.shp,,,,\n"
@@ -261,6 +261,7 @@ def test_a_batch_writes_no_folder_that_the_user_did_not_type(inputs):
         texts += [zipfile.ZipFile("in/saved.rselm").read("model.json"), str(result).encode()]
         assert not [text for text in texts if Path.cwd().name.encode() in text]
     assert result.jobs[0].scene == str(Path("in/a.tif"))
+    assert result.jobs[0].warnings[0].startswith(f"{Path('in/dem.tif')} covers")
 
 
 def test_a_rerun_from_another_folder_skips_what_is_finished(inputs, monkeypatch):
@@ -303,3 +304,19 @@ def test_neither_a_job_nor_the_summary_replaces_a_file_that_the_batch_reads(row)
     Path("j.csv").write_text(f"command,map,legend,output\n{row}\n")
     with pytest.raises(rselm.OutputError, match="belongs to an input"):
         rselm.batch("j.csv", ".", overwrite=True)
+
+
+@pytest.mark.parametrize("scene", ["s_*.tif", "s_2020-01-01.tif|s_2020-02-01.tif", "."])
+def test_nor_does_a_batch_of_several_dates_from_another_folder(scene, monkeypatch):
+    for month in (1, 2):
+        b.write_scaled(f"data/s_2020-0{month}-01.tif", b.pixels(month))
+        b.write_raster(f"masks/CLM_2020-0{month}-01.tif", np.zeros(b.TRUTH.shape, "uint8"))
+    b.save(b.polygons(), "masks/l.gpkg")
+    row = f"{scene},../masks/l.gpkg,median,../masks/CLM*,../masks/m.rselm"
+    Path("data/j.csv").write_text(f"scene,labels,combine,clouds,save_model\n{row}\n")
+    private = Path.cwd().name.encode()
+    monkeypatch.chdir("masks")
+    assert statuses(rselm.batch("../data/j.csv", "out")) == ["done"]
+    texts = [own.read_bytes() for own in Path("out").iterdir()]
+    texts.append(zipfile.ZipFile("m.rselm").read("model.json"))
+    assert not [text for text in texts if private in text]

@@ -5,6 +5,7 @@ The tutorial, the Python walk-through and the docstrings have tests of their own
 
 import contextlib
 import json
+import logging
 import re
 import shlex
 import shutil
@@ -152,6 +153,7 @@ def cluster_if(is_needed):
     options = {"n_workers": 1, "host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
     with distributed.LocalCluster(processes=False, **options) as cluster:
         yield cluster.scheduler_address
+    logging.disable(logging.NOTSET)  # The command silences Dask, and expects its process to end.
 
 
 @pytest.mark.parametrize("lines", list(examples()))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from rselm.core.messages import shareable
 from rselm.core.results.scene_text import file_name
 from rselm.core.shell import LIST_SEPARATOR
 
@@ -26,6 +27,7 @@ class FileNames:
     def __init__(self, command_line: str, others: Any, class_names: Iterable[str]) -> None:
         words = (word.strip("\"'") for word in _WORD.findall(command_line))
         given = {part for word in words for part in word.split(LIST_SEPARATOR)} | {*_texts(others)}
+        given |= set(map(shareable, given))  # Messages have them without the working folder.
         paths = {text for text in given if re.search(r"[\\/]", text) and "=" not in text}
         self._names = {path: file_name(path) for path in paths}
         self._names |= {name: name for name in class_names if re.search(r"[\\/]", name)}

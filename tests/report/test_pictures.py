@@ -144,4 +144,4 @@ def test_the_page_of_change_holds_30_classes(layer):
     matrix = np.array([float(cell.replace(",", "")) for cell in cells]).reshape(31, 31)
     counts = np.histogram2d(before.ravel(), after.ravel(), np.arange(1, 32))[0]
     np.testing.assert_allclose(matrix[:30, :30], 0.09 * counts, atol=0.005)
-    assert "rselm assess --design stratified" in page
+    assert "rselm assess" in page

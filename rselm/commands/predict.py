@@ -1,13 +1,9 @@
 """The command that maps a scene with a saved model."""
 
-import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from rselm.commands import COMMANDS
 from rselm.core.arguments import (
@@ -21,8 +17,7 @@ from rselm.core.arguments import (
     SceneLike,
 )
 from rselm.core.command import Options
-from rselm.core.legend import LandClass
-from rselm.core.messages import Remarks, listing
+from rselm.core.messages import Remarks
 from rselm.core.options import flag_of
 from rselm.core.options.mapping import (
     AdaptOptions,
@@ -33,23 +28,20 @@ from rselm.core.options.mapping import (
 )
 from rselm.core.options.running import ClusterOptions
 from rselm.core.options.scenes import AreaOptions, SceneOptions
-from rselm.core.options.training import BEST
-from rselm.core.results import MethodErrors, Regression, Result, Training, Validation, ValueTraining
+from rselm.core.results import Regression, Result
 from rselm.core.results.record import file_of
-from rselm.core.results.scene_text import file_name, pooling_note_in
+from rselm.core.results.scene_text import pooling_note_in
 from rselm.errors import InputError, OptionError
-from rselm.gis.locations import is_url, local_path
-from rselm.gis.raster_file import describe_file
-from rselm.gis.rasters import raster_path
+from rselm.gis.locations import local_path
 from rselm.mapping.adaptation import adapted, warn_of_vanished_classes
-from rselm.mapping.map_scene import Mapped, colour_bands, mapped_scene
+from rselm.mapping.map_scene import colour_bands, mapped_scene
 from rselm.mapping.map_values import mapped_fields
 from rselm.mapping.priors import with_priors
-from rselm.maps.user_legend import UserLegend, read_legend
+from rselm.mapping.saved_model import as_asked, open_scene_for, with_legend
+from rselm.mapping.untested import class_findings, value_findings
+from rselm.maps.user_legend import read_legend
 from rselm.model.files import StoredValueModel, load_model
-from rselm.model.model import Model
-from rselm.model.target import measure_classes
-from rselm.running.destinations import GEOTIFF_SUFFIXES, Destination, for_map, for_values
+from rselm.running.destinations import Destination, for_map, for_values
 from rselm.running.run import Run, running
 from rselm.running.write_reports import (
     new_regression,
@@ -57,8 +49,6 @@ from rselm.running.write_reports import (
     write_reports,
     write_value_reports,
 )
-from rselm.scenes.band_matching import WantedBands
-from rselm.scenes.opening import open_scene
 from rselm.scenes.scene import Scene
 
 
@@ -171,17 +161,17 @@ def _predict(
         raise OptionError("--interval needs a model of regress. For classes, use --confidence.")
     saved, training, _ = stored
     if user := read_legend(run.options[LegendOptions].legend, run.remarks):
-        saved, training = _with_legend(saved, training, user, run.remarks)
-    chosen = _as_asked(saved, run.options[PredictOptions], run.remarks)
+        saved, training = with_legend(saved, training, user, run.remarks)
+    chosen = as_asked(saved, run.options[PredictOptions], run.remarks)
     options, area = run.options[SceneOptions], run.options[AreaOptions]
-    opened = _open_for(chosen, training, scene, options, area, run.remarks)
+    opened = open_scene_for(chosen, training, scene, options, area, run.remarks)
     colour_bands(run, opened)
     if pooling := pooling_note_in(training.notes):
         run.remarks.note(pooling)
 
     def unmasked() -> Scene:
         whole = replace(options, mask=None), replace(area, crop=False)
-        return _open_for(chosen, training, scene, *whole, Remarks())
+        return open_scene_for(chosen, training, scene, *whole, Remarks())
 
     inputs = (str(path), *opened.files, *(user.files if user else ()))
     scheduler = run.options[ClusterOptions].scheduler
@@ -199,7 +189,7 @@ def _predict(
             areas = next(iter(mapped.areas.values()))
             warn_of_vanished_classes(chosen, training, areas, adapt, run.remarks)
             result = new_result(
-                run, [model, scene], destination, **_findings(run, training, mapped)
+                run, [model, scene], destination, **class_findings(run, training, mapped)
             )
             write_reports(run, result, mapped.pictures, destination, stage)
     return result
@@ -212,7 +202,7 @@ def _predict_values(
     for group in (PredictOptions, AdaptOptions, MapOptions, LegendOptions):
         if given := [name for name, value in vars(run.options[group]).items() if value]:
             raise OptionError(f"{flag_of(given[0])} is for classes, but this model maps values.")
-    opened = _open_for(
+    opened = open_scene_for(
         model, training, scene, run.options[SceneOptions], run.options[AreaOptions], run.remarks
     )
     colour_bands(run, opened)
@@ -225,134 +215,10 @@ def _predict_values(
         run.writing(destination.outputs, inputs) as stage,
         mapped_fields(run.part(0, 0.97), opened, model, destination, stage, scheduler) as mapped,
     ):
-        findings = _value_findings(run, training)
+        findings = value_findings(run, training)
         fields = mapped.with_totals(training.fields)
         result = new_regression(
             run, [path, scene], destination, scene=mapped.scene, fields=fields, **findings
         )
         write_value_reports(run, result, mapped.pictures, model.target, destination, stage)
     return result
-
-
-def _open_for(
-    model: Model[Any],
-    training: Result | Regression,
-    scene: SceneLike,
-    options: SceneOptions,
-    area: AreaOptions,
-    remarks: Remarks,
-) -> Scene:
-    needs, settings = model.inputs, training.settings
-    composed = _composed_bands(scene) if needs.recipe or settings.get("clouds") else []
-    if composed == [band.name for band in needs.bands]:  # Its dates, indices and layers are made.
-        needs, settings = replace(needs, recipe=None), {}
-    wanted = WantedBands.of(
-        needs.bands,
-        needs.recipe,
-        needs.offered_bands,
-        settings.get("bands"),
-        training.version == "1.0.0",
-        settings.get("combine"),
-    )
-    opened = open_scene(scene, options, area, remarks, wanted)
-    if settings.get("clouds") and not (opened.masks_clouds or options.keep_clouds or composed):
-        remarks.warn(
-            f"The model was trained with --clouds, but no cloud is masked in {opened.name}. Give "
-            "its masks to --clouds."
-        )
-    return opened
-
-
-def _composed_bands(scene: Any) -> list[str]:
-    """The names of the bands, if the scene is a local file that ``composite`` wrote."""
-    path = file_of(scene, "composite")
-    if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in GEOTIFF_SUFFIXES:
-        with suppress(InputError):
-            if (
-                not is_url(path)
-                and (file := describe_file(raster_path(path, "scene"))).is_composite
-            ):
-                return [band.band.name for band in file.bands]
-    return []
-
-
-def _with_legend(
-    model: Model, training: Result, user: UserLegend, remarks: Remarks
-) -> tuple[Model, Result]:
-    """The classes keep their order, which is that of the model's outputs."""
-    own = model.target.legend
-    # A class that only the validation labels had comes last, and needs a free code too.
-    tested = [LandClass(item.code, item.name, item.colour) for item in training.classes]
-    new = user.applied_to(replace(own, classes=tuple(tested)), "the model", remarks)
-    if len(new.legend) < len(tested):
-        raise InputError(
-            f"The legend {user.name} gives two classes of the model one code. Map them apart, and "
-            "then use rselm clean --merge."
-        )
-    legend = new.legend.keep(new.positions)
-    classes = [
-        replace(old, **vars(item)) for old, item in zip(training.classes, legend, strict=True)
-    ]
-    target = replace(model.target, legend=legend.keep(list(range(len(own)))))
-    return replace(model, target=target), replace(training, classes=classes)
-
-
-def _as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:
-    if options.method:
-        if missing := [name for name in options.method if name not in model.predictors]:
-            flag = "--best" if BEST in missing else "that --method"
-            raise InputError(
-                f"The model has no method {listing(missing)}, only {listing(model.predictors)}. "
-                f"Train it with {flag}."
-            )
-        model = replace(model, predictors={name: model.predictors[name] for name in options.method})
-    if options.smooth not in (None, model.steps["smooth"]):
-        remarks.note(
-            "The model's accuracy and confidence were measured with --smooth "
-            f"{model.steps['smooth']}."
-        )
-        model = replace(model, steps=model.steps | {"smooth": options.smooth or 1})
-    return model
-
-
-def _findings(run: Run, trained: Result, mapped: Mapped) -> dict[str, Any]:
-    """This scene's areas, with the mapped methods first. All accuracy is under ``training``."""
-    order = {name: at for at, name in enumerate(mapped.areas)}
-    tested = [replace(method, areas=None) for method in trained.methods]
-    tested.sort(key=lambda method: order.get(method.name, len(order)))
-    nothing, classes = np.zeros(0, "uint8"), len(trained.classes)
-    methods = [
-        replace(measure_classes(own.name, nothing, nothing, nothing, classes), penalty=own.penalty)
-        for own in tested
-    ]
-    training = Training(_validation(trained), tested, tested[0].overall_accuracy, tested[0].kappa)
-    return _untested(run, trained) | {
-        "scene": mapped.scene,
-        "classes": trained.classes,
-        "methods": mapped.with_areas(methods),
-        "training": training,
-    }
-
-
-def _value_findings(run: Run, trained: Regression) -> dict[str, Any]:
-    tested = trained.methods
-    return _untested(run, trained) | {
-        "methods": [
-            MethodErrors(own.name, own.field, None, None, None, None, None, own.penalty)
-            for own in tested
-        ],
-        "training": ValueTraining(_validation(trained), tested, tested[0].rmse, tested[0].r2),
-    }
-
-
-def _untested(run: Run, trained: Result | Regression) -> dict[str, Any]:
-    return {
-        "validation": Validation("none", "This map was not tested", 0, 0),
-        "settings": run.settings() | {"training": trained.settings},
-    }
-
-
-def _validation(trained: Result | Regression) -> Validation:
-    scenes = "several scenes" if pooling_note_in(trained.notes) else file_name(trained.scene.name)
-    origin = f"From the model's training on {scenes}, not from this map"
-    return replace(trained.validation, description=f"{origin}. {trained.validation.description}")

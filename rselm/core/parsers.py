@@ -182,7 +182,8 @@ def nodata(value: Any) -> Fill:
         raise ValueError("a number")
     # NaN is always taken as missing, so naming it only clears what the files declare.
     values = (text.lower() if text.lower() == "none" else _number(text) for text in texts if text)
-    found = tuple(dict.fromkeys(own for own in values if own == "none" or not math.isnan(own)))  # type: ignore[arg-type]
+    kept = (own for own in values if isinstance(own, str) or not math.isnan(own))
+    found = tuple(dict.fromkeys(kept))
     return found if len(found) > 1 else found[0] if found else "none"
 
 

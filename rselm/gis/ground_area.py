@@ -44,9 +44,8 @@ class GroundArea:
         """The area of each pixel of a window, or one area if all have the same."""
         if self._lattice is None:
             return self._nominal
-        if np.isnan(
-            self._lattice
-        ).any():  # Near the globe's edge, areas grow too fast to interpolate.
+        # Near the globe's edge, areas grow too fast to interpolate.
+        if np.isnan(self._lattice).any():
             corners = np.meshgrid(*(np.arange(low, high + 1) for low, high in window.ranges[::-1]))
             return np.nan_to_num(_cell_areas(self._grid, *corners))
         rows = _interpolation(window.top, window.bottom, self._grid.height)

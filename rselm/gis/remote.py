@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import rasterio
 
-from rselm.errors import InputError
+from rselm.errors import InputError, without_secrets
 from rselm.gis.locations import shown
 from rselm.gis.signing import forget_tokens, signed
 
@@ -40,7 +40,7 @@ class _StatusLog(logging.Handler):
 
 def _without_tokens(record: logging.LogRecord) -> bool:
     if "?" in (text := record.getMessage()):
-        record.msg, record.args = re.sub(r"(://[^\s?]+)\?[^\s'\"]+", r"\1", text), ()
+        record.msg, record.args = without_secrets(text), ()
     return True
 
 

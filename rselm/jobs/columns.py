@@ -63,10 +63,8 @@ def _meant(key: str, known: Collection[str]) -> str | None:
 def _could_be(key: str, option: str, facts: Mapping[str, Any], cells: list[str]) -> bool:
     """False for notes that only happen to be named much like an option, such as "reviewer"."""
     kind = facts.get("kind", "")
-    if kind in FILE_KINDS or option in (
-        "plots",
-        "map",
-    ):  # Notes on clouds or zones are numbers or single words.
+    # Notes on clouds or zones are numbers or single words, unlike paths.
+    if kind in FILE_KINDS or option in ("plots", "map"):
         return not cells or any(re.search(r"[\\/*]|\.[a-z]|^band|qa|scl", c, re.I) for c in cells)
     if kind not in ("switch", "whole", "real"):
         return option != "title" or key != "tile"

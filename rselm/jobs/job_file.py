@@ -29,9 +29,12 @@ _COMMAND_BY_COLUMN = {
     "plots": "regress", "after": "change",
 }  # fmt: skip
 _SUBJECTS = ("scene", "map", "after")
-_INPUT_OPTIONS = ("mask", "exclude", "validation", "zones", "legend")
 _LIST_COLUMNS = ("scene", "clouds", "extra")  # A cell can list several files, separated by "|".
-PATH_OPTIONS = (*_INPUT_OPTIONS, "clouds", "extra", "save_model", "save_samples")
+PATH_OPTIONS = (
+    "mask", "exclude", "validation", "zones", "legend", "clouds", "extra", "save_model",
+    "save_samples",
+)  # fmt: skip
+_QGIS_SUFFIXES = (".json", ".batch")
 
 Row = tuple[str, dict[str, Any]]  # Its position in the file, for messages, and its cells.
 
@@ -42,9 +45,8 @@ class Job:
 
     where: str  # Such as "jobs.csv, line 3", for messages.
     command: Command
-    arguments: dict[
-        str, Any
-    ]  # Paths from the working folder, or URLs. The scene can be a list of them.
+    # Paths from the working folder, or URLs. The scene can be a list of them.
+    arguments: dict[str, Any]
     options: dict[str, Any]
     destination: Destination
 
@@ -56,8 +58,7 @@ class Job:
 
     @property
     def inputs(self) -> list[str]:
-        options = (self.options.get(name, ()) for name in (*_INPUT_OPTIONS, "clouds", "extra"))
-        given = (*self.arguments.values(), *options)
+        given = (*self.arguments.values(), Options(self.command, self.options).input_files())
         paths = (path for item in given for path in ([item] if isinstance(item, str) else item))
         return list(map(os.path.expanduser, paths))
 
@@ -78,9 +79,10 @@ def read_jobs(
     }
     defaults = _from_folder(defaults, paths, Path())
     # This is the job file's encoding. That of the labels has a column of its own.
-    encoding = defaults.pop("encoding", None)
+    encoding, hint = defaults.pop("encoding", None), ""
     if len(items) == 1 and is_job_file(items[0]):
         path = local_path(items[0], "job file")
+        hint = "" if path.suffix.lower() in _QGIS_SUFFIXES else KEEP_NOTES
         rows = [
             (where, _from_folder(row, paths, Path(items[0]).parent))
             for where, row in _read_rows(commands, path, encoding, remarks)
@@ -106,7 +108,7 @@ def read_jobs(
         raise InputError(
             f"There is no job in {listing(items) or 'the list'}. Add a row for each scene."
         )
-    jobs = [_job(commands, where, row, folder, defaults) for where, row in rows]
+    jobs = [_job(commands, where, row, folder, defaults, hint) for where, row in rows]
     for name in defaults.keys() - {"model"}:
         if not any(name in job.command.fields for job in jobs):
             raise OptionError(f"{flag_of(name)} applies to none of these jobs. Leave it out.")
@@ -127,7 +129,7 @@ def _read_rows(
     remarks: Remarks,
 ) -> list[Row]:
     text = read_text(path, encoding, ", or name its encoding, as in --encoding cp1252")
-    if path.suffix.lower() in (".json", ".batch"):
+    if path.suffix.lower() in _QGIS_SUFFIXES:
         return read_qgis_rows(commands, text, str(path))
     arguments = (name for row in commands.values() for name in row.arguments)
     known: dict[str, Mapping[str, Any]] = {name: {} for name in ("command", "output", *arguments)}
@@ -195,8 +197,10 @@ def _job(
     row: dict[str, Any],
     folder: Path,
     defaults: dict[str, Any],
+    hint: str,
 ) -> Job:
-    row, is_table = dict(row), ", line " in where
+    """``hint`` is added to the error for a cell that does not suit its option."""
+    row = dict(row)
     wanted = str(row.pop("command", "")).lower()
     if wanted == "regress" and "labels" in row:
         row.setdefault("plots", row.pop("labels"))
@@ -234,4 +238,4 @@ def _job(
             command.destination(output, arguments, Options(command, options)),
         )
     except OptionError as error:
-        raise InputError(f"{where}: {error} {KEEP_NOTES * is_table}".strip()) from None
+        raise InputError(f"{where}: {error} {hint}".strip()) from None

@@ -81,9 +81,8 @@ def fingerprint(job: Job, options: Options) -> str:
             files += sorted(path.iterdir())
         else:
             files += [path, Path(f"{path}-wal"), *map(path.with_suffix, _SHAPEFILE_PARTS)]
-            if (
-                path.suffix.lower() in RASTER_SUFFIXES
-            ):  # The names of its classes can lie beside it.
+            # The names of a map's classes can lie beside it.
+            if path.suffix.lower() in RASTER_SUFFIXES:
                 further = (path_beside(path, key) for key in _READ_BESIDE_A_MAP)
                 files += [*sidecars_of(path), *further]
     # QGIS adds statistics to an .aux.xml file whenever it shows the raster.

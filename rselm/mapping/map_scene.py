@@ -1,10 +1,8 @@
 """Map a whole scene: write its rasters, and collect what the report needs."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import wait
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,16 +11,16 @@ from rselm.core.legend import Legend
 from rselm.core.options.mapping import ColourOptions
 from rselm.core.results import MappedArea, MethodResult, SceneSummary
 from rselm.gis.ground_area import GroundArea
+from rselm.mapping.output_rasters import OutputRasters
 from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.sinks.familiarity import FamiliarityCheck
 from rselm.mapping.sinks.mask_summary import FillCheck, StatusCounts, require_valid_pixels
 from rselm.mapping.sinks.observations import Observations
 from rselm.mapping.sinks.pictures import ConfidencePicture, MapPicture, ScenePicture
-from rselm.mapping.sinks.rasters import MapFile, ProbabilityFiles, UnfamiliarFile
+from rselm.mapping.sinks.rasters import MapFile, ProbabilityFiles
 from rselm.mapping.sinks.subgrid import PICTURE_SIDE, SMALL_SIDE
-from rselm.mapping.sources import ClassifiedWindows, WithUnfamiliar
-from rselm.mapping.streaming import Sink, WindowSource, stream
-from rselm.maps.beside import FAMILIARITY, run_tags
+from rselm.mapping.sources import ClassifiedWindows
+from rselm.mapping.streaming import Sink
 from rselm.maps.styles import write_styles
 from rselm.maps.writer import MapWriter, RasterWriter
 from rselm.model.model import Model
@@ -103,14 +101,6 @@ class _ReportSinks:
         return Mapped(summary, areas, replace(pictures, confidence=self._confidence.image))
 
 
-@contextmanager
-def unfamiliar_file(run: Run, scene: Scene, path: Path, stage: Stage) -> Iterator[UnfamiliarFile]:
-    """The sink of --unfamiliar. The caller finishes its writer, and the styles are written here."""
-    with MapWriter(stage(path), scene.grid, FAMILIARITY, run.threads) as writer:
-        yield (sink := UnfamiliarFile(writer))
-    write_styles(path, stage, FAMILIARITY, sink.pixels.tolist())
-
-
 def colour_bands(run: Run, scene: Scene) -> ColourBands:
     """The bands that show the scene. A command calls this early, to refuse a wrong --rgb."""
     return ColourBands.of(scene, run.options[ColourOptions].rgb)
@@ -131,13 +121,13 @@ def mapped_scene(
     legend, named = model.target.legend, destination.named
     totals = _ReportSinks(scene, model, colour_bands(run, scene))
     paths = {name: named[map_key(at, name)] for at, name in enumerate(model.predictors)}
-    with ExitStack() as stack:
+    with OutputRasters(run, scene.grid, destination, stage) as rasters:
         maps = {
-            name: stack.enter_context(MapWriter(stage(path), scene.grid, legend, run.threads))
+            name: rasters.add(MapWriter(stage(path), scene.grid, legend, run.threads))
             for name, path in paths.items()
         }
         extras = {
-            key: stack.enter_context(
+            key: rasters.add(
                 RasterWriter(stage(named[key]), scene.grid, bands, "float32", np.nan, run.threads)
             )
             for key, bands in (("confidence", ["confidence"]), ("probabilities", legend.names))
@@ -146,21 +136,10 @@ def mapped_scene(
         sinks = [*totals, *more_sinks, *(MapFile(writer, name) for name, writer in maps.items())]
         if extras:
             sinks.append(ProbabilityFiles(extras, model.target, next(iter(maps))))
-        source: WindowSource = ClassifiedWindows(scene, model, bool(extras))
-        writers = [*extras.values(), *maps.values()]
-        if path := named.get("unfamiliar"):
-            sinks.append(places := stack.enter_context(unfamiliar_file(run, scene, path, stage)))
-            source, writers = WithUnfamiliar(source, model.novelty), [*writers, places.writer]
-        stream(run, source, sinks, "Mapping", scheduler)
+        rasters.fill(ClassifiedWindows(scene, model, bool(extras)), sinks, model.novelty, scheduler)
         run.rasters.close()  # The overviews and the report can then use the memory of its tiles.
         mapped = totals.summarise(run)
-        tags = run_tags([area.pixels for area in next(iter(mapped.areas.values()))])
-        for writer in writers:
-            writer.add_tags(tags)
-        finishing = [run.pool.submit(writer.finish) for writer in writers]
-        stack.callback(wait, finishing)  # No file may be closed while a thread works on it.
-        for name, path in paths.items():
-            write_styles(path, stage, legend, totals.areas[name].pixels.tolist())
-        yield mapped
-        for future in finishing:
-            future.result()
+        with rasters.finishing([area.pixels for area in next(iter(mapped.areas.values()))]):
+            for name, path in paths.items():
+                write_styles(path, stage, legend, totals.areas[name].pixels.tolist())
+            yield mapped

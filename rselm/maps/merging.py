@@ -57,6 +57,16 @@ def _key(target: str) -> int | str:
     return name_key(target) if (code := whole_number(target)) is None else code
 
 
+def sides_of(rules: Sequence[str]) -> list[tuple[str, str]]:
+    """For each rule, the classes that it takes and the name or code that it gives them."""
+    return [(tidy_name(old), tidy_name(new)) for old, _, new in (r.rpartition("=") for r in rules)]
+
+
+def has_names(side: str) -> bool:
+    """False if this side of a rule has only codes."""
+    return bool(re.search(r"[^\W\d]|\*", side))
+
+
 def _keys_of(item: LandClass) -> tuple[int | str, ...]:
     return item.code, name_key(item.name), name_key(unnumbered(item.name, item.code))
 
@@ -65,11 +75,11 @@ def _targets(legend: Legend, rules: Sequence[str], source: str) -> dict[LandClas
     """The new name or code of each class that a rule names."""
     targets: dict[LandClass, str] = {}
     by_name = set[LandClass]()
-    pairs = [(tidy_name(old), tidy_name(new)) for old, _, new in (r.rpartition("=") for r in rules)]
+    pairs = sides_of(rules)
     # A rule with a * takes only the classes that the others, and earlier ones with a *, have left.
     for old, new in sorted(pairs, key=lambda pair: "*" in pair[0]):
         for item in _named(legend, old, source):
-            if re.search(r"[^\W\d]|\*", old):
+            if has_names(old):
                 by_name.add(item)
             if "*" in old and name_key(item.name) in {_key(target) for _, target in pairs}:
                 targets.setdefault(item, item.name)

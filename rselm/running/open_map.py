@@ -1,6 +1,5 @@
 """Open the map that a command was given, as its options say."""
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -16,6 +15,7 @@ from rselm.gis.locations import shown
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import raster_path
 from rselm.maps.class_raster import ClassRaster, HoldsValues, open_class_raster
+from rselm.maps.merging import has_names, sides_of
 from rselm.maps.user_legend import UserLegend, read_legend
 from rselm.maps.value_raster import ValueRaster, band_named, looks_measured, open_value_raster
 from rselm.running.run import Run
@@ -95,8 +95,8 @@ def legend_after_merging(run: Run, merged: Legend) -> Reclassed:
 
     A class that a rule gave a code keeps it. The others are matched by name.
     """
-    user, rules = read_legend(run.options[LegendOptions].legend, run.remarks), _rules(run)
-    if not user or not rules:
+    rules = _rules(run)
+    if not rules or not (user := read_legend(run.options[LegendOptions].legend, run.remarks)):
         return Reclassed.unchanged(merged)
     legend, asked = user.fitting(merged), {whole_number(target) for target in _targets(rules)}
     by_code = {item.code: item for item in legend if legend.own_codes}
@@ -123,7 +123,7 @@ def _named_for_merging(
     """
     raster, own = replace(raster, files=raster.files + user.files), raster.legend
     legend = user.fitting(own)
-    uses_names = any(re.search(r"[^\W\d]|\*", rule.rpartition("=")[0]) for rule in rules)
+    uses_names = any(has_names(old) for old, _ in sides_of(rules))
     names_targets = {*map(name_key, _targets(rules))} & {*map(name_key, legend.names)}
     keeps_names = raster.was_numbered or uses_names or names_targets or own.shares_names(legend)
     if not legend.own_codes or (own.has_names and keeps_names):
@@ -134,7 +134,7 @@ def _named_for_merging(
 
 
 def _targets(rules: tuple[str, ...]) -> list[str]:
-    return [rule.rpartition("=")[2].strip() for rule in rules]
+    return [new for _, new in sides_of(rules)]
 
 
 def _rules(run: Run) -> tuple[str, ...]:

@@ -30,6 +30,14 @@ def test_a_class_that_is_mostly_wrong_is_marked_and_leads_the_warnings():
     assert set(re.findall(r"(\w+) mostly wrong", words_of(page_of(result)))) == {"urban", "as"}
 
 
+def test_a_lost_class_leads_the_warnings_and_merged_duplicates_are_a_note(scene):
+    extra = (b.square(900, 0), "snow"), (b.polygons().geometry[0], "forest")
+    result = rselm.classify(scene, b.plus(b.polygons(), *extra))
+    assert result.warnings[0].startswith("Left out of the map, with no usable pixel: snow")
+    assert [text for text in result.notes if text.startswith("Merged duplicates")]
+    assert not [text for text in result.warnings if "duplicates" in text]
+
+
 def test_what_was_put_right_is_a_note_and_no_warning(scene):
     given = b.polygons()
     given.loc[0, "class"] = "Forest "

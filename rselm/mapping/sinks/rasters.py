@@ -26,11 +26,11 @@ class MapFile(Sink):
 
 class UnfamiliarFile(Sink):
     def __init__(self, writer: MapWriter) -> None:
-        self.writer, self.pixels = writer, np.zeros(2, "int64")  # Familiar, and unfamiliar.
+        self._writer, self.pixels = writer, np.zeros(2, "int64")  # Familiar, and unfamiliar.
         self.extract = _unfamiliar
 
     def add(self, window: Window, part: np.ndarray) -> None:
-        self.writer.write(window, part)
+        self._writer.write(window, part)
         self.pixels += count_values(part, 2)
 
 

@@ -6,7 +6,7 @@ would flatter the model, so a block is held out whole.
 
 import numpy as np
 
-from rselm.accuracy.linking import lowest_linked
+from rselm.accuracy.linking import lowest_linked, touching_pairs
 from rselm.accuracy.sampling import random_keys
 
 # A block is at first this many times smaller than the longer side of the plots' extent.
@@ -61,9 +61,5 @@ def _clusters(places: np.ndarray, gap: float) -> np.ndarray:
     columns, rows = np.floor(places / gap).astype("int64").T
     stride = columns.max() + 2
     cells, cell = np.unique(rows * stride + columns, return_inverse=True)
-    links = []
-    for step in (1, stride - 1, stride, stride + 1):
-        other = np.searchsorted(cells, cells + step).clip(max=len(cells) - 1)
-        touching = np.flatnonzero(cells[other] == cells + step)
-        links.append([touching, other[touching]])
-    return np.unique(lowest_linked(np.hstack(links), len(cells)), return_inverse=True)[1][cell]
+    clusters = lowest_linked(touching_pairs(cells, stride), len(cells))
+    return np.unique(clusters, return_inverse=True)[1][cell]

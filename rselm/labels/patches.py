@@ -9,15 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rselm.accuracy.linking import lowest_linked
+from rselm.accuracy.linking import lowest_linked, touching_pairs
 from rselm.core.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
 from rselm.labels.interface import Labels
-
-# A run is some pixels of one class, side by side in a row. Drawn labels have few in a window, and
-# linking those takes less time than importing SciPy.
-FEW_RUNS = 10_000
 
 
 class LabelledPixels(NamedTuple):
@@ -72,47 +68,20 @@ class PatchFinder:
         """The patch of each piece. Call this after `walk` has finished."""
         edges = np.hstack(self._edge_pixels) if self._edge_pixels else np.zeros((3, 0), "int64")
         pixel_ids, classes, pieces = edges[:, np.argsort(edges[0])]
-        links, stride = [], self.labels.grid.width + 1
-        for step in (1, stride - 1, stride, stride + 1):
-            other = np.searchsorted(pixel_ids, pixel_ids + step).clip(max=len(pixel_ids) - 1)
-            touch = (
-                (pixel_ids[other] == pixel_ids + step)
-                & (classes[other] == classes)
-                & (pieces[other] != pieces)
-            )
-            links.append(np.array([pieces[touch], pieces[other[touch]]]))
-        return lowest_linked(np.hstack(links), self._pieces)
+        pairs = touching_pairs(pixel_ids, self.labels.grid.width + 1)
+        return lowest_linked(pieces[pairs[:, np.equal(*classes[pairs])]], self._pieces)
 
 
 def _pieces_in(image: np.ndarray) -> np.ndarray:
-    """The piece of each labelled pixel. They are numbered by class, and then by first pixel."""
-    found = image != NO_CLASS
-    is_start = found & (np.diff(image, axis=1, prepend=np.uint8(NO_CLASS)) != 0)
-    if np.count_nonzero(is_start) <= FEW_RUNS:
-        return _pieces_of_runs(image, found, is_start)
-    from scipy import ndimage
+    """Number the piece of each labelled pixel, in order of class and then of first pixel."""
+    from scipy import ndimage  # SciPy is slow to import.
 
-    classes = image[found]
+    is_labelled = image != NO_CLASS
+    classes = image[is_labelled]
     pieces, count = np.empty(len(classes), "int64"), 0
-    for present in np.flatnonzero(np.bincount(classes)):
-        numbers, more = ndimage.label(image == int(present), np.ones((3, 3)))
-        own = classes == present
-        pieces[own] = numbers[found][own] + np.int64(count - 1)
-        count += more
+    for position in np.flatnonzero(np.bincount(classes)).tolist():
+        numbers, added = ndimage.label(image == position, np.ones((3, 3)))
+        in_class = classes == position
+        pieces[in_class] = numbers[is_labelled][in_class] + np.int64(count - 1)
+        count += added
     return pieces
-
-
-def _pieces_of_runs(image: np.ndarray, found: np.ndarray, is_start: np.ndarray) -> np.ndarray:
-    """Link each run to those of its class that it touches in the next row."""
-    rows, columns = np.nonzero(is_start)
-    lengths = np.diff(np.flatnonzero(is_start[found]), append=np.count_nonzero(found))
-    classes, stride = image[rows, columns].astype("int64"), image.shape[1] + 1
-    left = rows * stride + columns
-    right = left + lengths - 1
-    first = np.searchsorted(right, left + stride - 1)
-    touching = np.searchsorted(left, right + stride + 1, "right") - first
-    upper = np.repeat(np.arange(len(left)), touching)
-    lower = np.arange(len(upper)) + (first + touching - touching.cumsum())[upper]
-    links = np.array([upper, lower])[:, classes[upper] == classes[lower]]
-    keys = classes * len(left) + lowest_linked(links, len(left))
-    return np.repeat(np.unique(keys, return_inverse=True)[1], lengths)

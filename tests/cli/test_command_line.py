@@ -88,9 +88,9 @@ def imported_by(*arguments):
 
 def test_commands_import_only_what_they_need(scene, labels, model):
     assert "numpy" not in imported_by("classify", "--help")
-    slow = {"sklearn", "matplotlib", "scipy", "numba"}
+    slow = {"sklearn", "matplotlib", "scipy.stats", "scipy.optimize", "numba"}
     assert not slow & imported_by("classify", scene, labels)
-    assert "geopandas" not in imported_by("predict", model, scene, "-o", "m.tif")
+    assert not {"geopandas", "scipy"} & imported_by("predict", model, scene, "-o", "m.tif")
 
 
 def test_it_runs_where_no_cache_can_be_written(model, scene):

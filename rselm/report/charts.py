@@ -199,14 +199,8 @@ def _shared_start(names: list[list[str]]) -> int:
 
 
 def _linear_axis(title: str, low: float, high: float) -> Axis:
-    span = high - low or 1.0
-    decade = 10 ** math.floor(math.log10(span / 5))
-    step = next(decade * factor for factor in (1, 2, 5, 10) if span / (decade * factor) <= 7)
-    ticks = [
-        (at * step, f"{at * step:g}")
-        for at in range(math.ceil(low / step), math.floor(high / step) + 1)
-    ]
-    return Axis(title, low - span / 25, high + span / 25, ticks)
+    margin = (high - low or 1) / 25
+    return Axis(title, low - margin, high + margin, round_ticks(low, high))
 
 
 def _log_axis(title: str, low: float, high: float) -> Axis:

@@ -51,3 +51,9 @@ def round_ticks(low: float, high: float, most: int = 7) -> list[tuple[float, str
     multiples = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
     ticks = [(n * step, f"{n * step:,.{digits}f}") for n in multiples]
     return ticks if len(ticks) > 1 else round_ticks(low, high, most + 1)
+
+
+def round_length(most: float) -> float:
+    """The length of a scale bar: 1, 2 or 5 times a power of ten, and no more than ``most``."""
+    decade = 10.0 ** math.floor(math.log10(most))
+    return max(decade * n for n in (1, 2, 5) if n == 1 or decade * n <= most)

@@ -9,7 +9,7 @@ from rselm.core.results.area_unit import Measured
 from rselm.gis.grid import Grid, Window
 from rselm.gis.ground_area import ECCENTRICITY_SQUARED, EQUATOR_RADIUS
 from rselm.report.encoding import Encoded
-from rselm.report.ramp import Ramp
+from rselm.report.ramp import Ramp, round_length
 
 # A unit of a CRS that is longer than this many metres is a degree.
 LONGEST_LINEAR_UNIT = 5000
@@ -116,8 +116,7 @@ class Viewer:
         if self.pixel_metres is None:
             return None
         whole = self.width * self.pixel_metres
-        decade = 10.0 ** math.floor(math.log10(whole * BAR_SHARE))
-        metres = max(decade * n for n in (1, 2, 5) if n == 1 or decade * n <= whole * BAR_SHARE)
+        metres = round_length(whole * BAR_SHARE)
         return metres / whole, length_text(metres)
 
     @property

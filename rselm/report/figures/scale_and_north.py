@@ -1,7 +1,5 @@
 """The scale bar and the north arrow, as boxes that matplotlib can place."""
 
-import math
-
 from matplotlib.offsetbox import AuxTransformBox, DrawingArea
 from matplotlib.patches import Polygon, Rectangle
 from matplotlib.text import Text
@@ -10,6 +8,7 @@ from matplotlib.transforms import Affine2D, blended_transform_factory
 from rselm.report.figures.coordinates import TEXT_SCALE
 from rselm.report.figures.lettering import INK
 from rselm.report.figures.sheet import POINTS_PER_INCH, Sheet
+from rselm.report.ramp import round_length
 
 
 def scale_bar(sheet: Sheet, metres_per_x: float, longest: float) -> AuxTransformBox:
@@ -19,9 +18,8 @@ def scale_bar(sheet: Sheet, metres_per_x: float, longest: float) -> AuxTransform
     """
     ax, size = sheet.ax, TEXT_SCALE * sheet.lettering.size
     most = longest / sheet.size_of(ax.bbox)[0] * ax.viewLim.width * metres_per_x
-    power = 10.0 ** math.floor(math.log10(most))
-    digit = max(digit for digit in (1, 2, 5) if digit == 1 or digit * power <= most)
-    metres, parts = digit * power, 5 if digit == 5 else 4
+    metres = round_length(most)
+    parts = 5 if f"{metres:e}".startswith("5") else 4
     length, height = metres / metres_per_x, 0.5 * size / POINTS_PER_INCH
 
     box = AuxTransformBox(blended_transform_factory(ax.transData, sheet.figure.dpi_scale_trans))

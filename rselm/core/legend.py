@@ -31,10 +31,8 @@ RAMP = (
     "#fde725",
 )  # fmt: skip
 
-_SKY_BLUE = "#56b4e9"
-_OTHER_COLOURS = (
-    "#e69f00", "#7b52ab", "#009e73", _SKY_BLUE, "#cc79a7", "#f0e442", "#d55e00", "#44546a",
-)  # fmt: skip
+# None of these is a light blue, which readers would take for water.
+_OTHER_COLOURS = ("#e69f00", "#7b52ab", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#44546a")
 
 
 @dataclass(frozen=True)
@@ -59,10 +57,14 @@ class Legend:
 
     @classmethod
     def of(
-        cls, names: Mapping[int, str], own_codes: bool = True, most: int = limits.CLASSES
+        cls,
+        names: Mapping[int, str],
+        own_codes: bool = True,
+        most: int = limits.CLASSES,
+        colours: Mapping[int, str] = {},
     ) -> "Legend":
-        """The legend of these codes and names, in the order of the codes."""
-        return cls((), own_codes)._extended(dict(sorted(names.items())), most)
+        """Make a legend in order of code. A class without a colour gets one that suits its name."""
+        return cls((), own_codes)._extended(dict(sorted(names.items())), most, colours)
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -103,21 +105,6 @@ class Legend:
         """A copy with new names at these positions, and colours that suit the names."""
         renamed = {item.code: names.get(at, item.name) for at, item in enumerate(self)}
         return Legend((), self.own_codes)._extended(renamed)
-
-    def with_colours(self, given: Mapping[int, str]) -> "Legend":
-        """A copy with the ``given`` colours, by code. The other classes get ones that suit them.
-
-        Unlike the default colours, which must stay as released, these make a class for the rest
-        grey, and keep sky blue for water.
-        """
-        classes, taken = [], {*given.values(), _SKY_BLUE}
-        spare = _spare_colours()
-        for item in self:
-            suited = chain(role_colours(item.name), usual_colours(item.name), spare)
-            colour = given.get(item.code) or next(c for c in suited if c not in taken)
-            classes.append(LandClass(item.code, item.name, colour))
-            taken.add(colour)
-        return Legend(tuple(classes), self.own_codes)
 
     def union(self, other: "Legend", trust_codes: bool = False) -> tuple["Legend", list[int]]:
         """Add the classes that only ``other`` has. Also returns where each of its classes is.
@@ -206,14 +193,17 @@ class Legend:
         uses = Counter(keys)
         return {key: at for at, key in enumerate(keys) if uses[key] == 1}
 
-    def _extended(self, names: Mapping[int, str], most: int = limits.CLASSES) -> "Legend":
+    def _extended(
+        self, names: Mapping[int, str], most: int = limits.CLASSES, colours: Mapping[int, str] = {}
+    ) -> "Legend":
         limits.require_at_most(
             len(self) + len(names), most, "Classes", "Is this the right class --field?"
         )
-        classes, taken = list(self.classes), {item.colour for item in self}
+        classes, taken = list(self.classes), {*colours.values(), *(item.colour for item in self)}
         spare = _spare_colours()
         for code, name in names.items():
-            colour = next(c for c in chain(usual_colours(name), spare) if c not in taken)
+            suited = chain(role_colours(name), usual_colours(name), spare)
+            colour = colours.get(code) or next(choice for choice in suited if choice not in taken)
             classes.append(LandClass(code, name, colour))
             taken.add(colour)
         return Legend(tuple(classes), self.own_codes)

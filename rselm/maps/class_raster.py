@@ -203,17 +203,14 @@ def open_class_raster(
     if source.is_own_output:  # A class that was mapped nowhere is still a class.
         codes |= set(stated) - {*given, *declared}
     names = {code: stated[code].name if code in stated else str(code) for code in codes}
-    legend = Legend.of(names, most=most)
-    classes = tuple(
-        stated[item.code] if item.code in stated and stated[item.code].colour else item
-        for item in legend
-    )
+    colours = {code: stated[code].colour for code in codes & stated.keys()}
+    legend = Legend.of(names, most=most, colours=colours)
     if is_foreign := bool(stored.source) and legend.has_names:
         remarks.note(f"Class names of {name}: from {stored.source}.")
     return ClassRaster(
         name,
         band,
-        Legend(classes),
+        legend,
         files=(*source.files, *map(str, sidecars_of(Path(path)))),
         has_mask=source.has_mask,
         positions={code: at for at, code in enumerate(legend.codes)},

@@ -136,8 +136,8 @@ def usable_code(code: int, source: object) -> int:
 
 
 def _legend_of(classes: tuple[LandClass, ...], own_codes: bool) -> Legend:
-    legend = Legend.of({item.code: item.name for item in classes}, own_codes)
-    return legend.with_colours({item.code: item.colour for item in classes if item.colour})
+    colours = {item.code: item.colour for item in classes}
+    return Legend.of({item.code: item.name for item in classes}, own_codes, colours=colours)
 
 
 def _rows_of(symbols: Symbols) -> list[Row]:

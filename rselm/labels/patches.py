@@ -73,15 +73,23 @@ class PatchFinder:
 
 
 def _pieces_in(image: np.ndarray) -> np.ndarray:
-    """Number the piece of each labelled pixel, in order of class and then of first pixel."""
-    from scipy import ndimage  # SciPy is slow to import.
+    """Number the piece of each labelled pixel, in order of class and then of first pixel.
 
+    A run is a stretch of one class in a row. Each is linked to those of its class that it touches
+    in the next row. That is much quicker than ``scipy.ndimage.label``, which needs a pass over the
+    window for each class.
+    """
     is_labelled = image != NO_CLASS
-    classes = image[is_labelled]
-    pieces, count = np.empty(len(classes), "int64"), 0
-    for position in np.flatnonzero(np.bincount(classes)).tolist():
-        numbers, added = ndimage.label(image == position, np.ones((3, 3)))
-        in_class = classes == position
-        pieces[in_class] = numbers[is_labelled][in_class] + np.int64(count - 1)
-        count += added
-    return pieces
+    is_start = is_labelled & (np.diff(image, axis=1, prepend=np.uint8(NO_CLASS)) != 0)
+    rows, columns = np.nonzero(is_start)
+    lengths = np.diff(np.flatnonzero(is_start[is_labelled]), append=np.count_nonzero(is_labelled))
+    classes, stride = image[rows, columns].astype("int64"), image.shape[1] + 1
+    left = rows * stride + columns
+    right = left + lengths - 1
+    first = np.searchsorted(right, left + stride - 1)
+    touching = np.searchsorted(left, right + stride + 1, "right") - first
+    upper = np.repeat(np.arange(len(left)), touching)
+    lower = np.arange(len(upper)) + (first + touching - touching.cumsum())[upper]
+    links = np.array([upper, lower])[:, classes[upper] == classes[lower]]
+    keys = classes * len(left) + lowest_linked(links, len(left))
+    return np.repeat(np.unique(keys, return_inverse=True)[1], lengths)

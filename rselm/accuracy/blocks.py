@@ -18,7 +18,7 @@ WIDEST_CLUSTER = 1.5
 
 
 def block_side(places: np.ndarray, least: float) -> float:
-    """A side of at least ``least`` that suits the plots' extent and clusters. All are in pixels."""
+    """Choose the blocks' side, in pixels, to suit the plots' extent and their clusters."""
     side = np.ptp(places, axis=0).max() / BLOCKS_ACROSS
     while side > least and np.bincount(blocks_of(places, side)).max() > LARGEST_SHARE * len(places):
         side /= np.sqrt(2)
@@ -57,7 +57,7 @@ def block_folds(blocks: np.ndarray, folds: int, seed: int) -> np.ndarray:
 
 
 def _clusters(places: np.ndarray, gap: float) -> np.ndarray:
-    """Plots are linked if they lie in cells of this size that touch."""
+    """Number each plot's cluster. Plots are one cluster if their cells of side ``gap`` touch."""
     columns, rows = np.floor(places / gap).astype("int64").T
     stride = columns.max() + 2
     cells, cell = np.unique(rows * stride + columns, return_inverse=True)

@@ -15,7 +15,7 @@ RESAMPLES, FEWEST_BLOCKS = 1000, 5
 
 @dataclass(frozen=True)
 class Bounds:
-    """What to add to a prediction for its lower and upper bound. Between knots it is linear."""
+    """The offsets from a prediction to its lower and upper bound, interpolated between knots."""
 
     knots: np.ndarray
     below: np.ndarray
@@ -23,7 +23,7 @@ class Bounds:
 
     @classmethod
     def fitted(cls, predicted: np.ndarray, observed: np.ndarray) -> "Bounds":
-        """The plots must have been held out. These are conformal bounds, for each group."""
+        """Fit conformal bounds to held-out plots, for each group of similar predictions."""
         count = min(max(len(predicted) // GROUP_PLOTS, 1), MOST_GROUPS)
         # Equal predictions, as at the limits of the map, stay in one group.
         edges = np.quantile(predicted, np.arange(1, count) / count)
@@ -37,7 +37,9 @@ class Bounds:
         return cls(*np.array(rows).T)
 
     def around(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        below, above = (np.interp(predicted, self.knots, own) for own in (self.below, self.above))
+        below, above = (
+            np.interp(predicted, self.knots, offsets) for offsets in (self.below, self.above)
+        )
         return predicted + below, predicted + above
 
 

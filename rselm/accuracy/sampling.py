@@ -8,7 +8,7 @@ import numpy as np
 
 # The fold of pixels that are never held out.
 ALWAYS_TRAINS = -1
-# Without a patch that has this share of its class, a fold would know too little of the class.
+# A patch with this share of its class is dominant: holding it out leaves too little to learn from.
 DOMINANT_SHARE = 0.8
 
 
@@ -41,7 +41,7 @@ def spread_sample(
     """Select at most ``per_class`` pixels of each class, taken from its patches in turn.
 
     Pixels of one patch are alike, so a pixel from a new patch adds more information. With
-    ``by_size``, after a first pixel each, the patches give in proportion to the root of their size.
+    ``by_size``, each patch gives one pixel, and then more in proportion to the root of its size.
     """
     turns = rank_within(patches, keys) + keys
     if by_size:

@@ -45,7 +45,7 @@ def has_few_errors(matrix: np.ndarray) -> np.ndarray:
 
 
 def map_shares(matrix: np.ndarray, mapped: np.ndarray, classes: Sequence[int]) -> np.ndarray:
-    """The confusion matrix of the whole map, in shares of it. The arguments are as in `adjust`."""
+    """Estimate the whole map's confusion matrix, in shares. The arguments are as in `adjust`."""
     weights = (mapped / mapped.sum())[:, None]
     cells = np.where(weights > 0, weights * ratio(matrix, matrix.sum(axis=1, keepdims=True)), 0)
     shares = np.zeros((matrix.shape[1],) * 2)
@@ -79,29 +79,29 @@ def adjust(
     cells, cell_variance = weights * within, np.square(weights) * spread
 
     shares, share_variance = cells.sum(axis=0), cell_variance.sum(axis=0)
-    is_own = np.eye(len(codes), dtype=bool)[slice(None) if classes is None else list(classes)]
-    right, own_variance, class_weights = (
-        np.where(is_own, values, 0).sum(axis=0) for values in (cells, cell_variance, weights)
+    is_correct = np.eye(len(codes), dtype=bool)[slice(None) if classes is None else list(classes)]
+    right, right_variance, class_weights = (
+        np.where(is_correct, values, 0).sum(axis=0) for values in (cells, cell_variance, weights)
     )
     users = ratio(right, class_weights)
-    users_variance = ratio(own_variance, np.square(class_weights))
+    users_variance = ratio(right_variance, np.square(class_weights))
     producers = ratio(right, shares)
     producers_variance = ratio(
-        np.square(1 - producers) * own_variance
-        + np.square(producers) * np.maximum(share_variance - own_variance, 0),
+        np.square(1 - producers) * right_variance
+        + np.square(producers) * np.maximum(share_variance - right_variance, 0),
         np.square(shares),
     )
 
     # One error moves an estimate by the share of the map that a point of its stratum stands for.
     by_stratum = np.nan_to_num(weights * np.square(ratio(weights, points)))
     one_error = by_stratum.sum()
-    inside, outside = ((by_stratum * where).sum(axis=0) for where in (is_own, ~is_own))
-    is_few = has_few_errors(is_own.T.astype(int) @ matrix)
+    inside, outside = ((by_stratum * where).sum(axis=0) for where in (is_correct, ~is_correct))
+    is_few = has_few_errors(is_correct.T.astype(int) @ matrix)
     share_variance = share_variance + one_error * is_few
     users_variance = _widened(users_variance, ratio(inside, class_weights**3))
     moved = np.square(1 - producers) * inside + np.square(producers) * outside
     producers_variance = _widened(producers_variance, ratio(moved, np.square(shares)))
-    overall_variance = _widened(own_variance.sum(), one_error)
+    overall_variance = _widened(right_variance.sum(), one_error)
     total = np.nan if hectares is None else hectares
     return AreaAdjusted(
         overall_accuracy=defined(right.sum()),
@@ -124,5 +124,5 @@ def adjust(
 
 
 def _widened(variance: np.ndarray, one_error: np.ndarray) -> np.ndarray:
-    """The variance of an accuracy. Widening stops at ± 100%, which already allows any value."""
+    """Replace a variance of zero by that of one error, up to an interval of ± 100%."""
     return np.where(variance < 1e-24, np.minimum(one_error, 1 / Z**2), variance)

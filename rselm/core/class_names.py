@@ -110,8 +110,8 @@ def _is_misspelt(first: str, second: str) -> bool:
 def whole_number(value: object) -> int | None:
     """3 for 3, 3.0, "3", "3.0" and "3,0"; None for anything else."""
     text = str(value).strip()
-    found = re.fullmatch(r"([+-]?[0-9]{1,30})(\.0*|,0{1,2})?", text)
-    return int(found[1]) if found else None
+    match = re.fullmatch(r"([+-]?[0-9]{1,30})(\.0*|,0{1,2})?", text)
+    return int(match[1]) if match else None
 
 
 def usual_colours(name: str) -> list[str]:
@@ -124,7 +124,7 @@ def usual_colours(name: str) -> list[str]:
 
 
 def role_colours(name: str) -> list[str]:
-    """The colours of a class that is no kind of cover: a loss, or the rest. Any other has none."""
+    """The colours for a class that means a loss, or "everything else". Others get none."""
     if _REST.fullmatch(name_key(name)):
         return list(_REST_COLOURS)
     return list(_LOSS_COLOURS) if re.search(r"(?<![a-z])los[st](?![a-z])", name.casefold()) else []

@@ -32,7 +32,7 @@ def column_key(name: str) -> str:
 
 
 def read_text(path: Path, encoding: str | None = None, remedy: str = "") -> str:
-    """``remedy`` is added to the advice that is given for a file in another encoding."""
+    """Read a text file. ``remedy`` is added to the advice given if its encoding is wrong."""
     try:
         size = path.stat().st_size
         limits.require_at_most(size, limits.CSV_BYTES, f"Bytes in {path}", "Is it the right file?")

@@ -95,8 +95,8 @@ class Legend:
 
     def shares_names(self, other: "Legend") -> bool:
         """Whether a class of each has the same name. A bare code is no name."""
-        found = zip(self._by_name(other), other, strict=True)
-        return any(at is not None and not item.is_unnamed for at, item in found)
+        matches = zip(self._by_name(other), other, strict=True)
+        return any(at is not None and not item.is_unnamed for at, item in matches)
 
     def keep(self, positions: list[int]) -> "Legend":
         return Legend(tuple(self.classes[position] for position in positions), self.own_codes)
@@ -121,17 +121,17 @@ class Legend:
         use_codes = other.own_codes and (codes_agree or not self.has_names or not shared)
         added: dict[int, str] = {}
         positions = []
-        for found, item in zip(named, other, strict=True):
-            if found is None and (code := whole_number(item.name)) is not None:
-                found = by_code.get(code)
-            elif found is None and use_codes:
-                found = by_code.get(item.code)
-            if found is None:
+        for position, item in zip(named, other, strict=True):
+            if position is None and (code := whole_number(item.name)) is not None:
+                position = by_code.get(code)
+            elif position is None and use_codes:
+                position = by_code.get(item.code)
+            if position is None:
                 taken = {*self.codes, *added}
                 is_free = other.own_codes and item.code not in taken
-                found = len(self) + len(added)
+                position = len(self) + len(added)
                 added[item.code if is_free else max(taken) + 1] = item.name
-            positions.append(found)
+            positions.append(position)
         return self._extended(added), positions
 
     def matched(
@@ -151,11 +151,11 @@ class Legend:
             remarks.warn(f"{source} adds classes to those of {owner}: {listing(added)}.")
         unmatched = [item for at, item in enumerate(self) if at not in positions]
         if suspects := [
-            f"{theirs.name} and {own.name}"
-            for theirs, at in zip(other, positions, strict=True)
-            for own in (unmatched if at >= len(self) else ())
-            if look_alike(theirs.name, own.name)
-            or (self.own_codes and other.own_codes and theirs.code == own.code)
+            f"{added_class.name} and {known.name}"
+            for added_class, at in zip(other, positions, strict=True)
+            for known in (unmatched if at >= len(self) else ())
+            if look_alike(added_class.name, known.name)
+            or (self.own_codes and other.own_codes and added_class.code == known.code)
         ]:
             remarks.alert(
                 f"Counted as different classes, despite equal codes or similar names: "
@@ -163,8 +163,8 @@ class Legend:
             )
         renamed = [
             f"{name} as {legend.names[at]}"
-            for name, at, found in zip(other.names, positions, self._by_name(other), strict=True)
-            if whole_number(name) is None and found is None and at < len(self)
+            for name, at, by_name in zip(other.names, positions, self._by_name(other), strict=True)
+            if whole_number(name) is None and by_name is None and at < len(self)
         ]
         if renamed and self.has_names:
             remarks.warn(
@@ -178,11 +178,11 @@ class Legend:
         # If several classes have one name, the code tells them apart.
         by_both = {(name_key(item.name), item.code): at for at, item in enumerate(self)}
         unnumbered_here = self._unnumbered()
-        theirs = {at: key for key, at in other._unnumbered().items()}
+        unnumbered_there = {at: key for key, at in other._unnumbered().items()}
         return [
             by_both.get(
                 (key := name_key(item.name), item.code),
-                by_name.get(key, unnumbered_here.get(theirs.get(at, key))),
+                by_name.get(key, unnumbered_here.get(unnumbered_there.get(at, key))),
             )
             for at, item in enumerate(other)
         ]
@@ -217,7 +217,7 @@ class Reclassed(NamedTuple):
 
     @classmethod
     def of(cls, classes: Sequence[LandClass], own_codes: bool = True) -> "Reclassed":
-        """``classes`` is what each class becomes. Those that get the same code become the first."""
+        """Make it from what each old class becomes. Of those with one code, the first is kept."""
         by_code = {item.code: item for item in reversed(classes)}
         order = {code: at for at, code in enumerate(sorted(by_code))}
         legend = Legend(tuple(by_code[code] for code in order), own_codes)

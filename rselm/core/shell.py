@@ -19,7 +19,8 @@ def quoted(word: str, windows: bool = os.name == "nt") -> str:
     """The word as it is typed in cmd.exe, PowerShell and POSIX shells alike.
 
     A few characters, such as ``$``, have no spelling that all of them share. A word with one is
-    written for the shells of the system that rselm runs on.
+    written for the shells of the system that rselm runs on. ``subprocess.list2cmdline`` would not
+    do: it quotes for programs and not for shells, and leaves ``a&b`` bare.
     """
     if _PLAIN.fullmatch(word):
         return word
@@ -40,7 +41,7 @@ def quoted(word: str, windows: bool = os.name == "nt") -> str:
 
 
 def _in_windows_quotes(text: str) -> str:
-    """The escapes with a backtick are PowerShell's. cmd.exe keeps them, but runs nothing."""
+    """Quote for Windows, with PowerShell's backtick escapes, which are harmless in cmd.exe."""
     text = re.sub(r"[`\u201c-\u201e]|\$(?=[\w$?^:({])", r"`\g<0>", text)
     # A backslash before a quotation mark would escape it, so it is doubled.
     text = re.sub(r'\\+(?="|\Z)', r"\g<0>\g<0>", text)

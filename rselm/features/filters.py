@@ -148,15 +148,15 @@ def _smoothing_loop(
     for row in range(out.shape[1]):
         total[:] = 1e-30  # A pixel with no valid neighbour gets 0.
         for down, across in np.ndindex(3, 3):
-            line, own = row + down * stride, weights[down, across]
+            line, tap = row + down * stride, weights[down, across]
             for at in range(width):
                 spread, column = np.float32(1), np.uint64(at + across * stride)
                 for layer in range(len(guides)):
                     centre = guide[layer, row + stride, np.uint64(at + stride)]
                     gap = guide[layer, line, column] - centre
                     spread += gap * gap
-                own[at] = valid[line, column] / (spread * spread)
-                total[at] += own[at]
+                tap[at] = valid[line, column] / (spread * spread)
+                total[at] += tap[at]
         for layer in range(len(layers)):
             for at in range(width):
                 mean = np.float32(0)

@@ -28,7 +28,7 @@ def world_width(crs: CRS | None) -> float:
 
 
 def shifts(width: float) -> tuple[float, ...]:
-    """What can be added to an x without moving it on the ground."""
+    """The shifts in x that leave a point at the same place on the ground."""
     return (0, -width, width) if width else (0,)
 
 

@@ -26,7 +26,7 @@ class Folder:
 
     @classmethod
     def of(cls, location: Path, recursive: bool = False) -> "Folder":
-        """An archive is always listed with its subfolders."""
+        """List the files of a folder or archive. An archive's subfolders are always included."""
         with _reading(location):
             if location.is_dir():
                 items = location.rglob("*") if recursive else location.iterdir()

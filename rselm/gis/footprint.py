@@ -50,17 +50,17 @@ def _boxes(other: Grid, grid: Grid) -> list[Bounds]:
     if not other.crs or not grid.crs or other.crs == grid.crs:
         return [other.bounds]
     # A continent may not fit into the grid's projection, so only the shared part is reprojected.
-    own, theirs, shared = project_bounds(grid.bounds, grid.crs, other.crs), other.bounds, []
+    grid_box, other_box, shared = project_bounds(grid.bounds, grid.crs, other.crs), other.bounds, []
     for move in shifts(world_width(other.crs)):
-        left, bottom = max(own[0] + move, theirs[0]), max(own[1], theirs[1])
-        right, top = min(own[2] + move, theirs[2]), min(own[3], theirs[3])
+        left, bottom = max(grid_box[0] + move, other_box[0]), max(grid_box[1], other_box[1])
+        right, top = min(grid_box[2] + move, other_box[2]), min(grid_box[3], other_box[3])
         if left < right and bottom < top:
             shared.append((left, bottom, right, top))
-    return [project_bounds(box, other.crs, grid.crs) for box in shared or [theirs]]
+    return [project_bounds(box, other.crs, grid.crs) for box in shared or [other_box]]
 
 
 def _windows(box: Bounds, grid: Grid, other: Grid) -> list[Window]:
-    """Where a box in the grid's CRS meets the grid. If that has no CRS, the other's is assumed."""
+    """The windows of the grid that a box in its CRS covers. Without a CRS, it takes the other's."""
     windows = []
     for move in shifts(world_width(grid.crs or other.crs)):
         corners = np.array([[x + move, y] for x in box[::2] for y in box[1::2]])

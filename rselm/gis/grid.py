@@ -83,7 +83,7 @@ class Window(NamedTuple):
         return [tile.overlap(self) for tile in self.tiles(shape)] if self.size else []
 
     def scattered(self, shape: tuple[int, int]) -> Iterator["Window"]:
-        """Tiles that cover this window, starting in the middle. Any first few are far apart."""
+        """Cover this window with tiles, in an order that starts in the middle and jumps about."""
         rows, columns = (-(-whole // part) for whole, part in zip(self.shape, shape, strict=True))
         total, middle = rows * columns, rows // 2 * columns + columns // 2
         # A step that shares no factor with the total visits every tile once.
@@ -140,7 +140,7 @@ class Grid:
 
     @property
     def flips(self) -> tuple[bool, bool]:
-        """Whether a picture must reverse the rows, and the columns, to be no mirror image."""
+        """Whether to reverse the rows, and the columns, so that a picture is not mirrored."""
         if self.transform.is_identity:  # A plain image counts its rows from the top.
             return False, False
         runs_west = self.transform.a < 0
@@ -164,7 +164,7 @@ class Grid:
         return self.to_world(np.column_stack([columns, rows]) + 0.5)
 
     def cells_under(self, other: "Grid", pixel_ids: np.ndarray, world_width: float) -> np.ndarray:
-        """The (column, row) here of another grid's pixels. It can be off the grid or not finite.
+        """Locate another grid's pixels on this one, as (column, row), maybe off it or not finite.
 
         ``world_width`` is the step in x that goes once around the world, or 0 if there is none.
         """

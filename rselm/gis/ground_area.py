@@ -53,7 +53,7 @@ class GroundArea:
         return rows @ self._lattice @ columns.T
 
     def from_ellipsoid(self, hectares: float) -> float:
-        """An area on the ellipsoid, measured as this grid's pixels are."""
+        """Convert an area on the ellipsoid to the measure used for this grid's pixels."""
         return hectares * self._scale
 
     def tally(self, classes: np.ndarray, window: Window, count: int) -> np.ndarray:
@@ -71,16 +71,16 @@ class GroundArea:
         starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
         runs = flat[starts].astype("int64")
         if (low := runs.min()) + len(flat) > runs.max():  # Counting is quicker than sorting.
-            found, key = np.arange(low, runs.max() + 1), runs - low
+            distinct, key = np.arange(low, runs.max() + 1), runs - low
         else:
-            found, key = np.unique(runs, return_inverse=True)
+            distinct, key = np.unique(runs, return_inverse=True)
         pixels = np.bincount(key, np.diff(starts, append=len(flat)))
         hectares: np.ndarray
         if isinstance(areas, np.ndarray):
             hectares = np.bincount(key, np.add.reduceat(areas.ravel(), starts))
         else:
             hectares = pixels * areas
-        return tuple(column[pixels > 0] for column in (found, pixels, hectares))
+        return tuple(column[pixels > 0] for column in (distinct, pixels, hectares))
 
 
 def count_values(values: np.ndarray, count: int) -> np.ndarray:
@@ -103,7 +103,7 @@ def _ellipsoid_areas(grid: Grid) -> np.ndarray | None:
         return None
     step = 0.01  # The side of a small cell at each point, in pixels.
     axes = (np.linspace(0.5, size - 0.5, LATTICE) for size in (grid.width, grid.height))
-    corners = (np.column_stack([own - step / 2, own + step / 2]).ravel() for own in axes)
+    corners = (np.column_stack([axis - step / 2, axis + step / 2]).ravel() for axis in axes)
     areas = _cell_areas(grid, *np.meshgrid(*corners))[::2, ::2] / step**2
     return None if np.isnan(areas).all() else areas
 

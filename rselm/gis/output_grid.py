@@ -19,7 +19,7 @@ MOST_SPREAD, LARGE_GRID = 100, 10**8
 
 
 def output_grid(grids: Mapping[str, Grid], crs: str | None, resolution: float | None) -> Grid:
-    """``grids`` are those of the scenes, by name and in order."""
+    """Make the grid that holds all the scenes. ``grids`` has theirs, by name and in order."""
     first = next(iter(grids.values()))
     target = _parsed(crs) if crs else first.crs
     if lacking := [name for name, grid in grids.items() if bool(grid.crs) != bool(target)]:
@@ -64,7 +64,7 @@ def require_compact(grid: Grid, windows: list[Window]) -> None:
 
 
 def _base(first: Grid, crs: CRS | None, resolution: float | None) -> Grid:
-    """A grid with the right pixels, which lies on the first scene."""
+    """The first scene's grid, changed to the requested CRS and pixel size."""
     size = first.pixel_size[0] if crs == first.crs else _pixel_size(first, crs)
     if resolution and not size / MOST_MAGNIFIED <= resolution <= size * max(first.window.shape) / 2:
         raise OptionError(
@@ -72,7 +72,7 @@ def _base(first: Grid, crs: CRS | None, resolution: float | None) -> Grid:
             "is in the units of the output's CRS, which can be metres or degrees."
         )
     if crs == first.crs:
-        scales = [resolution / own if resolution else 1 for own in first.pixel_size]
+        scales = [resolution / side if resolution else 1 for side in first.pixel_size]
         height, width = round(first.height / scales[1]), round(first.width / scales[0])
         return Grid(height, width, first.transform * Affine.scale(*scales), crs)
     size = resolution or size

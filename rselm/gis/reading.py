@@ -42,7 +42,7 @@ class _OpenFile:
 
 
 class Rasters:
-    """Open files. Each thread gets its own handles, since a GDAL dataset is not thread-safe."""
+    """Keeps rasters open, with handles for each thread, since GDAL's are not thread-safe."""
 
     def __init__(self) -> None:
         self.tiles = SharedTiles(0)  # For the scenes that are read on another grid than their own.
@@ -55,7 +55,7 @@ class Rasters:
         self.close()
 
     def close(self) -> None:
-        """No thread may be reading. A later read opens its file again."""
+        """Close all files, while no thread is reading. A later read opens its file again."""
         while self._by_thread:
             for file in self._by_thread.popitem()[1].values():
                 file.close()
@@ -108,9 +108,9 @@ class Rasters:
 
         return self._read(path, read)
 
-    def read_on(self, path: str, own: Grid, grid: Grid, window: Window) -> np.ndarray:
-        """The first band of a raster whose grid is ``own``, in a window of another grid."""
-        if same := same_pixels(own, grid, window):
+    def read_on(self, path: str, source: Grid, grid: Grid, window: Window) -> np.ndarray:
+        """Read the first band of a raster, whose grid is ``source``, in a window of ``grid``."""
+        if same := same_pixels(source, grid, window):
             return self.read(path, [1], same)[0]
         return self.read_warped(path, grid, window)
 
@@ -147,7 +147,7 @@ class Rasters:
             raise InputError(_why_unreadable(path, error)) from None
 
     def _opened(self, files: dict[str, _OpenFile], path: str) -> _OpenFile:
-        """``files`` are this thread's, with the one that was idle longest first."""
+        """Open or reuse a file. ``files`` holds this thread's, the least recently used first."""
         address = signed(path)
         if path in files and files[path].address != address:
             files.pop(path).close()

@@ -50,7 +50,7 @@ def forget_tokens(path: str) -> bool:
 
 
 def _is_current(url: str) -> bool:
-    """Whether it came with a signature that has not expired. A saved search's soon does."""
+    """Whether the URL has a signature that is still valid. Saved searches hold expired ones."""
     query = parse_qs(urlsplit(url).query)
     with suppress(KeyError, ValueError):
         expiry = datetime.datetime.fromisoformat(query["se"][0]).replace(tzinfo=datetime.UTC)

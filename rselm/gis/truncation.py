@@ -37,7 +37,7 @@ def _pcidsk_bytes(_: Any, path: Path) -> int:
 
 
 def _netcdf_bytes(_: Any, path: Path) -> int:
-    """Only classic netCDF is affected. The library of netCDF-4 notices a short file by itself."""
+    """Refuse a truncated classic netCDF file. The library of netCDF-4 does that by itself."""
     with path.open("rb") as file:
         if file.read(4) not in (b"CDF\x01", b"CDF\x02"):
             return 0

@@ -8,7 +8,7 @@ from rselm.core.shell import quoted
 from rselm.errors import InputError
 from rselm.labels.fields import ARCGIS_REFERENCE, Field
 
-# With no more features than this, each may be a class of its own.
+# In a layer with at most this many features, each feature may be a different class.
 FEW_FEATURES = 10
 # With more different numbers than this, a field may hold measurements.
 MANY_VALUES = 20
@@ -50,7 +50,7 @@ class HoldsMeasurements(InputError):
 
 
 def rank(field: Field) -> int:
-    """SURE, LIKELY, GENERIC or UNRELATED, by the field's name."""
+    """How strongly the field's name suggests classes: SURE, LIKELY, GENERIC or UNRELATED."""
     matches = (at for at, pattern in _CLASS_NAMES.items() if pattern.fullmatch(field.bare_name))
     return next(matches, UNRELATED)
 
@@ -76,7 +76,7 @@ def looks_measured(field: Field) -> bool:
 
 
 def clearly_holds_classes(field: Field) -> bool:
-    """Whether its name or its values say so, and not just the lack of any other such field."""
+    """Whether the field's name or values show that it holds classes."""
     return field.has_cover_words or (rank(field) <= LIKELY and not _may_be_amount(field))
 
 
@@ -138,7 +138,9 @@ def usable_field(
     else:
         return field
     message = f"{cause}. Its fields: {_list_fields(fields)}. {remedy}"
-    measured = [own.name for own in ([field] if field else fields) if looks_measured(own)]
+    measured = [
+        candidate.name for candidate in ([field] if field else fields) if looks_measured(candidate)
+    ]
     if not measured or (field is None and (wanted or clearly_holds_classes(likeliest))):
         raise InputError(message)
     error = HoldsMeasurements(message)
@@ -156,7 +158,7 @@ def _other_versions(field: Field, fields: list[Field]) -> list[Field]:
 
 
 def doubtful_versions(field: Field, fields: list[Field]) -> list[Field]:
-    """The other versions that could just as well be the true classes."""
+    """The fields that mostly agree with this one, and are as likely to be the true classes."""
     return [other for other in _other_versions(field, fields) if _trust(other) >= _trust(field)]
 
 

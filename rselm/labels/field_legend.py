@@ -29,20 +29,20 @@ def read_classes(
             f"Each of the {len(field.distinct)} values of {field.name} became a class. {REGRESS}"
         )
     partner = _paired_field(field, fields, source, ids, remarks)
-    said = f"fields {field.name} and {partner.name}" if partner else f"field {field.name}"
-    remarks.note(f"Classes of {source}: from the {said}.")
+    origin = f"fields {field.name} and {partner.name}" if partner else f"field {field.name}"
+    remarks.note(f"Classes of {source}: from the {origin}.")
 
     codes: dict[Key, int] = {key: key for key in field.distinct if isinstance(key, int)}
     names = {} if field.is_codes else _names(field, remarks)
     if partner:
         paired = dict(field.filled_rows(partner))
         if field.is_codes:
-            theirs = _names(partner, remarks)
-            names = {key: theirs[other] for key, other in paired.items()}
+            partner_names = _names(partner, remarks)
+            names = {key: partner_names[other] for key, other in paired.items()}
         else:
             codes = {key: int(other) for key, other in paired.items()}
     uncoded = sorted(field.distinct - codes.keys(), key=str)
-    has_own_codes = bool(codes)
+    has_codes = bool(codes)
     if codes and uncoded:
         odd = (ids[at] for at, key in enumerate(field.keys) if key in uncoded)
         remarks.warn(
@@ -53,7 +53,7 @@ def read_classes(
     codes |= {key: code for code, key in enumerate(uncoded, max(codes.values(), default=0) + 1)}
     legend = Legend.of(
         {usable_code(code, source): names.get(key, str(code)) for key, code in codes.items()},
-        has_own_codes,
+        has_codes,
     )
     positions = {key: legend.codes.index(code) for key, code in codes.items()}
     classes = [NO_CLASS if key is None else positions[key] for key in field.keys]

@@ -89,20 +89,20 @@ class Field:
     def pairs_with(self, other: "Field") -> bool:
         """Whether the values of the two fields pair one to one."""
         pairs = set(self.filled_rows(other))
-        sides = ({own for own, _ in pairs}, {theirs for _, theirs in pairs})
+        sides = ({key for key, _ in pairs}, {other_key for _, other_key in pairs})
         return {len(part) for part in (*sides, self.distinct, other.distinct)} == {len(pairs)}
 
     def agreement(self, other: "Field") -> float:
         """The share of equal values, among the rows that both fields fill."""
         rows = self.filled_rows(other)
-        return sum(own == theirs for own, theirs in rows) / max(len(rows), 1)
+        return sum(key == other_key for key, other_key in rows) / max(len(rows), 1)
 
     def mismatched_rows(self, other: "Field") -> list[int]:
         """The rows that keep the two fields from pairing one to one."""
         usual: dict[Key | None, Key] = {}
-        for (own, theirs), _ in Counter(self.filled_rows(other)).most_common():
-            if own not in usual and theirs not in usual.values():
-                usual[own] = theirs
+        for (key, other_key), _ in Counter(self.filled_rows(other)).most_common():
+            if key not in usual and other_key not in usual.values():
+                usual[key] = other_key
         rows = enumerate(zip(self.keys, other.keys, strict=True))
         return [at for at, row in rows if None not in row and usual.get(row[0]) != row[1]]
 
@@ -113,7 +113,7 @@ class Field:
     def filled_rows(self, other: "Field") -> list[tuple[Key, Key]]:
         """The pairs of values, in the rows that both fields fill."""
         rows = zip(self.keys, other.keys, strict=True)
-        return [(own, theirs) for own, theirs in rows if own is not None and theirs is not None]
+        return [(key, paired) for key, paired in rows if key is not None and paired is not None]
 
 
 def fields_of(table: Any) -> list[Field]:
@@ -126,13 +126,13 @@ def fields_of(table: Any) -> list[Field]:
 
 def find_field(fields: list[Field], wanted: str) -> Field | None:
     """Find a field by its name in any case, or by the first ten letters, which shapefiles keep."""
-    for found in (
+    for matches in (
         [field for field in fields if field.name == wanted],
         [field for field in fields if field.bare_name == _bare(wanted)],
         [field for field in fields if field.name.casefold() == wanted[:10].casefold()],
     ):
-        if len(found) == 1:
-            return found[0]
+        if len(matches) == 1:
+            return matches[0]
     return None
 
 

@@ -46,7 +46,7 @@ class LabelWindow(NamedTuple):
 class Strata(NamedTuple):
     """The strata in which the features of a sample were drawn."""
 
-    numbers: np.ndarray  # Each feature's, counted from 0. It is -1 where the field is empty.
+    numbers: np.ndarray  # Each feature's stratum, from 0, or -1 where the field is empty.
     are_stated: bool  # False if they are only implied, by a field with the map's class.
 
 
@@ -56,7 +56,7 @@ class Labels(ABC):
     are_points = False
     has_foreign_names = False  # True for a raster whose classes another program named.
     strata: Strata | None = None
-    # In a reference, the class field, and the others that could be the truth if it is not.
+    # For reference labels: the class field's name, and other fields that may hold the true class.
     field_name, other_answers = "", list[str]()
 
     def __init__(self, name: str, grid: Grid, legend: Legend, files: tuple[str, ...]) -> None:

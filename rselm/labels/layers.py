@@ -37,7 +37,7 @@ class LabelTable:
 def read_label_table(
     vectors: Vectors, options: LabelOptions, flag: str, remarks: Remarks
 ) -> LabelTable:
-    """``flag`` is how the options that messages suggest begin: "--" or "--validation-"."""
+    """Read the layer or layers with the labels. ``flag`` is as in `LabelRequest`."""
     if (options.field or CLASS_FIELD).lower() == CLASS_FIELD:
         features = read_review(vectors, options.layer, flag != "--", remarks)
         if features is not None:

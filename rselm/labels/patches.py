@@ -40,18 +40,18 @@ class PatchFinder:
     def walk(self, windows: Iterable[Window], rasters: Rasters) -> Iterator[LabelledPixels]:
         for window in windows:
             burned = self.labels.read(window, rasters)
-            if burned is None or not (found := burned.classes != NO_CLASS).any():
+            if burned is None or not (is_labelled := burned.classes != NO_CLASS).any():
                 continue
-            rows, columns = np.nonzero(found)
+            rows, columns = np.nonzero(is_labelled)
             top, left = int(rows[0]), int(columns.min())
             inner = Window(top, left, int(rows[-1]) + 1, int(columns.max()) + 1)
-            classes = burned.classes[found]
+            classes = burned.classes[is_labelled]
             pieces = self._pieces + _pieces_in(burned.classes[inner.within(Window(0, 0, 0, 0))])
             self._pieces = int(pieces.max()) + 1
             features = (
                 np.full(len(rows), -1)
                 if burned.feature_numbers is None
-                else burned.feature_numbers[found]
+                else burned.feature_numbers[is_labelled]
             )
             down, across = burned.window.top, burned.window.left
             tight = Window(top + down, left + across, inner.bottom + down, inner.right + across)

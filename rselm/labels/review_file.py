@@ -62,7 +62,7 @@ def legend_table(legend: Legend) -> dict[str, np.ndarray]:
 
 
 def read_review_legend(vectors: Vectors) -> Legend | None:
-    """None if the table is missing or damaged, as after the layers were saved to another file."""
+    """Read the legend that a review file keeps, or None if it is missing or damaged."""
     try:
         table = read_attributes(Path(vectors.files[0]), [], LEGEND)
         rows = zip(map(int, table["code"]), map(str, table["name"]), table["colour"], strict=True)
@@ -75,19 +75,19 @@ def read_review_legend(vectors: Vectors) -> Legend | None:
 
 
 def _feature_ids(column: Any) -> list[str]:
-    """A feature that was drawn, copied or split since has no id of its own, so its fid names it."""
+    """The id of each label. One that was drawn, copied or split later is named by its fid."""
     given = column.fillna("").astype(str).str.strip()
-    is_own = (given != "") & ~given.duplicated()
-    return _distinct(own if is_own[fid] else f"fid {fid}" for fid, own in given.items())
+    is_usable = (given != "") & ~given.duplicated()
+    return _distinct(text if is_usable[fid] else f"fid {fid}" for fid, text in given.items())
 
 
 def _distinct(ids: Iterable[str]) -> list[str]:
-    """A later round can bring an id that an earlier one has used. It then gets a number."""
-    found: dict[str, None] = {}
-    for own in ids:
-        choices = chain([own], (f"{own} ({number})" for number in count(2)))
-        found[next(choice for choice in choices if choice not in found)] = None
-    return list(found)
+    """Make ids unique, by adding a number to any that an earlier round of review has used."""
+    taken: dict[str, None] = {}
+    for text in ids:
+        choices = chain([text], (f"{text} ({number})" for number in count(2)))
+        taken[next(choice for choice in choices if choice not in taken)] = None
+    return list(taken)
 
 
 def refuse_if_labelled(path: Path) -> None:

@@ -34,7 +34,7 @@ from rselm.labels.layers import read_label_table
 
 
 class VectorLabels(Labels):
-    """``classes`` has each feature's position in the legend, and ``ids`` its id for messages."""
+    """Labels from features. ``classes`` has their positions in the legend, ``ids`` their ids."""
 
     def __init__(
         self,
@@ -124,7 +124,7 @@ class VectorLabels(Labels):
         return shapes, self._ids, [names.get(at) for at in self._classes[:-1].tolist()]
 
     def _find_hidden(self, parts: np.ndarray, window: Window) -> None:
-        """Burn the features that got no pixel again, since others may only have covered them."""
+        """Tell features that only lie under others from those too small for a pixel centre."""
         hidden = parts[~self._has_pixel[self._owners[parts]]]
         while 0 < len(hidden) < len(parts):
             self._burn(parts := hidden, window)
@@ -178,7 +178,7 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     if request.is_reference:
         labels.strata = _strata(field, table.fields)
         others = [] if options.field else other_answers(field, table.fields)
-        labels.field_name, labels.other_answers = field.name, [own.name for own in others]
+        labels.field_name, labels.other_answers = field.name, [other.name for other in others]
     return labels
 
 
@@ -195,10 +195,10 @@ def _answer_beside(mapped: Field, fields: list[Field], source: str, flag: str) -
 
 
 def _strata(answer: Field, fields: list[Field]) -> Strata | None:
-    """A sample's strata are in the field of that name, or else in one with the map's class."""
+    """Read a sample's strata from the field named so, or else from one with the map's class."""
     stated = (field for field in fields if field.bare_name in (STRATUM_FIELD, "strata"))
     mapped = (field for field in fields if is_map_class(field) and could_be_classes(field))
-    field = next((own for own in (*stated, *mapped) if own is not answer and own.filled), None)
+    field = next((item for item in (*stated, *mapped) if item is not answer and item.filled), None)
     if field is None:
         return None
     numbers = {key: at for at, key in enumerate(dict.fromkeys(field.keys))} | {None: -1}
@@ -214,7 +214,7 @@ def place_features(
     remarks: Remarks,
     snap: float = SNAP,
 ) -> PlacedShapes:
-    """Apply --labels-crs. It overrides the CRS of the labels, but only backs up --validation's."""
+    """Place features on the grid. ``crs`` overrides their CRS; ``fallback_crs`` backs it up."""
     if crs:
         return place(_with_crs(features, crs), grid, name, remarks, snap)
     if not fallback_crs:
@@ -246,6 +246,6 @@ def describe_fields(request: LabelRequest) -> list[LabelField]:
     described = []
     for layer in vectors.layers:
         prefix = f"{layer}: " if len(vectors.layers) > 1 else ""
-        found = (field.describe() for field in fields_of(vectors.read(layer)))
-        described += [replace(field, name=prefix + field.name) for field in found]
+        fields = (field.describe() for field in fields_of(vectors.read(layer)))
+        described += [replace(field, name=prefix + field.name) for field in fields]
     return described

@@ -37,8 +37,8 @@ class Zones:
         self.name, self.files, self._grid = vectors.name, vectors.files, grid
         self._table = _polygon_table(vectors, options.zone_layer, remarks)
         names = _zone_names(self._table, options.zone_field, vectors, remarks)
-        self._zone_of, found = pandas.factorize(np.array(names, object))
-        self.names: list[str] = found.tolist()
+        self._zone_of, distinct = pandas.factorize(np.array(names, object))
+        self.names: list[str] = distinct.tolist()
         self._placed = _placed(self._table, grid, self.name, remarks)
         zones = self._zone_of[self._placed.owners]
         order = np.argsort(zones, kind="stable")
@@ -52,8 +52,8 @@ class Zones:
         frame, shapes = shapely.box(0, 0, grid.width, grid.height), self._table.geometry.to_numpy()
         crs = grid.crs.to_wkt() if grid.crs else None
 
-        def pixels(shape: Any, own_crs: Any) -> float:
-            if (hectares := hectares_of(shape, own_crs) if ground.is_known else None) is None:
+        def pixels(shape: Any, shape_crs: Any) -> float:
+            if (hectares := hectares_of(shape, shape_crs) if ground.is_known else None) is None:
                 return shape.area / abs(grid.transform.determinant)
             return ground.from_ellipsoid(hectares) / ground.pixel_hectares
 
@@ -165,7 +165,7 @@ def _zone_names(table: Any, wanted: str | None, vectors: Vectors, remarks: Remar
 
 
 def _naming_field(fields: list[Field], texts: Callable[[Field], list[str]]) -> Field | None:
-    """A field that gives each feature its own name. Any other would join zones unasked."""
+    """Find a field with a different name for each feature. Any other would merge zones."""
     distinct = [field for field in fields if len(set(texts(field)) - {""}) == len(field.texts)]
     named = [f for pattern in _NAME_FIELDS for f in distinct if re.fullmatch(pattern, f.bare_name)]
     words = [field for field in distinct if not field.is_codes and not field.holds_fractions]
@@ -173,7 +173,7 @@ def _naming_field(fields: list[Field], texts: Callable[[Field], list[str]]) -> F
 
 
 def _text(value: Any) -> str:
-    """Unlike a class name, a zone's name can be "NA", which is Namibia, or "007"."""
+    """A value as a zone's name. Unlike with classes, "NA" (Namibia) and "007" stay as written."""
     if pandas.isna(value) is True:
         return ""
     return tidy_name(str(int(value) if isinstance(value, float) and value.is_integer() else value))

@@ -20,8 +20,10 @@ class AreaTotals:
         self._nothing = 0.0 if has_hectares else np.nan
 
     def add(self, *sums: ArrayLike) -> None:
-        """``sums`` is keys, pixels and hectares, as ``GroundArea.sum_by`` gives them."""
-        for key, pixels, hectares in zip(*(np.ravel(own).tolist() for own in sums), strict=True):
+        """Add keys, pixels and hectares, as ``GroundArea.sum_by`` gives them."""
+        for key, pixels, hectares in zip(
+            *(np.ravel(column).tolist() for column in sums), strict=True
+        ):
             self._pixels[key] += int(pixels)
             self._hectares[key] = self._hectares.get(key, 0) + hectares
 
@@ -31,13 +33,13 @@ class AreaTotals:
 
     def of(self, keys: Iterable[int]) -> Area:
         """The total of these keys."""
-        found = [key for key in keys if key in self._pixels]
-        hectares = sum((self._hectares[key] for key in found), self._nothing)
+        present = [key for key in keys if key in self._pixels]
+        hectares = sum((self._hectares[key] for key in present), self._nothing)
         # Sums of 0.09 would otherwise show the errors of binary fractions.
-        return Area(sum(self._pixels[key] for key in found), defined(float(f"{hectares:.12g}")))
+        return Area(sum(self._pixels[key] for key in present), defined(float(f"{hectares:.12g}")))
 
     def by_class(self, legend: Legend) -> list[ClassArea]:
-        """The classes, if the keys are their positions in the legend."""
+        """The area of each class, where the keys are positions in the legend."""
         return [ClassArea(**vars(item), **vars(self.of([at]))) for at, item in enumerate(legend)]
 
 
@@ -67,8 +69,10 @@ def value_sums(
 def mapped_values(
     zone: str, field: str, sums: np.ndarray, has_hectares: bool, knows_unfamiliar: bool = False
 ) -> MappedValues:
-    """``sums`` is a row of `value_sums`, added up over all windows."""
-    pixels, hectares, total, unmapped, plain, unfamiliar = (float(f"{own:.12g}") for own in sums)
+    """Make a zone's result from its row of `value_sums`, added up over all windows."""
+    pixels, hectares, total, unmapped, plain, unfamiliar = (
+        float(f"{value:.12g}") for value in sums
+    )
     mean = total / hectares if hectares else None
     share = unfamiliar / hectares if hectares and knows_unfamiliar else None
     if not has_hectares:

@@ -22,22 +22,22 @@ FAMILIARITY = Legend((LandClass(0, "familiar", "#f0f0f0"), LandClass(1, "unfamil
 
 
 def run_tags(*totals: object) -> dict[str, str]:
-    """Marks the rasters of one run. It comes from the map's totals, so a rerun gives the same."""
+    """A tag that ties the rasters of one run together. A rerun gives the same tag."""
     return {RUN_TAG: f"{zlib.crc32(repr(totals).encode()):08x}"}
 
 
 def path_beside(map_path: str | Path, key: str) -> Path:
     """``map.tif`` with the key "confidence" is ``map.confidence.tif``."""
-    own = Path(shown(map_path))
-    return own.with_name(f"{own.stem}.{key}{own.suffix}")
+    path = Path(shown(map_path))
+    return path.with_name(f"{path.stem}.{key}{path.suffix}")
 
 
 def raster_beside(map_path: str, key: str) -> str | None:
-    """The path of such a raster, or None. One that rselm wrote for another map is refused."""
+    """Find the map's raster for ``key``, or None. One written for another map is refused."""
     if not (path := path_beside(map_path, key)).is_file():
         return None
-    own, theirs = _tags(map_path), _tags(str(path))
-    if OWN_TAG in theirs and own.get(RUN_TAG) != theirs.get(RUN_TAG):
+    map_tags, tags = _tags(map_path), _tags(str(path))
+    if OWN_TAG in tags and map_tags.get(RUN_TAG) != tags.get(RUN_TAG):
         raise InputError(
             f"{path.name} was written for another map than the {Path(map_path).name} beside it. "
             f"Remove it, or make the map again with --{key}."
@@ -53,13 +53,13 @@ class UnfamiliarPlaces:
     is_bounds: bool  # The raster of --interval shows them too, since it has no bounds there.
 
     def read(self, window: Window, rasters: Rasters) -> np.ndarray:
-        """It can also be True where the map has no value."""
+        """Flag the unfamiliar pixels of a window. Pixels without a value may be flagged too."""
         stored = rasters.read(self.path, [1], window)[0]
         return np.isnan(stored) if self.is_bounds else stored == 1
 
 
 def unfamiliar_places(map_path: str) -> UnfamiliarPlaces | None:
-    """None unless the run that made this very map wrote them beside it."""
+    """Find the raster of unfamiliar places that was written with this very map, if any."""
     tags = _tags(map_path)
     for key in ("unfamiliar", "interval") if RUN_TAG in tags else ():
         path = path_beside(map_path, key)
@@ -70,7 +70,7 @@ def unfamiliar_places(map_path: str) -> UnfamiliarPlaces | None:
 
 
 def stored_unfamiliar_share(map_path: str) -> float | None:
-    """The share of the whole map, which a map of values holds even without those rasters."""
+    """The unfamiliar share that a map of values stores in its metadata, if it does."""
     with suppress(KeyError, ValueError):
         return float(_tags(map_path)[UNFAMILIAR_TAG])
     return None

@@ -58,7 +58,7 @@ class ClassRaster:
         return _windows(self.band, self.grid.window)
 
     def read(self, window: Window, rasters: Rasters, grid: Grid | None = None) -> np.ndarray:
-        """Each pixel's position in the legend, or its ``no_class``. ``grid`` is another grid."""
+        """Read each pixel's position in the legend, or ``no_class``, on ``grid`` if given."""
         if grid and (same := same_pixels(self.grid, grid, window)):
             grid, window = None, same
         if grid and self.has_mask:  # GDAL's warp ignores a mask where there is a nodata value too.
@@ -106,7 +106,7 @@ class ClassRaster:
         """A copy in which classes have other codes. Those that get the same code become one."""
         new = ((codes.get(item.code, item.code), item) for item in self.legend)
         classes = [
-            replace(item, code=code, name=str(code) if item.name == str(item.code) else item.name)
+            replace(item, code=code, name=str(code) if item.is_unnamed else item.name)
             for code, item in new
         ]
         return self.reclassed(Reclassed.of(classes))
@@ -115,8 +115,8 @@ class ClassRaster:
         if user is None:
             return self
         # Codes that rselm made up say nothing about which class is which.
-        own = replace(self.legend, own_codes=not self.was_numbered)
-        raster = self.reclassed(user.applied_to(own, self.name, remarks))
+        legend = replace(self.legend, own_codes=not self.was_numbered)
+        raster = self.reclassed(user.applied_to(legend, self.name, remarks))
         return replace(raster, files=self.files + user.files, was_numbered=False)
 
     def note_if_only_numbered(self, other: Legend, source: str, remarks: Remarks) -> None:
@@ -173,7 +173,7 @@ def open_class_raster(
     if source.is_own_output:
         remedy = "Merge some with rselm clean --merge."
         limits.require_at_most(len(stated), most, f"Classes in {name}", remedy)
-    # A value of --nodata that could be a class stays for now, as it shows what the others are.
+    # Values of --nodata that could be codes are scanned too, since they help to recognise fill.
     unlike_codes = (value for value in given if value % 1 or not abs(value) < limits.CLASS_CODE)
     codes = _scan(
         band, source.has_mask, extents, (*declared, *unlike_codes), name, most + len(given)
@@ -195,7 +195,7 @@ def open_class_raster(
                 f"In {name}, the usual fill value {' and '.join(map(str, sorted(fill)))} was taken "
                 f"as no class. If it is one, {remedy}."
             )
-        codes -= {*fill_codes, *(code for code, own in stated.items() if means_no_data(own.name))}
+        codes -= {*fill_codes, *(code for code, item in stated.items() if means_no_data(item.name))}
     if not (codes := codes - set(given)):
         raise InputError(
             f"{name} holds only nodata{' on the scene' if near else ''}. Check the file."
@@ -243,7 +243,7 @@ def _require_one_band(source: RasterFile, name: str, is_only_argument: bool) -> 
 
 
 def _named(stored: StoredNames, codes: Collection[int]) -> set[int]:
-    """The codes that have a class name. A step does not vouch for each of several codes."""
+    """The codes that have a class name. A style's step names a code only if it has no other."""
     classes = stored.legend.classes
     if stored.steps:
         uses = Counter(item.name for item in stored.steps.classes(codes))
@@ -270,19 +270,19 @@ def _scan(
             if has_mask:
                 values = values[rasters.read_mask(band.path, 1, window).ravel() > 0]
             # Only the last pixel of each run of equal values is sorted, which is much quicker.
-            found = np.unique(values[np.append(values[1:] != values[:-1], True)[: len(values)]])
+            distinct = np.unique(values[np.append(values[1:] != values[:-1], True)[: len(values)]])
             for value in missing:
-                found = found[found != value]
-            sizes = np.abs(found.astype(float))
+                distinct = distinct[distinct != value]
+            sizes = np.abs(distinct.astype(float))
             # The ends of the number types are fill, and so are values that no code could have.
-            found = found[(sizes < 1e15) & ~np.isin(sizes, (2**31 - 1, 2**31, 2**32 - 1))]
-            usable_code(int(np.abs(found.astype(float)).max(initial=0)), name)
-            if (found % 1 != 0).any():
+            distinct = distinct[(sizes < 1e15) & ~np.isin(sizes, (2**31 - 1, 2**31, 2**32 - 1))]
+            usable_code(int(np.abs(distinct.astype(float)).max(initial=0)), name)
+            if (distinct % 1 != 0).any():
                 raise HoldsValues(
                     f"{name} holds fractions, and not class codes. Is it the right file? To learn "
                     "a measured quantity from it, use rselm regress."
                 )
-            codes.update(found.astype("int64").tolist())
+            codes.update(distinct.astype("int64").tolist())
             if len(codes) > most:
                 raise HoldsValues(
                     f"Values in {name}: {len(codes):,} is past the limit of {most:,}. Is it a "

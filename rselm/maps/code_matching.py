@@ -1,4 +1,4 @@
-"""Check classes that were matched by their codes alone, against how their pixels coincide."""
+"""Check that classes which were matched by code alone really cover the same pixels."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from rselm.core.legend import Legend
 from rselm.core.messages import listing
 from rselm.errors import InputError
 
-# Other pairs of classes must agree on this much more of the pixels, and on over half of them.
+# Codes are refused if another pairing agrees on over half the pixels, and on this share more.
 CLEAR_GAIN = 0.25
 
 

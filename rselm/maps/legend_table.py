@@ -35,7 +35,7 @@ def table_rows(text: str, path: Path) -> list[list[Row]]:
     """
 
     def is_header(keys: list[str], least: int = 2) -> bool:
-        return len(found := _roles(keys)) >= least and bool({"code", "name"} & found.keys())
+        return len(roles := _roles(keys)) >= least and bool({"code", "name"} & roles.keys())
 
     table = parse_csv(text, str(path), is_header)
     if not (table := table or parse_csv(text, str(path), partial(is_header, least=1))):
@@ -46,7 +46,7 @@ def table_rows(text: str, path: Path) -> list[list[Row]]:
     if "code" not in roles and "class" in keys and _holds_codes(columns[keys.index("class")]):
         # This column can hold the codes, beside another with the names.
         roles = _roles([key * (key != "class") for key in keys]) | {"code": [keys.index("class")]}
-    used = {at for own in roles.values() for at in own}
+    used = {at for positions in roles.values() for at in positions}
     unknown = [name for at, name in enumerate(table.columns) if at not in used]
     if unknown and not {"code", "name"} <= roles.keys():
         raise InputError(
@@ -58,7 +58,7 @@ def table_rows(text: str, path: Path) -> list[list[Row]]:
 
     names = finest_names({keys[at]: columns[at] for at in roles.get("name", ())}) or cells("name")
     parts = (
-        ",".join(own).strip(",") for own in zip(*map(cells, ("red", "green", "blue")), strict=True)
+        ",".join(rgb).strip(",") for rgb in zip(*map(cells, ("red", "green", "blue")), strict=True)
     )
     colours = [whole or joined for whole, joined in zip(cells("colour"), parts, strict=True)]
     # The code of a broader level repeats, so it cannot be a class's own.
@@ -104,11 +104,11 @@ def _holds_codes(cells: list[str]) -> bool:
 
 def _roles(keys: list[str]) -> dict[str, list[int]]:
     """For each role that the header has, the positions of its columns, the most telling first."""
-    found: dict[str, list[int]] = {}
+    roles: dict[str, list[int]] = {}
     taken = set[int]()
     for role, patterns in reversed(_COLUMNS.items()):  # So "colour_code" is a colour.
-        fits = (at for own in patterns for at, key in enumerate(keys) if re.fullmatch(own, key))
+        fits = (at for form in patterns for at, key in enumerate(keys) if re.fullmatch(form, key))
         if positions := [at for at in dict.fromkeys(fits) if at not in taken]:
-            found[role] = positions
+            roles[role] = positions
             taken.update(positions)
-    return found
+    return roles

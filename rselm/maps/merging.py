@@ -40,7 +40,7 @@ def merge_in_both(
 ) -> tuple[Reclassed, Reclassed]:
     """Apply the rules to two legends. A rule's class need be in only one of them.
 
-    One that has only codes takes the other's names. The codes in a rule are those of the first.
+    A legend without names takes the other's. The codes in a rule are those of the first.
     """
     by_name = first.has_names and second.has_names
     joint, positions = first.union(replace(second, own_codes=False) if by_name else second)
@@ -49,8 +49,8 @@ def merge_in_both(
     merged = merge_classes(joint, rules, sources)
     classes = [merged.legend.classes[at] for at in merged.positions]
     # The second legend now has the first's names, so it must not be matched by code again.
-    theirs = Reclassed.of([classes[at] for at in positions], own_codes=False)
-    return Reclassed.of(classes[: len(first)], first.own_codes), theirs
+    of_second = Reclassed.of([classes[at] for at in positions], own_codes=False)
+    return Reclassed.of(classes[: len(first)], first.own_codes), of_second
 
 
 def _key(target: str) -> int | str:
@@ -100,26 +100,26 @@ def _targets(legend: Legend, rules: Sequence[str], source: str) -> dict[LandClas
 
 
 def _named(legend: Legend, text: str, source: str) -> Iterator[LandClass]:
-    """A class's name can hold a comma, so the longest run of the parts that names one is taken."""
+    """Yield the classes that a rule lists. Names can hold commas, so the longest match wins."""
     parts = [part for part in re.split(r"(?=[,+])", text) if part.strip(",+ ")]
     while parts:
         for end in range(len(parts), 0, -1):
             term = "".join(parts[:end]).strip(",+ ")
-            if found := _matches(legend, term):
+            if classes := _matches(legend, term):
                 break
         else:
             raise InputError(
                 f"--merge names {term!r}, which is not a class of {source}. Its classes: "
                 f"{listing(legend.names, 30)}."
             )
-        yield from found
+        yield from classes
         parts = parts[end:]
 
 
 def _matches(legend: Legend, term: str) -> list[LandClass]:
     """The classes with this name or code. A * stands for any text."""
-    if found := [item for item in legend if name_key(item.name) == name_key(term)]:
-        return found
+    if named := [item for item in legend if name_key(item.name) == name_key(term)]:
+        return named
     if re.fullmatch(r"-?\d+", term):
         return [item for item in legend if item.code == int(term)]
     pattern = re.compile(".*".join(map(re.escape, term.split("*"))), re.IGNORECASE)
@@ -131,17 +131,16 @@ def _matches(legend: Legend, term: str) -> list[LandClass]:
 
 
 def _new_class(target: str, members: list[LandClass], others: list[LandClass]) -> LandClass:
-    """It takes the lowest code of its members, and a colour that suits its name or is theirs."""
+    """Make a merged class, with its members' lowest code and a colour that suits it."""
     first, codes = members[0], {item.code for item in others}
+    is_one_named = len(members) == 1 and not first.is_unnamed
     if (code := whole_number(target)) is not None:
-        keeps_name = len(members) == 1 and first.name != str(first.code)
-        name = first.name if keeps_name else str(code)
+        name = first.name if is_one_named else str(code)
         return LandClass(usable_code(code, "--merge"), name, first.colour)
-    if own := [item for item in members if name_key(item.name) == name_key(target)]:
-        first, colours = own[0], []
+    if namesakes := [item for item in members if name_key(item.name) == name_key(target)]:
+        first, colours = namesakes[0], []
     else:
-        is_renamed = len(members) == 1 and first.name != str(first.code)
-        colours = role_colours(target) or ([] if is_renamed else usual_colours(target))
+        colours = role_colours(target) or ([] if is_one_named else usual_colours(target))
     taken = {item.colour for item in others}
     colour = next((colour for colour in colours if colour not in taken), first.colour)
     return LandClass(max(codes) + 1 if first.code in codes else first.code, target, colour)

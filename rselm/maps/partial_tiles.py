@@ -27,7 +27,7 @@ class _TileInMemory:
 
 
 class _TileInFile:
-    """Parts are only appended. Windows would fill any gap in the file by writing zeros."""
+    """A tile that waits on disk. Parts are appended, since Windows fills gaps with zeros."""
 
     memory_bytes = 0
 

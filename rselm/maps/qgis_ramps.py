@@ -18,7 +18,7 @@ _EXPORTED = re.compile(
 
 @dataclass(frozen=True)
 class Symbols:
-    """Each value with its label and colour. A label can be empty."""
+    """The values of a QGIS style, each with its label, which can be empty, and its colour."""
 
     items: tuple[tuple[float, str, str], ...] = ()
     are_steps: bool = False  # If so, each value is the top of a range that starts above the last.
@@ -28,7 +28,7 @@ class Symbols:
         return any(label and whole_number(label) is None for _, label, _ in self.items)
 
     def classes(self, codes: Iterable[int] | None = None) -> tuple[LandClass, ...]:
-        """Steps name all the ``codes`` in their ranges. Without codes, each names one."""
+        """The classes that the style names. A step names the ``codes`` in its range, or one."""
         if not self.are_steps:
             named = {int(item[0]): item for item in self.items if item[0] % 1 == 0}
         else:
@@ -36,8 +36,10 @@ class Symbols:
             if codes is None:
                 tops = [math.floor(top) for top, _, _ in steps if math.isfinite(top)]
                 codes = [*tops, max(tops, default=0) + 1]
-            found = ((code, next((own for own in steps if code <= own[0]), None)) for code in codes)
-            named = {code: step for code, step in found if step}
+            step_of = (
+                (code, next((step for step in steps if code <= step[0]), None)) for code in codes
+            )
+            named = {code: step for code, step in step_of if step}
         return tuple(
             LandClass(code, str(code) if whole_number(label) == code else label, colour)
             for code, (_, label, colour) in named.items()
@@ -57,7 +59,7 @@ def symbols_of_style(root: Element) -> Symbols:
 
 
 def symbols_of_export(text: str) -> Symbols | None:
-    """None if the text is no colour map. A .clr file is one too."""
+    """Read an exported colour map or a .clr file. Return None if the text is neither."""
     lines = [line.strip() for line in text.splitlines() if line.strip(" \t,;")[:1] not in "#"]
     kind = lines and re.fullmatch(r"INTERPOLATION:\s*(\w+)\W*", lines[0], re.IGNORECASE)
     rows = [_EXPORTED.fullmatch(line) for line in lines[bool(kind) :]]
@@ -72,7 +74,7 @@ def symbols_of_export(text: str) -> Symbols | None:
 
 
 def _symbols(items: list[tuple[str, str, str]], ramp: str) -> Symbols:
-    """``ramp`` is the type of a colour ramp. QGIS labels one with numbers, which name nothing."""
+    """Tidy a style's entries. In a colour ramp, of type ``ramp``, numbers are not names."""
     return Symbols(
         tuple(
             (
@@ -88,6 +90,6 @@ def _symbols(items: list[tuple[str, str, str]], ramp: str) -> Symbols:
 
 
 def _is_worded(label: str) -> bool:
-    """False for a number or a range, also with a short unit, such as "10 - 20 m"."""
+    """Whether a label has words, unlike a number or a range such as "10 - 20 m"."""
     rest = re.sub(r"\binf\b", "0", label)
     return bool(re.search(r"[^\W\d]{3}" if re.search(r"\d", rest) else r"[^\W\d]", rest))

@@ -62,7 +62,7 @@ def means_no_data(name: str) -> bool:
 
 
 def means_no_class(name: str) -> bool:
-    """Whether a usual fill value with this name is fill. Another value may be a class."""
+    """Whether this name marks a usual fill value, such as 0 or 255, as no class."""
     return means_no_data(name) or name_key(unnumbered(name)) in ("unclassified", "background")
 
 
@@ -70,18 +70,18 @@ def read_stored_names(path: str, remarks: Remarks) -> StoredNames:
     """Take the names from the first place that has some."""
     with open_raster(path) as dataset:
         with suppress(msgspec.DecodeError):
-            own = msgspec.json.decode(dataset.tags().get(OWN_TAG, ""), type=Legend)
-            classes = _classes([_Entry(item.code, item.name, item.colour) for item in own])
-            return StoredNames(Legend(classes, own.own_codes))
+            tagged = msgspec.json.decode(dataset.tags().get(OWN_TAG, ""), type=Legend)
+            classes = _classes([_Entry(item.code, item.name, item.colour) for item in tagged])
+            return StoredNames(Legend(classes, tagged.own_codes))
         style = sidecars_of(Path(path))[0]
         symbols = symbols_of_style(_read_xml(style, remarks))
         sources = [
             (style.name, [_Entry(*vars(item).values()) for item in symbols.classes()]),
             *_entries_by_source(dataset, Path(path), remarks),
         ]
-    found = [(source, Legend(_classes(entries))) for source, entries in sources]
+    legends = [(source, Legend(_classes(entries))) for source, entries in sources]
     # QGIS labels each value with its own number by default. Such a style still gives the colours.
-    source, legend = next((own for own in found if own[1].has_names), ("", found[0][1]))
+    source, legend = next((pair for pair in legends if pair[1].has_names), ("", legends[0][1]))
     class_values = _numbers_in_names(legend) | {
         value: code
         for _, entries in sources
@@ -96,8 +96,8 @@ def read_stored_names(path: str, remarks: Remarks) -> StoredNames:
 def _numbers_in_names(legend: Legend) -> dict[int, int]:
     """The number that starts each name, as in "311 - Broad-leaved forest", if all have one."""
     named = [item for item in legend if not item.is_unnamed and not means_no_class(item.name)]
-    found = {item.code: re.match(r"(\d+) ?[-:] ", item.name) for item in named}
-    numbers = {code: int(match[1]) for code, match in found.items() if match}
+    matches = {item.code: re.match(r"(\d+) ?[-:] ", item.name) for item in named}
+    numbers = {code: int(match[1]) for code, match in matches.items() if match}
     return numbers if len(set(numbers.values())) == len(named) else {}
 
 

@@ -43,7 +43,7 @@ def write_colour_style(path: Path, ranges: list[tuple[int, float, float]]) -> No
         Element("qgis", version="3.22.0", styleCategories="Symbology"),
         ("red", "green", "blue"),
     )
-    numbers = {f"{name}Band": str(own[0]) for name, own in zip(colours, ranges, strict=True)}
+    numbers = {f"{name}Band": str(band[0]) for name, band in zip(colours, ranges, strict=True)}
     pipe = SubElement(root, "pipe")
     renderer = SubElement(
         pipe, "rasterrenderer", numbers, type="multibandcolor", opacity="1", alphaBand="-1"
@@ -146,7 +146,7 @@ def _rows(legend: Legend, pixels: list[int]) -> list[tuple[object, ...]]:
 
 
 def _value_table(legend: Legend, pixels: list[int]) -> bytes:
-    """ArcGIS's dBase table. It is packed here, because the vector libraries are slow to import."""
+    """Pack ArcGIS's dBase table. pyogrio could, but its import would slow predict by 0.4 s."""
     columns = [(b"Value", b"N", 11), (b"Count", b"N", 18), (b"Class", b"C", 254)]
     columns += [(name, b"N", 3) for name in (b"Red", b"Green", b"Blue")]
     sizes = (33 + 32 * len(columns), 1 + sum(width for *_, width in columns))

@@ -35,14 +35,14 @@ class MapPair:
     grid: Grid
     confidences: tuple[tuple[str, Grid], ...] = ()  # Each raster's path and its own grid.
     min_confidence: float = 0
-    is_by_code: bool = False  # Whether a bare map's codes are taken for those that rselm made up.
+    is_by_code: bool = False  # Whether a map without names was matched to codes rselm made up.
 
     @property
     def legend(self) -> Legend:
         return self.before.legend
 
     def classes(self, window: Window, rasters: Rasters) -> list[np.ndarray]:
-        return [own.read(window, rasters, self.grid) for own in (self.before, self.after)]
+        return [raster.read(window, rasters, self.grid) for raster in (self.before, self.after)]
 
     def keys(
         self, before: np.ndarray, after: np.ndarray, window: Window, rasters: Rasters
@@ -57,7 +57,7 @@ class MapPair:
         return keys
 
     def transition(self, key: int) -> LandClass:
-        """Its code is the two codes side by side, such as 103 for the change from 1 to 3."""
+        """The class for a key. Its code joins the two codes, as 103 for a change from 1 to 3."""
         codes = self.legend.codes
         if not 0 <= min(codes) <= max(codes) < 10_000:
             codes = list(range(1, len(codes) + 1))
@@ -77,10 +77,10 @@ def with_one_legend(
     for named, other in ((before, after), (after, before)):
         named.note_if_only_numbered(other.legend, other.name, remarks)
     if rules:
-        own, theirs = merge_in_both(
+        of_before, of_after = merge_in_both(
             before.legend, after.legend, rules, "either map, or a code of the first"
         )
-        before, after = before.reclassed(own), after.reclassed(theirs)
+        before, after = before.reclassed(of_before), after.reclassed(of_after)
     shared = before.legend.shares_names(after.legend)
     if before.legend.has_names and after.legend.has_names and not shared:
         raise InputError(
@@ -96,15 +96,15 @@ def with_one_legend(
     legend, positions = before.legend.matched(after.legend, after.name, before.name, remarks)
     if after.legend.has_names and not before.legend.has_names:
         legend = legend.renamed(dict(zip(positions, after.legend.names, strict=True)))
-    own_positions = list(range(len(before.legend)))
-    return before.reclassed(Reclassed(legend, own_positions)), after.reclassed(
+    unmoved = list(range(len(before.legend)))
+    return before.reclassed(Reclassed(legend, unmoved)), after.reclassed(
         Reclassed(legend, positions)
     )
 
 
 def confidence_rasters(maps: list[ClassRaster], remarks: Remarks) -> tuple[tuple[str, Grid], ...]:
     """The rasters that --confidence wrote beside the maps."""
-    found, lacking = [], []
+    rasters, lacking = [], []
     for raster in maps:
         if not (path := raster_beside(raster.band.path, "confidence")):
             lacking.append(path_beside(raster.band.path, "confidence").name)
@@ -112,15 +112,15 @@ def confidence_rasters(maps: list[ClassRaster], remarks: Remarks) -> tuple[tuple
         file = describe_file(path)
         if not file.is_own_output and np.nanmax(glance(path), initial=0) > 1:
             raise InputError(f"{path} has values above 1. Scale its confidence from 0 to 1.")
-        found.append((path, file.grid))
-    if not found:
+        rasters.append((path, file.grid))
+    if not rasters:
         raise InputError(
             f"--min-confidence needs {' or '.join(lacking)} beside its map. Make the maps with "
             "--confidence, and compare them before any cleaning."
         )
     if lacking:
         remarks.warn(f"There is no {lacking[0]}, so only the other map's confidence was used.")
-    return tuple(found)
+    return tuple(rasters)
 
 
 def possible_transitions(raster: ClassRaster) -> list[str]:
@@ -156,7 +156,7 @@ def with_distinct_colours(transitions: list[LandClass]) -> list[LandClass]:
             for turn in (0, 0.05, -0.05, 0.1, -0.1)
             for shift in (0, 0.07, -0.07, 0.14, -0.14, 0.25, -0.25)
         ]
-        choices = np.round(255 * np.array([colorsys.hls_to_rgb(*own) for own in shades]))
+        choices = np.round(255 * np.array([colorsys.hls_to_rgb(*shade) for shade in shades]))
         gaps = np.linalg.norm(choices[:, None] - taken, axis=2).min(axis=1)
         taken = np.vstack([taken, rgb := choices[np.minimum(gaps, least).argmax()]])
         distinct.append(replace(item, colour="#" + rgb.astype("uint8").tobytes().hex()))
@@ -164,7 +164,7 @@ def with_distinct_colours(transitions: list[LandClass]) -> list[LandClass]:
 
 
 def _colour(item: LandClass, before: int, after: int, classes: int) -> str:
-    """Unchanged land is pale. Change has the hue of what it became, in a shade for what it was.
+    """Colour a transition: pale if unchanged, else the new class's hue, shaded by the old.
 
     Of two opposite changes, one is dark and one is light, since their classes can share a hue.
     """

@@ -41,28 +41,28 @@ class UserLegend:
     @property
     def fill_codes(self) -> list[int]:
         """The codes that it names as having no data."""
-        coded = (item for own in self.legends if own.own_codes for item in own)
+        coded = (item for legend in self.legends if legend.own_codes for item in legend)
         return [item.code for item in coded if means_no_data(item.name)]
 
-    def fitting(self, own: Legend) -> Legend:
-        """The legend with the codes that ``own`` uses."""
-        if self.steps and not own.has_names and (classes := self.steps.classes(own.codes)):
+    def fitting(self, current: Legend) -> Legend:
+        """Of this file's columns of codes, choose the legend that best fits ``current``."""
+        if self.steps and not current.has_names and (classes := self.steps.classes(current.codes)):
             return _legend_of(classes, own_codes=True)
-        codes = set(own.codes if own.own_codes else ())
+        codes = set(current.codes if current.own_codes else ())
         return max(self.legends, key=lambda legend: len(codes & set(legend.codes)))
 
-    def applied_to(self, own: Legend, source: str, remarks: Remarks) -> Reclassed:
-        """Give ``own`` these codes, names and colours. Classes are matched by name, or by code."""
-        legend = self.fitting(own)
-        joint, positions = legend.union(own)
-        pairs = [(item, joint.classes[at]) for item, at in zip(own, positions, strict=True)]
+    def applied_to(self, current: Legend, source: str, remarks: Remarks) -> Reclassed:
+        """Give ``current`` these codes, names and colours, matching classes by name or code."""
+        legend = self.fitting(current)
+        joint, positions = legend.union(current)
+        pairs = [(item, joint.classes[at]) for item, at in zip(current, positions, strict=True)]
         unlisted = [item.name for item, new in pairs if new not in legend.classes]
-        if len(unlisted) == len(own):
+        if len(unlisted) == len(current):
             remedy = "Use the same names or codes."
-            if not own.own_codes:
+            if not current.own_codes:
                 remedy = "Use the same names, since those classes have no codes of their own."
             raise InputError(
-                f"No class of {source} ({listing(own.names)}) is in the legend {self.name} "
+                f"No class of {source} ({listing(current.names)}) is in the legend {self.name} "
                 f"({listing(legend.names)}). {remedy}"
             )
         if unlisted:
@@ -74,7 +74,7 @@ class UserLegend:
             (old, replace(new, name=old.name) if new.is_unnamed and not old.is_unnamed else new)
             for old, new in pairs
         ]
-        if own.own_codes and not legend.own_codes:  # Real codes outrank the rows' numbers.
+        if current.own_codes and not legend.own_codes:  # Real codes outrank the rows' numbers.
             pairs = [(old, replace(new, code=old.code)) for old, new in pairs]
         if renamed := [
             f"{old.name} as {new.name}"
@@ -89,7 +89,7 @@ class UserLegend:
         recoded = [
             f"{new.name} {old.code} as {new.code}" for old, new in pairs if old.code != new.code
         ]
-        if recoded and own.own_codes:
+        if recoded and current.own_codes:
             remarks.note(f"The legend changes these codes of {source}: {listing(recoded)}.")
         return Reclassed.of([new for _, new in pairs])
 

@@ -78,7 +78,7 @@ class ValueRaster:
 def open_value_raster(
     location: Any, nodata: Fill | None, remarks: Remarks, only: FileBand | None = None
 ) -> ValueRaster:
-    """``only`` chooses one of several bands."""
+    """Open a map of values, with all its bands or the one that ``only`` gives."""
     path, name = raster_path(location, "map"), shown(location)
     file = describe_file(path)
     every = file.measurements or file.bands
@@ -93,27 +93,27 @@ def open_value_raster(
     with suppress(msgspec.DecodeError):
         stored = msgspec.json.decode(tags.get(RAMPS_TAG, "[]"), type=list[tuple[float, float]])
         without_skill = msgspec.json.decode(tags.get(NO_SKILL_TAG, "[]"), type=tuple[str, ...])
-    is_own = tags.get(OWN_TAG) == VALUES and len(stored) == len(every)
+    is_from_rselm = tags.get(OWN_TAG) == VALUES and len(stored) == len(every)
     bands, ramps = {}, {}
     for at, (field, band) in enumerate(zip(names, every, strict=True)):
         if only and band.index != only.index:
             continue
-        sample = np.empty(0) if is_own else glance(path, band.index)
+        sample = np.empty(0) if is_from_rselm else glance(path, band.index)
         missing = fill_values(nodata)
         if not sets_fill_aside(nodata):
             sample = sample[~_is_missing(_as_floats(sample), missing)]
-            usual = () if is_own else value_fill(sample)
+            usual = () if is_from_rselm else value_fill(sample)
             missing += (*band.nodata, *usual)
             if seen := np.unique(sample[np.isin(sample, usual)]).tolist():
                 remarks.warn(
-                    f"{name} does not declare {listing(f'{own:.10g}' for own in seen)} as nodata, "
-                    "but that was taken as missing. If it is a value, add --nodata none."
+                    f"{name} does not declare {listing(f'{mark:.10g}' for mark in seen)} as "
+                    "nodata, but that was taken as missing. If it is a value, add --nodata none."
                 )
         sample = (sample := _as_floats(sample))[~_is_missing(sample, missing)]
         bands[field] = replace(band, nodata=missing)
         scaled = sample * (band.band.gain or 1) + band.band.offset
-        ramps[field] = stored[at] if is_own else ramp_ends(scaled)
-    holds_bounds = is_own and _are_bounds(names, stored)
+        ramps[field] = stored[at] if is_from_rselm else ramp_ends(scaled)
+    holds_bounds = is_from_rselm and _are_bounds(names, stored)
     return ValueRaster(
         name, bands, ramps, tuple(file.files), file.has_mask, holds_bounds, without_skill
     )
@@ -122,15 +122,15 @@ def open_value_raster(
 def band_named(bands: list[FileBand], wanted: str, source: str) -> FileBand:
     """The band with this name or number, or the only one with this word in its name, as a year."""
     word = re.compile(rf"(?<![^\W_]){re.escape(wanted)}(?![^\W_])", re.IGNORECASE)
-    for found in (
+    for matches in (
         [band for band in bands if band.band.name == wanted][:1],
         [band for band in bands if band_key(band.band.name) == band_key(wanted)][:1],
         [band for band in bands if str(band.index) == wanted.strip()],
         [band for band in bands if word.search(band.band.name)],
         [band for band in bands if Path(source).stem.casefold() == wanted.casefold()],
     ):
-        if len(found) == 1:
-            return found[0]
+        if len(matches) == 1:
+            return matches[0]
     names = listing((band.band.name for band in bands), 20)
     raise OptionError(f"{source} has no field {wanted}. Give --field one of {names}.")
 
@@ -138,23 +138,25 @@ def band_named(bands: list[FileBand], wanted: str, source: str) -> FileBand:
 def looks_measured(raster: ClassRaster, file: RasterFile, rasters: Rasters) -> bool:
     """Whether whole numbers that could be classes are values, such as counts or heights.
 
-    Classes lie in patches. Values change from pixel to pixel, or else in steps of one.
+    Classes form regions. Values change from pixel to pixel, or else in steps of one.
     """
     legend = raster.legend
     named = sum(not item.is_unnamed for item in legend)
     is_described = file.is_own_output or file.has_colour_table or 2 * named > len(legend)
     if is_described or len(legend) <= FEW_CLASSES:
         return False
-    squares = (raster.read(own, rasters) for own in raster.grid.window.scattered((128, 128)))
+    squares = (raster.read(box, rasters) for box in raster.grid.window.scattered((128, 128)))
     pairs = np.hstack(
         [
             np.array([first.ravel(), second.ravel()], "int32")
-            for own in islice((own for own in squares if (own != legend.no_class).any()), 16)
-            for first, second in ((own[1:], own[:-1]), (own[:, 1:], own[:, :-1]))
+            for square in islice(
+                (square for square in squares if (square != legend.no_class).any()), 16
+            )
+            for first, second in ((square[1:], square[:-1]), (square[:, 1:], square[:, :-1]))
         ]
     )
     pairs = pairs[:, (pairs != legend.no_class).all(axis=0)]
-    # Counts are mostly 0, and the commonest value would make any raster look like patches.
+    # Counts are mostly 0, and the commonest value would make any raster look like regions.
     commonest = np.bincount(pairs.ravel(), minlength=1).argmax()
     steps = np.abs(np.diff(pairs[:, (pairs != commonest).any(axis=0)], axis=0))
     if 3 * np.count_nonzero(steps) > 2 * steps.size:
@@ -163,7 +165,7 @@ def looks_measured(raster: ClassRaster, file: RasterFile, rasters: Rasters) -> b
 
 
 def ramp_ends(values: np.ndarray) -> tuple[float, float]:
-    """They leave out the few extreme values, which would flatten the colours of the rest."""
+    """Choose a colour ramp's ends, leaving out extremes that would flatten the colours."""
     for share in (0.02, 0) if len(values) else ():
         low, high = np.quantile(values, [share, 1 - share]).tolist()
         if low < high:
@@ -175,7 +177,8 @@ def _are_bounds(names: list[str], ramps: list[tuple[float, float]]) -> bool:
     """Whether the bands come in pairs that are named as bounds and share their field's ramp."""
     fields = (name.rpartition(" ")[0] for name in names[::2])
     return (
-        names == [f"{own} {end}" for own in fields for end in BOUNDS] and ramps[::2] == ramps[1::2]
+        names == [f"{field} {end}" for field in fields for end in BOUNDS]
+        and ramps[::2] == ramps[1::2]
     )
 
 

@@ -24,8 +24,9 @@ def layer_style(
     choices: tuple[str, Sequence[str]] | None = None,
     hidden: str | None = None,
 ) -> str:
-    """``categories`` is a field, the shapes' dimension, and a symbol for each value of the field.
+    """Make the QGIS style of a vector layer, as XML.
 
+    ``categories`` is a field, the shapes' dimension, and a symbol for each value of the field.
     ``choices`` is a field and the names in its drop-down list, and ``hidden`` a field not to show.
     """
     sections = f"Symbology|{_SECTIONS}" if categories else _SECTIONS
@@ -73,5 +74,5 @@ def _add_options(parent: Element, options: Mapping[str, str]) -> None:
 
 
 def _rgba(colour: str) -> str:
-    """From "#rrggbb" or "#rrggbbaa"."""
+    """Convert "#rrggbb" or "#rrggbbaa" to QGIS's "red,green,blue,alpha"."""
     return ",".join(map(str, bytes.fromhex(f"{colour[1:]}ff"[:8])))

@@ -28,7 +28,7 @@ _STYLES = "layer_styles"  # The table in which QGIS looks for styles.
 
 
 class VectorWriter:
-    """``stage`` gives the temporary path of ``path``, and of each other part of a shapefile."""
+    """Writes a vector file in batches. ``stage`` gives the temporary path of each part."""
 
     def __init__(self, path: Path, stage: Callable[[Path], Path], crs: str | None) -> None:
         self._path, self._stage, self._crs, self._layers = path, stage, crs, set[str]()
@@ -89,7 +89,7 @@ class VectorWriter:
 
 
 def refuse_other_layers(path: Path, layer: str) -> None:
-    """A GeoPackage is replaced as a whole, so one with other layers, tables or rasters is not."""
+    """Refuse to replace a GeoPackage whose other layers, tables or rasters would be lost."""
     address = f"{path.absolute().as_uri()}?immutable=1"  # SQLite then creates no file.
     if path.suffix.lower() != ".gpkg" or not os.path.isfile(path):  # noqa: PTH113 (never raises)
         return

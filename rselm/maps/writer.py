@@ -64,7 +64,7 @@ class RasterWriter:
             self._dataset.close()
 
     def write(self, window: Window, values: np.ndarray) -> None:
-        """``values`` is bands x rows x columns. No pixel may be written twice."""
+        """Write a window, as bands x rows x columns. No pixel may be written twice."""
         for tile in window.tiles((TILE, TILE)):
             tile = tile.overlap(self._grid.window)
             part = tile.overlap(window)
@@ -159,7 +159,7 @@ class MapWriter(RasterWriter):
             self._dataset.write_colormap(1, colours | {nodata: (0, 0, 0, 0)})
 
     def write(self, window: Window, values: np.ndarray) -> None:
-        if self._counts_from_one:  # This is the usual case. No class wraps around to 0.
+        if self._counts_from_one:  # This is the usual case. NO_CLASS wraps around to 0.
             codes = values + np.uint8(1)
         elif self._codes.nbytes == 256:  # bytes.translate is several times as fast as indexing.
             codes = np.frombuffer(values.tobytes().translate(self._codes.tobytes()), "uint8")
@@ -169,7 +169,7 @@ class MapWriter(RasterWriter):
 
 
 class ValueWriter(RasterWriter):
-    """``ramps`` has the name of each band, and the ends of its colour ramp."""
+    """Writes a map of values. ``ramps`` has each band's name and its colour ramp's ends."""
 
     def __init__(
         self,

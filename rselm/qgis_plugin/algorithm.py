@@ -24,7 +24,7 @@ PROGRAM_SETTING = "RSELM_PROGRAM"
 
 
 class Algorithm(QgsProcessingAlgorithm):
-    """``methods`` are the names of all methods, since an earlier run may have a map of each."""
+    """Runs one command. ``methods`` names all methods, whose earlier maps a run may replace."""
 
     def __init__(self, command: Command, methods: Sequence[str]) -> None:
         super().__init__()
@@ -84,19 +84,19 @@ class Algorithm(QgsProcessingAlgorithm):
             arguments = Arguments(self, values, context, feedback, Path(scratch))
             try:
                 if self._command.main:
-                    found = self._write(arguments, values, context, feedback)
+                    results = self._write(arguments, values, context, feedback)
                 else:
-                    found = self._tell(arguments, feedback)
+                    results = self._tell(arguments, feedback)
             except child.Failure as failure:
                 message = self._reworded(str(failure), arguments)
                 if _is_batch(feedback):  # The batch summary would read the message as HTML.
                     message = message.replace("<", "<\N{WORD JOINER}")
                 raise QgsProcessingException(message) from None
-        if outputs.REPORT in found:
-            feedback.pushInfo(f"Report: {found[outputs.REPORT]}")
+        if outputs.REPORT in results:
+            feedback.pushInfo(f"Report: {results[outputs.REPORT]}")
             if _is_batch(feedback):
-                del found[outputs.REPORT]  # QGIS's batch dialog fails on any HTML output.
-        return found
+                del results[outputs.REPORT]  # QGIS's batch dialog fails on any HTML output.
+        return results
 
     def _tell(self, arguments: Arguments, feedback: Any) -> dict[str, Any]:
         """Run a command that writes no file, and show what it prints in the log and on a page."""

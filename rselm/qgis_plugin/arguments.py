@@ -62,7 +62,7 @@ class Arguments:
             elif value is True:
                 flags.append(item.flag)
             else:
-                flags += [f"{item.flag}={own}" for own in as_list(value)]
+                flags += [f"{item.flag}={part}" for part in as_list(value)]
         flags += self._layer_flags
         if output:
             # Processing's own algorithms overwrite too, and its file dialog has asked the user.
@@ -75,7 +75,7 @@ class Arguments:
         return message
 
     def _mark_the_end_of_the_scene(self, command: Command, values: dict[str, Any]) -> None:
-        """Train takes its words in pairs, and info has to guess whether the last is the labels."""
+        """Join a scene's files into one argument, so that train and info take none for labels."""
         if not values["combine"]:
             values["scene"] = "|".join(as_list(values["scene"]))
         elif command.name == "info" and _is_given(self._values.get("LABELS_RASTER")):

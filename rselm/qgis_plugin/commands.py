@@ -77,7 +77,9 @@ class Command:
 
 def read_commands(table: str) -> dict[str, Command]:
     def record(fields: dict[str, Any]) -> Command | Input:
-        fields = {key: tuple(own) if isinstance(own, list) else own for key, own in fields.items()}
+        fields = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()
+        }
         return Command(**fields) if "inputs" in fields else Input(**fields)
 
     return {command.name: command for command in json.loads(table, object_hook=record)}

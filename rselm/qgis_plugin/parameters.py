@@ -108,7 +108,7 @@ def input_parameters(item: Input) -> list[Any]:
 
 
 def _in_several_ways(*builders: Callable[[str, str], Any]) -> Callable[[Input], list[Any]]:
-    """One optional parameter for each way. The algorithm checks that only one is filled in."""
+    """Offer an input as several optional parameters, of which the user fills in one."""
     return lambda item: [build(item.keys[at], item.labels[at]) for at, build in enumerate(builders)]
 
 

@@ -158,7 +158,7 @@ def reliability_chart(reliability: Reliability | None) -> Chart | None:
 
 
 def scatter_chart(name: str, plots: HeldOutPlots, quantity: Quantity | None = None) -> Chart:
-    """Both axes are alike, so the 1:1 line is the diagonal. ``quantity`` adds its bounds."""
+    """Chart observed against predicted values on equal axes, with any ``quantity``'s bounds."""
     values = np.array([plots.predicted, plots.observed])
     low, high = float(values.min()), float(values.max())
     margin = (high - low or 1) / 25
@@ -182,12 +182,14 @@ def _band_ticks(bands: Sequence[Band]) -> list[tuple[float, str]]:
     if max(map(len, names)) > SHORT_TICK and len(names) > 1:
         words = [re.findall(r"[^\s_.]+", name) for name in names]
         first = _shared_start(words)
-        last = _shared_start([own[first:][::-1] for own in words])
-        rest = [" ".join(own[first : len(own) - last]) for own in words]
+        last = _shared_start([parts[first:][::-1] for parts in words])
+        rest = [" ".join(parts[first : len(parts) - last]) for parts in words]
         names = rest if all(rest) else names
     if max(map(len, names)) > LONG_TICK:
         half = LONG_TICK // 2
-        cut = [f"{own[:half]}…{own[1 - half :]}" if len(own) > LONG_TICK else own for own in names]
+        cut = [
+            f"{name[:half]}…{name[1 - half :]}" if len(name) > LONG_TICK else name for name in names
+        ]
         names = cut if len(set(cut)) == len(cut) else [f"band {n + 1}" for n in range(len(cut))]
     count = min(AXIS_LETTERS // (max(map(len, names)) + 2), 8)
     return [(at, names[at]) for at in range(0, len(names), -(-len(names) // count))]

@@ -31,7 +31,9 @@ class ColourBands:
     def of(cls, scene: Scene, rgb: Sequence[str] | None) -> "ColourBands":
         """The bands that --rgb names, or else those that give the truest colours."""
         roles = [band.role for band in scene.bands]
-        known = next((own for own in (TRUE_COLOUR, FALSE_COLOUR) if {*own} <= {*roles}), None)
+        known = next(
+            (triple for triple in (TRUE_COLOUR, FALSE_COLOUR) if {*triple} <= {*roles}), None
+        )
         if rgb:
             positions = [_position(scene, request) for request in rgb]
         else:
@@ -63,7 +65,7 @@ class Stretch:
 
     @classmethod
     def fitted(cls, values: np.ndarray, bands: Sequence[Band]) -> "Stretch":
-        """``values`` is 3 x some valid pixels."""
+        """Fit the stretch to a sample of valid pixels, given as 3 x pixels."""
         low, high = np.percentile(values.astype(float), [0.5, 99.5], axis=1)
         if share_a_stretch(bands):
             low[:], high[:] = low.min(), high.max()
@@ -73,7 +75,7 @@ class Stretch:
         return cls(low, span, float(np.clip(gain, *GAINS)))
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        """From 3 x rows x columns to rows x columns x 3."""
+        """Turn values of 3 x rows x columns into bytes of rows x columns x 3."""
         shades = np.empty((*values.shape[1:], 3), "uint8")
         for at, (low, span) in enumerate(zip(self.low.tolist(), self.span.tolist(), strict=True)):
             with np.errstate(all="ignore"):  # Invalid pixels can hold anything.
@@ -106,14 +108,14 @@ def _usual(bands: Sequence[Band]) -> list[int]:
 
 
 def _position(scene: Scene, request: str) -> int:
-    """Where a role is in several dates, the first date's band is taken."""
+    """Find the band that --rgb names. If several dates have it, the first is taken."""
     used = _used_bands(scene)
     try:
-        found = choose_bands(used, [request], scene.name)
+        matches = choose_bands(used, [request], scene.name)
     except InputError:
-        found = []
-    if found and (len(found) == 1 or not re.fullmatch(r"[\d\s-]+", request)):
-        return found[0]
+        matches = []
+    if matches and (len(matches) == 1 or not re.fullmatch(r"[\d\s-]+", request)):
+        return matches[0]
     choices = (f"{b.number} = {b.band.label}" if b.number else b.band.label for b in used)
     raise OptionError(
         f"--rgb names {request!r}, which is not one of the bands used: {listing(choices, 16)}. "
@@ -125,7 +127,7 @@ def _used_bands(scene: Scene) -> list[OfferedBand]:
     """The scene's bands, with the numbers and names by which --bands calls them."""
     read = scene.file_bands[: scene.recipe.kept if scene.recipe else None]
     numbered = (
-        OfferedBand(band, own.number, True, own_name=own.own_name or own.band.name)
-        for band, own in zip(scene.bands, read, strict=False)
+        OfferedBand(band, offered.number, True, own_name=offered.own_name or offered.band.name)
+        for band, offered in zip(scene.bands, read, strict=False)
     )
     return [*numbered, *(OfferedBand(band, None, True) for band in scene.bands[len(read) :])]

@@ -55,7 +55,7 @@ def is_lossless(shape: tuple[int, ...], limit: int) -> bool:
 
 
 def levels_uri(colours: Sequence[str], limit: int, levels: np.ndarray) -> str:
-    """Values hardly compress without loss, so a large picture is a JPEG, which needs a mask."""
+    """Encode a picture of levels: as a PNG if that fits, else as a JPEG, which needs a mask."""
     if is_lossless(levels.shape, limit):
         return classes_uri(colours, levels)
     image = Image.fromarray(levels)

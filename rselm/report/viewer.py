@@ -52,12 +52,15 @@ class Layer:
         if ramp := self.ramp:
             return {"low": ramp.low, "high": ramp.high, "colours": ramp.colours()}
         entries = [*self.key, *self.unlisted]
-        return {"names": [own.name for own in entries], "colours": [own.colour for own in entries]}
+        return {
+            "names": [entry.name for entry in entries],
+            "colours": [entry.colour for entry in entries],
+        }
 
 
 @dataclass(frozen=True)
 class Viewer:
-    """The first layer is the main map. Lengths are in pixels of the scene."""
+    """A map's layers, the main one first, and its size. Lengths are in the scene's pixels."""
 
     width: int
     height: int
@@ -69,7 +72,7 @@ class Viewer:
 
     @classmethod
     def of(cls, grid: Grid, parts: Iterable[Measured], layers: list[Layer]) -> "Viewer":
-        """``parts`` are areas of the map. Their hectares tell the size of a pixel, in any unit."""
+        """Make the viewer of a grid. The hectares and pixels of ``parts`` give a pixel's size."""
         (height, width), (across, down), parts = grid.window.shape, grid.pixel_size, list(parts)
         square_metres = 1e4 * sum(part.area_ha or 0 for part in parts)
         unit = math.sqrt(square_metres / (sum(part.pixels for part in parts) or 1) / across / down)
@@ -96,7 +99,7 @@ class Viewer:
         return columns * step, rows * step
 
     def close_up(self, layer: Layer) -> tuple[int, int, "Viewer"]:
-        """The left, top and size of a layer's still figure. Dots in one corner would be a blot."""
+        """The left, top and view of a layer's still figure, zoomed in on its dots if it has any."""
         if not layer.dots:
             return 0, 0, self
         box = layer.dots.bounds
@@ -121,7 +124,7 @@ class Viewer:
 
     @property
     def step(self) -> int:
-        """The main map's picture has every ``step``-th row and column."""
+        """How many of the scene's rows, or columns, each one of the main picture stands for."""
         picture = self.layers[0].picture
         return self.size_of(picture)[0] // picture.shape[1] if picture else 1
 

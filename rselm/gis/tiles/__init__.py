@@ -1,1 +1,1 @@
-"""Ways to decode fewer tiles."""
+"""Caches that avoid decoding the same tile twice."""

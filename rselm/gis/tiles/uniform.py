@@ -11,7 +11,7 @@ from rasterio.enums import Interleaving
 
 from rselm.gis.grid import Window
 
-# One value compresses to about a thousandth. A tile above this share is not worth a look.
+# A tile of one value compresses to about a thousandth. Those larger than this share are not tested.
 LARGEST_SHARE = 0.02
 MOST_KINDS = 16
 
@@ -40,7 +40,7 @@ class UniformTiles:
         return out
 
     def _stored_if_small(self, window: Window, out: np.ndarray) -> bytes:
-        """The compressed bytes of the one tile that holds the window. Otherwise there are none."""
+        """The compressed bytes of the window's tile, or b"" if it is large or not the only one."""
         tile = next(window.tiles(self._shape))
         if tile.overlap(window) != window:
             return b""

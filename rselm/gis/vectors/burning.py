@@ -13,11 +13,11 @@ from rselm.gis.grid import Window
 # A shape with more vertices is trimmed to each window, since GDAL visits every edge for every row.
 MANY_VERTICES = 500
 
-SharedRegion = tuple[int, Window, np.ndarray]
+SharedPixels = tuple[int, Window, np.ndarray]
 
 
 class Burner:
-    """Single points, lines and polygons in pixel coordinates, each with a value of 0 or more."""
+    """Rasterises points, lines and polygons in pixel coordinates, each with a value from 0."""
 
     def __init__(self, shapes: np.ndarray, values: np.ndarray) -> None:
         self._shapes, self._values = shapes, values
@@ -45,8 +45,8 @@ class Burner:
         corner = Affine.translation(window.left, window.top)
         return rasterize(pairs, window.shape, fill=-1, transform=corner, dtype="int32")
 
-    def regions(self, window: Window) -> tuple[np.ndarray, Iterator[SharedRegion]]:
-        """Where each value's shapes lie, even if they overlap. The shapes must be sorted by value.
+    def pixels_by_value(self, window: Window) -> tuple[np.ndarray, Iterator[SharedPixels]]:
+        """Find the pixels of each value, even where shapes overlap. Shapes must be sorted by value.
 
         The first result has the value of each pixel that has only one, and -1 elsewhere. The second
         yields values, each with a window and its pixels there that other values have too.
@@ -56,12 +56,12 @@ class Burner:
         first, last = self.burn(parts[::-1], window), self.burn(parts, window)
         is_shared = first != last
 
-        def shared() -> Iterator[SharedRegion]:
+        def shared() -> Iterator[SharedPixels]:
             groups = np.split(parts, np.flatnonzero(np.diff(self._values[parts])) + 1)
-            for own in groups if is_shared.any() else ():
-                box = self.window_around(own).overlap(window)
+            for group in groups if is_shared.any() else ():
+                box = self.window_around(group).overlap(window)
                 if box.size and (contested := is_shared[box.within(window)]).any():
-                    yield int(self._values[own[0]]), box, contested & (self.burn(own, box) >= 0)
+                    yield int(self._values[group[0]]), box, contested & (self.burn(group, box) >= 0)
 
         return np.where(is_shared, -1, first), shared()
 

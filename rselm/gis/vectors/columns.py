@@ -43,17 +43,17 @@ _FORM_OPENED = "start_geopoint"
 def usual_columns(keys: list[str]) -> list[GeometryColumns]:
     """The columns with such names as longitude and latitude, x and y, or WKT, if there are any."""
     for notation, patterns in _USUAL_NAMES.items():
-        found = [
+        matches = [
             [at for at, key in enumerate(keys) if re.fullmatch(f"({pattern}){_UNIT}", key)]
             for pattern in patterns
         ]
-        if all(found) and len(keys) > 1:
-            return [GeometryColumns(notation, tuple(positions[0] for positions in found))]
+        if all(matches) and len(keys) > 1:
+            return [GeometryColumns(notation, tuple(positions[0] for positions in matches))]
     return []
 
 
 def survey_columns(keys: list[str]) -> list[GeometryColumns]:
-    """Every position that is named after a survey's question.
+    """Find the coordinate columns that are named after a question in a survey form.
 
     KoboToolbox writes _plot_latitude, ODK plot-Latitude, and Epicollect lat_3_plot.
     """
@@ -79,10 +79,10 @@ def angle_columns(keys: list[str], degrees: int) -> list[int]:
     """The columns that make up one angle, such as lat_deg, lat_min and lat_sec, or just the one."""
     stem = re.sub("_deg(rees)?$", "", keys[degrees])
     endings = ("min(utes)?", "sec(onds)?") if stem != keys[degrees] else ()
-    found = (
+    other_parts = (
         at
         for ending in (*endings, "hem(isphere)?|dir(ection)?|ref|n_?s|e_?w")
         for at, key in enumerate(keys)
         if re.fullmatch(f"{stem}_({ending})", key)
     )
-    return [degrees, *found]
+    return [degrees, *other_parts]

@@ -26,33 +26,33 @@ _ANGLE = re.compile(
 
 
 def number_readings(text: str) -> dict[str, float]:
-    """The value of a text with each decimal mark, "." or ",", that makes it a number."""
+    """Read a number with "." and with "," as its decimal mark, and give the valid readings."""
     if text.lower() in NO_VALUE:
         return {".": math.nan, ",": math.nan}
     plain = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})|°$", "", _tidy(text))
-    found = {}
+    readings = {}
     for mark, group in (".,", ",."):
         whole = rf"\d*|[1-9]\d{{0,2}}(\{group}\d{{3}})+"
         if re.fullmatch(rf"[+-]?(?=\{mark}?\d)({whole})(\{mark}\d*)?([eE][+-]?\d{{1,3}})?", plain):
-            found[mark] = float(plain.replace(group, "").replace(mark, "."))
-    return found if all(map(math.isfinite, found.values())) else {}
+            readings[mark] = float(plain.replace(group, "").replace(mark, "."))
+    return readings if all(map(math.isfinite, readings.values())) else {}
 
 
 def read_angle(text: str) -> tuple[float, str] | None:
     """The decimal degrees of a text such as 36°08'35"S, and any letter N, S, E or W in it."""
-    if not (found := _ANGLE.fullmatch(" ".join(_tidy(text).split())[:80])):
+    if not (match := _ANGLE.fullmatch(" ".join(_tidy(text).split())[:80])):
         return None
-    texts = [part for part in found.group("degrees", "minutes", "seconds") if part]
+    texts = [part for part in match.group("degrees", "minutes", "seconds") if part]
     parts = [float(part.replace(",", ".")) for part in texts]
-    side = (found["before"] or found["after"] or " ")[0].upper().strip()
-    contradicts = (found["before"] and found["after"]) or (found["sign"], side) in (
+    side = (match["before"] or match["after"] or " ")[0].upper().strip()
+    contradicts = (match["before"] and match["after"]) or (match["sign"], side) in (
         ("-", "N"), ("-", "E"), ("+", "S"), ("+", "W"),
     )  # fmt: skip
     # Only the last part can have decimals. Rounding can give 60 minutes or seconds.
     if contradicts or any(part % 1 for part in parts[:-1]) or max(parts[1:], default=0) > 60:
         return None
     value = sum(part / 60**at for at, part in enumerate(parts))
-    return -value if found["sign"] == "-" or side in ("S", "W") else value, side
+    return -value if match["sign"] == "-" or side in ("S", "W") else value, side
 
 
 def _tidy(text: str) -> str:

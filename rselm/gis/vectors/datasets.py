@@ -32,7 +32,7 @@ class Dataset(NamedTuple):
 
 
 class Copies:
-    """Temporary copies of files that GDAL cannot open in place. They go when this object does."""
+    """Temporary copies of files that GDAL cannot open in place, deleted with this object."""
 
     def new_folder(self) -> Path:
         folder = Path(tempfile.mkdtemp(prefix="rselm-"))
@@ -77,8 +77,8 @@ def find_datasets(
 
 def _single_file(path: Path, copies: Copies) -> Dataset:
     """A dataset other than a shapefile. A copy needs its sidecars, such as a GeoPackage's -wal."""
-    if _is_plain(own := str(path.absolute())):
-        return Dataset(own, path.stem)
+    if _is_plain(absolute := str(path.absolute())):
+        return Dataset(absolute, path.stem)
     files = [
         item
         for item in path.parent.iterdir()
@@ -90,15 +90,17 @@ def _single_file(path: Path, copies: Copies) -> Dataset:
 def _in_folder(
     path: Path, files: list[Path], name: str, copies: Copies, remarks: Remarks
 ) -> list[Dataset]:
-    found = _with_suffix(files, (*_DATASET_SUFFIXES, ".kmz"))
-    if path.suffix.lower() == ".gdb" or not found:
+    main_files = _with_suffix(files, (*_DATASET_SUFFIXES, ".kmz"))
+    if path.suffix.lower() == ".gdb" or not main_files:
         return [_single_file(path, copies)]
-    if not (shapefiles := _with_suffix(found, (".shp",))):
-        return [_single_file(item, copies) for item in found]
-    if others := [item.name for item in found if item not in shapefiles]:
+    if not (shapefiles := _with_suffix(main_files, (".shp",))):
+        return [_single_file(item, copies) for item in main_files]
+    if others := [item.name for item in main_files if item not in shapefiles]:
         remarks.warn(f"Only the shapefiles in {name} were read, and not {listing(others)}.")
-    every = (_shapefile_parts(item, files, name) for item in shapefiles)
-    return [_shapefile(parts, copies.path_to(parts[0], parts), parts[0].stem) for parts in every]
+    part_lists = (_shapefile_parts(item, files, name) for item in shapefiles)
+    return [
+        _shapefile(parts, copies.path_to(parts[0], parts), parts[0].stem) for parts in part_lists
+    ]
 
 
 def _in_zip(path: Path, name: str, copies: Copies) -> list[Dataset]:
@@ -112,8 +114,10 @@ def _in_zip(path: Path, name: str, copies: Copies) -> list[Dataset]:
         names = dict(zip(paths, archive.namelist(), strict=True))
         # A geodatabase is a folder, which a zip need not list.
         members = sorted({up for item in paths for up in (item, *item.parents)})
-        found = _with_suffix(members, _DATASET_SUFFIXES) or _with_suffix(members, _RARER_SUFFIXES)
-        for member in found:
+        main_files = _with_suffix(members, _DATASET_SUFFIXES) or _with_suffix(
+            members, _RARER_SUFFIXES
+        )
+        for member in main_files:
             gdal_path, title = f"/vsizip/{inside}/{member}", str(member.with_suffix(""))
             if member.suffix.lower() != ".shp":
                 datasets.append(Dataset(gdal_path, title))

@@ -30,7 +30,7 @@ def hectares_of(shape: Any, crs: Any) -> float | None:
 
 
 def _ring_area(longitudes: np.ndarray, latitudes: np.ndarray) -> float:
-    """In hectares. pyproj's own formula fails for a ring that holds more than half of the earth."""
+    """A ring's area in hectares. pyproj's formula fails if it holds over half of the earth."""
     steps = (np.diff(longitudes) + np.pi) % (2 * np.pi) - np.pi
     # A ring around a pole is measured from that pole.
     base = np.copysign(np.pi / 2, latitudes.mean()) if abs(steps.sum()) > np.pi else latitudes[0]
@@ -46,6 +46,6 @@ def _ring_area(longitudes: np.ndarray, latitudes: np.ndarray) -> float:
 
 @lru_cache(8)
 def _to_degrees(crs: Any) -> Any:
-    own = CRS.from_user_input(crs)
-    is_on_earth = own.is_projected or own.is_geographic
-    return Transformer.from_crs(own, "EPSG:4326", always_xy=True) if is_on_earth else None
+    source = CRS.from_user_input(crs)
+    is_on_earth = source.is_projected or source.is_geographic
+    return Transformer.from_crs(source, "EPSG:4326", always_xy=True) if is_on_earth else None

@@ -55,7 +55,7 @@ class Vectors:
 def open_vectors(
     location: Any, role: str, encoding: str | None = None, remarks: Remarks | None = None
 ) -> Vectors:
-    """``role`` is what messages call the file, such as "labels" or "mask"."""
+    """Open a file or GeoDataFrame of features. Messages call it ``role``, such as "mask"."""
     if isinstance(location, geopandas.GeoDataFrame):
         if location.active_geometry_name is None:
             raise InputError(f"The {role} GeoDataFrame has no geometry column. Call set_geometry.")
@@ -65,20 +65,20 @@ def open_vectors(
         return Vectors(f"the {role} GeoDataFrame", (), [role], lambda _: table)
     if hasattr(location, "columns"):
         raise InputError(f"The {role} table has no geometry. Make it a GeoDataFrame.")
-    path, name, said = local_path(location, role), shown(location), remarks or Remarks()
+    path, name, messages = local_path(location, role), shown(location), remarks or Remarks()
     if path.suffix.lower() in _CSV_SUFFIXES:
 
         def read_csv(_: str) -> Any:
             with _reading(path, name):
-                return read_csv_points(path, encoding, said)
+                return read_csv_points(path, encoding, messages)
 
         return Vectors(name, (str(path),), [as_unicode(path.stem)], read_csv)
     with _reading(path, name):
         if path.suffix.lower() in SPREADSHEET_SUFFIXES:
             copies = Copies()
-            sheets = find_sheets(copies.path_to(path), name, said)
+            sheets = find_sheets(copies.path_to(path), name, messages)
             return Vectors(name, (str(path),), list(sheets), lambda sheet: sheets[sheet]())
-        return _open_layers(path, name, encoding, said)
+        return _open_layers(path, name, encoding, messages)
 
 
 def read_attributes(
@@ -95,18 +95,18 @@ def read_attributes(
 def _open_layers(path: Path, name: str, encoding: str | None, remarks: Remarks) -> Vectors:
     copies = Copies()
     datasets, files = find_datasets(path, name, copies, remarks)
-    found = [
+    spatial = [
         (dataset, layer)
         for dataset in datasets
         for layer, geometry in pyogrio.list_layers(dataset.path)
         if geometry is not None
     ]
-    if not found:
+    if not spatial:
         raise InputError(f"{name} has no layer with geometry. Save a table of points as CSV.")
     # Files in one folder or zip can have layers of the same name, which their paths tell apart.
-    uses, sizes = Counter(layer for _, layer in found), Counter(dataset for dataset, _ in found)
+    uses, sizes = Counter(layer for _, layer in spatial), Counter(dataset for dataset, _ in spatial)
     layers: dict[str, tuple[Dataset, str]] = {}
-    for dataset, layer in found:
+    for dataset, layer in spatial:
         title = as_unicode(dataset.title) + (f"/{layer}" if sizes[dataset] > 1 else "")
         title = layer if uses[layer] == 1 else title
         layers[title + Path(dataset.path).suffix * (title in layers)] = dataset, layer
@@ -134,7 +134,7 @@ def _open_layers(path: Path, name: str, encoding: str | None, remarks: Remarks) 
 
 
 def _with_exact_integers(features: Any, path: str, layer: str) -> Any:
-    """pyogrio reads a field of integers with gaps as floats, which would round long ids."""
+    """Read long integer ids again where pyogrio, because of gaps, rounded them to floats."""
     for name, column in features.select_dtypes("float64").items():
         if column.hasnans and column.abs().max() >= 2**53:
             where = '"{}" IS NOT NULL'.format(name.replace('"', '""'))
@@ -146,7 +146,7 @@ def _with_exact_integers(features: Any, path: str, layer: str) -> Any:
 
 
 def _with_true_crs(features: Any) -> Any:
-    """A GeoPackage stores a missing CRS as one named "Undefined"."""
+    """Drop a CRS named "Undefined", which is how a GeoPackage stores a missing one."""
     is_undefined = features.crs is not None and features.crs.name.lower().startswith("undefined")
     return features.set_crs(None, allow_override=True) if is_undefined else features
 
@@ -169,7 +169,7 @@ def _reading(path: Path, name: str) -> Iterator[None]:
 
 
 def _explain(error: Exception, path: Path, name: str) -> str:
-    """This reads the file, so it raises OSError if that is locked or forbidden."""
+    """Say why the file could not be read. This raises OSError if it is locked or forbidden."""
     if path.is_file() and (other_format := describe_other_format(path, name)):
         return other_format
     if isinstance(error, InputError):

@@ -53,9 +53,11 @@ def describe_other_format(path: Path, name: str) -> str | None:
     """The error message for a file that could not be read, if its format is the reason."""
     with path.open("rb") as file:
         start = file.read(1000)
-    found = [advice for pattern, advice in _BY_CONTENT.items() if re.search(pattern, start)]
-    found += [advice for ends, advice in _BY_SUFFIX.items() if path.suffix.lower() in ends.split()]
-    if not found:
+    matches = [advice for pattern, advice in _BY_CONTENT.items() if re.search(pattern, start)]
+    matches += [
+        advice for ends, advice in _BY_SUFFIX.items() if path.suffix.lower() in ends.split()
+    ]
+    if not matches:
         return None
-    what, remedy = found[0]
+    what, remedy = matches[0]
     return f"{name} is {what}, which rselm cannot read as labels or a mask. {remedy}"

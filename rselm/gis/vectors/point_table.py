@@ -49,7 +49,7 @@ def read_csv_points(path: Path, encoding: str | None, remarks: Remarks) -> Any:
 
 
 def find_table(parse: Callable[[HeaderTest], CsvTable | None]) -> CsvTable | None:
-    """Look for a header with the usual names first, since a title could pass for a survey's."""
+    """Find the table's header, trying the usual column names before those of survey forms."""
     return parse(usual_columns) or parse(survey_columns)
 
 
@@ -90,7 +90,7 @@ def to_features(
 def _decimal_marks(table: CsvTable) -> set[str]:
     """The decimal marks of the numbers in the first rows that can be read in only one way."""
     cells = {cell for row in islice(table.rows.values(), 200) for cell in row}
-    return {next(iter(found)) for found in map(number_readings, cells) if len(found) == 1}
+    return {next(iter(readings)) for readings in map(number_readings, cells) if len(readings) == 1}
 
 
 class _Cells:
@@ -113,9 +113,9 @@ def _choose_columns(table: CsvTable, keys: list[str], name: str) -> GeometryColu
     rows = table.rows.values()
     filled = [item for item in choices if any(row[item.positions[0]] for row in rows)] or choices
     if len(filled) > 1:
-        found = (" and ".join(table.columns[at] for at in item.positions) for item in filled)
+        titles = (" and ".join(table.columns[at] for at in item.positions) for item in filled)
         raise InputError(
-            f"{name} has several sets of coordinates: {listing(found)}. Rename the columns to use "
+            f"{name} has several sets of coordinates: {listing(titles)}. Rename the columns to use "
             "as longitude and latitude, or remove the others."
         )
     if twice := [keys[at] for at in filled[0].positions if keys.count(keys[at]) > 1]:
@@ -142,7 +142,7 @@ def _without_summaries(
 
 
 def _is_summary(filled: list[str], is_at_end: bool) -> bool:
-    """Among the data, Mean could be a plot's name, so there it must be the row's only word."""
+    """Whether a row is a total. Among the data, a word such as Mean must be its only text."""
     if not any(map(_SUMMARY.fullmatch, filled)):
         return False
     is_only_word = sum(not number_readings(cell) for cell in filled) == 1
@@ -201,24 +201,24 @@ def _parse_coordinates(
         for columns in axes
     ]
     readings = [[number_readings(text) for text in column] for column in texts]
-    marks = {next(iter(found)) for column in readings for found in column if len(found) == 1}
+    marks = {next(iter(by_mark)) for column in readings for by_mark in column if len(by_mark) == 1}
     values, has_angles = np.zeros((2, len(cells.row_names))), False
     for row, axis in np.ndindex(values.T.shape):
-        text, found, column = texts[axis][row], readings[axis][row], axes[axis][0]
-        choices = set(found.values())
-        if not found:
+        text, by_mark, column = texts[axis][row], readings[axis][row], axes[axis][0]
+        choices = set(by_mark.values())
+        if not by_mark:
             choices, has_angles = {_parse_angle(cells, row, column, text, axis, in_degrees)}, True
         elif len(choices) > 1 and prefers_point and "." in text:
-            choices = {found["."]}
+            choices = {by_mark["."]}
         elif len(choices) > 1 and len(marks) == 1:
-            choices = {found[next(iter(marks))]}
+            choices = {by_mark[next(iter(marks))]}
         elif len(choices) > 1 and in_degrees:
             choices = {min(choices, key=abs)}
         if len(choices) > 1:
             raise cells.error(
                 row,
                 column,
-                f"could be {found['.']} or {found[',']}. Save the numbers without thousands "
+                f"could be {by_mark['.']} or {by_mark[',']}. Save the numbers without thousands "
                 "separators, or with other than three decimals.",
             )
         values[axis, row] = choices.pop()
@@ -241,7 +241,7 @@ def _parse_angle(
 
 
 def _are_degrees(cells: _Cells, x: np.ndarray, y: np.ndarray) -> bool:
-    """False for projected coordinates, which are often headed longitude and latitude too."""
+    """Whether the coordinates are degrees. Projected ones are often headed longitude too."""
     if 2 * (np.abs(x) > 360).sum() > np.isfinite(x).sum():
         return False
     for values, limit, problem in (

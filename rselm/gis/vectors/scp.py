@@ -9,7 +9,7 @@ _NAMES = "macroclasses.xml"
 
 
 def with_macroclass_names(features: Any, path: Path) -> Any:
-    """SCP 8 keeps the names apart from the polygons. This gives its layer the fields of SCP 7."""
+    """Add the class names, which SCP 8 stores apart, in the fields that SCP 7 used."""
     with zipfile.ZipFile(path) as archive:
         if _NAMES not in archive.namelist() or "macroclass_id" not in features:
             return features

@@ -119,14 +119,14 @@ def _misses(table: Any, grid: Grid, name: str) -> InputError:
     geometry = table.geometry
     if table.crs is not None and grid.crs is not None:
         geometry = geometry.to_crs(grid.crs.to_wkt())
-    theirs = describe_bounds(geometry.total_bounds)
+    extent = describe_bounds(geometry.total_bounds)
     remedy = "Check that the files belong together, and the CRS of each."
     if table.crs is None:
         example = "EPSG:4326" if np.abs(table.total_bounds).max() <= 360 else "EPSG:<code>"
         remedy = f"It has no CRS. Give it one or, for labels, add --labels-crs {example}."
     elif not np.isfinite(geometry.total_bounds).all():
-        theirs = f"{describe_bounds(table.total_bounds)} in {table.crs.name}"
+        extent = f"{describe_bounds(table.total_bounds)} in {table.crs.name}"
     return MissesScene(
-        f"Every feature of {name} misses the scene: they span {theirs}, and the scene "
+        f"Every feature of {name} misses the scene: they span {extent}, and the scene "
         f"{describe_bounds(grid.bounds)} ({grid.crs_name or 'no CRS'}). {remedy}"
     )

@@ -42,7 +42,7 @@ def _warped(
 
 
 class WarpedRaster:
-    """GDAL does not look for 181° E at 179° W, so the raster is warped once for each position."""
+    """A raster that is warped once for each repeat, as GDAL does not find 181° E at 179° W."""
 
     def __init__(self, copies: list[Any]) -> None:
         self._copies = copies
@@ -60,7 +60,7 @@ class WarpedRaster:
 
 
 def _bilinear(source: Grid, grid: Grid) -> dict[str, Any]:
-    """GDAL sizes its kernel for each block, which leaves seams. So one size is given for all."""
+    """Bilinear warp options with one kernel size, since GDAL's size per block leaves seams."""
     middle = (np.array([0, 1]) + size // 2 for size in grid.window.shape)
     positions = NearestPixels(source, grid).positions(*middle)
     with np.errstate(invalid="ignore"):

@@ -32,12 +32,14 @@ def same_pixels(source: Grid, grid: Grid, window: Window) -> Window | None:
 
 
 class NearestPixels:
-    """It can be sent to another process, and several threads can use it at once."""
+    """Finds the source's pixel under each pixel of a grid. It is picklable and thread-safe."""
 
     def __init__(self, source: Grid, grid: Grid) -> None:
         self._source, self._grid, self._world_width = source, grid, world_width(source.crs)
         is_reprojected = source.crs and grid.crs and source.crs != grid.crs
-        self._systems = [own.crs.to_wkt() for own in (grid, source) if is_reprojected and own.crs]
+        self._systems = [
+            side.crs.to_wkt() for side in (grid, source) if is_reprojected and side.crs
+        ]
 
     def of(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The source's row and column at each pixel. They can lie outside the source."""
@@ -47,17 +49,17 @@ class NearestPixels:
         with np.errstate(invalid="ignore"):
             error = sum(np.abs(np.diff(lattice, 2, axis)).max() / 8 for axis in (1, 2))
         if error < TOLERANCE:
-            found = lattice
+            places = lattice
             for axis in (2, 1):
                 cell, rest = np.divmod(pixels[axis - 1], LATTICE_STEP)
                 cell -= nodes[axis - 1][0]
-                steps = np.diff(found, axis=axis).take(cell, axis)
+                steps = np.diff(places, axis=axis).take(cell, axis)
                 steps *= np.expand_dims(rest / LATTICE_STEP, 2 - axis)
-                found = np.add(steps, found.take(cell, axis), out=steps)
+                places = np.add(steps, places.take(cell, axis), out=steps)
         else:
-            found = np.nan_to_num(self.positions(*pixels), nan=-1)
-        found += 1e-7  # A centre on the border of two pixels takes the later one, as in GDAL.
-        columns, rows = np.floor(found.clip(-1, 2**30, out=found), out=found).astype("int32")
+            places = np.nan_to_num(self.positions(*pixels), nan=-1)
+        places += 1e-7  # A centre on the border of two pixels takes the later one, as in GDAL.
+        columns, rows = np.floor(places.clip(-1, 2**30, out=places), out=places).astype("int32")
         return rows, columns
 
     def positions(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

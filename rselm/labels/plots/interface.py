@@ -15,9 +15,7 @@ class PlotPixels(NamedTuple):
 
     rows: np.ndarray  # Rows and columns count from the grid's corner.
     columns: np.ndarray
-    plots: (
-        np.ndarray
-    )  # The number of each pixel's plot. Pixels with one number are one observation.
+    plots: np.ndarray  # The number of each pixel's plot, which is one observation.
 
 
 class Plots(ABC):
@@ -28,7 +26,7 @@ class Plots(ABC):
 
     @abstractmethod
     def read(self, window: Window, rasters: Rasters) -> tuple[PlotPixels, np.ndarray] | None:
-        """Also returns the values of the plots there, in the order of their numbers.
+        """Return the window's pixels in plots, and those plots' values in order of their numbers.
 
         The values have a column for each field, and are NaN where they are missing.
         """

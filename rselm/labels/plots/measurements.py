@@ -38,13 +38,13 @@ def measured_fields(table: Any, request: PlotRequest, source: str) -> list[Field
     # One text can list several fields, unless it is itself the name of one.
     wanted = [
         part
-        for own in request.fields
-        for part in ([own] if find_field(fields, own) else texts(own))
+        for text in request.fields
+        for part in ([text] if find_field(fields, text) else texts(text))
     ]
-    found = [find_field(fields, name) for name in wanted]
-    if None in found:
-        raise InputError(f"{source} has no field {wanted[found.index(None)]!r}. {offered}")
-    return list(dict.fromkeys(filter(None, found)))
+    chosen = [find_field(fields, name) for name in wanted]
+    if None in chosen:
+        raise InputError(f"{source} has no field {wanted[chosen.index(None)]!r}. {offered}")
+    return list(dict.fromkeys(filter(None, chosen)))
 
 
 def read_numbers(field: Field, table: Any, source: str, remarks: Remarks) -> np.ndarray:
@@ -89,28 +89,29 @@ def _is_numeric(field: Field) -> bool:
 
 
 def _parsed(field: Field, source: str, table_marks: set[str]) -> np.ndarray:
-    """A number such as 1,250 has two readings. The other numbers must settle which.
+    """Read a field of text as numbers.
 
-    Those of its field come first, and then the decimal marks of the whole table.
+    A number such as 1,250 has two readings. The field's other numbers settle which is meant, or
+    failing that the decimal marks of the whole table.
     """
     texts = set(filter(None, field.texts))
     # Beside plain numbers, it is unclear whether 50% is 50 or 0.5, so it is then no number.
     is_mixed = any(map(number_readings, texts))
     readings = {text: number_readings(text) if is_mixed else _readings(text) for text in texts}
-    marks = {next(iter(found)) for found in readings.values() if len(found) == 1}
+    marks = {next(iter(by_mark)) for by_mark in readings.values() if len(by_mark) == 1}
     marks = marks or table_marks
     # A point is the decimal mark by default, but not beside whole numbers in the hundreds.
     has_hundreds = any(re.fullmatch(r"[+-]?[1-9]\d\d", text) for text in texts)
     is_point_usual = "," not in marks and not (has_hundreds and not marks)
     numbers: dict[str | None, float] = {}
-    for text, found in sorted(readings.items()):
-        if len(set(found.values())) == 1:
-            numbers[text] = next(iter(found.values()))
-        elif found and (len(marks) == 1 or ("." in text and is_point_usual)):
-            numbers[text] = found[next(iter(marks), ".")]
-        elif found:
+    for text, by_mark in sorted(readings.items()):
+        if len(set(by_mark.values())) == 1:
+            numbers[text] = next(iter(by_mark.values()))
+        elif by_mark and (len(marks) == 1 or ("." in text and is_point_usual)):
+            numbers[text] = by_mark[next(iter(marks), ".")]
+        elif by_mark:
             raise InputError(
-                f"{text} in the field {field.name} of {source} could be {found['.']} or "
-                f"{found[',']}. Save the numbers without thousands separators, and with a point."
+                f"{text} in the field {field.name} of {source} could be {by_mark['.']} or "
+                f"{by_mark[',']}. Save the numbers without thousands separators, and with a point."
             )
     return np.array([numbers.get(text, np.nan) for text in field.texts])

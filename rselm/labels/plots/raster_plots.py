@@ -1,4 +1,4 @@
-"""Plots from a reference raster, such as heights from lidar. Each pixel of the scene is one."""
+"""Plots from a reference raster, such as lidar heights. Each pixel of the scene is a plot."""
 
 from functools import partial
 from pathlib import Path
@@ -26,9 +26,10 @@ class RasterPlots(Plots):
         super().__init__(name, list(self._bands), tuple(file.files))
         self._path, self._grid = path, grid
         self._extent = footprint(file.grid, grid, name, remarks)
-        found = [_fill_of(band, name, remarks) for band in self._bands.values()]
-        self._nodata = next((nodata for nodata, _, _ in found if not np.isnan(nodata)), np.nan)
-        self._fills, self._ranges = [own[1] for own in found], np.array([own[2] for own in found])
+        fills = [_fill_of(band, name, remarks) for band in self._bands.values()]
+        nodata, self._fills, ranges = zip(*fills, strict=True)
+        self._nodata = next((value for value in nodata if not np.isnan(value)), np.nan)
+        self._ranges = np.array(ranges)
         if not file.grid.matches(grid):
             remarks.note(f"{name} is on another grid, so it was averaged over each pixel.")
             corner = (np.array([0, 1]) + start for start in self._extent[:2])
@@ -50,16 +51,16 @@ class RasterPlots(Plots):
         gains, offsets = np.array(
             [(b.band.gain or 1, b.band.offset) for b in self._bands.values()]
         ).T
-        found = values[:, rows, columns].T * gains + offsets
+        measured = values[:, rows, columns].T * gains + offsets
         rows, columns = rows + window.top, columns + window.left
-        return PlotPixels(rows, columns, rows * self._grid.width + columns), found
+        return PlotPixels(rows, columns, rows * self._grid.width + columns), measured
 
 
 def _chosen_bands(bands: list[FileBand], request: PlotRequest, name: str) -> dict[str, FileBand]:
-    """By the name of their field. For a raster of one band, --field only gives that name."""
+    """The bands to map, by field name. For a raster of one band, --field only names it."""
     if len(bands) == 1 and len(request.fields or [""]) == 1:
-        own = Path(name).stem if bands[0].band.name == "band 1" else bands[0].band.name
-        return {request.fields[0] if request.fields else own: bands[0]}
+        default = Path(name).stem if bands[0].band.name == "band 1" else bands[0].band.name
+        return {request.fields[0] if request.fields else default: bands[0]}
     offered = f"Its bands: {listing(band.band.name for band in bands)}."
     if not request.fields:
         raise InputError(
@@ -70,12 +71,12 @@ def _chosen_bands(bands: list[FileBand], request: PlotRequest, name: str) -> dic
     by_key |= {str(band.index): band for band in bands}
     wanted = [
         part
-        for own in request.fields
-        for part in ([own] if band_key(own) in by_key else texts(own))
+        for text in request.fields
+        for part in ([text] if band_key(text) in by_key else texts(text))
     ]
-    if missing := [own for own in wanted if band_key(own) not in by_key]:
+    if missing := [text for text in wanted if band_key(text) not in by_key]:
         raise InputError(f"{name} has no band {missing[0]!r}. {offered}")
-    return {band.band.name: band for band in (by_key[band_key(own)] for own in wanted)}
+    return {band.band.name: band for band in (by_key[band_key(text)] for text in wanted)}
 
 
 def _fill_of(
@@ -83,7 +84,7 @@ def _fill_of(
 ) -> tuple[float, tuple[float, ...], tuple[float, float]]:
     """The main fill value or NaN, all usual ones, and the range of the values in a sample.
 
-    They must be known before the averaging, which would blend them into the values.
+    Fill must be known before the averaging, which would blend them into the values.
     """
     values = glance(band.path, band.index)
     fill = value_fill(values)
@@ -91,13 +92,13 @@ def _fill_of(
     seen, values = np.unique(values[is_fill]).tolist(), values[~is_fill & np.isfinite(values)]
     if seen:
         remarks.warn(
-            f"{name} does not declare {listing(f'{own:g}' for own in seen)} as nodata, but that "
+            f"{name} does not declare {listing(f'{mark:g}' for mark in seen)} as nodata, but that "
             "was taken as missing."
         )
     if not band.nodata and not seen and 2 * np.count_nonzero(values == 0) > values.size:
         remarks.warn(
             f"Most of {name} is 0, which counts as measured. If it is not, declare 0 as its nodata."
         )
-    main = next((own for own in (*band.nodata, *seen) if not np.isnan(own)), np.nan)
+    main = next((mark for mark in (*band.nodata, *seen) if not np.isnan(mark)), np.nan)
     has_range = len(values) and set(seen) <= {main}
     return main, fill, (values.min(), values.max()) if has_range else (np.inf, -np.inf)

@@ -26,7 +26,7 @@ SNAP = 1e-6
 
 
 class VectorPlots(Plots):
-    """The points in one pixel are one plot, and so are features with the same outline.
+    """Plots from features. Points in one pixel, or features with one outline, are one plot.
 
     A plot has the pixels whose centres it holds, and the one under its middle. So a plot that is
     smaller than a pixel still has one.
@@ -72,16 +72,16 @@ class VectorPlots(Plots):
         ends = np.searchsorted(self._anchors, np.multiply(window.ranges[0], self._width))
         pixels, plots = self._anchors[slice(*ends)], self._anchor_plots[slice(*ends)]
         is_inside = (pixels % self._width >= window.left) & (pixels % self._width < window.right)
-        found = [np.array([plots[is_inside], pixels[is_inside]])]
+        pairs = [np.array([plots[is_inside], pixels[is_inside]])]
         if len(near := self._burner.near(window)):
             window = window.overlap(self._burner.window_around(near))
-            alone, shared = self._burner.regions(window)
+            alone, shared = self._burner.pixels_by_value(window)
             rest: list[tuple[Any, Window, np.ndarray]] = [(alone, window, alone >= 0)]
             for numbers, box, inside in chain(shared, rest):
                 rows, columns = np.nonzero(inside)
                 pixel_ids = (rows + box.top) * self._width + columns + box.left
-                found.append(np.array([np.broadcast_to(numbers, box.shape)[inside], pixel_ids]))
-        plots, pixels = np.hstack(found)
+                pairs.append(np.array([np.broadcast_to(numbers, box.shape)[inside], pixel_ids]))
+        plots, pixels = np.hstack(pairs)
         order = np.lexsort((pixels, plots))
         is_new = (np.diff(plots[order], prepend=-1) | np.diff(pixels[order], prepend=-1)) != 0
         plots, pixels = plots[order[is_new]], pixels[order[is_new]]

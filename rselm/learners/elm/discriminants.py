@@ -18,7 +18,7 @@ INPUT_SHRINKAGE, SCORE_SHRINKAGE = 0.03, 1.0
 
 
 def fit_discriminant_network(problem: Problem) -> Solution:
-    """An A-optimal network for the classes of this problem, with both steps."""
+    """Fit an A-optimal network, with discriminant analysis before and after its hidden layer."""
     shaped = problem.with_layer(discriminant_layer(problem))
     risk = shaped.risk()
     network = shaped.network(penalty := risk.minimiser())
@@ -68,9 +68,9 @@ def with_discriminant_scores(network: Network, data: TrainingSet) -> Network:
     offsets = -(means.T * slopes).sum(axis=0) / 2
     slopes, offsets = slopes - slopes.mean(axis=1, keepdims=True), offsets - offsets.mean()
     # One common factor and offset bring the scores back to the targets' range of -1 to 1.
-    found = scores @ slopes + offsets
-    size = data.weights @ np.square(found).sum(axis=1)
-    factor = data.weights @ (found * data.targets).sum(axis=1) / size if size else 0.0
+    rescored = scores @ slopes + offsets
+    size = data.weights @ np.square(rescored).sum(axis=1)
+    factor = data.weights @ (rescored * data.targets).sum(axis=1) / size if size else 0.0
     if factor <= 0:
         return network  # The outputs do not tell the classes apart.
     return replace(
@@ -85,7 +85,7 @@ def _class_moments(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean of each class that has rows, and the shrunken covariance within the classes."""
     _, classes = np.unique(data.targets.argmax(axis=1), return_inverse=True)
-    means = np.array([values[classes == own].mean(axis=0) for own in range(classes.max() + 1)])
+    means = np.array([values[classes == at].mean(axis=0) for at in range(classes.max() + 1)])
     deviations = values - means[classes]
     within = (deviations.T * data.weights) @ deviations / data.weights.sum()
     # The small constant covers classes whose rows are all the same.

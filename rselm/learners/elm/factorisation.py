@@ -75,7 +75,7 @@ def merge_factors(blocks: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def _shortened(block: np.ndarray) -> np.ndarray:
-    """Fewer rows with the same factor R. Several threads can find these at once."""
+    """Reduce a block to fewer rows with the same factor R, in a way that releases the GIL."""
     columns = block.shape[1]
     parts = GIL_COLUMNS // columns + 1
     height = len(block) // parts
@@ -113,8 +113,8 @@ def factorise(
     ones, hidden, targets = np.hsplit(factor, [1, -outputs])
     group = group_of_each(hidden.shape[1], groups)
     parts = [
-        _factorise_group(np.hstack([ones, hidden[:, group == own], targets]), outputs, rows)
-        for own in np.unique(group)
+        _factorise_group(np.hstack([ones, hidden[:, group == number], targets]), outputs, rows)
+        for number in np.unique(group)
     ]
     bases = [
         [row.basis if row is other else np.zeros((len(row.basis), other.rank)) for other in parts]

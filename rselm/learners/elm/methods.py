@@ -70,7 +70,7 @@ class Problem:
         return other
 
     def generator(self, stream: int) -> np.random.Generator:
-        """Each use has its own random stream, so that no method's result depends on another."""
+        """A separate random stream for each use, so that no method's result depends on another."""
         return np.random.default_rng([self.settings.seed, stream])
 
     def factor(self, rows: np.ndarray | slice) -> np.ndarray:
@@ -84,8 +84,8 @@ class Problem:
         # In Python 3.11, cached_property would let only one thread at a time factorise.
         if self._factorisation is None:
             outputs, groups = self.data.targets.shape[1], len(self.settings.groups)
-            found = factorise(self.factor(slice(None)), outputs, len(self.inputs), groups)
-            self._factorisation = found.without_copies() if self.data.may_hold_copies else found
+            result = factorise(self.factor(slice(None)), outputs, len(self.inputs), groups)
+            self._factorisation = result.without_copies() if self.data.may_hold_copies else result
         return self._factorisation
 
     def network(self, penalty: float) -> Network:
@@ -165,7 +165,7 @@ def _multilayer(problem: Problem) -> Solution:
 
 
 def _next_stage(data: TrainingSet, last: Problem) -> Problem:
-    """A problem whose last features are scores. They count as much as all the other features."""
+    """The next layer's problem. Its last features are scores, weighing as much as the rest."""
     settings = replace(last.settings, groups=(1.0,), seed=last.settings.seed + 1)
     problem, outputs = Problem(data, settings, last.layer), data.targets.shape[1]
     counts = np.array([data.features.shape[1] - outputs, outputs])

@@ -41,7 +41,7 @@ Pictures = dict[str, tuple[np.ndarray, Legend]]
 def map_change(
     run: Run, pair: MapPair, path: Path, stage: Stage
 ) -> tuple[dict[str, Any], Pictures]:
-    """Returns the areas, by their names in a ``Change``, and pictures of the three maps."""
+    """Write the map of change. Return its areas, as fields of a ``Change``, and pictures."""
     grid, ground, count = pair.grid, GroundArea(pair.grid), len(pair.legend)
     hectares = run.options[ChangeOptions].min_area
     unit = MinimumUnit(grid, ground, hectares, NO_DATE, absorbs=False) if hectares else None
@@ -52,7 +52,7 @@ def map_change(
     def read(window: Window, large: np.ndarray | None) -> tuple[np.ndarray, ...]:
         """Both maps' classes, their keys, where they differ, and where that change is too small.
 
-        ``large`` has the keys of the patches of change that reach --min-area.
+        ``large`` has the keys of the regions of change that reach --min-area.
         """
         before, after = pair.classes(window, run.rasters)
         keys = pair.keys(before, after, window, run.rasters)
@@ -69,8 +69,8 @@ def map_change(
         window, (before, after, keys, _, is_small) = task[0], read(*task)
         data = WindowData(window, classes=dict(zip(_DATES, (before, after), strict=True)))
         parts = [
-            (picture.extract(data), ground.sum_by(own, window))
-            for picture, own in zip(dates, (before, after), strict=True)
+            (picture.extract(data), ground.sum_by(classes, window))
+            for picture, classes in zip(dates, (before, after), strict=True)
         ]
         return window, ground.sum_by(keys, window), ground.sum_by(is_small, window), parts
 
@@ -91,7 +91,7 @@ def map_change(
         new = rewritten_map(run.part(0.6, 1), classes, grid, legend, path, stage, tags)
     figures = _figures(pair, totals, sizes) | {"too_small": reverted.of([True])}
     _explain(run, figures, totals)
-    pictures = {name: (own.image, pair.legend) for name, own in zip(_DATES, dates, strict=True)}
+    pictures = {name: (date.image, pair.legend) for name, date in zip(_DATES, dates, strict=True)}
     return figures, pictures | {"change": (new.picture, legend)}
 
 
@@ -123,7 +123,7 @@ def _figures(pair: MapPair, totals: AreaTotals, sizes: list[AreaTotals]) -> dict
         ClassChange(
             *vars(item).values(),
             *(size.of([at]) for size in sizes),
-            *(totals.of(own.tolist()) for own in (moves[:, at], moves[at])),
+            *(totals.of(group.tolist()) for group in (moves[:, at], moves[at])),
         )
         for at, item in enumerate(pair.legend)
     ]

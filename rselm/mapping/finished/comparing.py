@@ -40,7 +40,7 @@ class Matched:
     legend: Legend
     map_positions: list[int]
     label_positions: list[int]
-    is_by_code: bool  # Whether no name vouches for the matching.
+    is_by_code: bool  # Whether the classes were matched by their codes alone.
 
 
 class Compared(NamedTuple):
@@ -53,31 +53,33 @@ def match(run: Run, raster: ClassRaster, labels: Labels) -> Matched:
     rules, remarks = run.options[MergeOptions].merge, run.remarks
     raster = _as_in_reference(raster, labels, remarks)
     raster.note_if_only_numbered(labels.legend, labels.name, remarks)
-    own, theirs = Reclassed.unchanged(raster.legend), Reclassed.unchanged(labels.legend)
+    of_map, of_labels = Reclassed.unchanged(raster.legend), Reclassed.unchanged(labels.legend)
     if rules:
-        own, theirs = merge_in_both(raster.legend, labels.legend, rules, "the map or its reference")
+        of_map, of_labels = merge_in_both(
+            raster.legend, labels.legend, rules, "the map or its reference"
+        )
     is_foreign = raster.has_foreign_names or labels.has_foreign_names
-    legend, positions = own.legend.matched(
-        theirs.legend, labels.name, "the map", remarks, is_foreign
+    legend, positions = of_map.legend.matched(
+        of_labels.legend, labels.name, "the map", remarks, is_foreign
     )
-    if not own.legend.has_names:
-        legend = legend.renamed(dict(zip(positions, theirs.legend.names, strict=True)))
+    if not of_map.legend.has_names:
+        legend = legend.renamed(dict(zip(positions, of_labels.legend.names, strict=True)))
     final = legend_after_merging(run, legend)
-    theirs = theirs.then(Reclassed(legend, positions)).then(final)
+    of_labels = of_labels.then(Reclassed(legend, positions)).then(final)
     is_by_code = not raster.legend.shares_names(labels.legend) and not rules
-    positions = own.then(final).positions
-    return Matched(raster, labels, final.legend, positions, theirs.positions, is_by_code)
+    positions = of_map.then(final).positions
+    return Matched(raster, labels, final.legend, positions, of_labels.positions, is_by_code)
 
 
 def compare(run: Run, matched: Matched, shapes: LabelShapes) -> Compared:
-    """The labels are added to ``shapes``, so that the report need not read them again."""
+    """Compare the map with the labels, and add those to ``shapes`` for the report to draw."""
     raster, labels, positions = matched.raster, matched.labels, matched.label_positions
     finder = PatchFinder(labels)
 
     def read(block: LabelledPixels) -> tuple[LabelledPixels, np.ndarray]:
         return block, raster.read(block.window, run.rasters)[block.rows, block.columns]
 
-    found, drawn = [np.zeros((2, 0), "int64")], [np.zeros((2, 0), "int64")]
+    tallies, drawn = [np.zeros((2, 0), "int64")], [np.zeros((2, 0), "int64")]
     for block, mapped in stream_labels(run, finder, raster.windows, read, "Comparing"):
         is_mapped = mapped != NO_CLASS
         labels.drop(Dropped.ON_NODATA, block.classes[~is_mapped])
@@ -85,13 +87,13 @@ def compare(run: Run, matched: Matched, shapes: LabelShapes) -> Compared:
         shapes.add(rows, columns, np.array(positions, "uint8")[block.classes])
         # The piece of a patch, the true class and the mapped class are packed into one number.
         cells = block.pieces << 16 | block.classes.astype("int64") << 8 | mapped
-        found.append(np.array(np.unique(cells[is_mapped], return_counts=True)))
+        tallies.append(np.array(np.unique(cells[is_mapped], return_counts=True)))
         if labels.strata and block.feature_numbers is not None:
-            # More than two pixels a feature are enough to show that it is no sample of pixels.
+            # Over two pixels per feature already rules out a sample of pixels, so keep no more.
             pairs = np.array([block.feature_numbers, mapped])[:, is_mapped]
             drawn.append(pairs[:, : 2 * len(labels.strata.numbers) + 1])
     labels.finish(run.remarks)
-    cells, counts = np.hstack(found)
+    cells, counts = np.hstack(tallies)
     if not len(cells):
         raise InputError(
             f"No label of {labels.name} is on a classified pixel of {raster.name}. Check that they "
@@ -140,7 +142,7 @@ def adjusted(
         )
     totals, right = np.array([matrix.sum(axis=0), matrix.sum(axis=1)]), np.diag(matrix)
     is_flawless = (totals == right).any(axis=0) & ~has_few_errors(matrix) & (right > 0)
-    if flawless := [name for name, own in zip(legend.names, is_flawless, strict=True) if own]:
+    if flawless := [name for name, flag in zip(legend.names, is_flawless, strict=True) if flag]:
         remarks.note(
             "Olofsson's interval of an accuracy of 100% would be zero, so it was widened for: "
             f"{listing(flawless)}."
@@ -157,7 +159,7 @@ def adjusted(
 
 
 def _as_in_reference(raster: ClassRaster, labels: Labels, remarks: Remarks) -> ClassRaster:
-    """Make the map's classes what the reference's names or codes refer to."""
+    """Merge or recode the map's classes, to fit the names or codes that the reference uses."""
     names = Counter(map(name_key, labels.legend.names))
     if raster.legend.shares_names(labels.legend):
         return raster.merged_by_name(remarks, [name for name, uses in names.items() if uses > 1])
@@ -180,7 +182,7 @@ def _as_in_reference(raster: ClassRaster, labels: Labels, remarks: Remarks) -> C
 
 
 def _require_independent(matrix: np.ndarray, labels: Labels, name: str) -> None:
-    """Tools for labelling export the map's own class beside the answer, under any name."""
+    """Refuse a reference field that seems to be the map's class, which tools often export."""
     if labels.other_answers and np.trace(matrix) >= (1 - MOVED_POINTS) * matrix.sum():
         raise InputError(
             f"The field {labels.field_name} of {labels.name} agrees with {name} throughout, so it "
@@ -221,7 +223,9 @@ def _fault_of_strata(
     if len(features) > 2 * len(np.unique(features)):
         return f"{sample} has features of many pixels, unlike a random sample of pixels", redraw
     strata = labels.strata.numbers[features]
-    if lacking := [labels.feature_id(own) for own in np.unique(features[strata < 0]).tolist()]:
+    if lacking := [
+        labels.feature_id(number) for number in np.unique(features[strata < 0]).tolist()
+    ]:
         return (
             f"Some points of {sample} have no stratum (ids: {listing(lacking)})",
             "Fill it in if they were drawn at random, and otherwise remove them.",

@@ -69,13 +69,15 @@ def draw_values(run: Run, raster: ValueRaster, new_sheet: NewSheet) -> Sheet:
 
 
 def _unfamiliar(run: Run, raster: Raster, coverage: Coverage) -> Unfamiliar | None:
-    """The map's unfamiliar places, as far as the run that made it found any."""
+    """The share and places of the map that are unlike the training pixels, if it has any."""
     path = raster.band.path
     share, places = stored_unfamiliar_share(path), unfamiliar_places(path)
     if places and share is None:  # Only a map of values holds its share.
         read = partial(places.read, rasters=run.rasters)
         blocks = _blocks(run.part(0.4, 0.4), raster, read, coverage.extent)
-        share = sum(int(own.sum()) for _, own in blocks) / int(coverage.pixels.sum())
+        share = sum(int(is_unfamiliar.sum()) for _, is_unfamiliar in blocks) / int(
+            coverage.pixels.sum()
+        )
     if not share:
         return None
     run.remarks.note(

@@ -34,7 +34,10 @@ class NewMap(NamedTuple):
 def sieved(
     run: Run, unit: MinimumUnit | None, read: Callable[[Window], np.ndarray], folder: Path
 ) -> Iterator[Callable[[], Iterator[np.ndarray | None]]]:
-    """A function that gives each of the ``patch_windows`` sieved, or None for each with no unit."""
+    """Sieve a map, and yield a function that iterates over its sieved ``patch_windows``.
+
+    Without a minimum unit, that function gives None for each window.
+    """
     if unit is None:
         yield lambda: repeat(None)
         return
@@ -55,17 +58,17 @@ def rewritten_map(
     stage: Stage,
     tags: Mapping[str, str] | None = None,
 ) -> NewMap:
-    """``classes`` has the positions in the legend of each of the ``patch_windows``."""
+    """Write a map and its styles. ``classes`` has an array for each of the ``patch_windows``."""
     ground = GroundArea(grid)
     totals, picture = (
         AreaTotals(ground.is_known),
         MapPicture(grid.window, EXISTING_MAP, legend.no_class),
     )
     with MapWriter(stage(path), grid, legend, run.threads, tags) as writer:
-        for window, own in zip(run.track(patch_windows(grid), "Writing"), classes, strict=True):
-            writer.write(window, own[None])
-            totals.add(*ground.sum_by(own, window))
-            picture.add(window, picture.extract(WindowData(window, classes={EXISTING_MAP: own})))
+        for window, block in zip(run.track(patch_windows(grid), "Writing"), classes, strict=True):
+            writer.write(window, block[None])
+            totals.add(*ground.sum_by(block, window))
+            picture.add(window, picture.extract(WindowData(window, classes={EXISTING_MAP: block})))
         writer.finish()
     areas = totals.by_class(legend)
     write_styles(path, stage, legend, [item.pixels for item in areas])

@@ -34,7 +34,7 @@ class ZoneTally:
             self._by_zone = AreaTotals(ground.is_known)
 
         def measure(window: Window) -> list[tuple[Any, Any]]:
-            """Some sums, each with the totals that it belongs to."""
+            """Measure one window, as pairs of a running total and the sums to add to it."""
             classes = self._raster.read(window, run.rasters)
             is_unfamiliar = self._places.read(window, run.rasters) if self._places else None
             parts: list[tuple[Any, Any]] = [(self.whole, ground.sum_by(classes, window))]
@@ -64,8 +64,8 @@ class ZoneTally:
         if not zones:
             return [self._row(WHOLE_MAP, at) for at in range(len(self._raster.legend))]
         totals, rows = self._by_zone, []
-        found = (key for key in totals.keys if key >= 0)
-        for zone, keys in groupby(found, lambda key: key // self._width):
+        in_zones = (key for key in totals.keys if key >= 0)
+        for zone, keys in groupby(in_zones, lambda key: key // self._width):
             *mapped, unmapped = keys
             rows += [self._row(zones.names[zone], key) for key in mapped]
             if (area := totals.of([unmapped])).pixels or not mapped:

@@ -23,20 +23,20 @@ class WindowZones:
         self._counts = np.zeros(window.shape, "int32")  # The zones of each pixel so far.
 
     def __iter__(self) -> Iterator[tuple[Window, np.ndarray]]:
-        """Each image has zone numbers, and -1 for none. Overlaps add more after the first.
+        """Yield images of zone numbers, with -1 for none: one, and more where zones overlap.
 
         They are made one at a time, so that the memory does not grow with the overlapping zones.
         """
         window = self._window
         whole = np.zeros(window.shape, "int32"), iter(())
-        alone, shared = self._zones.burner.regions(window) if self._zones else whole
+        alone, shared = self._zones.burner.pixels_by_value(window) if self._zones else whole
         others = ((box, np.where(inside, zone, -1)) for zone, box, inside in shared)
         for box, image in chain([(window, alone)], others):
             self._counts[box.within(window)] += image >= 0
             yield box, image
 
     def cover(self, ground: GroundArea, is_mapped: np.ndarray) -> Any:
-        """After the last image, the window's part for `ZoneCover`."""
+        """Measure the area in each number of zones, for `ZoneCover`. Call it after iterating."""
         self._counts[(self._counts == 0) & ~is_mapped] = -1  # Nothing is left out there.
         return ground.sum_by(self._counts, self._window)
 
@@ -48,7 +48,7 @@ class ZoneCover:
         self._totals = AreaTotals(ground.is_known)
 
     def add(self, zones: np.ndarray, pixels: np.ndarray, hectares: np.ndarray) -> None:
-        """The pixels and the hectares that lie in each number of zones."""
+        """Add the pixels and hectares that lie in each number of zones."""
         # A pixel in several zones counts once for each but the first.
         weights = np.where(zones == 0, 1, np.maximum(zones - 1, 0))
         self._totals.add(zones > 0, pixels * weights, hectares * weights)

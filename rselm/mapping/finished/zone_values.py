@@ -34,22 +34,22 @@ def zone_values(
             present = np.flatnonzero(np.bincount(image.ravel() + 1)) - 1
             local, inside = np.searchsorted(present, image), box.within(window)
             for at, values in enumerate(fields):
-                own = value_sums(values[inside], ground.hectares(box), local, unfamiliar[inside])
-                parts.append((present[present >= 0], at, own[present >= 0]))
+                added = value_sums(values[inside], ground.hectares(box), local, unfamiliar[inside])
+                parts.append((present[present >= 0], at, added[present >= 0]))
         return parts, images.cover(ground, np.logical_or.reduce(~np.isnan(fields)))
 
     for parts, covered in run.map(measure, run.track(patch_windows(raster.grid), "Measuring")):
         cover.add(*covered)
-        for present, at, own in parts:
-            sums[present, at] += own
+        for present, at, added in parts:
+            sums[present, at] += added
     if zones:
         beyond = zones.pixels_off_the_map(ground) * np.nan_to_num(ground.pixel_hectares)
         sums[..., UNMAPPED] += beyond[:, None]
     else:
         sums[..., UNMAPPED] = 0  # The nodata around a map is no part of it.
     rows = [
-        mapped_values(zone, field, own, ground.is_known, places is not None)
+        mapped_values(zone, field, row, ground.is_known, places is not None)
         for zone, by_field in zip(names, sums, strict=True)
-        for field, own in zip(raster.bands, by_field, strict=True)
+        for field, row in zip(raster.bands, by_field, strict=True)
     ]
     return rows, cover

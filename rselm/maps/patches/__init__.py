@@ -1,1 +1,1 @@
-"""The patches of a map, found window by window: sieving them, and tracing their outlines."""
+"""The regions of a map, found window by window: sieving them, and tracing their outlines."""

@@ -1,4 +1,4 @@
-"""Patches and their shared borders, as a graph. A patch is pixels of one class that share sides."""
+"""A graph of regions and their borders. A region is pixels of one class that share sides."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,25 +13,28 @@ _CLASS_BITS = 16
 
 
 @dataclass(frozen=True)
-class PatchGraph:
-    """The methods that return a new graph also return where each of these patches is in it."""
+class RegionGraph:
+    """The regions of part of a map, with their classes, sizes and neighbours.
+
+    The methods that merge regions return the new graph, and each old region's index in it.
+    """
 
     classes: np.ndarray
     sizes: np.ndarray
-    ids: np.ndarray  # The number of each patch's first pixel, counted row by row in the whole map.
+    ids: np.ndarray  # The number of each region's first pixel, counted row by row in the whole map.
     is_open: np.ndarray  # Whether it may go on in another window. Its size is then a lower bound.
-    pairs: np.ndarray  # Two rows of patches that touch.
+    pairs: np.ndarray  # Two rows of regions that touch.
     borders: np.ndarray  # How many sides of pixels each pair shares.
 
     def __len__(self) -> int:
         return len(self.classes)
 
-    def with_pairs(self, is_kept: np.ndarray) -> "PatchGraph":
+    def with_pairs(self, is_kept: np.ndarray) -> "RegionGraph":
         kept = np.flatnonzero(is_kept)
         return replace(self, pairs=self.pairs.take(kept, axis=1), borders=self.borders[kept])
 
-    def joined(self) -> tuple["PatchGraph", np.ndarray]:
-        """Make one patch of those that touch and have the same class."""
+    def joined(self) -> tuple["RegionGraph", np.ndarray]:
+        """Make one region of those that touch and have the same class."""
         is_same = np.equal(*self.classes.take(self.pairs))
         same, others = self.with_pairs(is_same), self.with_pairs(~is_same)
         links = same.borders, tuple(same.pairs)
@@ -45,14 +48,14 @@ class PatchGraph:
         # The sparse array adds up the borders of a pair that is listed several times.
         summed = sparse.csr_array((others.borders, ends), (count, count)).tocoo()
         sizes = np.bincount(new, self.sizes, count)
-        return PatchGraph(classes, sizes, ids, is_open, np.array(summed.coords), summed.data), new
+        return RegionGraph(classes, sizes, ids, is_open, np.array(summed.coords), summed.data), new
 
-    def with_small_absorbed(self, unit: float, no_class: Any) -> tuple["PatchGraph", np.ndarray]:
-        """Give patches smaller than ``unit`` the class with which they share the longest border.
+    def with_small_absorbed(self, unit: float, no_class: Any) -> tuple["RegionGraph", np.ndarray]:
+        """Give regions smaller than ``unit`` the class with which they share the longest border.
 
-        A patch waits until it is smaller than all its neighbours. No neighbour can then change
-        before it does, so the result is the same as going from the smallest patch upwards, in
-        whatever order the windows are worked on. An open patch waits until it is whole.
+        A region waits until it is smaller than all its neighbours. No neighbour can then change
+        before it does, so the result is the same as going from the smallest region upwards, in
+        whatever order the windows are worked on. An open region waits until it is whole.
         """
         graph, steps = self, []
         while True:
@@ -74,13 +77,13 @@ class PatchGraph:
             new = new[step]
         return graph, new
 
-    def with_small_removed(self, unit: float, no_class: Any) -> tuple["PatchGraph", np.ndarray]:
-        """Take the class from the patches that are smaller than ``unit``."""
+    def with_small_removed(self, unit: float, no_class: Any) -> tuple["RegionGraph", np.ndarray]:
+        """Take the class from the regions that are smaller than ``unit``."""
         classes = np.where((self.sizes < unit) & ~self.is_open, no_class, self.classes)
         return replace(self, classes=classes), np.arange(len(self))
 
     def _pairs_by_size(self) -> np.ndarray:
-        """The pairs, with the smaller patch first. Random keys settle ties, favouring no side."""
+        """The pairs, with the smaller region first. Random keys settle ties, favouring no side."""
         first, second = self.pairs
         difference = self.sizes[first] - self.sizes[second]
         ties = np.flatnonzero(difference == 0)
@@ -92,9 +95,9 @@ class PatchGraph:
     ) -> np.ndarray:
         votes = small.astype("int64") << _CLASS_BITS | self.classes[others]
         votes, vote = np.unique(votes, return_inverse=True)
-        patches, offered = np.divmod(votes, 1 << _CLASS_BITS)
-        tie_breaks = random_keys(self.ids[patches] << _CLASS_BITS | offered, 0) / 2
+        regions, offered = np.divmod(votes, 1 << _CLASS_BITS)
+        tie_breaks = random_keys(self.ids[regions] << _CLASS_BITS | offered, 0) / 2
         order = np.argsort(np.bincount(vote, borders) + tie_breaks)
         classes = self.classes.copy()
-        classes[patches[order]] = offered[order]  # The longest border comes last, and stays.
+        classes[regions[order]] = offered[order]  # The longest border comes last, and stays.
         return classes

@@ -1,6 +1,6 @@
 """Apply a minimum mapping unit to a map of any size, with no seams between its windows.
 
-Each window settles the patches that it can, and waits on disk. Those near its edges are then
+Each window settles the regions that it can, and waits on disk. Those near its edges are then
 settled for the whole map at once.
 """
 
@@ -13,8 +13,8 @@ import numpy as np
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
 from rselm.gis.ground_area import GroundArea
-from rselm.maps.patches.graph import PatchGraph
-from rselm.maps.patches.windows import Seams, WindowPatches
+from rselm.maps.patches.graph import RegionGraph
+from rselm.maps.patches.windows import Seams, WindowRegions
 
 # Sizes are whole numbers of these parts of a pixel, so that their sums do not depend on the order.
 PARTS_OF_A_PIXEL = 1 << 20
@@ -22,26 +22,26 @@ PARTS_OF_A_PIXEL = 1 << 20
 
 @dataclass(frozen=True)
 class MinimumUnit:
-    """Small patches join their neighbours or, if ``absorbs`` is False, lose their class."""
+    """The least area of a region. Smaller ones join a neighbour, or else lose their class."""
 
     grid: Grid
     ground: GroundArea
     hectares: float
     no_class: Any
-    absorbs: bool = True
+    absorbs: bool = True  # If False, small regions lose their class.
 
     def __post_init__(self) -> None:
         if not self.ground.is_known:
             raise InputError("--min-area is in hectares, but the map has no CRS. Give it one.")
 
-    def in_window(self, classes: np.ndarray, window: Window) -> WindowPatches:
+    def in_window(self, classes: np.ndarray, window: Window) -> WindowRegions:
         sizes = np.floor(
             self.ground.hectares(window) / self.ground.pixel_hectares * PARTS_OF_A_PIXEL
         )
-        found = WindowPatches.of(classes, sizes, window, self.grid, self.absorbs)
-        return found.changed(*self.applied(found.graph))
+        local = WindowRegions.of(classes, sizes, window, self.grid, self.absorbs)
+        return local.changed(*self.applied(local.graph))
 
-    def applied(self, graph: PatchGraph) -> tuple[PatchGraph, np.ndarray]:
+    def applied(self, graph: RegionGraph) -> tuple[RegionGraph, np.ndarray]:
         # Rounding must not make 10 pixels of 0.09 ha smaller than 0.9 ha.
         unit = self.hectares / self.ground.pixel_hectares * PARTS_OF_A_PIXEL * (1 - 1e-9)
         apply = graph.with_small_absorbed if self.absorbs else graph.with_small_removed
@@ -49,15 +49,15 @@ class MinimumUnit:
 
 
 class Sieve:
-    """``add`` every result of ``MinimumUnit.in_window`` in row order, and then ``settle``."""
+    """Joins windows: ``add`` each result of ``in_window`` in row order, and then ``settle``."""
 
     def __init__(self, unit: MinimumUnit, scratch: IO[bytes]) -> None:
         self._unit, self._scratch = unit, scratch
         self._seams, self._windows = Seams(), list[Window]()
 
-    def add(self, part: WindowPatches) -> None:
+    def add(self, part: WindowRegions) -> None:
         self._windows.append(part.window)
-        for array in (part.lengths, part.patches, part.graph.classes, self._seams.add(part)):
+        for array in (part.lengths, part.regions, part.graph.classes, self._seams.add(part)):
             np.save(self._scratch, array)
 
     def settle(self) -> None:
@@ -69,6 +69,6 @@ class Sieve:
         """The new classes of each window."""
         self._scratch.seek(0)
         for window in self._windows:
-            lengths, patches, classes, numbers = (np.load(self._scratch) for _ in range(4))
+            lengths, regions, classes, numbers = (np.load(self._scratch) for _ in range(4))
             classes[numbers >= 0] = self._settled[numbers[numbers >= 0]]
-            yield np.repeat(classes[patches], lengths).reshape(window.shape)
+            yield np.repeat(classes[regions], lengths).reshape(window.shape)

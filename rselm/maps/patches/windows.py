@@ -1,13 +1,13 @@
-"""Find the patches of one window, and join those that go on in other windows."""
+"""Find the regions of one window, and join those that go on in other windows."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rselm.gis.grid import Grid, Window
-from rselm.maps.patches.graph import PatchGraph
+from rselm.maps.patches.graph import RegionGraph
 
-# Square windows have the shortest seams, and only patches near a seam stay in memory.
+# Square windows have the shortest seams, and only regions near a seam stay in memory.
 WINDOW_SIDE = 512
 
 
@@ -16,13 +16,13 @@ def patch_windows(grid: Grid) -> list[Window]:
 
 
 @dataclass(frozen=True)
-class WindowPatches:
-    """The pixels of a window as runs, row by row, with the patch that each run belongs to."""
+class WindowRegions:
+    """The pixels of a window as runs, row by row, with the region that each run belongs to."""
 
     window: Window
-    graph: PatchGraph
+    graph: RegionGraph
     lengths: np.ndarray
-    patches: np.ndarray
+    regions: np.ndarray
 
     @classmethod
     def of(
@@ -32,8 +32,11 @@ class WindowPatches:
         window: Window,
         grid: Grid,
         with_pairs: bool,
-    ) -> "WindowPatches":
-        """``sizes`` is that of each pixel, or of all. Finding the graph's pairs takes time."""
+    ) -> "WindowRegions":
+        """Find a window's regions. ``sizes`` is the size of each pixel, or one size for all.
+
+        Without ``with_pairs``, the graph leaves out which regions touch, which saves time.
+        """
         width = window.shape[1]
         is_start = np.ones(classes.shape, bool)
         is_start[:, 1:] = classes[:, 1:] != classes[:, :-1]
@@ -55,36 +58,36 @@ class WindowPatches:
         else:
             run_sizes = lengths * sizes
         ids = (rows + window.top) * grid.width + columns + window.left
-        runs = PatchGraph(classes.ravel()[starts], run_sizes, ids, is_open, pairs, borders)
+        runs = RegionGraph(classes.ravel()[starts], run_sizes, ids, is_open, pairs, borders)
         if not with_pairs:
             runs = runs.with_pairs(np.equal(*runs.classes.take(pairs)))
-        graph, patches = runs.joined()
-        return cls(window, graph, lengths, patches)
+        graph, regions = runs.joined()
+        return cls(window, graph, lengths, regions)
 
-    def changed(self, graph: PatchGraph, new: np.ndarray) -> "WindowPatches":
-        """The window after one of the graph's methods. Runs of one patch are joined."""
-        patches = new[self.patches].astype("int32")
-        firsts = np.flatnonzero(np.diff(patches, prepend=-1))
+    def changed(self, graph: RegionGraph, new: np.ndarray) -> "WindowRegions":
+        """This window with its regions renumbered by ``new``, as a method of the graph gave it."""
+        regions = new[self.regions].astype("int32")
+        firsts = np.flatnonzero(np.diff(regions, prepend=-1))
         lengths = np.add.reduceat(self.lengths, firsts).astype("int32")
-        return WindowPatches(self.window, graph, lengths, patches[firsts])
+        return WindowRegions(self.window, graph, lengths, regions[firsts])
 
     def image(self) -> np.ndarray:
-        """The patch of each pixel."""
-        return np.repeat(self.patches, self.lengths).reshape(self.window.shape)
+        """The region of each pixel."""
+        return np.repeat(self.regions, self.lengths).reshape(self.window.shape)
 
 
 class Seams:
-    """Collects the patches that one window cannot settle: the open ones, and any with a pair."""
+    """Collects the regions that reach a window's edge, or that still wait for a neighbour."""
 
     def __init__(self) -> None:
         self._parts: list[list[np.ndarray]] = []  # Each window's share of the fields of a graph.
         self._count = 0
-        # The patches along the bottom or right side of a window, by the next window's corner.
+        # The regions along the bottom or right side of a window, by the next window's corner.
         self._bottoms: dict[tuple[int, int], np.ndarray] = {}
         self._rights: dict[tuple[int, int], np.ndarray] = {}
 
-    def add(self, part: WindowPatches) -> np.ndarray:
-        """Take the next window, in row order. Returns each patch's number here, or -1."""
+    def add(self, part: WindowRegions) -> np.ndarray:
+        """Take the next window, in row order. Returns each region's number here, or -1."""
         graph, window = part.graph, part.window
         is_kept = graph.is_open.copy()
         is_kept[graph.pairs] = True
@@ -94,18 +97,18 @@ class Seams:
         self._bottoms[window.bottom, window.left] = bottom
         self._rights[window.top, window.right] = right
         pairs, borders = [numbers[graph.pairs]], [graph.borders]
-        for own, earlier in ((top, self._bottoms), (left, self._rights)):
+        for side, earlier in ((top, self._bottoms), (left, self._rights)):
             if (other := earlier.pop((window.top, window.left), None)) is not None:
-                firsts = np.flatnonzero(np.diff(own, prepend=-1) | np.diff(other, prepend=-1))
-                pairs.append(np.array([own[firsts], other[firsts]]))
-                borders.append(np.diff(firsts, append=len(own)))
-        kept = [own[is_kept] for own in (graph.classes, graph.sizes, graph.ids, graph.is_open)]
+                firsts = np.flatnonzero(np.diff(side, prepend=-1) | np.diff(other, prepend=-1))
+                pairs.append(np.array([side[firsts], other[firsts]]))
+                borders.append(np.diff(firsts, append=len(side)))
+        kept = [field[is_kept] for field in (graph.classes, graph.sizes, graph.ids, graph.is_open)]
         self._parts.append([*kept, np.hstack(pairs), np.hstack(borders)])
         return numbers
 
-    def joined(self) -> tuple[PatchGraph, np.ndarray]:
-        """After the last window: the whole patches, and which of them each number belongs to."""
-        graph = PatchGraph(*map(np.hstack, zip(*self._parts, strict=True)))
+    def joined(self) -> tuple[RegionGraph, np.ndarray]:
+        """After the last window: the whole regions, and which of them each number belongs to."""
+        graph = RegionGraph(*map(np.hstack, zip(*self._parts, strict=True)))
         self._parts.clear()
         return replace(graph, is_open=np.zeros(len(graph), bool)).joined()
 

@@ -39,7 +39,7 @@ class ClassKey:
 
     @property
     def nodata_style(self) -> dict[str, Any]:
-        """White, unless a class is pale. Then it is hatched, on a grey that no class has."""
+        """The style of nodata: white, or hatched on an unused grey if a class is pale."""
         colours = np.array([item.rgb for item in self.legend])[self.pixels > 0]
         gaps = {grey: np.abs(colours - grey).max(axis=1).min() for grey in _NODATA_GREYS}
         grey = max(gaps, key=lambda grey: min(gaps[grey], _DISTINCT))
@@ -71,7 +71,7 @@ class ClassKey:
             entries.append((self.unfamiliar.label, Patch(**edge | self.unfamiliar.style)))
         # The names are put in afterwards, because matplotlib can drop those that start with "_".
         drawn = sheet.ax.legend(
-            [patch for _, patch in entries],
+            [swatch for _, swatch in entries],
             ["name"] * len(entries),
             ncols=columns,
             fontsize=size,

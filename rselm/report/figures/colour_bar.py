@@ -75,7 +75,7 @@ class ColourBar:
     def _bar(self, sheet: Sheet, length: float, is_upright: bool) -> DrawingArea:
         lettering, size, ramp = sheet.lettering, sheet.lettering.size, self.ramp
         ticks, thick = ramp.ticks(min(round(length / (2.5 * size)), 7)), THICKNESS * size
-        slack = (ramp.high - ramp.low) / LEVELS  # Rounding alone must not point an end.
+        slack = (ramp.high - ramp.low) / LEVELS  # Rounding errors must not give an end an arrow.
         below = POINT * size * (self.extremes[0] < ramp.low - slack)
         above = POINT * size * (self.extremes[1] > ramp.high + slack)
         widest = max(lettering.width(text) for _, text in ticks)

@@ -16,7 +16,7 @@ EVEN_SCALE = 0.02
 
 @dataclass(frozen=True)
 class Ground:
-    """The figures hold at the map's centre. Those that cannot be known are None."""
+    """The scale and orientation at the map's centre. What cannot be known is None."""
 
     crs_name: str | None = None
     unit: str | None = None
@@ -46,7 +46,7 @@ class Ground:
         # Around a pole, north lies in every direction.
         is_polar = (90 - abs(latitude)) * 111e3 < min(right - left, top - bottom) * per_x / 4
         north = None if is_polar else math.degrees(math.atan2(x, y * aspect))
-        is_even = all(abs(np.hypot(*own[:, 0]) / per_x - 1) < EVEN_SCALE for own in corners)
+        is_even = all(abs(np.hypot(*corner[:, 0]) / per_x - 1) < EVEN_SCALE for corner in corners)
         return cls(name, unit, per_x, aspect, north, is_even)
 
 
@@ -69,7 +69,7 @@ def _steps_on_ground(crs: CRS, grid: Grid) -> tuple[float, np.ndarray]:
 
 
 def _name_of(crs: CRS, grid: Grid) -> str:
-    """Such as "WGS 84 / UTM zone 33N (EPSG:32633)"."""
+    """The CRS's name for a caption, such as "WGS 84 / UTM zone 33N (EPSG:32633)"."""
     if grid.crs and (code := grid.crs.to_authority()):
         try:
             return f"{CRS.from_authority(*code).name} ({':'.join(code)})"

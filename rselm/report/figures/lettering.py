@@ -30,13 +30,13 @@ class Lettering:
 
     @classmethod
     def of(cls, texts: Iterable[str], size: float, is_svg: bool, remarks: Remarks) -> "Lettering":
-        """An SVG keeps the letters that no font has, since its reader may have more fonts."""
+        """Choose fonts for these texts. An SVG keeps letters that none has, for its reader's."""
         missing = set(_plain("".join(texts))) - _letters_of(FONT)
         families = [FONT]
         for family in _installed_families() if missing else ():
-            if found := missing and missing & _letters_of(family):
+            if covered := missing and missing & _letters_of(family):
                 families.append(family)
-                missing -= found
+                missing -= covered
         if missing:
             remarks.warn(
                 f"No installed font has the letters {listing(sorted(missing))}, so they can show "

@@ -48,7 +48,7 @@ def draw_frame(sheet: Sheet, grid: Grid, ground: Ground, key: Key, title: str | 
 
 
 def _lay_out_page(sheet: Sheet, ground: Ground, key: Key, title: str | None, shape: float) -> None:
-    """Only the map is inside the frame. ``shape`` is its height divided by its width."""
+    """Lay out a page, with only the map in the frame. ``shape`` is its height over its width."""
     size = sheet.lettering.size
     room = sheet.room - 2 * size  # The rest is for the coordinates and the ticks.
     width = min(room, TALLEST * sheet.room / shape)
@@ -102,7 +102,7 @@ def _legend_below(sheet: Sheet, key: Key, room: float, place: dict[str, Any]) ->
 
 
 def _lay_out_axes(sheet: Sheet, ground: Ground, key: Key, title: str | None) -> None:
-    """The bar and the arrow lie inside the frame, as the space around it is the caller's."""
+    """Lay out the caller's axes, with the scale bar and the north arrow inside the frame."""
     ax, size = sheet.ax, sheet.lettering.size
     ax.apply_aspect()
     room = max(sheet.room, 15 * size)

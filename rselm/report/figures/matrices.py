@@ -34,7 +34,7 @@ class Matrix:
     shades: np.ndarray  # From 0 to 1. A cell with NaN is grey.
     row_title: str
     column_title: str
-    right: Margin  # Each follows the totals.
+    right: Margin  # The two margins come after the totals.
     below: Margin
     caption: str
 
@@ -72,7 +72,7 @@ def _is_complete(report: Result | Change | Regression) -> bool:
         return (
             bool(report.fields)
             and all(item.name in tested for item in report.fields)
-            and all(len(own.observed) == len(own.predicted) for own in plots)
+            and all(len(held_out.observed) == len(held_out.predicted) for held_out in plots)
         )
     names = [item.name for item in report.classes]
     if isinstance(report, Change):

@@ -71,7 +71,7 @@ def draw_matrix(sheet: Sheet, matrix: Matrix, title: str | None, remarks: Remark
 
 
 def _layout(sheet: Sheet, matrix: Matrix) -> _Layout:
-    """Try numbers in full, then shortened, then turned upwards, and at last none."""
+    """Find a layout that fits: numbers in full, shortened, turned upwards, or left out."""
     lettering, count = sheet.lettering, len(matrix.names)
     names = [*matrix.names, matrix.below.name]
     name_width = min(max(map(lettering.width, names)) / lettering.size, NAME_WIDTH)
@@ -127,8 +127,8 @@ def _texts(matrix: Matrix, is_short: bool) -> list[list[str]]:
             return f"{value:.0f}" if value >= 1 else "<1"
         return amount(value) if value >= 0.01 else "<0.01"
 
-    def margin(own: Margin) -> list[str]:
-        return [number(value, own.is_share) for value in own.values]
+    def margin(side: Margin) -> list[str]:
+        return [number(value, side.is_share) for value in side.values]
 
     rows = [*matrix.cells.tolist(), matrix.cells.sum(axis=0).tolist()]
     return [
@@ -189,7 +189,9 @@ def _name_classes(
     ax.xaxis.tick_top()
     ax.xaxis.set_label_position("top")
     ax.tick_params(length=0 if layout.texts else 2, width=0.4, pad=0.45 * size)
-    columns, rows = ([*matrix.names, "Total", own.name] for own in (matrix.right, matrix.below))
+    columns, rows = (
+        [*matrix.names, "Total", margin.name] for margin in (matrix.right, matrix.below)
+    )
     for axis, edges, names in ((ax.xaxis, x, columns), (ax.yaxis, y, rows)):
         sides = np.diff(edges)
         # If the names would overlap, only every so many are shown.

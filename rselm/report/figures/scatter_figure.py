@@ -45,11 +45,11 @@ def draw_scatter(sheet: Sheet, scatter: Scatter, title: str | None) -> None:
     if sheet.page_width:
         sheet.resize(side, side)
     step = 1 if side / len(texts) > widest + size else 2
-    for own, word in ((ax.xaxis, "Predicted"), (ax.yaxis, "Observed")):
-        own.set_ticks(places[::step], texts[::step], **lettering.style())
-        own.set_tick_params(length=0.35 * size, width=size / 14)
+    for edge, word in ((ax.xaxis, "Predicted"), (ax.yaxis, "Observed")):
+        edge.set_ticks(places[::step], texts[::step], **lettering.style())
+        edge.set_tick_params(length=0.35 * size, width=size / 14)
         label = lettering.wrapped(f"{word} {scatter.name}", side, 2)
-        own.set_label_text(label, **lettering.style())
+        edge.set_label_text(label, **lettering.style())
     ends = (axis.low, axis.high)
     ax.set(xlim=ends, ylim=ends, aspect="equal")
     area, opacity = (0.35, 0.65) if len(plots.observed) <= 300 else (0.16, 0.4)

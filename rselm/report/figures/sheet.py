@@ -34,7 +34,7 @@ _ONE_AT_A_TIME = threading.RLock()  # All threads share matplotlib's settings.
 
 
 def text_size(width_cm: float) -> float:
-    """From 7 points in a journal's column to 8 on a whole page. It grows with a poster."""
+    """The text's size in points: 7 in a journal's column, 8 on a page, more on a poster."""
     return 7 if width_cm < 12 else max(8, 0.4 * width_cm)
 
 
@@ -64,7 +64,7 @@ def drawing(is_own_page: bool) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Sheet:
-    """Lengths are in points. A page's height follows from what is drawn on it."""
+    """The axes and lettering of a figure. Lengths are in points, and a page grows to fit."""
 
     ax: Axes
     lettering: Lettering
@@ -105,7 +105,7 @@ class Sheet:
             self.ax.set_title(text, pad=0.7 * size, **self.lettering.style(size), **place)
 
     def save(self, target: Path | BinaryIO, kind: str, dpi: int | None = None) -> None:
-        """``kind`` is "png", "svg" or "pdf"."""
+        """Save the figure as a ``kind`` of "png", "svg" or "pdf"."""
         dpi = dpi or self.dpi
         settings: dict[Any, Any] = {
             "svg.fonttype": "none",

@@ -22,7 +22,7 @@ class Unfamiliar:
 
     @property
     def style(self) -> dict[str, Any]:
-        """That of its swatch in the key."""
+        """The style of its swatch in the key."""
         if not self.places:
             return {"visible": False}
         return {"facecolor": "0.93", "hatch": "//////", "edgecolor": "0.25"}

@@ -17,7 +17,7 @@ QUAD = 4  # The neurons that are computed together.
 
 @cache
 def compiled_loop(kind: str, is_compressed: bool, dtype: str, stored: str) -> Callable[..., None]:
-    """For a kind of layer and scaling, arithmetic in ``dtype``, and pixels of type ``stored``."""
+    """Compile the loop for a kind of layer, arithmetic in ``dtype`` and ``stored`` pixels."""
     return _Loop(kind, is_compressed, dtype, stored).compiled()
 
 

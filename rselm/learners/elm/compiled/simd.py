@@ -50,9 +50,9 @@ class VectorFunction:
     def __init__(self, dtype: str, arrays: Mapping[str, str], numbers: tuple[str, ...]) -> None:
         self.width = VECTOR_BYTES // np.dtype(dtype).itemsize
         self._dtype = np.dtype(dtype)
-        self._dtypes = {name: np.dtype(own) for name, own in arrays.items()}
+        self._dtypes = {name: np.dtype(kind) for name, kind in arrays.items()}
         self._vector = ir.VectorType(_element(self._dtype), self.width)
-        kinds = [_element(own).as_pointer() for own in self._dtypes.values()]
+        kinds = [_element(kind).as_pointer() for kind in self._dtypes.values()]
         signature = ir.FunctionType(ir.VoidType(), [*kinds, *[_INDEX] * len(numbers)])
         function = ir.Function(ir.Module(), signature, "run")
         self.ir = ir.IRBuilder(function.append_basic_block())
@@ -151,7 +151,7 @@ class VectorFunction:
         return self.ir.fcmp_ordered(">", left, right)
 
     def clip(self, value: Any, low: Any, high: Any) -> Any:
-        """NaN becomes ``low``."""
+        """Limit a value to a range. NaN becomes ``low``."""
         value = self.ir.select(self.is_greater(value, low), value, low)
         return self.ir.select(self.is_greater(high, value), value, high)
 

@@ -48,13 +48,10 @@ class PatchFinder:
             classes = burned.classes[is_labelled]
             pieces = self._pieces + _pieces_in(burned.classes[inner.within(Window(0, 0, 0, 0))])
             self._pieces = int(pieces.max()) + 1
-            features = (
-                np.full(len(rows), -1)
-                if burned.feature_numbers is None
-                else burned.feature_numbers[is_labelled]
-            )
+            numbers = burned.feature_numbers
+            features = np.full(len(rows), -1) if numbers is None else numbers[is_labelled]
             down, across = burned.window.top, burned.window.left
-            tight = Window(top + down, left + across, inner.bottom + down, inner.right + across)
+            tight = inner.moved(down, across)
             block = LabelledPixels(tight, rows - top, columns - left, classes, pieces, features)
 
             on_edge = np.isin(rows + down, (window.top, window.bottom - 1))

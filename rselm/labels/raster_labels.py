@@ -18,12 +18,9 @@ class RasterLabels(Labels):
         self._other_grid = None if raster.grid.matches(grid) else grid
 
     def read(self, window: Window, rasters: Rasters) -> LabelWindow | None:
-        window = window.overlap(self._extent)
-        return (
-            LabelWindow(window, self._raster.read(window, rasters, self._other_grid), None)
-            if window.size
-            else None
-        )
+        if not (window := window.overlap(self._extent)).size:
+            return None
+        return LabelWindow(window, self._raster.read(window, rasters, self._other_grid), None)
 
     def finish(self, remarks: Remarks) -> None:
         super().finish(remarks)

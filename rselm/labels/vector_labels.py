@@ -85,25 +85,16 @@ class VectorLabels(Labels):
         unlabelled = np.flatnonzero(self._classes[:-1] == NO_CLASS)
         too_small = np.unique(self._owners[~self._has_pixel[self._owners]])
         off, small = Dropped.OFF_SCENE, Dropped.TOO_SMALL
-        outside, at_edge = edge_words(self._is_cropped)
         self.drop(off, self._classes[placed.off_grid])
         self.drop(small, self._classes[too_small])
-        for verb, features, what in (
-            ("Skipped", unlabelled, "left unlabelled, with no class"),
-            ("Skipped", np.setdiff1d(placed.empty, unlabelled), "with no geometry"),
-            (
-                "Skipped",
-                np.setdiff1d(placed.off_grid, unlabelled),
-                f"{outside}: {self.by_class(off)}",
-            ),
-            ("Skipped", too_small, f"covering no pixel centre: {self.by_class(small)}"),
-            ("Repaired", placed.repaired, "with an invalid outline"),
-            ("Cut", placed.cut, at_edge),
-        ):
-            if len(features):
-                count, ids = counted(len(features), "feature"), (self._ids[at] for at in features)
-                say = remarks.warn if verb == "Skipped" else remarks.note
-                say(f"{verb} {count} of {self.name} {what} (ids: {listing(ids)}).")
+        outside = f"{edge_words(self._is_cropped)[0]}: {self.by_class(off)}"
+        skipped = {
+            "left unlabelled, with no class": unlabelled,
+            "with no geometry": np.setdiff1d(placed.empty, unlabelled),
+            outside: np.setdiff1d(placed.off_grid, unlabelled),
+            f"covering no pixel centre: {self.by_class(small)}": too_small,
+        }
+        report_features(skipped, placed, self._ids, self.name, self._is_cropped, remarks)
         super().finish(remarks)
         if self._merged_pixels:
             pixels = counted(self._merged_pixels, "pixel")
@@ -231,6 +222,26 @@ def place_features(
     if used is given:
         remarks.note(f"--labels-crs {fallback_crs} was also used for {name}.")
     return placed
+
+
+def report_features(
+    skipped: dict[str, np.ndarray],
+    placed: PlacedShapes,
+    ids: Any,
+    name: str,
+    is_cropped: bool,
+    remarks: Remarks,
+) -> None:
+    """Warn of the features that were skipped, by reason, and note those repaired or cut."""
+    for verb, what, features in (
+        *(("Skipped", *item) for item in skipped.items()),
+        ("Repaired", "with an invalid outline", placed.repaired),
+        ("Cut", edge_words(is_cropped)[1], placed.cut),
+    ):
+        if len(features):
+            count, listed = counted(len(features), "feature"), listing(ids[at] for at in features)
+            say = remarks.warn if verb == "Skipped" else remarks.note
+            say(f"{verb} {count} of {name} {what} (ids: {listed}).")
 
 
 def _with_crs(features: Any, text: str) -> Any:

@@ -85,14 +85,10 @@ class ClassRaster:
 
     def _read_nearest(self, window: Window, rasters: Rasters, grid: Grid) -> np.ndarray:
         rows, columns = NearestPixels(self.grid, grid).of(window)
-        inside = (
-            (rows >= 0) & (rows < self.grid.height) & (columns >= 0) & (columns < self.grid.width)
-        )
-        classes, rows, columns = (
-            np.full(window.shape, self.legend.no_class),
-            rows[inside],
-            columns[inside],
-        )
+        inside = (rows >= 0) & (rows < self.grid.height)
+        inside &= (columns >= 0) & (columns < self.grid.width)
+        rows, columns = rows[inside], columns[inside]
+        classes = np.full(window.shape, self.legend.no_class)
         if len(rows):
             box = Window.around([columns.min(), rows.min(), columns.max(), rows.max()])
             classes[inside] = self.read(box, rasters)[rows - box.top, columns - box.left]

@@ -39,38 +39,26 @@ def write_colour_style(path: Path, ranges: list[tuple[int, float, float]]) -> No
 
     QGIS applies a band's scale and offset before it stretches, so the ranges are in its units.
     """
-    root, colours = (
-        Element("qgis", version="3.22.0", styleCategories="Symbology"),
-        ("red", "green", "blue"),
-    )
+    colours = ("red", "green", "blue")
     numbers = {f"{name}Band": str(band[0]) for name, band in zip(colours, ranges, strict=True)}
-    pipe = SubElement(root, "pipe")
-    renderer = SubElement(
-        pipe, "rasterrenderer", numbers, type="multibandcolor", opacity="1", alphaBand="-1"
-    )
+    root, renderer = _raster_style("multibandcolor", **numbers)
     for colour, (_, low, high) in zip(colours, ranges, strict=True):
         stretch = SubElement(renderer, f"{colour}ContrastEnhancement")
         SubElement(stretch, "minValue").text = f"{low:.9g}"
         SubElement(stretch, "maxValue").text = f"{high:.9g}"
         SubElement(stretch, "algorithm").text = "StretchToMinimumMaximum"
-    SubElement(pipe, "brightnesscontrast", brightness="0", contrast="0", gamma="1.3")
+    SubElement(root[0], "brightnesscontrast", brightness="0", contrast="0", gamma="1.3")
     _write_xml(path, root)
 
 
 def write_ramp_style(path: Path, ramp: tuple[float, float]) -> None:
     """Write a QGIS style that shows the first band of a map of values in a colour ramp."""
-    root, (low, high) = Element("qgis", version="3.22.0", styleCategories="Symbology"), ramp
+    low, high = ramp
     ends = {"classificationMin": repr(low), "classificationMax": repr(high)}
-    attributes = {"type": "singlebandpseudocolor", "band": "1", "opacity": "1", "alphaBand": "-1"}
-    renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", attributes | ends)
+    root, renderer = _raster_style("singlebandpseudocolor", band="1", **ends)
     limits = {"minimumValue": repr(low), "maximumValue": repr(high)}
-    shader = SubElement(
-        SubElement(renderer, "rastershader"),
-        "colorrampshader",
-        limits,
-        colorRampType="INTERPOLATED",
-        clip="0",
-    )
+    holder = SubElement(renderer, "rastershader")
+    shader = SubElement(holder, "colorrampshader", limits, colorRampType="INTERPOLATED", clip="0")
     for at, colour in enumerate(RAMP):
         value = low + (high - low) * at / (len(RAMP) - 1)
         SubElement(
@@ -88,26 +76,19 @@ def _write_xml(path: Path, root: Element) -> None:
     path.write_text(as_xml(root), "utf-8")
 
 
-def _paletted_style(legend: Legend) -> Element:
+def _raster_style(kind: str, **attributes: str) -> tuple[Element, Element]:
+    """Start a QGIS style. Return its root, and its renderer of this kind."""
     root = Element("qgis", version="3.22.0", styleCategories="Symbology")
-    renderer = SubElement(
-        SubElement(root, "pipe"),
-        "rasterrenderer",
-        type="paletted",
-        band="1",
-        opacity="1",
-        alphaBand="-1",
-    )
+    attributes = {"type": kind, **attributes, "opacity": "1", "alphaBand": "-1"}
+    return root, SubElement(SubElement(root, "pipe"), "rasterrenderer", attributes)
+
+
+def _paletted_style(legend: Legend) -> Element:
+    root, renderer = _raster_style("paletted", band="1")
     palette = SubElement(renderer, "colorPalette")
     for item in legend:
-        SubElement(
-            palette,
-            "paletteEntry",
-            value=str(item.code),
-            label=item.name,
-            color=item.colour,
-            alpha="255",
-        )
+        entry = {"value": str(item.code), "label": item.name, "color": item.colour, "alpha": "255"}
+        SubElement(palette, "paletteEntry", entry)
     return root
 
 

@@ -96,10 +96,8 @@ def with_one_legend(
     legend, positions = before.legend.matched(after.legend, after.name, before.name, remarks)
     if after.legend.has_names and not before.legend.has_names:
         legend = legend.renamed(dict(zip(positions, after.legend.names, strict=True)))
-    unmoved = list(range(len(before.legend)))
-    return before.reclassed(Reclassed(legend, unmoved)), after.reclassed(
-        Reclassed(legend, positions)
-    )
+    before = before.reclassed(Reclassed(legend, list(range(len(before.legend)))))
+    return before, after.reclassed(Reclassed(legend, positions))
 
 
 def confidence_rasters(maps: list[ClassRaster], remarks: Remarks) -> tuple[tuple[str, Grid], ...]:

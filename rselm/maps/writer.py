@@ -16,6 +16,7 @@ from rselm.core.legend import Legend
 from rselm.gis.grid import Grid, Window
 from rselm.gis.raster_file import COMPOSITE
 from rselm.gis.rasters import GDAL_ERRORS, OWN_TAG, gdal_settings, root_cause
+from rselm.gis.tiles.uniform import stored_range
 from rselm.maps.disk_space import require_room, size_of
 from rselm.maps.partial_tiles import PartialTiles
 from rselm.maps.value_raster import NO_SKILL_TAG, RAMPS_TAG, VALUES
@@ -111,12 +112,8 @@ class RasterWriter:
         for level in ({}, *({"overview_level": level} for level in range(overviews))):
             with rasterio.open(self._path, **level) as written:
                 for band in written.indexes:
-                    for tile in Grid.of(written).window.tiles(shape := written.block_shapes[0]):
-                        block = f"{tile.left // shape[1]}_{tile.top // shape[0]}"
-                        start, length = (
-                            int(written.get_tag_item(f"BLOCK_{item}_{block}", "TIFF", band) or 0)
-                            for item in ("OFFSET", "SIZE")
-                        )
+                    for tile in Grid.of(written).window.tiles(written.block_shapes[0]):
+                        start, length = stored_range(written, tile, band)
                         if not length or start + length > size:
                             self._fail("Part of the file did not reach the disk")
 

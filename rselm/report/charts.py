@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rselm.core.bands import Band
 from rselm.core.results import HeldOutPlots, MethodResult, Reliability, Result
@@ -32,9 +33,7 @@ class Axis:
     high: float
     ticks: Sequence[tuple[float, str]]
 
-    def to_pixels(
-        self, values: Sequence[float] | np.ndarray, start: float, end: float
-    ) -> np.ndarray:
+    def to_pixels(self, values: ArrayLike, start: float, end: float) -> np.ndarray:
         shares = (np.asarray(values, float) - self.low) / (self.high - self.low)
         return (start + shares.clip(-2, 3) * (end - start)).round(1)
 
@@ -71,20 +70,18 @@ class Chart:
         )
 
     def dot(self, x: float, y: float, colour: str, radius: float = 4) -> None:
-        across, down = (
-            self.x.to_pixels([x], LEFT, RIGHT)[0],
-            self.y.to_pixels([y], self.bottom, TOP)[0],
-        )
+        (across,), (down,) = self._pixels([x], [y])
         self.dots.append({"x": across, "y": down, "colour": colour, "radius": round(radius, 1)})
 
     def scatter(self, x: np.ndarray, y: np.ndarray) -> None:
         radius, opacity = (4, 0.6) if len(x) <= 500 else (2.6, 0.35)
         self.cloud = {"points": self._points(x, y), "radius": radius, "opacity": opacity}
 
+    def _pixels(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        return self.x.to_pixels(x, LEFT, RIGHT), self.y.to_pixels(y, self.bottom, TOP)
+
     def _points(self, x: np.ndarray, y: np.ndarray) -> str:
-        pairs = zip(
-            self.x.to_pixels(x, LEFT, RIGHT), self.y.to_pixels(y, self.bottom, TOP), strict=True
-        )
+        pairs = zip(*self._pixels(x, y), strict=True)
         return " ".join(f"{across},{down}" for across, down in pairs)
 
 
@@ -126,13 +123,8 @@ def risk_chart(method: MethodResult) -> Chart | None:
     chart.line(x, np.log10(variance), BLUE, "variance")
     chart.line(x, np.log10(bias), ORANGE, "squared bias")
     chart.line(x, total, BLACK, "their sum")
-    chart.line(
-        np.full(2, chosen),
-        np.array([y.low, y.high]),
-        GREY,
-        f"chosen λ = {method.penalty:.3g}",
-        dashed=True,
-    )
+    name = f"chosen λ = {method.penalty:.3g}"
+    chart.line(np.full(2, chosen), np.array([y.low, y.high]), GREY, name, dashed=True)
     chart.dot(chosen, lowest, BLACK)
     return chart
 
@@ -207,9 +199,5 @@ def _linear_axis(title: str, low: float, high: float) -> Axis:
 
 def _log_axis(title: str, low: float, high: float) -> Axis:
     """An axis with a tick at each power of ten. Its values are base-10 logarithms."""
-    return Axis(
-        title,
-        low,
-        high,
-        [(power, f"{10.0**power:g}") for power in range(math.ceil(low), math.floor(high) + 1)],
-    )
+    powers = range(math.ceil(low), math.floor(high) + 1)
+    return Axis(title, low, high, [(power, f"{10.0**power:g}") for power in powers])

@@ -44,11 +44,7 @@ class UniformTiles:
         tile = next(window.tiles(self._shape))
         if tile.overlap(window) != window:
             return b""
-        name = f"{tile.left // self._shape[1]}_{tile.top // self._shape[0]}"
-        start, size = (
-            int(self._dataset.get_tag_item(f"BLOCK_{item}_{name}", "TIFF", 1) or 0)
-            for item in ("OFFSET", "SIZE")
-        )
+        start, size = stored_range(self._dataset, tile, 1)
         if size > LARGEST_SHARE * tile.size * len(out) * out.itemsize:
             return b""
         try:
@@ -57,3 +53,10 @@ class UniformTiles:
                 return file.read(size)
         except OSError:  # It is in an archive, where only GDAL can read it.
             return b""
+
+
+def stored_range(dataset: Any, tile: Window, band: int) -> list[int]:
+    """The offset and size in bytes of a GeoTIFF's tile. Both are 0 if it was never written."""
+    name = f"{tile.left // tile.shape[1]}_{tile.top // tile.shape[0]}"
+    keys = f"BLOCK_OFFSET_{name}", f"BLOCK_SIZE_{name}"
+    return [int(dataset.get_tag_item(key, "TIFF", band) or 0) for key in keys]

@@ -35,9 +35,8 @@ def count_labelled(path: Path, layer: str | None = None) -> int:
     """How many points of an earlier sample have been given a class."""
     try:
         vectors = open_vectors(path, "points")
-        classes = vectors.read(layer if layer in vectors.layers else vectors.layers[0]).get(
-            CLASS_FIELD
-        )
+        table = vectors.read(layer if layer in vectors.layers else vectors.layers[0])
     except InputError:
         return 0
+    classes = table.get(CLASS_FIELD)
     return 0 if classes is None else int((classes.notna() & (classes != "")).sum())

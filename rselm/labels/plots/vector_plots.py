@@ -13,13 +13,12 @@ from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
 from rselm.gis.vectors.burning import Burner
 from rselm.gis.vectors.opening import Vectors, open_vectors
-from rselm.gis.vectors.shapes import PlacedShapes
 from rselm.labels.fields import fields_of, find_field
 from rselm.labels.interface import edge_words
 from rselm.labels.layers import wanted_layers
 from rselm.labels.plots.interface import PlotPixels, PlotRequest, Plots
 from rselm.labels.plots.measurements import measured_fields, read_numbers
-from rselm.labels.vector_labels import place_features
+from rselm.labels.vector_labels import place_features, report_features
 
 # Of thousands of soundings, some truly lie next to the edge of a pixel, and must not be moved.
 SNAP = 1e-6
@@ -39,7 +38,9 @@ class VectorPlots(Plots):
         fields = measured_fields(table, request, name)
         super().__init__(name, [field.name for field in fields], vectors.files)
         values = np.column_stack([read_numbers(field, table, name, remarks) for field in fields])
-        _explain(placed, table.index, name, request.is_cropped, remarks)
+        outside = edge_words(request.is_cropped)[0]
+        skipped = {"with no geometry": placed.empty, outside: placed.off_grid}
+        report_features(skipped, placed, table.index, name, request.is_cropped, remarks)
         is_used = ~np.isnan(values[placed.owners]).all(axis=1)
         parts, owners = placed.parts[is_used], placed.owners[is_used]
         if not len(parts):
@@ -113,17 +114,3 @@ def _table(vectors: Vectors, request: PlotRequest) -> Any:
             f"{request.flag}layer."
         )
     return next(iter(tables.values()))
-
-
-def _explain(placed: PlacedShapes, ids: Any, name: str, is_cropped: bool, remarks: Remarks) -> None:
-    outside, at_edge = edge_words(is_cropped)
-    for verb, features, what in (
-        ("Skipped", placed.empty, "with no geometry"),
-        ("Skipped", placed.off_grid, outside),
-        ("Repaired", placed.repaired, "with an invalid outline"),
-        ("Cut", placed.cut, at_edge),
-    ):
-        if len(features):
-            count = counted(len(features), "feature")
-            say = remarks.warn if verb == "Skipped" else remarks.note
-            say(f"{verb} {count} of {name} {what} (ids: {listing(ids[features])}).")

@@ -60,10 +60,8 @@ def rewritten_map(
 ) -> NewMap:
     """Write a map and its styles. ``classes`` has an array for each of the ``patch_windows``."""
     ground = GroundArea(grid)
-    totals, picture = (
-        AreaTotals(ground.is_known),
-        MapPicture(grid.window, EXISTING_MAP, legend.no_class),
-    )
+    totals = AreaTotals(ground.is_known)
+    picture = MapPicture(grid.window, EXISTING_MAP, legend.no_class)
     with MapWriter(stage(path), grid, legend, run.threads, tags) as writer:
         for window, block in zip(run.track(patch_windows(grid), "Writing"), classes, strict=True):
             writer.write(window, block[None])

@@ -1,11 +1,22 @@
 """The errors that rselm raises. A message is one line: the cause, then the remedy."""
 
 import re
+import tempfile
+
+# The start of the name of a temporary folder that holds the copy of a caller's array.
+COPIES_FOLDER = "rselm-array-"
+
+
+def without_temporary_folder(text: str) -> str:
+    """The text with only the file name of any such copy."""
+    if COPIES_FOLDER not in text:
+        return text
+    return re.sub(rf"({re.escape(tempfile.gettempdir())}[\\/])?{COPIES_FOLDER}\w+[\\/]", "", text)
 
 
 def without_secrets(text: str) -> str:
     """The text without the password and the query of any URL in it, which can grant access."""
-    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    text = re.sub(r"(?<=://)[^/\s]*@", "", without_temporary_folder(text))
     return re.sub(r"""((?:://|/vsi)[^\s?]*)\?[^\s'"]*[^\s'".,:;)]""", r"\1", text)
 
 

@@ -38,11 +38,11 @@ def test_the_python_walk_through_runs():
 
 def test_the_reference_names_every_public_name_option_and_result_field():
     text = (DOCS / "reference.md").read_text("utf-8")
-    flags = {options.flag_of(name) for command in COMMANDS.values() for name in command.fields}
+    flags = {options.flag_of(name) for command in COMMANDS.values() for name in command.flags}
     fields = {
         field.name
-        for kind in (typing.get_type_hints(row.function)["return"] for row in COMMANDS.values())
-        if dataclasses.is_dataclass(kind)
+        for name in COMMANDS
+        if dataclasses.is_dataclass(kind := typing.get_type_hints(getattr(rselm, name))["return"])
         for field in dataclasses.fields(kind)
     }
     assert [name for name in (*rselm.__all__, *flags, *fields) if f"`{name}" not in text] == []

@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+import re
 import zipfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from builders import TRUTH, said
 import rselm
 from rselm.core import limits
 from rselm.model import files
+from rselm.model.records import KINDS, as_records
 
 STORED = Path(__file__).parent / "stored"
 
@@ -58,13 +60,13 @@ def members(path):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-def test_a_version_1_model_is_saved_again_with_exactly_the_same_content():
-    model, training, _ = files.load_model(STORED / "version-1.rselm")
+@pytest.mark.parametrize("stored", sorted(STORED.rglob("*.rselm")), ids=lambda path: path.stem)
+def test_a_stored_model_is_saved_again_whole_and_only_in_the_present_format(stored):
+    model, training, _ = files.load_model(stored)
     files.save_model(Path("m.rselm"), model, training)
-    old, new = members(STORED / "version-1.rselm"), members("m.rselm")
-    old_header, new_header = (json.loads(found.pop("model.json")) for found in (old, new))
-    assert new == old
-    assert new_header | {"written_by": ""} == old_header | {"written_by": ""}
+    again, same_training, version = files.load_model(Path("m.rselm"))
+    assert (version, same_training) == (files.FORMAT_VERSION, training)
+    np.testing.assert_equal(as_records(again), as_records(model))
 
 
 def test_a_version_2_model_gives_the_map_that_it_gave():
@@ -97,10 +99,14 @@ def test_a_damaged_recipe_is_refused(change):
         rselm.info("m.rselm")
 
 
-def test_info_gives_the_format_version_of_the_file_and_not_the_newest(model, monkeypatch):
-    monkeypatch.setitem(files.READERS, 7, files.READERS[1])
-    rewritten(model, *header(format_version=7))
-    assert [rselm.info(path).model.format_version for path in (model, "m.rselm")] == [1, 7]
+def test_a_version_5_model_of_each_kind_gives_the_map_that_it_gave():
+    folder, kinds = STORED / "version-5", set()
+    for path in folder.glob("*.rselm"):
+        rselm.predict(path, folder / "scene.tif", f"{path.stem}.tif")
+        new, old = (b.read(parent / f"{path.stem}.tif") for parent in (Path(), folder))
+        assert np.isclose(new, old, rtol=0, atol=0.05).mean() > 0.9995
+        kinds |= set(re.findall(r'"kind": "(.*)"', members(path)["model.json"].decode()))
+    assert kinds >= KINDS.keys()  # A new kind needs a stored model too.
 
 
 def rewritten(model, name, change):
@@ -115,7 +121,20 @@ def rewritten(model, name, change):
 
 
 def header(**changes):
-    return "model.json", lambda text: json.dumps(json.loads(text) | changes)
+    return entry(**changes)
+
+
+def entry(*keys, member="model.json", **changes):
+    """The damage that changes some fields of one record."""
+
+    def change(text):
+        record = whole = json.loads(text)
+        for key in keys:
+            record = record[key]
+        record.update(changes)
+        return json.dumps(whole)
+
+    return member, change
 
 
 def array(values):
@@ -129,8 +148,22 @@ def array(values):
     [
         (header(format_version=99, inputs="changed"), "newer model format version 99.*Upgrade"),
         (header(format="other"), "not an rselm model"),
-        (header(legend={"classes": [], "own_codes": True}), "invalid legend"),
-        (header(methods=5), "damaged"),
+        (entry("model", "target", "legend", classes=[]), "invalid legend"),
+        (entry("model", predictors=5), "damaged"),
+        (entry("model", predictors={}), "invalid methods"),
+        (entry("model", "pipeline", steps=[{"kind": "box mean", "size": 2}]), "invalid window"),
+        (entry("model", "pipeline", features={"kind": "box mean", "size": 3}), "damaged"),
+        (entry("model", "pipeline", features={"kind": "bands", "bands": 6}), "invalid bands"),
+        (entry("model", "pipeline", steps=[{"kind": "sieve"}]), "kind 'sieve'.*Upgrade rselm"),
+        (entry("model", "pipeline", "features", kind="ratios"), "kind 'ratios'.*Upgrade rselm"),
+        (entry("model", "predictors", "a-optimal", kind="forest"), "kind 'forest'.*Upgrade rselm"),
+        (
+            entry("model", "predictors", "a-optimal", "network", "layer", kind="x"),
+            "kind 'x'.*Upgrade",
+        ),
+        (entry("model", "target", kind="shares"), "kind 'shares'.*Upgrade rselm"),
+        (entry("model", "reference", width=0), "invalid reference"),
+        (entry("model", "reference", crs="junk"), "damaged"),
         (("model.json", lambda text: text.replace(b'"#1c7233"', b'"red;x"')), "invalid class"),
         (array(np.zeros(4)), "damaged"),
         (array(np.full(3, np.nan)), "damaged"),
@@ -146,7 +179,7 @@ def test_a_damaged_or_newer_file_is_refused(damage, message, model, scene):
 def test_cut_flipped_pickled_and_oversized_files_are_refused(model, monkeypatch):
     content = model.read_bytes()
     flipped = bytearray(content)
-    flipped[content.index(b"hidden_weights.npy") + 1000] ^= 1
+    flipped[content.index(b"layer/weights.npy") + 1000] ^= 1
     for bad in (content[:5000], flipped, pickle.dumps({}), b""):
         Path("m.rselm").write_bytes(bad)
         with pytest.raises(rselm.InputError, match="damaged"):
@@ -159,7 +192,7 @@ def test_cut_flipped_pickled_and_oversized_files_are_refused(model, monkeypatch)
 
 def test_other_bands_are_refused_until_they_are_named(model):
     wider = b.write_raster("s.tif", np.vstack([b.pixels()[:2], b.pixels()]))
-    with pytest.raises(rselm.InputError, match=r"has 9 bands, but the model needs 7.*--bands"):
+    with pytest.raises(rselm.InputError, match=r"has 9 bands, but the model needs 7.*`bands`"):
         rselm.predict(model, wider)
     rselm.predict(model, wider, "m.tif", bands="3-9")
     np.testing.assert_array_equal(b.read("m.tif"), TRUTH)
@@ -182,45 +215,12 @@ def test_predict_picks_a_method_of_the_model(model, scene):
         rselm.predict(model, scene, method="cv")
 
 
-@pytest.fixture(scope="module")
-def newer(tmp_path_factory, noisy_scene, labels):
-    """Models in format 3, by the method that they hold."""
-    folder = tmp_path_factory.mktemp("newer")
-    check = b.frame([b.square(42, 20 * at) for at in range(3)], **{"class": b.NAMES})
-    kinds = {"best": {"best": True}, "multilayer": {"method": "multilayer"}}
-    for name, options in kinds.items():
-        path = folder / f"{name}.rselm"
-        rselm.train(noisy_scene, labels, path, neurons=8, validation=check, **options)
-    return {name: folder / f"{name}.rselm" for name in kinds}
-
-
-@pytest.mark.parametrize("method", ["best", "multilayer"])
-def test_a_version_3_model_is_saved_again_with_exactly_the_same_content(method, newer):
-    model, training, version = files.load_model(newer[method])
-    files.save_model(Path("m.rselm"), model, training)
-    assert (version, members("m.rselm")) == (3, members(newer[method]))
-
-
-def entry(*keys, member="model.json", **changes):
-    """The damage that changes some fields of one record."""
-
-    def change(text):
-        record = whole = json.loads(text)
-        for key in keys:
-            record = record[key]
-        record.update(changes)
-        return json.dumps(whole)
-
-    return member, change
-
-
 DAMAGE = {
     "no predictors": ("best", header(predictors={})),
     "no convolutions": ("best", header(convolutions=None)),
     "unknown priors": ("best", header(priors="other")),
-    "a guide past the components": ("best", entry("convolutions", guide=9)),
-    "huge filters": ("best", entry("convolutions", filters=10**12)),
-    "unknown kind": ("best", entry("predictors", "best", kind="forest")),
+    "a guide past the columns": ("best", entry("convolutions", guide=99)),
+    "a guide past the components": ("best", ("guide_gains.npy", array(np.ones(9))[1])),
     "no shares": ("best", entry("predictors", "best", shares=[], columns=[])),
     "negative share": ("best", entry("predictors", "best", shares=[-1], columns=[[11, 18]])),
     "columns past the end": ("best", entry("predictors", "best", shares=[1], columns=[[99, 106]])),
@@ -228,21 +228,86 @@ DAMAGE = {
     "too many passes": ("best", entry("predictors", "best", passes=4)),
     "filters of another shape": ("best", ("filters.npy", array(np.zeros(4))[1])),
     "shares of zero": ("best", entry("predictors", "best", shares=[0], columns=[[18, 25]])),
-    "a single stage": ("multilayer", entry("predictors", "multilayer", stages=1)),
-    "an absent stage": ("multilayer", entry("predictors", "multilayer", stages=3)),
-    "an unknown method": ("multilayer", header(predictors={"forest": {"kind": "single"}})),
-    "a cut reference": ("multilayer", ("reference.json", lambda text: text[:20])),
-    "a reference of other size": ("multilayer", entry(member="reference.json", pixels=5)),
-    "a reference with no width": ("multilayer", entry(member="reference.json", width=0)),
-    "a huge reference": ("multilayer", entry(member="reference.json", width=1 << 63)),
-    "a reference with a bad CRS": ("multilayer", entry(member="reference.json", crs="junk")),
+    "a single stage": ("deep", entry("predictors", "multilayer", stages=1)),
+    "an absent stage": ("deep", entry("predictors", "multilayer", stages=3)),
+    "an unknown method": ("deep", header(predictors={"forest": {"kind": "single"}})),
+    "a cut reference": ("deep", ("reference.json", lambda text: text[:20])),
+    "a reference of other size": ("deep", ("values.npy", array(np.zeros((5, 7)))[1])),
+    "a reference with no width": ("deep", entry(member="reference.json", width=0)),
+    "a huge reference": ("deep", entry(member="reference.json", width=1 << 63)),
+    "a reference with a bad CRS": ("deep", entry(member="reference.json", crs="junk")),
 }
 
 
 @pytest.mark.parametrize("case", DAMAGE)
-def test_a_damaged_version_3_file_is_one_clear_error(case, newer, scene, capfd):
-    method, damage = DAMAGE[case]
-    rewritten(newer[method], *damage)
+def test_a_damaged_version_3_file_is_one_clear_error(case, capfd):
+    name, damage = DAMAGE[case]
+    rewritten(STORED / f"version-3/{name}.rselm", *damage)
     with pytest.raises(rselm.InputError, match=r"\A.*m\.rselm.*damaged.*\Z"):
-        rselm.predict("m.rselm", scene)
+        rselm.predict("m.rselm", STORED / "version-3/scene.tif")
     assert capfd.readouterr() == ("", "")
+
+
+FILES = {
+    "export": [f"LC08_190028_20200101.SR_B{number}" for number in (4, 5, 6)],
+    "sentinel": ["B04", "B8A", "B11"],
+    "auxiliary": ["x_B2", "x_B3", "x_AOT"],
+    "numbered": ["B3", "B4", "dem"],
+    "list": ["z", "a", "m"],
+}
+
+
+def band_files(names):
+    values = b.read(STORED / "version-1-files/scene.tif", None)
+    return [
+        b.write_raster(f"in/{name}.tif", band) for name, band in zip(names, values, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "bands"), [*((name, None) for name in FILES), ("numbered", "1,2")]
+)
+def test_a_version_1_model_of_band_files_finds_its_bands_by_name(name, bands):
+    folder = STORED / "version-1-files"
+    rselm.predict(folder / f"{name}.rselm", band_files(FILES[name]), "m.tif", bands=bands)
+    np.testing.assert_array_equal(
+        b.read("m.tif"), b.read(folder / "maps.tif", [*FILES].index(name) + 1)
+    )
+
+
+def test_such_a_model_never_takes_files_of_other_names_in_order():
+    folder, scene = STORED / "version-1-files", band_files(["zinc", "amber", "moss"])
+    with pytest.raises(
+        rselm.InputError, match=r"do not show which are the model's: a, m, z.*`bands`"
+    ):
+        rselm.predict(folder / "list.rselm", scene)
+    rselm.predict(folder / "list.rselm", scene, "m.tif", bands="amber,moss,zinc")
+    np.testing.assert_array_equal(b.read("m.tif"), b.read(folder / "maps.tif", 5))
+
+
+def test_a_stored_review_file_gives_its_labels(scene):
+    assert b.counts(rselm.info(scene, STORED / "version-1.review.gpkg")) == dict.fromkeys(
+        b.NAMES, 64
+    )
+
+
+def test_a_pooled_model_of_an_earlier_format_still_names_its_scenes():
+    rewritten(
+        STORED / "version-1.rselm", *entry("training", notes=["The model pools 2 scenes: a, b, c."])
+    )
+    assert rselm.predict("m.rselm", STORED / "scene.tif").pooled_scenes == ["a", "b, c"]
+
+
+def test_no_map_depends_on_the_report_of_the_training(noisy_scene, labels):
+    options = {"bands": "2,5,6", "smooth": 3, "priors": "labels", "save_model": "first.rselm"}
+    rselm.classify(noisy_scene, labels, "a.tif", **options)
+    rewritten("first.rselm", *entry("training", settings={}, notes=[], version="1.0.0"))
+    rselm.predict("m.rselm", noisy_scene, "b.tif")
+    np.testing.assert_array_equal(b.read("b.tif"), b.read("a.tif"))
+
+
+def test_a_model_with_a_further_layer_of_many_whole_numbers_is_saved(scene, labels):
+    heights = np.random.default_rng(0).integers(60, size=TRUTH.shape, dtype="uint8")
+    layer = b.write_raster("dem.tif", heights)
+    rselm.predict(rselm.train(scene, labels, extra=layer), scene, "m.tif", extra=layer)
+    np.testing.assert_array_equal(b.read("m.tif"), TRUTH)

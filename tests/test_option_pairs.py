@@ -20,7 +20,6 @@ from PIL import Image
 
 import rselm
 from rselm.commands import COMMANDS
-from rselm.core.command import Options
 
 DATES = [f"dates/s_2020-0{month}-10.tif" for month in (4, 6, 8)]
 # The values to try. A switch is turned on, and an option with choices gets each of them.
@@ -58,9 +57,9 @@ HEIGHTS = np.array([0, 30.0, 10, 2])
 
 def settings_of(name):
     """Each option of the command with each of its values, apart from its default."""
-    for option, field in COMMANDS[name].fields.items():
+    for option, field in COMMANDS[name].flags.items():
         given = OWN_VALUES.get(name, {}).get(option) or VALUES.get(option)
-        values = given or field.metadata["choices"] or [True] * (field.metadata["kind"] == "switch")
+        values = given or field.choices or [True] * (field.kind == "switch")
         assert values or option in ON_A_CLUSTER, f"Give {option} a value in this file."
         yield from ((option, own) for own in values if field.default not in (own, (own,)))
 
@@ -74,7 +73,7 @@ def combined(name, settings):
             if options.setdefault(option, value) != value:
                 return None
     try:
-        Options(COMMANDS[name], options)
+        COMMANDS[name].options(**{"min_area": 1} | options if name == "clean" else options)
     except rselm.OptionError:
         return None
     return options
@@ -153,7 +152,7 @@ def _copy_of_the_inputs(inputs, tmp_path):
 
 
 def for_command(name, options):
-    return {option: value for option, value in options.items() if option in COMMANDS[name].fields}
+    return {option: value for option, value in options.items() if option in COMMANDS[name].flags}
 
 
 def scene_for(options):
@@ -210,7 +209,8 @@ def test_classify_is_right_and_equals_train_then_predict(options):
 
 
 def test_those_runs_hold_every_pair_of_train_too():
-    assert COMMANDS["train"].fields.keys() <= COMMANDS["classify"].fields.keys()
+    others = {*COMMANDS["classify"].flags, *COMMANDS["regress"].flags}
+    assert COMMANDS["train"].flags.keys() - others == {"read_as"}
 
 
 @each_case("regress")
@@ -220,9 +220,11 @@ def test_regress_is_right_and_its_model_gives_the_same_map(options):
     found, truth = sampled("out/a.tif", options)
     # Each value is nearer to its own stripe's height than to any other's.
     np.testing.assert_allclose(found[:, 0], HEIGHTS[truth] + 0.5 * (truth > 0), rtol=0.05, atol=3.3)
-    assert_same_rasters(
-        direct, rselm.predict(direct, scene, "out/b.tif", **for_command("predict", options))
-    )
+    trained = for_command("train", options) | {"save_samples": None, "read_as": "values"}
+    model = rselm.train(scene, "labels.gpkg", "out/model.rselm", **trained)
+    for name, saved in (("b", direct), ("c", model)):
+        applied = rselm.predict(saved, scene, f"out/{name}.tif", **for_command("predict", options))
+        assert_same_rasters(direct, applied)
 
 
 @each_case("predict")
@@ -232,7 +234,7 @@ def test_predict_is_right(options):
     trained = {option: options[option] for option in shared if option in options}
     model = rselm.train(scene, "labels.gpkg", "out/model.rselm", neurons=20, **trained)
     if "interval" in options:
-        with pytest.raises(rselm.OptionError, match="--interval needs a model of regress"):
+        with pytest.raises(rselm.OptionError, match="`interval=True` needs a model of regress"):
             rselm.predict(model, scene, "out/b.tif", **options)
     options = {option: value for option, value in options.items() if option != "interval"}
     assert_right_classes(rselm.predict(model, scene, "out/b.tif", **options), options)
@@ -323,5 +325,5 @@ def test_the_other_pairs_are_refused_before_any_work(name):
     arguments = [DATES[0], "labels.gpkg"]
     for options in CASES[name][1]:
         with pytest.raises(rselm.OptionError):
-            COMMANDS[name].function(*arguments, "out/a", **options)
+            getattr(rselm, name)(*arguments, "out/a", **options)
     assert not Path("out").exists()

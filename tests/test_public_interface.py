@@ -4,6 +4,7 @@ import dataclasses
 import doctest
 import inspect
 import os
+import pydoc
 import re
 import shutil
 import subprocess
@@ -15,9 +16,12 @@ import builders as b
 import geopandas
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import rselm
+from rselm.cli import command_line
 from rselm.commands import COMMANDS
+from rselm.commands.public import with_keywords
 
 each_command = pytest.mark.parametrize("name", COMMANDS)
 # These keywords take objects that no command line or job file can give.
@@ -29,11 +33,11 @@ def test_the_signature_is_that_of_the_table(name):
     command, parameters = COMMANDS[name], inspect.signature(getattr(rselm, name)).parameters
     positional = [p.name for p in parameters.values() if p.kind is not p.KEYWORD_ONLY]
     assert positional == [*command.arguments, *(["output"] if command.output else [])]
-    defaults = {option: field.default for option, field in command.fields.items()}
-    if name == "batch":  # It must tell an option that was given from one left to each job.
-        defaults = dict.fromkeys(defaults) | {"overwrite": False}
     keywords = {p.name: p.default for p in parameters.values() if p.kind is p.KEYWORD_ONLY}
+    defaults = {keyword: option.default for keyword, option in command.flags.items()}
     assert keywords == defaults | dict.fromkeys(["progress", *PYTHON_ONLY.get(name, ())])
+    shown = pydoc.render_doc(getattr(rselm, name), renderer=pydoc.plaintext)
+    assert all(f"{keyword}: " in shown for keyword in parameters)
 
 
 @each_command
@@ -114,3 +118,36 @@ def test_a_result_without_the_needed_file_is_refused(scene, labels):
         rselm.predict(rselm.classify(scene, labels), scene)
     with pytest.raises(rselm.InputError, match="no map file"):
         rselm.points(rselm.train(scene, labels))
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        (
+            "Add --keep-clouds, or choose another -o.",
+            "Add `keep_clouds=True`, or choose another `output`.",
+        ),
+        ("--per-class must be a number.", "`per_class` must be a number."),
+        ("Use --combine dates.", 'Use `combine="dates"`.'),
+        ("If that is fill, add --nodata -9999.", "If that is fill, add `nodata=-9999`."),
+        ("Choose one, as in --field a, or none.", 'Choose one, as in `field="a"`, or none.'),
+        ("Add --mask FILE.", "Add `mask`."),
+        ("See --help.", "See help(rselm.classify)."),
+        ("Merge some with rselm clean --merge.", "Merge some with rselm clean --merge."),
+        (
+            "Cannot find a--mask, --mask.tif or --other.",
+            "Cannot find a--mask, --mask.tif or --other.",
+        ),
+    ],
+)
+def test_flags_become_keywords(message, expected):
+    assert with_keywords(message, COMMANDS["classify"]) == expected
+
+
+def test_an_error_names_the_keyword_in_python_and_the_flag_in_a_shell(scene, labels):
+    with pytest.raises(rselm.OptionError, match=r"^`crop=True` cuts the grid to `mask`"):
+        rselm.classify(scene, labels, crop=True)
+    done = CliRunner().invoke(command_line, ["classify", str(scene), str(labels), "--crop"])
+    assert str(done.exception).startswith("--crop cuts the grid to --mask")
+    with pytest.raises(TypeError, match="labels"):
+        rselm.classify(scene)

@@ -42,7 +42,7 @@ def test_a_real_scene_classifies_as_it_is(scene, labels, expected, data):
 
 def test_three_features_numbered_1_2_3_need_the_field_named(data):
     folder = data / "scenes/dehradun-9band"
-    with pytest.raises(rselm.InputError, match="--field Id"):
+    with pytest.raises(rselm.InputError, match='`field="Id"`'):
         rselm.classify(folder, folder / "poly_shp.shp")
     assert list(b.counts(rselm.classify(folder, folder / "poly_shp.shp", field="Id")).values()) == [
         193,

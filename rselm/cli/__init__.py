@@ -25,7 +25,7 @@ def command_line() -> None:
 
     Start with: rselm classify scene.tif labels.shp
 
-    For the options and an example of a command, add --help after its name.
+    For the options and an example of a command, add -h after its name.
     """
 
 

@@ -17,7 +17,6 @@ _LABEL_FILES = (
     ".shp", ".gpkg", ".geojson", ".kml", ".kmz", ".gdb", ".fgb", ".gpx", ".zip", ".csv", ".xlsx",
     ".xlsm", ".ods", ".scp", ".scpx", ".gml", ".tab",
 )  # fmt: skip
-_INPUT_OPTIONS = ("mask", "exclude", "validation", "model", "zones", "legend")
 _TOO_MANY = "Too many arguments. To name the output, use -o."
 
 
@@ -35,12 +34,12 @@ def positional_arguments(
     ]
 
 
-def with_patterns_expanded(options: dict[str, Any]) -> dict[str, Any]:
+def with_patterns_expanded(command: Command, given: dict[str, Any]) -> dict[str, Any]:
     """Only options that name an input file take a pattern. The value of --layer "*" is text."""
-    return options | {
-        name: _one_input(options[name])
-        for name in _INPUT_OPTIONS
-        if isinstance(options.get(name), str)
+    return given | {
+        name: _one_input(given[name])
+        for name, option in command.flags.items()
+        if option.is_input_file and isinstance(given.get(name), str)
     }
 
 

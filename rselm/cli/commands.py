@@ -1,6 +1,5 @@
 """Build a click command from a row of the command table, to call its function and print."""
 
-from dataclasses import Field
 from functools import partial
 from typing import Any
 
@@ -10,7 +9,7 @@ from rselm.cli.arguments import positional_arguments, with_patterns_expanded
 from rselm.cli.help import CommandWithTopics
 from rselm.cli.progress import shown_progress
 from rselm.core.command import Command
-from rselm.core.options import Topic, flag_of
+from rselm.core.options import Option, Topic, flag_of
 
 
 def as_click_command(command: Command) -> click.Command:
@@ -28,11 +27,11 @@ def as_click_command(command: Command) -> click.Command:
 
 
 def _flags_by_topic(command: Command) -> dict[str, list[click.Option]]:
-    flags = {name: _flag(name, field) for name, field in command.fields.items()}
+    flags = {name: _flag(name, option) for name, option in command.flags.items()}
     common = [flags[name] for name in command.common]
-    if command.output:
-        value, text = command.output
-        common.insert(0, click.Option(["-o", "--output"], metavar=value, help=text))
+    if output := command.output:
+        text = f"{output.help}  [default: {output.default}]"
+        common.insert(0, click.Option(["-o", "--output"], metavar=output.value, help=text))
     rare = {topic.value: [flags[name] for name in command.rare_options(topic)] for topic in Topic}
     rare[Topic.RUNNING.value] += [
         click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress."),
@@ -41,14 +40,12 @@ def _flags_by_topic(command: Command) -> dict[str, list[click.Option]]:
     return {"Common options": common, **rare}
 
 
-def _flag(name: str, field: Field[Any]) -> click.Option:
-    value, text, default = field.metadata["value"], field.metadata["help"], field.default
-    if not value:
-        return click.Option([flag_of(name)], is_flag=True, help=text)
-    if default and default != 1:
-        text += f"  [default: {default[0] if isinstance(default, tuple) else default}]"
-    repeats = field.metadata["repeats"]
-    return click.Option([flag_of(name)], metavar=value, multiple=repeats, help=text)
+def _flag(name: str, option: Option) -> click.Option:
+    if not option.value:
+        return click.Option([flag_of(name)], is_flag=True, help=option.help)
+    text = option.help + " Repeatable." * option.repeats
+    text += f"  [default: {option.shown_default}]" * bool(option.shown_default)
+    return click.Option([flag_of(name)], metavar=option.value, multiple=option.repeats, help=text)
 
 
 def _run(
@@ -56,8 +53,8 @@ def _run(
 ) -> None:
     arguments = positional_arguments(command, words, bool(flags.get("combine")))
     given = {name: value for name, value in flags.items() if value not in (None, False, ())}
-    given = with_patterns_expanded(given)
-    command.parse(command.options_among(given))  # A bad option is refused before the slow imports.
+    # A bad option is refused here, before the slow imports.
+    options = command.options(*arguments, **with_patterns_expanded(command, given))
 
     import logging  # These imports wait until here, so that --help is quick.
 
@@ -67,7 +64,7 @@ def _run(
         # Dask logs tracebacks when it loses its scheduler, which rselm reports in one line.
         logging.disable(logging.ERROR)
     with stopping_safely(), shown_progress(quiet) as progress:
-        result = command.function(*arguments, progress=progress, **given)
+        result = command.execute(options.replaced(progress=progress))
 
     from rselm.core.results.record import as_text
     from rselm.report import tables

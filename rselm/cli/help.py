@@ -1,4 +1,4 @@
-"""Lay out --help: commands by section, and a command's examples and then its options by topic."""
+"""Lay out the help: commands by section, and a command's examples and options by topic."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,10 +9,11 @@ from rselm.commands import COMMANDS
 from rselm.core.command import Section
 
 Rows = Mapping[str, Sequence[tuple[str, str]]]  # Terms with their help, under each heading.
+_ASKED = "rselm.help_flag"
 
 
 class CommandWithTopics(click.Command):
-    """``topics`` has the options under each heading. The last heading also gets --help."""
+    """``topics`` has the options under each heading. -h shows only the first, and --help all."""
 
     def __init__(
         self,
@@ -22,21 +23,39 @@ class CommandWithTopics(click.Command):
         examples: Sequence[str],
         **settings: Any,
     ) -> None:
-        options = [option for own in topics.values() for option in own]
-        super().__init__(name, params=[argument, *options], **settings)
-        self._topics, self._examples = topics, examples
+        self._topics = {heading: list(options) for heading, options in topics.items()}
+        self._topics[list(topics)[-1]] += [
+            _help_option("-h", "Show only the common options."),
+            _help_option("--help", "Show this page."),
+        ]
+        self._examples = examples
+        options = [option for group in self._topics.values() for option in group]
+        super().__init__(name, params=[argument, *options], add_help_option=False, **settings)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Examples" if len(self._examples) > 1 else "Example"):
             for example in self._examples:  # An example is never wrapped, so that it can be copied.
                 formatter.write(f"  {example}\n")
-        topics = {heading: list(options) for heading, options in self._topics.items()}
-        topics[list(topics)[-1]] += filter(None, [self.get_help_option(ctx)])
+        is_short = ctx.meta.get(_ASKED) == "-h"
         rows = {
             heading: [row for option in options if (row := option.get_help_record(ctx))]
-            for heading, options in topics.items()
+            for heading, options in list(self._topics.items())[: 1 if is_short else None]
         }
         _write_sections(formatter, rows)
+        if is_short:
+            formatter.write(f"\nFor all options, run: rselm {self.name} --help\n")
+
+
+def _help_option(flag: str, text: str) -> click.Option:
+    def show(ctx: click.Context, _: click.Parameter, is_given: bool) -> None:
+        if is_given and not ctx.resilient_parsing:
+            ctx.meta[_ASKED] = flag
+            click.echo(ctx.get_help())
+            ctx.exit()
+
+    return click.Option(
+        [flag], is_flag=True, is_eager=True, expose_value=False, callback=show, help=text
+    )
 
 
 class GroupWithSections(click.Group):
@@ -51,8 +70,8 @@ class GroupWithSections(click.Group):
 
 def _write_sections(formatter: click.HelpFormatter, rows: Rows) -> None:
     """The help starts in the same column under every heading."""
-    width = max(len(term) for own in rows.values() for term, _ in own)
-    for heading, own in rows.items():
-        if own:
+    width = max(len(term) for terms in rows.values() for term, _ in terms)
+    for heading, terms in rows.items():
+        if terms:
             with formatter.section(heading):
-                formatter.write_dl([(term.ljust(width), text) for term, text in own])
+                formatter.write_dl([(term.ljust(width), text) for term, text in terms])

@@ -8,9 +8,9 @@ from typing import Any
 
 from rselm.commands import COMMANDS
 from rselm.core.command import Command, Dialog
+from rselm.core.methods import BEST
 from rselm.core.options import Topic, flag_of
 from rselm.core.options.inputs import argument_of
-from rselm.core.options.training import BEST
 
 _LARGEST_NUMBER = 2**31 - 1  # QGIS's box for whole numbers overflows above this.
 
@@ -23,7 +23,7 @@ def table_as_json() -> str:
 def _command(command: Command, dialog: Dialog) -> dict[str, Any]:
     rare = (name for topic in Topic for name in command.rare_options(topic))
     names = [*command.arguments]
-    names += [name for name in (*command.common, *rare) if command.fields[name].metadata["labels"]]
+    names += [name for name in (*command.common, *rare) if command.flags[name].labels]
     if "combine" in names:  # It belongs beside the list of scenes.
         names.remove("combine")
         names.insert(names.index("scene") + 1, "combine")
@@ -56,18 +56,17 @@ def _argument(command: Command, name: str) -> dict[str, Any]:
 
 
 def _option(command: Command, name: str) -> dict[str, Any]:
-    field = command.fields[name]
-    facts = field.metadata
+    option = command.flags[name]
     return {
-        "kind": facts["kind"],
-        "labels": facts["labels"],
-        "default": field.default,
+        "kind": option.kind,
+        "labels": option.labels,
+        "default": option.default,
         "advanced": name not in command.common,
         # A model of --best has no other method to choose from. Listing it would also take the
         # position of the next new method, and saved batches store positions.
-        "choices": [choice for choice in facts["choices"] if choice != BEST],
-        "limits": [limit for limit in facts["limits"] if limit <= _LARGEST_NUMBER],
-        "parent": command.input_of(name) if facts["kind"] in ("field", "fields") else "",
+        "choices": [choice for choice in option.choices if choice != BEST],
+        "limits": [limit for limit in option.limits if limit <= _LARGEST_NUMBER],
+        "parent": command.input_of(name) if option.kind in ("field", "fields") else "",
     }
 
 

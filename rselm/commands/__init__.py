@@ -3,50 +3,10 @@
 This module imports none of them, so that ``rselm --help`` is quick.
 """
 
-from rselm.core.command import Command, Dialog, Section
-from rselm.core.options.mapping import (
-    AdaptOptions,
-    ColourOptions,
-    IntervalOptions,
-    LegendOptions,
-    MapOptions,
-    PredictOptions,
-    ReviewOptions,
-    SampleTableOptions,
-    SaveOptions,
-    TitleOptions,
-    UnfamiliarOptions,
-)
-from rselm.core.options.maps import (
-    AssessOptions,
-    BorderOptions,
-    ChangeOptions,
-    ClassifiedOptions,
-    CleanOptions,
-    ContentOptions,
-    FigureOptions,
-    MergeOptions,
-    PolygonOptions,
-    SampleOptions,
-    ZoneOptions,
-)
-from rselm.core.options.running import BatchOptions, ClusterOptions, ThreadOptions, WriteOptions
-from rselm.core.options.scenes import AreaOptions, SceneOptions
-from rselm.core.options.training import (
-    LabelOptions,
-    PlotOptions,
-    RegressionOptions,
-    TrainingOptions,
-    ValidationOptions,
-)
+from rselm.core.command import Command, Dialog, Output, Section
+from rselm.core.options import commands
 
-_SCENE = (SceneOptions, AreaOptions)
-_TRAINING = (LabelOptions, *_SCENE, TrainingOptions, ValidationOptions)
-_REPORT = (LegendOptions, TitleOptions)
-_MAPPING = (MapOptions, UnfamiliarOptions, *_REPORT, ColourOptions)
-_CLASSIFIED = (ClassifiedOptions, LegendOptions)
-_RUNNING = (ThreadOptions, WriteOptions)
-_MAP = ("MAP", "The map to write; reports are named after it.  [default: <scene>_classified.tif]")
+_MAP = Output("MAP", "The map to write; reports are named after it.", "<scene>_classified.tif")
 _REPORTS = ("report_html", "report_json")
 _REPORTS_WITH_MATRIX = (*_REPORTS, "confusion_csv")
 _ACCURACY = ("overall_accuracy", "kappa")
@@ -57,9 +17,7 @@ _ABOUT_BEST = (
 
 _ROWS = (
     Command(
-        "classify",
-        ("scene", "labels"),
-        (*_TRAINING, *_MAPPING, SaveOptions, ReviewOptions, SampleTableOptions, *_RUNNING),
+        commands.Classify,
         "Train, validate, map and report.",
         "Train on LABELS, and write a map of SCENE with an accuracy report.\n\n"
         "SCENE is a multiband raster, band files or their folder, a Landsat, Sentinel-2 or HLS "
@@ -84,13 +42,12 @@ _ROWS = (
         ),
     ),
     Command(
-        "train",
-        ("scene", "labels"),
-        (*_TRAINING, *_REPORT, SampleTableOptions, *_RUNNING),
+        commands.Train,
         "Train, validate and save a model, without mapping.",
         "Train and validate, and save a model for predict. Several scenes with their labels are "
-        "pooled. With --combine, the last argument is the labels and the others are scenes.",
-        ("MODEL", "The model to write.  [default: <scene>_model.rselm]"),
+        "pooled. With --combine, the last argument is the labels and the others are scenes.\n\n"
+        "If the labels hold measurements, they are plots, and the model is one of values.",
+        Output("MODEL", "The model to write.", "<scene>_model.rselm"),
         usage="SCENE LABELS [SCENE LABELS]...",
         section=Section.MAKE,
         common=("field", "combine", "best"),
@@ -103,17 +60,7 @@ _ROWS = (
         ),
     ),
     Command(
-        "predict",
-        ("model", "scene"),
-        (
-            *_SCENE,
-            PredictOptions,
-            AdaptOptions,
-            *_MAPPING,
-            IntervalOptions,
-            ClusterOptions,
-            *_RUNNING,
-        ),
+        commands.Predict,
         "Map a scene with a saved model.",
         "Map SCENE with MODEL. Bands are matched by role, such as red, across sensors.",
         _MAP,
@@ -131,27 +78,14 @@ _ROWS = (
         ),
     ),
     Command(
-        "regress",
-        ("scene", "plots"),
-        (
-            PlotOptions,
-            *_SCENE,
-            RegressionOptions,
-            IntervalOptions,
-            UnfamiliarOptions,
-            TitleOptions,
-            ColourOptions,
-            SaveOptions,
-            SampleTableOptions,
-            *_RUNNING,
-        ),
+        commands.Regress,
         "Map a quantity, such as biomass or depth, from field plots.",
         "Train on the values of --field in PLOTS, and write a map of SCENE with a report of its "
         "errors.\n\nSCENE is as in classify. PLOTS is a vector file of points or polygons, a "
         "table, or a raster on any grid.",
-        ("MAP", "The map to write; reports are named after it.  [default: <scene>_values.tif]"),
+        Output("MAP", "The map to write; reports are named after it.", "<scene>_values.tif"),
         section=Section.MAKE,
-        common=("field", "combine", "mask", "crop", "interval", "save_model"),
+        common=("field", "combine", "mask", "crop", "best", "interval", "save_model"),
         examples=("rselm regress scene.tif plots.csv --field biomass --interval",),
         dialog=Dialog(
             "Regress (map a quantity)",
@@ -162,13 +96,11 @@ _ROWS = (
         ),
     ),
     Command(
-        "composite",
-        ("scene",),
-        (*_SCENE, ColourOptions, *_RUNNING),
+        commands.Composite,
         "Write the pixels that classify would see, to draw labels on.",
         "Write SCENE as classify would see it: masked, combined, and with its indices and further "
         "layers. QGIS shows it in true colour.",
-        ("RASTER", "The GeoTIFF to write.  [default: <scene>_composite.tif]"),
+        Output("RASTER", "The GeoTIFF to write.", "<scene>_composite.tif"),
         usage="SCENE...",
         section=Section.PREPARE,
         common=("combine", "mask", "crop", "clouds", "index", "rgb"),
@@ -184,12 +116,10 @@ _ROWS = (
         ),
     ),
     Command(
-        "assess",
-        ("map", "reference"),
-        (LabelOptions, AssessOptions, MergeOptions, *_CLASSIFIED, TitleOptions, *_RUNNING),
+        commands.Assess,
         "Measure the accuracy and areas of any classified raster.",
         "Measure MAP against REFERENCE: points, polygons, or a raster on any grid.",
-        ("NAME", "What to name the reports after.  [default: <map>_assessment]"),
+        Output("NAME", "What to name the reports after.", "<map>_assessment"),
         section=Section.CHECK,
         common=("field", "design"),
         examples=("rselm assess map.tif points.gpkg",),
@@ -207,12 +137,10 @@ _ROWS = (
         ),
     ),
     Command(
-        "points",
-        ("map",),
-        (SampleOptions, *_CLASSIFIED, *_RUNNING),
+        commands.Points,
         "Draw a stratified random validation sample.",
         "Draw random points in each class of MAP, to label in QGIS and give to assess.",
-        ("POINTS", "The GeoPackage to write.  [default: <map>_points.gpkg]"),
+        Output("POINTS", "The GeoPackage to write.", "<map>_points.gpkg"),
         section=Section.CHECK,
         common=("size", "standard_error", "min_per_class"),
         examples=("rselm points map.tif --size 300 -o points.gpkg",),
@@ -227,13 +155,11 @@ _ROWS = (
         ),
     ),
     Command(
-        "clean",
-        ("map",),
-        (CleanOptions, MergeOptions, *_CLASSIFIED, *_RUNNING),
-        "Remove small patches from a map, and merge classes.",
+        commands.Clean,
+        "Remove small regions from a map, and merge classes.",
         "Give MAP a minimum mapping unit with --min-area, or broader classes with --merge. MAP is "
         "any classified raster.",
-        ("MAP", "The map to write.  [default: <map>_clean.tif]"),
+        Output("MAP", "The map to write.", "<map>_clean.tif"),
         section=Section.USE,
         common=("min_area", "merge"),
         examples=('rselm clean map.tif --min-area 1 --merge "Wet meadow=Grass"',),
@@ -242,19 +168,17 @@ _ROWS = (
             "Cleaned map",
             ("map",),
             advice=(
-                "Each smaller patch takes the class with which it shares its longest border. "
+                "Each smaller region takes the class with which it shares its longest border. "
                 "Classes are merged first. Separate several rules with semicolons.",
             ),
         ),
     ),
     Command(
-        "polygons",
-        ("map",),
-        (PolygonOptions, *_CLASSIFIED, *_RUNNING),
+        commands.Polygons,
         "Turn a map into polygons.",
-        "Write each patch of MAP as a polygon with its code, class and hectares, styled for QGIS. "
+        "Write each region of MAP as a polygon with its code, class and hectares, styled for QGIS. "
         "Clean a speckled map first.",
-        ("FILE", "The GeoPackage or shapefile to write.  [default: <map>_polygons.gpkg]"),
+        Output("FILE", "The GeoPackage or shapefile to write.", "<map>_polygons.gpkg"),
         section=Section.USE,
         common=("simplify",),
         examples=("rselm polygons map_clean.tif --simplify 30 -o cover.gpkg",),
@@ -263,19 +187,17 @@ _ROWS = (
             "Polygons",
             ("polygons",),
             advice=(
-                "Each patch gets its code, class and hectares. Clean a speckled map first.",
+                "Each region gets its code, class and hectares. Clean a speckled map first.",
                 "To remove the steps of the pixels, smooth the outlines by the pixel size.",
             ),
         ),
     ),
     Command(
-        "areas",
-        ("map",),
-        (ZoneOptions, ContentOptions, *_CLASSIFIED, *_RUNNING),
+        commands.Areas,
         "Tabulate hectares by class and zone, or a quantity's total.",
         "Write the hectares of each class of MAP, in all or within each of --zones. For a map "
         "of values, write their mean, their sum and their total by hectare.",
-        ("TABLE", "The CSV to write.  [default: <map>_areas.csv]"),
+        Output("TABLE", "The CSV to write.", "<map>_areas.csv"),
         section=Section.USE,
         common=("zones", "zone_field"),
         examples=("rselm areas map.tif --zones districts.shp --zone-field name",),
@@ -287,13 +209,11 @@ _ROWS = (
         ),
     ),
     Command(
-        "change",
-        ("before", "after"),
-        (ChangeOptions, MergeOptions, *_CLASSIFIED, TitleOptions, *_RUNNING),
+        commands.Change,
         "Map and tabulate the change between two maps.",
         "Write a map of the transitions from BEFORE to AFTER, with a report. Classes are matched "
         "by name, and AFTER is read on the grid of BEFORE.",
-        ("MAP", "The map to write; reports are named after it.  [default: <after>_change.tif]"),
+        Output("MAP", "The map to write; reports are named after it.", "<after>_change.tif"),
         section=Section.USE,
         common=("min_area", "min_confidence", "merge"),
         examples=("rselm change 2015.tif 2025.tif --min-area 1 -o change.tif",),
@@ -309,13 +229,11 @@ _ROWS = (
         ),
     ),
     Command(
-        "plot",
-        ("map",),
-        (FigureOptions, BorderOptions, ContentOptions, *_CLASSIFIED, TitleOptions, *_RUNNING),
+        commands.Plot,
         "Draw a map or a confusion matrix for print.",
         "Draw MAP with a legend, scale bar, north arrow and coordinates. Given a JSON report, draw "
         "its confusion matrix.",
-        ("FIGURE", "The .png, .svg or .pdf to write.  [default: <map>_figure.png]"),
+        Output("FIGURE", "The .png, .svg or .pdf to write.", "<map>_figure.png"),
         usage="MAP | REPORT.json",
         section=Section.USE,
         common=("title", "zones", "width", "dpi"),
@@ -334,24 +252,13 @@ _ROWS = (
         ),
     ),
     Command(
-        "batch",
-        ("source",),
-        (
-            BatchOptions,
-            *_TRAINING,
-            AdaptOptions,
-            *_MAPPING,
-            ReviewOptions,
-            IntervalOptions,
-            ClusterOptions,
-            *_RUNNING,
-        ),
+        commands.Batch,
         "Run many scenes.",
         "Run each job in JOBS. A rerun skips those that are finished and unchanged.\n\n"
         "JOBS is a CSV with the columns scene, labels or model, and optionally output and any "
         "option. It can also be a file saved by QGIS's batch dialog or, with --model, the scenes "
         "themselves.",
-        ("FOLDER", "The folder for the summary and the maps.  [default: rselm_batch]"),
+        Output("FOLDER", "The folder for the summary and the maps.", "rselm_batch"),
         usage="JOBS",
         is_job=False,
         section=Section.AUTOMATE,
@@ -362,9 +269,7 @@ _ROWS = (
         ),
     ),
     Command(
-        "info",
-        ("scene", "labels"),
-        (LabelOptions, *_SCENE, ThreadOptions),
+        commands.Info,
         "Show what rselm sees in a scene, labels or a model.",
         "Show the bands, grid and masks of SCENE, and the usable pixels of LABELS. Given a "
         "MODEL, show its settings and accuracy.",

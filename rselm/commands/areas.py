@@ -1,16 +1,14 @@
 """The command that tabulates hectares by class and zone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from rselm.commands import COMMANDS
-from rselm.core.arguments import FeaturesLike, MapLike, Nodata, PathLike, Progress
-from rselm.core.command import Options
+from rselm.commands.public import public
 from rselm.core.csv_tables import write_csv
 from rselm.core.messages import listing
-from rselm.core.options.maps import ZoneOptions
+from rselm.core.options import commands
 from rselm.core.results import Areas, ClassArea, MappedValues, ZoneArea
 from rselm.core.results.area_unit import AreaUnit
 from rselm.core.results.record import file_of
@@ -24,7 +22,7 @@ from rselm.maps.beside import stored_unfamiliar_share, unfamiliar_places
 from rselm.maps.value_raster import ValueRaster
 from rselm.running.destinations import Destination, for_areas
 from rselm.running.open_map import open_classes_or_values
-from rselm.running.run import Run, running
+from rselm.running.run import Run
 
 if TYPE_CHECKING:
     from rselm.labels.zones import Zones
@@ -33,50 +31,13 @@ if TYPE_CHECKING:
 _HEADINGS = {"name": "class", "total": "total_if_per_ha"}
 
 
-@COMMANDS["areas"].public
-def areas(
-    map: MapLike,
-    output: PathLike | None = None,
-    *,
-    zones: FeaturesLike | None = None,
-    zone_field: str | None = None,
-    zone_layer: str | None = None,
-    encoding: str | None = None,
-    field: str | None = None,
-    read_as: str | None = None,
-    nodata: Nodata | None = None,
-    legend: PathLike | None = None,
-    jobs: int | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-) -> Areas:
+@public(commands.Areas)
+def areas(run: Run, options: commands.Areas) -> Areas:
     """Write a CSV with the columns zone, code, class, pixels and area_ha.
 
     For a map of values, such as one by `regress`, they are zone, field, pixels, area_ha, mean,
     total_if_per_ha, unmapped_ha and sum_of_pixels. A last column gives the unfamiliar share, if
     the map's run found it.
-
-    Parameters
-    ----------
-    map : path or result
-        A raster of classes or of values, or the result of a command that wrote one.
-    output : path, optional
-        The CSV, or a folder for it. By default it is ``<map>_areas.csv``.
-    zones : path or GeoDataFrame, optional
-        Polygons in any CRS. They may overlap, and reach past the map. Without them, the whole map
-        is the one zone "all".
-    zone_field, zone_layer : str, optional
-        The field that names the zones, and their layer. Features with one name are one zone.
-    encoding : str, optional
-        The text encoding of a shapefile that has no .cpg file.
-    field : str, optional
-        The band to use, by its name, its number or its year.
-    read_as : "classes" or "values", optional
-        What the raster's whole numbers are. By default its content decides.
-    nodata : float, list of float, or "none", optional
-        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
-    legend, jobs, overwrite, progress
-        As in `classify`.
 
     Returns
     -------
@@ -90,23 +51,15 @@ def areas(
     >>> [round(row.area_ha) for row in table.areas], table.outputs["areas"]
     ([2389, 8776, 10499, 7114, 3352], 'truth_areas.csv')
     """
-    with running(COMMANDS["areas"], locals()) as run:
-        return _areas(run, file_of(map, "map"), output)
-
-
-def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
-    return for_areas(output, arguments["map"])
-
-
-def _areas(run: Run, location: PathLike, output: PathLike | None) -> Areas:
-    raster = open_classes_or_values(run, location)
-    zones, destination = _open_zones(run, raster.grid), for_areas(output, location)
+    location = file_of(options.map, "map")
+    raster = open_classes_or_values(run, options, location)
+    zones, destination = _open_zones(run, options, raster.grid), for_areas(options.output, location)
     places = unfamiliar_places(raster.band.path)
     if not GroundArea(raster.grid).is_known:
         run.remarks.warn(f"{raster.name} has no CRS, so areas are given in pixels only.")
     rows, classes, values = list[ZoneArea](), list[ClassArea](), list[MappedValues]()
-    with run.writing(
-        destination.outputs, (*raster.files, *(zones.files if zones else ()))
+    with destination.writing(
+        options, (*raster.files, *(zones.files if zones else ())), run.remarks
     ) as stage:
         if isinstance(raster, ValueRaster):
             values, cover = zone_values(run.part(0.1, 0.95), raster, zones, places)
@@ -123,6 +76,10 @@ def _areas(run: Run, location: PathLike, output: PathLike | None) -> Areas:
         _write_table(stage(destination.main), rows or values)
     remarks = run.remarks.notes, run.remarks.warnings
     return Areas(rows, classes, values, cover.outside, cover.overlap, destination.listed, *remarks)
+
+
+def destination_of(options: commands.Areas) -> Destination:
+    return for_areas(options.output, options.map)
 
 
 def _write_table(path: Path, rows: Sequence[ZoneArea | MappedValues]) -> None:
@@ -165,12 +122,12 @@ def _qualified(
     return [replace(row, unfamiliar_share=share) for row in values]
 
 
-def _open_zones(run: Run, grid: Grid) -> "Zones | None":
-    if run.options[ZoneOptions].zones is None:
+def _open_zones(run: Run, options: commands.Areas, grid: Grid) -> "Zones | None":
+    if options.zones is None:
         return None
     from rselm.labels.zones import Zones  # geopandas is slow to import.
 
-    return Zones(run.options[ZoneOptions], grid, run.remarks)
+    return Zones(options, grid, run.remarks)
 
 
 def _explain(run: Run, zones: "Zones", mapped: set[str], cover: ZoneCover, unit: AreaUnit) -> None:

@@ -1,7 +1,6 @@
 """The command that measures a map against reference labels."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,12 +9,11 @@ import numpy as np
 
 from rselm.accuracy.metrics import measure
 from rselm.accuracy.uncertainty import ComparedPixels
-from rselm.commands import COMMANDS
+from rselm.commands.public import public
 from rselm.core import limits
-from rselm.core.arguments import FeaturesLike, MapLike, Merges, Nodata, PathLike, Progress
-from rselm.core.command import Options
 from rselm.core.legend import Legend, Reclassed
-from rselm.core.options.training import LabelOptions
+from rselm.core.options import commands
+from rselm.core.options.types import PathLike
 from rselm.core.results import ClassSummary, Result, Sample, Validation
 from rselm.core.results.record import file_of
 from rselm.gis.ground_area import GroundArea
@@ -33,55 +31,14 @@ from rselm.report.label_shapes import LabelShapes
 from rselm.report.pictures import Pictures
 from rselm.running.destinations import Destination, for_assessment
 from rselm.running.open_map import open_map
-from rselm.running.run import Run, running
+from rselm.running.run import Run
 from rselm.running.write_reports import new_result, write_reports
 from rselm.scenes.scene import summarise
 
 
-@COMMANDS["assess"].public
-def assess(
-    map: MapLike,
-    reference: FeaturesLike | MapLike,
-    output: PathLike | None = None,
-    *,
-    field: str | None = None,
-    layer: str | None = None,
-    encoding: str | None = None,
-    labels_crs: str | None = None,
-    design: str = "unknown",
-    nodata: Nodata | None = None,
-    merge: Merges | None = None,
-    legend: PathLike | None = None,
-    title: str | None = None,
-    jobs: int | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-) -> Result:
+@public(commands.Assess)
+def assess(run: Run, options: commands.Assess) -> Result:
     """Measure any classified raster against reference points, polygons or a raster.
-
-    Parameters
-    ----------
-    map : path or result
-        A raster of classes, or the result of a command that wrote one.
-    reference : path, GeoDataFrame, Sample or Result
-        The true classes. It can be the result of `points` once its file is labelled, or the result
-        that holds another map.
-    output : path, optional
-        What the reports are named after. By default it is ``<map>_assessment``.
-    field, layer, encoding, labels_crs
-        Where the reference's classes are, as in `classify`.
-    design : "unknown" or "stratified"
-        A random sample by map class, as `points` draws, is recognised by its field ``stratum``. The
-        result then has area-adjusted accuracies and areas, with intervals. With "stratified", any
-        other reference is refused.
-    nodata : float, list of float, or "none", optional
-        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
-    merge : str, list of str or dict, optional
-        Classes to merge, in both the map and the reference, as in `clean`.
-    legend, title
-        As in `classify`.
-    jobs, overwrite, progress
-        As in `classify`.
 
     Returns
     -------
@@ -95,22 +52,16 @@ def assess(
     >>> rselm.assess(mapped, "sample_data/truth.tif").overall_accuracy > 0.9
     True
     """
-    with running(COMMANDS["assess"], locals()) as run:
-        labels = file_of(reference, "points" if isinstance(reference, Sample) else "map")
-        return _assess(run, file_of(map, "map"), labels, output)
-
-
-def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
-    return for_assessment(output, arguments["map"])
-
-
-def _assess(run: Run, map: PathLike, reference: FeaturesLike, output: PathLike | None) -> Result:
-    matched = match(run, *_open(run, map, reference))
+    map = file_of(options.map, "map")
+    reference = file_of(
+        options.reference, "points" if isinstance(options.reference, Sample) else "map"
+    )
+    matched = match(run, options, *_open(run, options, map, reference))
     raster, labels, legend = matched.raster, matched.labels, matched.legend
-    destination, inputs = for_assessment(output, map), (*raster.files, *labels.files)
-    with run.writing(destination.outputs, inputs) as stage:
+    destination, inputs = for_assessment(options.output, map), (*raster.files, *labels.files)
+    with destination.writing(options, inputs, run.remarks) as stage:
         shapes, ground = LabelShapes(raster.grid.window), GroundArea(raster.grid)
-        compared, by_stratum = compare(run.part(0.1, 0.6), matched, shapes)
+        compared, by_stratum = compare(run.part(0.1, 0.6), options, matched, shapes)
         strata = ClassAreas(ground, raster.legend, EXISTING_MAP)
         picture = MapPicture(raster.grid.window, EXISTING_MAP)
         stream(run.part(0.6, 0.95), MapWindows(raster), [strata, picture], "Measuring areas")
@@ -122,13 +73,16 @@ def _assess(run: Run, map: PathLike, reference: FeaturesLike, output: PathLike |
         valid = int(strata.pixels.sum())
         pixels = {"valid": valid, "nodata": raster.grid.window.size - valid}
         result = new_result(
+            Result,
             run,
+            options,
             [map, reference],
             destination,
             scene=summarise(raster.name, "map", raster.grid, [], pixels),
             classes=_classes(legend, compared, labels, matched.label_positions),
             validation=validation,
             methods=[metrics],
+            diagnostics=None,
         )
         pictures = Pictures(
             legend, raster.grid, {EXISTING_MAP: merged.convert(picture.image)}, labels=shapes
@@ -137,10 +91,16 @@ def _assess(run: Run, map: PathLike, reference: FeaturesLike, output: PathLike |
     return result
 
 
-def _open(run: Run, classified: PathLike, reference: Any) -> tuple[ClassRaster, Labels]:
+def destination_of(options: commands.Assess) -> Destination:
+    return for_assessment(options.output, options.map)
+
+
+def _open(
+    run: Run, options: commands.Assess, classified: PathLike, reference: Any
+) -> tuple[ClassRaster, Labels]:
     """Open both. If it is unclear whether 0 or 255 is a class in one, the other's codes decide."""
-    request = LabelRequest(reference, run.options[LabelOptions], "reference", is_reference=True)
-    opened = partial(open_map, run, classified, most=limits.CLASSES, merges_names=False)
+    request = LabelRequest(reference, options, "reference", is_reference=True)
+    opened = partial(open_map, run, options, classified, most=limits.CLASSES, merges_names=False)
     if is_raster(reference, "reference"):
         raster = opened()
         return raster, open_labels(
@@ -164,8 +124,8 @@ def _classes(
     legend: Legend, compared: ComparedPixels, labels: Labels, positions: list[int]
 ) -> list[ClassSummary]:
     dropped: list[Counter[str]] = [Counter() for _ in legend]
-    for (reason, own), count in labels.dropped.items():
-        dropped[positions[own]][reason.value] += count
+    for (reason, position), count in labels.dropped.items():
+        dropped[positions[position]][reason.value] += count
     return [
         ClassSummary(
             item.code,

@@ -5,114 +5,30 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from rselm.commands import COMMANDS
-from rselm.core.arguments import Bands, FeaturesLike, Names, Nodata, PathLike, Paths, Progress
+from rselm.commands.public import public
 from rselm.core.class_names import name_key
-from rselm.core.options.running import ClusterOptions, WriteOptions
+from rselm.core.options import commands
+from rselm.core.options.types import PathLike
 from rselm.core.results import BatchResult, JobResult
 from rselm.errors import InputError, OutputError
 from rselm.jobs.job_file import Job, is_job_file, read_jobs
 from rselm.jobs.runner import failure, run_job, run_job_from
 from rselm.report.batch_index import is_index, write_index, write_summary
 from rselm.running.outputs import Outputs, output_path
-from rselm.running.run import Run, running
+from rselm.running.run import Run
 
 DEFAULT_FOLDER = "rselm_batch"
+_OF_THE_BATCH = ("scheduler", "progress")  # The other options are passed on to the jobs.
 
 
-@COMMANDS["batch"].public
-def batch(
-    source: PathLike | Iterable[PathLike],
-    output: PathLike | None = None,
-    *,
-    model: PathLike | None = None,
-    field: str | None = None,
-    layer: str | None = None,
-    encoding: str | None = None,
-    labels_crs: str | None = None,
-    bands: Bands | None = None,
-    nodata: Nodata | None = None,
-    mask: FeaturesLike | None = None,
-    keep_clouds: bool | None = None,
-    combine: str | None = None,
-    clouds: Paths | None = None,
-    extra: Paths | None = None,
-    index: Names | None = None,
-    exclude: FeaturesLike | None = None,
-    crop: bool | None = None,
-    crs: object = None,
-    resolution: float | None = None,
-    best: bool | None = None,
-    method: Names | None = None,
-    penalty: float | None = None,
-    affinity: str | None = None,
-    unlabelled: int | None = None,
-    per_class: int | None = None,
-    neurons: int | None = None,
-    activation: str | None = None,
-    seed: int | None = None,
-    context: int | None = None,
-    smooth: int | None = None,
-    split: str | None = None,
-    validation: FeaturesLike | None = None,
-    validation_field: str | None = None,
-    validation_layer: str | None = None,
-    compare: Names | object = None,
-    adapt: bool | None = None,
-    priors: str | None = None,
-    confidence: bool | None = None,
-    probabilities: bool | None = None,
-    unfamiliar: bool | None = None,
-    interval: bool | None = None,
-    scheduler: object = None,
-    legend: PathLike | None = None,
-    title: str | None = None,
-    rgb: Bands | None = None,
-    review: bool | None = None,
-    jobs: int | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-) -> BatchResult:
+@public(commands.Batch)
+def batch(run: Run, options: commands.Batch) -> BatchResult:
     """Run many jobs, and write a summary and an index page of them.
 
-    An option holds for every job that does not set it. If it is None, each job uses its own
-    default. A job that fails raises no exception and does not stop the others.
-
-    Parameters
-    ----------
-    source : path or list of paths
-        A job file: a CSV, or a file saved by QGIS's batch dialog. With ``model``, it can instead be
-        a list or a pattern of scenes.
-    output : path, optional
-        The folder for the summary and the maps. By default it is ``rselm_batch``.
-    model : path, optional
-        Apply this model to each scene that names no labels or model of its own.
-    field, layer, encoding, labels_crs
-        Where the classes are, as in `classify`.
-    bands, nodata, mask, keep_clouds
-        Which bands and pixels count, as in `classify`.
-    combine, clouds, extra, index, exclude, crop, crs, resolution
-        How scenes and further layers make the study area, as in `classify`.
-    best, method, penalty, affinity, unlabelled
-        Which model to train, as in `classify`.
-    per_class, neurons, activation, seed, context, smooth
-        How to train it, as in `classify`.
-    split, validation, validation_field, validation_layer, compare
-        How to measure accuracy, as in `classify`.
-    adapt : bool, optional
-        As in `predict`.
-    priors, confidence, probabilities, unfamiliar, jobs, progress
-        As in `classify`.
-    interval : bool, optional
-        As in `regress`.
-    legend, title, rgb, review
-        As in `classify`.
-    scheduler : str or distributed.Client, optional
-        Run the jobs on this Dask cluster.
-    overwrite : bool
-        Run every job again. Otherwise, jobs that are finished and unchanged are skipped.
+    An option that is given holds for every job that does not set it. A job that fails raises no
+    exception and does not stop the others. A rerun skips those that are finished and unchanged.
 
     Returns
     -------
@@ -127,29 +43,22 @@ def batch(
     >>> [job.status for job in result.jobs]
     ['done']
     """
-    defaults = COMMANDS["batch"].parse(COMMANDS["batch"].options_among(locals()))
-    # The other options are checked with each job, whose own options may complete them.
-    own = {"jobs": jobs, "overwrite": overwrite, "scheduler": defaults.pop("scheduler", None)}
-    with running(COMMANDS["batch"], own | {"progress": progress}) as run:
-        if isinstance(source, str) or not isinstance(source, Iterable):
-            source = [source]
-        return _batch(run, list(source), output, defaults)
-
-
-def _batch(
-    run: Run, items: list[Any], output: PathLike | None, defaults: dict[str, Any]
-) -> BatchResult:
-    folder = output_path(output or DEFAULT_FOLDER)
+    source = options.source
+    items = (
+        list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+    )
+    defaults = {name: value for name, value in options.given().items() if name not in _OF_THE_BATCH}
+    folder = output_path(options.output or DEFAULT_FOLDER)
     jobs = read_jobs(COMMANDS, items, folder, defaults, run.remarks)
     index, summary = folder / "index.html", folder / "summary.csv"
     overview = Outputs((index, summary))
     job_files = [str(item) for item in items if is_job_file(item)]
     _refuse_collisions(jobs, job_files, overview)
-    overwrite = run.options[WriteOptions].overwrite or is_index(index)
+    overwrite = options.overwrite or is_index(index)
     listed = {"index_html": str(index), "summary_csv": str(summary)}
     # The lock on these two files also keeps a second batch out of the folder.
     with overview.staging(job_files, overwrite, run.remarks) as stage:
-        finished = _with_one_spelling(list(_run_all(run, jobs)))
+        finished = _with_one_spelling(list(_run_all(run, jobs, options.scheduler)))
         result = BatchResult(finished, listed, run.remarks.notes, run.remarks.warnings)
         write_index(stage(index), result, folder)
         write_summary(stage(summary), result)
@@ -190,8 +99,7 @@ def _with_one_spelling(jobs: list[JobResult]) -> list[JobResult]:
     ]
 
 
-def _run_all(run: Run, jobs: list[Job]) -> Iterator[JobResult]:
-    scheduler = run.options[ClusterOptions].scheduler
+def _run_all(run: Run, jobs: list[Job], scheduler: str | None) -> Iterator[JobResult]:
     if not scheduler:
         for at, job in enumerate(jobs):
             part = run.part(at / len(jobs), (at + 1) / len(jobs))

@@ -1,14 +1,10 @@
 """The command that maps and tabulates the change between two maps."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from rselm.commands import COMMANDS
+from rselm.commands.public import public
 from rselm.core import limits
-from rselm.core.arguments import MapLike, Merges, Nodata, PathLike, Progress
-from rselm.core.command import Options
 from rselm.core.messages import Remarks
-from rselm.core.options.maps import ChangeOptions, MergeOptions
+from rselm.core.options import commands
+from rselm.core.options.types import PathLike
 from rselm.core.results import Change
 from rselm.core.results.record import file_of
 from rselm.errors import InputError
@@ -22,53 +18,20 @@ from rselm.maps.transitions import MapPair, confidence_rasters, with_one_legend
 from rselm.report.change_page import write_change_page
 from rselm.report.notebook import attach_map
 from rselm.report.tables import write_json, write_transitions
-from rselm.running.command_line import command_line
+from rselm.running.command_line import command_line, settings_of
 from rselm.running.destinations import Destination, for_change
 from rselm.running.open_map import legend_after_merging, open_map
-from rselm.running.run import Run, running
+from rselm.running.run import Run
 from rselm.scenes.scene import summarise
 from rselm.version import VERSION
 
 
-@COMMANDS["change"].public
-def change(
-    before: MapLike,
-    after: MapLike,
-    output: PathLike | None = None,
-    *,
-    min_area: float | None = None,
-    min_confidence: float | None = None,
-    merge: Merges | None = None,
-    nodata: Nodata | None = None,
-    legend: PathLike | None = None,
-    title: str | None = None,
-    jobs: int | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-) -> Change:
+@public(commands.Change)
+def change(run: Run, options: commands.Change) -> Change:
     """Write a map of the transitions between two maps, their from-to matrix, and a report.
 
     The errors of both maps show up as change. For areas of change with intervals, give the result
     to `points` and then to `assess`.
-
-    Parameters
-    ----------
-    before, after : path or result
-        Rasters of classes, or the results of commands that wrote them. Classes are matched by name.
-        ``after`` is read on the grid of ``before``, which is cut to the part that they share.
-    output : path, optional
-        The map of change, or a folder for it. By default it is ``<after>_change.tif``.
-    min_area : float, optional
-        A patch of one transition with fewer hectares than this counts as unchanged.
-    min_confidence : float, optional
-        Change is "doubtful", and left out of the figures, where the confidence raster beside
-        either map is below this value from 0 to 1.
-    merge : str, list of str or dict, optional
-        Classes to merge or rename in both maps, as in `clean`.
-    nodata : float, list of float, or "none", optional
-        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
-    legend, title, jobs, overwrite, progress
-        As in `classify`.
 
     Returns
     -------
@@ -79,23 +42,17 @@ def change(
     --------
     >>> import rselm
     >>> cleaned = rselm.clean("sample_data/truth.tif", min_area=2)
-    >>> found = rselm.change("sample_data/truth.tif", cleaned, "change.tif")
-    >>> found.changed == cleaned.moved
+    >>> result = rselm.change("sample_data/truth.tif", cleaned, "change.tif")
+    >>> result.changed == cleaned.moved
     True
     """
-    with running(COMMANDS["change"], locals()) as run:
-        return _change(run, file_of(before, "map"), file_of(after, "map"), output)
-
-
-def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
-    return for_change(output, arguments["after"])
-
-
-def _change(run: Run, before: PathLike, after: PathLike, output: PathLike | None) -> Change:
-    pair, destination = _open(run, before, after), for_change(output, after)
+    before, after = file_of(options.before, "map"), file_of(options.after, "map")
+    pair, destination = _open(run, options, before, after), for_change(options.output, after)
     inputs = (*pair.before.files, *pair.after.files, *(path for path, _ in pair.confidences))
-    with run.writing(destination.outputs, inputs) as stage:
-        figures, pictures = map_change(run.part(0.1, 0.95), pair, destination.main, stage)
+    with destination.writing(options, inputs, run.remarks) as stage:
+        figures, pictures = map_change(
+            run.part(0.1, 0.95), pair, options.min_area, destination.main, stage
+        )
         valid = figures["compared"].pixels + figures["doubtful"].pixels
         pixels = {"valid": valid, "nodata": pair.grid.window.size - valid}
         run.remarks.note(
@@ -108,8 +65,8 @@ def _change(run: Run, before: PathLike, after: PathLike, output: PathLike | None
             before=pair.before.name,
             after=pair.after.name,
             scene=summarise(str(destination.main), "map", pair.grid, [], pixels),
-            settings=run.settings(),
-            command_line=command_line(run.options, [before, after], destination.main),
+            settings=settings_of(options),
+            command_line=command_line(options, [before, after], destination.main),
             outputs=destination.listed,
             notes=run.remarks.notes,
             warnings=run.remarks.warnings,
@@ -123,18 +80,22 @@ def _change(run: Run, before: PathLike, after: PathLike, output: PathLike | None
     return result
 
 
-def _open(run: Run, *locations: PathLike) -> MapPair:
+def destination_of(options: commands.Change) -> Destination:
+    return for_change(options.output, options.after)
+
+
+def _open(run: Run, options: commands.Change, *locations: PathLike) -> MapPair:
     # If it is unclear whether 0 or 255 is a class in one map, the other's classes decide.
     known, maps = set[int](), {}
-    for at, location in sorted(enumerate(locations), key=lambda own: not is_described(own[1])):
-        maps[at] = open_map(run, location, known, most=limits.CLASSES)
+    for at, location in sorted(enumerate(locations), key=lambda item: not is_described(item[1])):
+        maps[at] = open_map(run, options, location, known, most=limits.CLASSES)
         known |= maps[at].positions.keys()
-    named = [own for own in maps.values() if own.legend.has_names]
+    named = [raster for raster in maps.values() if raster.legend.has_names]
     is_by_code = len(named) == 1 and named[0].was_numbered
-    before, after = with_one_legend(maps[0], maps[1], run.options[MergeOptions].merge, run.remarks)
-    final = legend_after_merging(run, before.legend)
+    before, after = with_one_legend(maps[0], maps[1], options.merge, run.remarks)
+    final = legend_after_merging(run, options, before.legend)
     before, after = before.reclassed(final), after.reclassed(final)
-    least = run.options[ChangeOptions].min_confidence
+    least = options.min_confidence
     confidences = confidence_rasters([before, after], run.remarks) if least else ()
     grid = _shared_grid(run, before, after)
     return MapPair(before, after, grid, confidences, least or 0, is_by_code)

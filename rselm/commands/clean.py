@@ -1,23 +1,19 @@
-"""The command that removes small patches from a map, and merges its classes."""
+"""The command that removes small regions from a map, and merges its classes."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rselm.commands import COMMANDS
-from rselm.core.arguments import MapLike, Merges, Nodata, PathLike, Progress
+from rselm.commands.public import public
 from rselm.core.class_names import name_key
-from rselm.core.command import Options
 from rselm.core.legend import LandClass, Legend, Reclassed
 from rselm.core.messages import listing
-from rselm.core.options.mapping import LegendOptions
-from rselm.core.options.maps import CleanOptions, MergeOptions
+from rselm.core.options import commands
 from rselm.core.results import Cleaned, Transition
 from rselm.core.results.record import file_of
-from rselm.errors import OptionError
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
 from rselm.mapping.finished.rewriting import rewritten_map, sieved
@@ -28,40 +24,15 @@ from rselm.maps.patches.windows import patch_windows
 from rselm.report.notebook import attach_map
 from rselm.running.destinations import Destination, for_cleaned
 from rselm.running.open_map import legend_after_merging, open_map
-from rselm.running.run import Run, running
+from rselm.running.run import Run
 
 
-@COMMANDS["clean"].public
-def clean(
-    map: MapLike,
-    output: PathLike | None = None,
-    *,
-    min_area: float | None = None,
-    merge: Merges | None = None,
-    nodata: Nodata | None = None,
-    legend: PathLike | None = None,
-    jobs: int | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-) -> Cleaned:
-    """Merge the classes of a map into broader ones, and then remove its small patches.
+@public(commands.Clean)
+def clean(run: Run, options: commands.Clean) -> Cleaned:
+    """Merge the classes of a map into broader ones, and then remove its small regions.
 
-    Parameters
-    ----------
-    map : path or result
-        A raster of classes, or the result of a command that wrote one.
-    output : path, optional
-        The new map, or a folder for it. By default it is ``<map>_clean.tif``.
-    min_area : float, optional
-        The minimum mapping unit in hectares. Each smaller patch, the smallest first, takes the
-        class with which it shares its longest border.
-    merge : str, list of str or dict, optional
-        Rules such as ``"Floodplain=Water"`` or ``"Oak,Pine=Forest"``, or a dict from old to new
-        names. A class is given by its name or its code, and ``*`` stands for any text.
-    nodata : float, list of float, or "none", optional
-        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
-    legend, jobs, overwrite, progress
-        As in `classify`.
+    Each region below ``min_area``, the smallest first, takes the class with which it shares its
+    longest border. In a rule, a class is given by its name or its code, and ``*`` is any text.
 
     Returns
     -------
@@ -75,28 +46,13 @@ def clean(
     >>> [item.name for item in cleaned.classes], cleaned.outputs["map"]
     (['1', 'green', '4', '5'], 'truth_clean.tif')
     """
-    with running(COMMANDS["clean"], locals()) as run:
-        return _clean(run, file_of(map, "map"), output)
-
-
-def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
-    asked = (
-        options[CleanOptions].min_area,
-        options[MergeOptions].merge,
-        options[LegendOptions].legend,
-    )
-    if asked == (None, None, None):
-        raise OptionError('Say what to clean, as in --min-area 1 or --merge "Floodplain=Water".')
-    return for_cleaned(output, arguments["map"])
-
-
-def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
-    destination = destination_of(output, {"map": location}, run.options)
-    raster = open_map(run, location)
-    merged = merge_classes(raster.legend, run.options[MergeOptions].merge or (), raster.name)
-    merged = merged.then(legend_after_merging(run, merged.legend))
+    location = file_of(options.map, "map")
+    destination = for_cleaned(options.output, location)
+    raster = open_map(run, options, location)
+    merged = merge_classes(raster.legend, options.merge or (), raster.name)
+    merged = merged.then(legend_after_merging(run, options, merged.legend))
     # Later commands must still know if the codes are ones that rselm made up.
-    has_codes = not raster.was_numbered or run.options[LegendOptions].legend is not None
+    has_codes = not raster.was_numbered or options.legend is not None
     legend = replace(merged.legend, own_codes=has_codes)
     grid, ground = raster.grid, GroundArea(raster.grid)
     pairs, width = AreaTotals(ground.is_known), int(legend.no_class) + 1
@@ -115,8 +71,8 @@ def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
             pairs.add(*sums)
             yield new
 
-    with run.writing(destination.outputs, raster.files) as stage:
-        hectares = run.options[CleanOptions].min_area
+    with destination.writing(options, raster.files, run.remarks) as stage:
+        hectares = options.min_area
         unit = MinimumUnit(grid, ground, hectares, legend.no_class) if hectares else None
         with sieved(run.part(0, 0.7), unit, read, stage(destination.main).parent) as settled:
             new = rewritten_map(
@@ -133,6 +89,10 @@ def _clean(run: Run, location: PathLike, output: PathLike | None) -> Cleaned:
         result = Cleaned(new.classes, transitions, pairs.of(moves), destination.listed, *remarks)
     attach_map(result, new.picture, legend, grid)
     return result
+
+
+def destination_of(options: commands.Clean) -> Destination:
+    return for_cleaned(options.output, options.map)
 
 
 def _moves(

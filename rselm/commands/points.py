@@ -1,17 +1,12 @@
 """The command that draws a validation sample from a map."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from rselm.accuracy.stratified import allocate, sample_size
-from rselm.commands import COMMANDS
+from rselm.commands.public import public
 from rselm.core import limits
-from rselm.core.arguments import MapLike, Nodata, PathLike, Progress
-from rselm.core.command import Options
 from rselm.core.messages import counted, listing
-from rselm.core.options.maps import SampleOptions
+from rselm.core.options import commands
 from rselm.core.results import Sample, Stratum
 from rselm.core.results.record import file_of
 from rselm.errors import OutputError
@@ -31,53 +26,16 @@ from rselm.maps.vector_styles import layer_style
 from rselm.maps.vector_writer import refuse_other_layers
 from rselm.running.destinations import Destination, for_points
 from rselm.running.open_map import open_map
-from rselm.running.run import Run, running
+from rselm.running.run import Run
 
 LAYER = "points"
 
 
-@COMMANDS["points"].public
-def points(
-    map: MapLike,
-    output: PathLike | None = None,
-    *,
-    standard_error: float = 0.015,
-    expected_accuracy: float = 0.8,
-    size: int | None = None,
-    min_per_class: int = 50,
-    seed: int = 0,
-    nodata: Nodata | None = None,
-    legend: PathLike | None = None,
-    jobs: int | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-) -> Sample:
+@public(commands.Points)
+def points(run: Run, options: commands.Points) -> Sample:
     """Draw a random sample of a map's pixels, stratified by class, as a GeoPackage to label.
 
     Fill in its field ``class``, and then give it to `assess`.
-
-    Parameters
-    ----------
-    map : path or result
-        A raster of classes, or the result of a command that wrote one.
-    output : path, optional
-        The GeoPackage, or a folder for it. By default it is ``<map>_points.gpkg``.
-    standard_error : float
-        The standard error of overall accuracy to aim for. It sets the number of points.
-    expected_accuracy : float
-        A guess at the map's accuracy, which that number also depends on.
-    size : int, optional
-        Draw this many points instead.
-    min_per_class : int
-        The fewest points in any class.
-    seed : int
-        Seeds the draw.
-    nodata : float, list of float, or "none", optional
-        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
-    legend : path, optional
-        Names for the classes, as in `classify`.
-    jobs, overwrite, progress
-        As in `classify`.
 
     Returns
     -------
@@ -91,48 +49,39 @@ def points(
     >>> sum(stratum.points for stratum in sample.strata), sample.outputs["points"]
     (300, 'truth_points.gpkg')
     """
-    with running(COMMANDS["points"], locals()) as run:
-        return _points(run, file_of(map, "map"), output)
-
-
-def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
-    return for_points(output, arguments["map"])
-
-
-def _points(run: Run, map: PathLike, output: PathLike | None) -> Sample:
-    design = run.options[SampleOptions]
-    raster = open_map(run, map, most=limits.CLASSES)
-    destination, legend = for_points(output, map), raster.legend
+    location = file_of(options.map, "map")
+    raster = open_map(run, options, location, most=limits.CLASSES)
+    destination, legend = for_points(options.output, location), raster.legend
     if labelled := count_labelled(destination.main):
         raise OutputError(
             f"{destination.main} holds {counted(labelled, 'labelled point')}, which are never "
             "overwritten. Choose another -o."
         )
     refuse_other_layers(destination.main, LAYER)
-    run.check_outputs(destination.outputs, raster.files)
+    destination.check(options, raster.files)
 
     by_window = _WindowCounts(len(legend))
     stream(run.part(0, 0.5), MapWindows(raster), [by_window], "Counting classes")
     counts = np.array(by_window.counts)
     pixels = counts.sum(axis=0)
-    size = design.size or sample_size(design.standard_error, design.expected_accuracy)
+    size = options.size or sample_size(options.standard_error, options.expected_accuracy)
     minimum = (
-        min(design.min_per_class, max(size // int((pixels > 0).sum()), 2))
-        if design.size
-        else design.min_per_class
+        min(options.min_per_class, max(size // int((pixels > 0).sum()), 2))
+        if options.size
+        else options.min_per_class
     )
-    if minimum < design.min_per_class:
+    if minimum < options.min_per_class:
         run.remarks.warn(
             f"--size {size} leaves room for a minimum of only {minimum} points a class."
         )
-    wanted = allocate(pixels, size, minimum, exact=design.size is not None)
+    wanted = allocate(pixels, size, minimum, exact=options.size is not None)
     limits.require_at_most(int(wanted.sum()), limits.VALIDATION_POINTS, "Points", "Ask for fewer.")
     if small := [name for name, total in zip(legend.names, pixels, strict=True) if total < minimum]:
         run.remarks.note(
             f"Every pixel was drawn in the classes with fewer than {minimum}: {listing(small)}."
         )
 
-    rng = np.random.default_rng(design.seed)
+    rng = np.random.default_rng(options.seed)
     # The points are shuffled, so that neither their order nor stopping early favours a class.
     pixel_ids, strata = rng.permutation(
         _draw(run.part(0.5, 0.95), raster, counts, wanted, rng), axis=1
@@ -142,21 +91,25 @@ def _points(run: Run, map: PathLike, output: PathLike | None) -> Sample:
         STRATUM_FIELD: np.array(legend.codes)[strata],
         CLASS_FIELD: np.full(len(pixel_ids), None),
     }
-    with run.writing(destination.outputs, raster.files) as stage:
+    with destination.writing(options, raster.files, run.remarks) as stage:
         write_points(stage(destination.main), LAYER, raster.grid, pixel_ids, fields)
         names = possible_transitions(raster) or legend.names
         form = layer_style(choices=(CLASS_FIELD, names), hidden=STRATUM_FIELD)
         stage(destination.main.with_suffix(".qml")).write_text(form, "utf-8")
     run.remarks.note("Fill in the field 'class' in QGIS, then run rselm assess.")
-    spread = design.expected_accuracy * (1 - design.expected_accuracy)
+    spread = options.expected_accuracy * (1 - options.expected_accuracy)
     error = float(
         np.sqrt(spread * (np.square(pixels / pixels.sum()) / np.maximum(wanted, 1)).sum())
     )
-    found = [
+    summary = [
         Stratum(item.code, item.name, int(total), int(drawn))
         for item, total, drawn in zip(legend, pixels, wanted, strict=True)
     ]
-    return Sample(found, error, destination.listed, run.remarks.notes, run.remarks.warnings)
+    return Sample(summary, error, destination.listed, run.remarks.notes, run.remarks.warnings)
+
+
+def destination_of(options: commands.Points) -> Destination:
+    return for_points(options.output, options.map)
 
 
 class _WindowCounts(Sink):
@@ -164,7 +117,7 @@ class _WindowCounts(Sink):
 
     def __init__(self, classes: int) -> None:
         self.counts: list[np.ndarray] = []
-        self.extract = lambda data: count_values(data.classes[EXISTING_MAP], classes)
+        self.extract = lambda data: count_values(data.maps[EXISTING_MAP], classes)
 
     def add(self, window: Window, part: np.ndarray) -> None:
         self.counts.append(part)
@@ -185,7 +138,7 @@ def _draw(
 
     def locate(task: tuple[int, Window]) -> list[np.ndarray]:
         at, window = task
-        classes, found = raster.read(window, run.rasters), []
+        classes, parts = raster.read(window, run.rasters), []
         for stratum, drawn in enumerate(numbers):
             local = drawn - starts[at, stratum]
             if len(local := local[(local >= 0) & (local < counts[at, stratum])]):
@@ -193,8 +146,8 @@ def _draw(
                     np.flatnonzero(classes == stratum)[local], window.shape[1]
                 )
                 pixel_ids = (rows + window.top) * raster.grid.width + columns + window.left
-                found.append(np.array([pixel_ids, np.full(len(pixel_ids), stratum)]))
-        return found
+                parts.append(np.array([pixel_ids, np.full(len(pixel_ids), stratum)]))
+        return parts
 
     tasks = enumerate(run.track(raster.windows, "Drawing points"))
-    return np.hstack([part for found in run.map(locate, tasks) for part in found])
+    return np.hstack([part for parts in run.map(locate, tasks) for part in parts])

@@ -1,16 +1,12 @@
 """The command that turns a map into polygons."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import shapely
 
-from rselm.commands import COMMANDS
-from rselm.core.arguments import MapLike, Nodata, PathLike, Progress
-from rselm.core.command import Options
-from rselm.core.options.maps import PolygonOptions
+from rselm.commands.public import public
+from rselm.core.options import commands
 from rselm.core.results import Polygons
 from rselm.core.results.record import file_of
 from rselm.gis.ground_area import GroundArea
@@ -22,38 +18,14 @@ from rselm.maps.vector_styles import Category, layer_style
 from rselm.maps.vector_writer import VectorWriter, refuse_other_layers
 from rselm.running.destinations import Destination, for_polygons
 from rselm.running.open_map import open_map
-from rselm.running.run import Run, running
+from rselm.running.run import Run
 
 LAYER = "polygons"
 
 
-@COMMANDS["polygons"].public
-def polygons(
-    map: MapLike,
-    output: PathLike | None = None,
-    *,
-    simplify: float | None = None,
-    nodata: Nodata | None = None,
-    legend: PathLike | None = None,
-    jobs: int | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-) -> Polygons:
-    """Write each patch of a map as a polygon, with the fields code, class and area_ha.
-
-    Parameters
-    ----------
-    map : path or result
-        A raster of classes, or the result of a command that wrote one.
-    output : path, optional
-        The GeoPackage or shapefile, or a folder. By default it is ``<map>_polygons.gpkg``.
-    simplify : float, optional
-        Drop the corners that span less than a square of this many metres. Neighbours keep one
-        border, so no slivers open. The pixel size is enough to remove the steps of the pixels.
-    nodata : float, list of float, or "none", optional
-        Further values for unclassified pixels. "none" sets aside the declared and usual ones.
-    legend, jobs, overwrite, progress
-        As in `classify`.
+@public(commands.Polygons)
+def polygons(run: Run, options: commands.Polygons) -> Polygons:
+    """Write each region of a map as a polygon, with the fields code, class and area_ha.
 
     Returns
     -------
@@ -67,20 +39,14 @@ def polygons(
     >>> written.outputs["polygons"], written.polygons > 100
     ('truth_polygons.gpkg', True)
     """
-    with running(COMMANDS["polygons"], locals()) as run:
-        return _polygons(run, file_of(map, "map"), output)
-
-
-def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
-    return for_polygons(output, arguments["map"])
-
-
-def _polygons(run: Run, location: PathLike, output: PathLike | None) -> Polygons:
-    raster = open_map(run, location)
+    location = file_of(options.map, "map")
+    raster = open_map(run, options, location)
     legend, grid, ground = raster.legend, raster.grid, GroundArea(raster.grid)
-    destination = for_polygons(output, location, has_crs=grid.crs is not None)
+    destination = for_polygons(options.output, location, has_crs=grid.crs is not None)
     refuse_other_layers(destination.main, LAYER)
-    tracer = Polygonizer(raster, ground, run.rasters, _tolerance(run, raster, ground))
+    tracer = Polygonizer(
+        raster, ground, run.rasters, _tolerance(run, options.simplify or 0, raster, ground)
+    )
     windows, path = patch_windows(grid), destination.main
     totals, count, vertices = AreaTotals(ground.is_known), 0, 0
     gains = np.zeros(len(legend))  # What simplifying adds to each class, in pixels.
@@ -88,7 +54,7 @@ def _polygons(run: Run, location: PathLike, output: PathLike | None) -> Polygons
     categories = [Category(item.code, item.name, item.colour) for item in legend]
     style = layer_style(categories=("code", 2, categories))
     with (
-        run.writing(destination.outputs, raster.files) as stage,
+        destination.writing(options, raster.files, run.remarks) as stage,
         VectorWriter(path, stage, grid.crs.to_wkt() if grid.crs else None) as writer,
     ):
         opened = tracer.join(run.map(tracer.find, run.part(0, 0.2).track(windows, "Counting")))
@@ -117,9 +83,12 @@ def _polygons(run: Run, location: PathLike, output: PathLike | None) -> Polygons
     return Polygons(count, vertices, classes, destination.listed, *remarks)
 
 
-def _tolerance(run: Run, raster: ClassRaster, ground: GroundArea) -> float:
+def destination_of(options: commands.Polygons) -> Destination:
+    return for_polygons(options.output, options.map)
+
+
+def _tolerance(run: Run, metres: float, raster: ClassRaster, ground: GroundArea) -> float:
     """--simplify in pixels."""
-    metres = run.options[PolygonOptions].simplify or 0
     if ground.is_known:
         return metres / math.sqrt(1e4 * ground.pixel_hectares)
     units = ", and --simplify is in the map's units" if metres else ""

@@ -1,107 +1,44 @@
 """The command that trains, validates and saves a model."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rselm.commands import COMMANDS
-from rselm.core.arguments import (
-    Bands,
-    FeaturesLike,
-    Names,
-    Nodata,
-    PathLike,
-    Paths,
-    Progress,
-    SceneLike,
-)
-from rselm.core.command import Options
-from rselm.core.options.mapping import SampleTableOptions
-from rselm.core.results import Result
-from rselm.core.results.scene_text import pooling_note
+from rselm.commands.public import public
+from rselm.commands.trained import write_trained
+from rselm.core.messages import Remarks
+from rselm.core.options import commands
+from rselm.core.options.training import ClassifierOptions, ModelOptions, RegressorOptions
+from rselm.core.results import Regression, Result
+from rselm.core.results.scene_text import distinct_names, pooling_note
 from rselm.errors import OptionError
-from rselm.mapping.adaptation import with_reference
-from rselm.model.files import save_model
+from rselm.labels.class_field import HoldsMeasurements
+from rselm.labels.interface import Labels
+from rselm.maps.class_raster import HoldsValues
 from rselm.running.destinations import Destination, for_model
-from rselm.running.run import Run, running
-from rselm.running.write_reports import new_result, write_reports
-from rselm.training.ground_truth import open_inputs, read_ground_truth
-from rselm.training.sample_table import write_samples
-from rselm.training.train import train_and_validate
+from rselm.running.run import Run
+from rselm.scenes.scene import Scene
+from rselm.training.classes import samples as class_samples
+from rselm.training.classes import validation as class_validation
+from rselm.training.inputs import Inputs, open_scenes
+from rselm.training.pipelines import pipeline_for
+from rselm.training.values import samples as plot_samples
+from rselm.training.values import validation as plot_validation
+
+_FOR_CLASSES = ClassifierOptions.declared.keys() - {*ModelOptions.declared, "validation_field"} | {
+    "legend"
+}
+_FOR_VALUES = RegressorOptions.declared.keys() - ModelOptions.declared
 
 
-@COMMANDS["train"].public
-def train(
-    scene: SceneLike | Sequence[SceneLike],
-    labels: FeaturesLike | Sequence[FeaturesLike],
-    output: PathLike | None = None,
-    *,
-    field: str | None = None,
-    layer: str | None = None,
-    encoding: str | None = None,
-    labels_crs: str | None = None,
-    bands: Bands | None = None,
-    nodata: Nodata | None = None,
-    mask: FeaturesLike | None = None,
-    keep_clouds: bool = False,
-    combine: str | None = None,
-    clouds: Paths | None = None,
-    extra: Paths | None = None,
-    index: Names | None = None,
-    exclude: FeaturesLike | None = None,
-    crop: bool = False,
-    crs: object = None,
-    resolution: float | None = None,
-    best: bool = False,
-    method: Names = ("a-optimal",),
-    penalty: float | None = None,
-    affinity: str = "cosine",
-    unlabelled: int = 0,
-    per_class: int = 1000,
-    neurons: int | None = None,
-    activation: str = "softsign",
-    seed: int = 0,
-    context: int = 1,
-    smooth: int = 1,
-    split: str = "patches",
-    validation: FeaturesLike | None = None,
-    validation_field: str | None = None,
-    validation_layer: str | None = None,
-    compare: Names | object = None,
-    legend: PathLike | None = None,
-    title: str | None = None,
-    save_samples: PathLike | None = None,
-    jobs: int | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-) -> Result:
+@public(commands.Train)
+def train(run: Run, options: commands.Train) -> Result | Regression:
     """Train and validate as `classify` does, and write a model and its reports, but no map.
 
-    Parameters
-    ----------
-    scene, labels
-        As in `classify`. To pool several scenes, give two lists of the same length.
-    output : path, optional
-        The model file, or a folder for it. By default it is ``<scene>_model.rselm``.
-    field, layer, encoding, labels_crs
-        Where the classes are, as in `classify`.
-    bands, nodata, mask, keep_clouds
-        Which bands and pixels count, as in `classify`.
-    combine, clouds, extra, index, exclude, crop, crs, resolution
-        How scenes and further layers make the study area, as in `classify`.
-    best, method, penalty, affinity, unlabelled
-        Which model to train, as in `classify`.
-    per_class, neurons, activation, seed, context, smooth
-        How to train it, as in `classify`.
-    split, validation, validation_field, validation_layer, compare
-        How to measure accuracy, as in `classify`.
-    legend, title, save_samples
-        As in `classify`.
-    jobs, overwrite, progress
-        As in `classify`.
+    To pool several scenes, give two lists of the same length. Labels that hold measurements are
+    plots, and give a model of values as `regress` does.
 
     Returns
     -------
-    Result
+    Result, or Regression for plots
         The accuracy, and the paths of the files written. `predict` takes it as its model.
 
     Examples
@@ -111,35 +48,60 @@ def train(
     >>> trained.outputs["model"]
     'scene_model.rselm'
     """
-    with running(COMMANDS["train"], locals()) as run:
-        return _train(run, _pairs(scene, labels), output)
+    run.tell(0.0, "Opening the inputs")
+    locations, labels = _paired(options.scene, options.labels)
+    scenes = open_scenes(locations, options, run.remarks, [*labels, options.validation])
+    inputs: Any = _open_classes(scenes, labels, options, run.remarks)
+    if has_classes := inputs is not None:
+        options.refuse(_FOR_VALUES, "is for values. If these labels are, add --read-as values")
+        options.require_peers("classifier")
+        steps: Any = class_samples.sample, class_validation.validate
+    else:
+        options.refuse(_FOR_CLASSES, "is for classes, but these labels are measured values")
+        options.require_peers("regressor")
+        inputs = plot_samples.open_inputs(scenes, labels, options, run.remarks)
+        steps = plot_samples.sample, plot_validation.validate
+    sample, validate = steps
+    pooled = distinct_names([scene.name for scene in scenes]) if len(scenes) > 1 else []
+    if pooled:
+        run.remarks.note(pooling_note(pooled))
+    destination = for_model(options.output, locations[0], options.save_samples, has_classes)
+    arguments = [item for pair in zip(locations, labels, strict=True) for item in pair]
+    with destination.writing(options, inputs.files, run.remarks) as stage:
+        pipeline = pipeline_for(run.part(0.05, 0.05), scenes, options)
+        samples = sample(run.part(0.05, 0.4), inputs, pipeline, options)
+        evaluation = validate(run.part(0.4, 0.9), samples, options)
+        evaluation.findings["pooled_scenes"] = pooled
+        return write_trained(
+            run.part(0.9, 1), options, arguments, evaluation, scenes[0], None, destination, stage
+        )
 
 
-def destination_of(output: Any, arguments: Mapping[str, Any], options: Options) -> Destination:
-    return for_model(output, arguments["scene"], options[SampleTableOptions].save_samples)
+def destination_of(options: commands.Train) -> Destination:
+    """It has the confusion matrix unless the options show that the model is one of values."""
+    return for_model(
+        options.output, options.scene, options.save_samples, options.read_as != "values"
+    )
 
 
-def _pairs(scene: Any, labels: Any) -> list[tuple[Any, Any]]:
+def _paired(scene: Any, labels: Any) -> tuple[list[Any], list[Any]]:
     if not isinstance(labels, list | tuple):
-        return [(scene, labels)]
+        return [scene], [labels]
     if not isinstance(scene, list | tuple) or not 0 < len(scene) == len(labels):
         raise OptionError("To pool scenes, give as many scenes as sets of labels.")
-    return list(zip(scene, labels, strict=True))
+    return list(scene), list(labels)
 
 
-def _train(run: Run, pairs: list[tuple[Any, Any]], output: PathLike | None) -> Result:
-    inputs = open_inputs(run, pairs)
-    if len(pairs) > 1:
-        run.remarks.note(pooling_note([scene.name for scene in inputs.scenes]))
-    destination = destination_of(output, {"scene": pairs[0][0]}, run.options)
-    with run.writing(destination.outputs, inputs.files) as stage:
-        truth = read_ground_truth(run.part(0.05, 0.4), inputs)
-        trained = train_and_validate(run.part(0.4, 0.9), truth)
-        model = with_reference(run.part(0.9, 0.97), inputs.scenes[0], trained.model)
-        arguments, scene = [item for pair in pairs for item in pair], inputs.scenes[0].summary()
-        result = new_result(run, arguments, destination, scene=scene, **trained.findings(run))
-        if "samples" in destination.named:
-            write_samples(stage(destination.named["samples"]), truth, trained.plan)
-        save_model(stage(destination.main), model, result)
-        write_reports(run, result, None, destination, stage)
-    return result
+def _open_classes(
+    scenes: list[Scene], labels: list[Any], options: commands.Train, remarks: Remarks
+) -> Inputs[Labels] | None:
+    """The inputs for a model of classes, or None if the labels are measured values."""
+    if options.read_as == "values":
+        return None
+    try:
+        return class_samples.open_inputs(scenes, labels, options, remarks)
+    except (HoldsMeasurements, HoldsValues) as error:
+        if options.read_as or getattr(error, "may_hold_classes", False):
+            raise
+    remarks.note("The labels hold measurements, so this is a model of values, as from regress.")
+    return None

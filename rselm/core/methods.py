@@ -15,3 +15,4 @@ METHODS = {
     "multilayer": _ELM,
     "ls-svm": _ELM,
 }
+BEST = "best"  # The name under which results and models list the method of --best.

@@ -7,7 +7,7 @@ import codecs
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,7 @@ class Typed:
 
     parse: Parser
     kind: str
-    choices: tuple[str, ...] = ()
+    choices: Collection[str] = ()
     limits: tuple[float, ...] = ()
 
     def __call__(self, value: Any) -> Any:
@@ -71,10 +71,9 @@ def _window(value: Any) -> int:
 window = Typed(_window, "whole", limits=(1, limits.NEIGHBOURHOOD))
 
 
-def choice(*allowed: str) -> Parser:
-    spellings = {name.lower(): name for name in allowed}
-
+def choice(allowed: Collection[str]) -> Parser:
     def parse(value: Any) -> str:
+        spellings = {name.lower(): name for name in allowed}
         if (text := re.sub(r"[_ ]", "-", str(value).strip().lower())) not in spellings:
             raise ValueError(f"one of {', '.join(allowed)}")
         return spellings[text]
@@ -112,11 +111,11 @@ def merges(value: Any) -> tuple[str, ...]:
     return rules
 
 
-def choices(*allowed: str) -> Parser:
+def choices(allowed: Collection[str]) -> Parser:
     def parse(value: Any) -> tuple[str, ...]:
         # Spaces separate names, except in "a optimal".
         names = (name for item in texts(value) for name in re.split(r"(?<!\b[aA])\s+", item))
-        return tuple(dict.fromkeys(map(choice(*allowed), names)))
+        return tuple(dict.fromkeys(map(choice(allowed), names)))
 
     return Typed(parse, "choices", allowed)
 
@@ -144,22 +143,27 @@ def value_range(value: Any) -> tuple[float | None, float | None]:
     return low, high
 
 
-def names_or_estimators(kind: str, *allowed: str) -> Parser:
-    """Some of the ``allowed`` names, and in Python also scikit-learn estimators of this kind."""
+def names_or_estimators(allowed: Collection[str]) -> Parser:
+    """Some of the ``allowed`` names, and in Python also scikit-learn estimators."""
 
     def parse(value: Any) -> tuple[Any, ...]:
-        found: list[Any] = []
+        models: list[Any] = []
         for item in value if isinstance(value, list | tuple) else [value]:
-            is_estimator = hasattr(item, "__sklearn_tags__") and not isinstance(item, type)
             if isinstance(item, str):
-                found += [name for name in choices(*allowed)(item) if name not in found]
-            elif is_estimator and item.__sklearn_tags__().estimator_type == kind:
-                found.append(item)
+                models += [name for name in choices(allowed)(item) if name not in models]
+            elif hasattr(item, "__sklearn_tags__") and not isinstance(item, type):
+                models.append(item)
             else:
-                raise ValueError(f"{', '.join(allowed)} or a scikit-learn {kind}")
-        return tuple(found)
+                raise ValueError(f"{', '.join(allowed)} or a scikit-learn classifier or regressor")
+        return tuple(models)
 
     return Typed(parse, "choices", allowed)
+
+
+def progress(value: Any) -> Any:
+    if not callable(value):
+        raise ValueError("a function of the share done and the step's name")
+    return value
 
 
 def switch(value: Any) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.features.box_filter import box_mean, trim
-from rselm.features.interface import Features
+from rselm.features.interface import BandFeatures, Features
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class ContextFeatures(Features):
     their textures in that wider square.
     """
 
+    bands: int
     size: int
 
     @property
@@ -40,8 +41,8 @@ class ContextFeatures(Features):
             bands = values.astype("float32", copy=False)
         halo, inner = self.halo, trim(valid, self.halo)
         features = np.empty((len(self.groups), len(bands), *inner.shape), "float32")
-        own, near, wide, texture = features
-        own[:] = trim(bands, halo)
+        centre, near, wide, texture = features
+        centre[:] = trim(bands, halo)
         box_mean(bands, valid, self.size, near)
         box_mean(bands, valid, 2 * halo + 1, wide)
         valid_cells = valid[:-1, :-1] & valid[1:, 1:] & valid[:-1, 1:] & valid[1:, :-1]
@@ -50,7 +51,7 @@ class ContextFeatures(Features):
 
 
 def features_for(bands: int, context: int) -> Features:
-    return Features(bands) if context == 1 else ContextFeatures(bands, context)
+    return BandFeatures(bands) if context == 1 else ContextFeatures(bands, context)
 
 
 def _roberts_cross(band: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from rselm.features.filters import contrast, correlate, project
 from rselm.features.interface import Features
 from rselm.learners.elm.scaling import Scaling, fit_scaling
 
-# Stored models depend on these sizes. To change one, add a model format.
+# Stored models depend on these sizes. To change one, add a kind of features.
 GUIDE_COMPONENTS = 4
 # With more bands than this, texture and wide means are of this many principal components.
 MOST_LAYERS = 16
@@ -28,6 +28,7 @@ _LARGEST = 1e30
 class ConvolutionalFeatures(Features):
     """The groups of columns are named in ``columns``. None of them depends on the labels."""
 
+    bands: int
     scaling: Scaling
     components: np.ndarray  # components x bands: the principal axes of the scaled bands.
     guide_gains: np.ndarray  # These turn the first components into the guide.
@@ -52,10 +53,10 @@ class ConvolutionalFeatures(Features):
             "wide means": layers,
         }
         ends = pairwise(accumulate(sizes.values(), initial=0))
-        found = {name: slice(*pair) for name, pair in zip(sizes, ends, strict=True)}
-        return found | {
-            "bands and texture": slice(found["texture"].start, found["bands"].stop),
-            "bands and convolutions": slice(found["bands"].start, found["convolutions"].stop),
+        groups = {name: slice(*pair) for name, pair in zip(sizes, ends, strict=True)}
+        return groups | {
+            "bands and texture": slice(groups["texture"].start, groups["bands"].stop),
+            "bands and convolutions": slice(groups["bands"].start, groups["convolutions"].stop),
         }
 
     @property
@@ -72,9 +73,9 @@ class ConvolutionalFeatures(Features):
     def names(self, bands: list[str]) -> list[str]:
         names = [
             f"{group} {number + 1}"
-            for group, own in self.columns.items()
+            for group, span in self.columns.items()
             if " and " not in group
-            for number in range(own.stop - own.start)
+            for number in range(span.stop - span.start)
         ]
         names[self.band_columns] = bands
         return names

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 
-@dataclass(frozen=True)
 class Features:
-    """Turns the bands of a window into the inputs of a predictor. This class changes nothing."""
+    """Turns the bands of a window into the inputs of a predictor.
+
+    A subclass is a dataclass with a row in ``KINDS``, so that a model file can hold it. It
+    overrides whatever differs from these defaults, which describe the bands as they are.
+    """
 
     bands: int
 
@@ -48,3 +51,8 @@ class Features:
     def compute(self, values: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One layer for each column, and which pixels are valid. Neither includes the halo."""
         return values, valid
+
+
+@dataclass(frozen=True)
+class BandFeatures(Features):
+    bands: int

@@ -44,6 +44,11 @@ class Window(NamedTuple):
         return cls(top, left, bottom + 1, right + 1)
 
     @classmethod
+    def around_pixels(cls, rows: np.ndarray, columns: np.ndarray) -> "Window":
+        """The smallest window that holds these pixels."""
+        return cls(int(rows.min()), int(columns.min()), int(rows.max()) + 1, int(columns.max()) + 1)
+
+    @classmethod
     def holding(cls, windows: Iterable["Window"]) -> "Window":
         """The smallest window that holds all of these."""
         tops, lefts, bottoms, rights = zip(*windows, strict=True)

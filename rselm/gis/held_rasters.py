@@ -71,6 +71,8 @@ class _HeldArray(_Held):
     driver, subdatasets, mask_flag_enums, gcps = "xarray", (), (), ((), None)
 
     def __init__(self, array: Any, name: str) -> None:
+        if array.dtype.kind not in "biuf":
+            raise InputError(f"{name} holds {array.dtype.name}, and not numbers.")
         rio, self.origin = _rio(array), str(array.encoding.get("source") or "")
         ground = (rio.y_dim, rio.x_dim)
         array = array.squeeze([d for d in array.dims if d not in ground and array.sizes[d] == 1])
@@ -86,7 +88,7 @@ class _HeldArray(_Held):
         chunks = self._array.chunks or ((), (256,), (256,))
         self.block_shapes = [(max(chunks[1]), max(chunks[2]))]
         self.descriptions = _band_names(array, others, self.count)
-        attributes = array.attrs
+        attributes = self.attributes = array.attrs
         self.dtypes = ["uint8" if array.dtype == bool else array.dtype.name] * self.count
         self.nodatavals = [nodata if nodata is None else float(nodata)] * self.count
         self.colorinterp, self.units = [ColorInterp.undefined] * self.count, [None] * self.count
@@ -176,7 +178,7 @@ def _rio(data: Any) -> Any:
     try:
         import rioxarray.exceptions
     except ImportError:
-        raise missing_extra("A scene from xarray", "xarray") from None
+        raise missing_extra("An array from xarray", "xarray") from None
     try:
         _ = data.rio.x_dim, data.rio.y_dim
     except rioxarray.exceptions.RioXarrayError:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from rselm.errors import InputError
+from rselm.errors import InputError, without_temporary_folder
 
 # A driver's name, perhaps an index, a file with or without quotes, and perhaps a part of the file.
 _SUBDATASET = re.compile(
@@ -35,7 +35,7 @@ def split_subdataset(location: object) -> tuple[str, str] | None:
 
 def shown(location: object) -> str:
     """A location for messages and reports. A URL loses its password and signature."""
-    text = str(location)
+    text = without_temporary_folder(str(location))
     return re.sub(r"(?<=//)[^/]*@|\?.*", "", text) if is_url(text) else text
 
 
@@ -43,8 +43,7 @@ def local_path(location: Any, role: str) -> Path:
     """The path of an input that must exist."""
     if not isinstance(location, str | os.PathLike):
         kind, other = type(location).__name__, _OTHER_FORMS.get(role, "")
-        remedy = ' Save it with .rio.to_raster("name.tif"), and pass that.' * (kind == "DataArray")
-        raise InputError(f"The {role} must be a path{other}, not a {kind}.{remedy}")
+        raise InputError(f"The {role} must be a path{other}, not a {kind}.")
     path = Path(location).expanduser()
     if not os.path.exists(path) or not os.fspath(location):  # noqa: PTH110 (never raises)
         raise InputError(f"Cannot find the {role} {shown(location)}. Check the path.")

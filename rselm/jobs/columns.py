@@ -4,11 +4,10 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
-from typing import Any
 
 from rselm.core.csv_tables import CsvTable, column_key
 from rselm.core.messages import Remarks
-from rselm.core.options import FILE_KINDS
+from rselm.core.options import Option
 from rselm.errors import InputError
 
 KEEP_NOTES = "To keep a column of notes, start its name with # or with the word note."
@@ -16,11 +15,11 @@ _NOTES = re.compile(r"#|(notes?|comments?|remarks?)(?![a-z])", re.IGNORECASE)
 
 
 def column_options(
-    table: CsvTable, known: Mapping[str, Mapping[str, Any]], source: object, remarks: Remarks
+    table: CsvTable, known: Mapping[str, Option | None], source: object, remarks: Remarks
 ) -> list[str | None]:
     """The option or argument that each column gives, or None for a column of notes.
 
-    ``known`` has the metadata of each option, and an empty one for each argument.
+    ``known`` has the declaration of each option, and None for each argument.
     """
     options: list[str | None] = []
     for at, name in enumerate(table.columns):
@@ -60,16 +59,15 @@ def _meant(key: str, known: Collection[str]) -> str | None:
     return max(close, key=likeness.__getitem__, default=None)
 
 
-def _could_be(key: str, option: str, facts: Mapping[str, Any], cells: list[str]) -> bool:
+def _could_be(key: str, name: str, option: Option | None, cells: list[str]) -> bool:
     """False for notes that only happen to be named much like an option, such as "reviewer"."""
-    kind = facts.get("kind", "")
     # Notes on clouds or zones are numbers or single words, unlike paths.
-    if kind in FILE_KINDS or option in ("plots", "map"):
+    if (option and option.is_input_file) or name in ("plots", "map"):
         return not cells or any(re.search(r"[\\/*]|\.[a-z]|^band|qa|scl", c, re.I) for c in cells)
-    if kind not in ("switch", "whole", "real"):
-        return option != "title" or key != "tile"
+    if not option or option.kind not in ("switch", "whole", "real"):
+        return name != "title" or key != "tile"
     for cell in cells:
         with suppress(ValueError):
-            facts["parse"](cell)
+            option.parse(cell)
             return True
     return not cells

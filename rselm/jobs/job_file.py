@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from rselm.core import parsers
-from rselm.core.command import Command, Options
+from rselm.core.command import Command
 from rselm.core.csv_tables import parse_csv, read_text
 from rselm.core.messages import Remarks, listing
-from rselm.core.options import flag_of
+from rselm.core.options import Option, flag_of
 from rselm.core.options.maps import ContentOptions
+from rselm.core.options.running import WriteOptions
 from rselm.core.shell import LIST_SEPARATOR
 from rselm.errors import InputError, OptionError
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
@@ -30,10 +31,6 @@ _COMMAND_BY_COLUMN = {
 }  # fmt: skip
 _SUBJECTS = ("scene", "map", "after")
 _LIST_COLUMNS = ("scene", "clouds", "extra")  # A cell can list several files, separated by "|".
-PATH_OPTIONS = (
-    "mask", "exclude", "validation", "zones", "legend", "clouds", "extra", "save_model",
-    "save_samples",
-)  # fmt: skip
 _QGIS_SUFFIXES = (".json", ".batch")
 
 Row = tuple[str, dict[str, Any]]  # Its position in the file, for messages, and its cells.
@@ -45,20 +42,23 @@ class Job:
 
     where: str  # Such as "jobs.csv, line 3", for messages.
     command: Command
-    # Paths from the working folder, or URLs. The scene can be a list of them.
-    arguments: dict[str, Any]
-    options: dict[str, Any]
+    options: WriteOptions  # Its paths start from the working folder.
     destination: Destination
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Each is a path or a URL. The scene can be a list of them."""
+        return {name: getattr(self.options, name) for name in self.command.arguments}
 
     @property
     def subject(self) -> str:
         """The scene or map that the job is listed under."""
-        found = next(self.arguments[key] for key in _SUBJECTS if key in self.arguments)
-        return found if isinstance(found, str) else LIST_SEPARATOR.join(map(shown, found))
+        files = next(self.arguments[key] for key in _SUBJECTS if key in self.arguments)
+        return files if isinstance(files, str) else LIST_SEPARATOR.join(map(shown, files))
 
     @property
     def inputs(self) -> list[str]:
-        given = (*self.arguments.values(), Options(self.command, self.options).input_files())
+        given = (*self.arguments.values(), self.options.input_files())
         paths = (path for item in given for path in ([item] if isinstance(item, str) else item))
         return list(map(os.path.expanduser, paths))
 
@@ -72,11 +72,8 @@ def read_jobs(
 ) -> list[Job]:
     """``defaults`` are the batch's own options, which apply wherever a row has no value."""
     commands = {name: command for name, command in commands.items() if command.is_job}
-    paths = {
-        "output",
-        *PATH_OPTIONS,
-        *(name for row in commands.values() for name in row.arguments),
-    }
+    paths = {name for name, option in _columns(commands).items() if not option or option.is_file}
+    paths.remove("command")
     defaults = _from_folder(defaults, paths, Path())
     # This is the job file's encoding. That of the labels has a column of its own.
     encoding, hint = defaults.pop("encoding", None), ""
@@ -110,7 +107,7 @@ def read_jobs(
         )
     jobs = [_job(commands, where, row, folder, defaults, hint) for where, row in rows]
     for name in defaults.keys() - {"model"}:
-        if not any(name in job.command.fields for job in jobs):
+        if not any(name in job.command.flags for job in jobs):
             raise OptionError(f"{flag_of(name)} applies to none of these jobs. Leave it out.")
     return jobs
 
@@ -122,6 +119,13 @@ def is_job_file(item: Any) -> bool:
     return name.endswith((".csv", ".tsv", ".txt", ".json", ".batch")) and "_mtl." not in name
 
 
+def _columns(commands: Mapping[str, Command]) -> dict[str, Option | None]:
+    """Every column that a job can have. Those that are not options have no declaration."""
+    arguments = (name for row in commands.values() for name in row.options.arguments)
+    flags = {name: option for row in commands.values() for name, option in row.flags.items()}
+    return {**dict.fromkeys(("command", *arguments)), **flags}
+
+
 def _read_rows(
     commands: Mapping[str, Command],
     path: Path,
@@ -131,9 +135,7 @@ def _read_rows(
     text = read_text(path, encoding, ", or name its encoding, as in --encoding cp1252")
     if path.suffix.lower() in _QGIS_SUFFIXES:
         return read_qgis_rows(commands, text, str(path))
-    arguments = (name for row in commands.values() for name in row.arguments)
-    known: dict[str, Mapping[str, Any]] = {name: {} for name in ("command", "output", *arguments)}
-    known |= {name: own.metadata for row in commands.values() for name, own in row.fields.items()}
+    known = _columns(commands)
     # A title such as "Scene" alone, above a table of several columns, is not its header.
     table = parse_csv(
         text,
@@ -227,15 +229,11 @@ def _job(
         if row.get(name) is True:
             row[name] = f"{os.path.dirname(output) or os.curdir}/"  # noqa: PTH120 (it can end in /)
     # The batch's --field is a field of labels, and never the band of a finished map.
-    taken = command.fields.keys() - ({"field"} if ContentOptions in command.groups else set())
-    options = {name: value for name, value in defaults.items() if name in taken} | row
+    is_for_maps = issubclass(command.options, ContentOptions)
+    taken = command.flags.keys() - {"field"} if is_for_maps else command.flags.keys()
+    given = {name: value for name, value in defaults.items() if name in taken} | row
     try:
-        return Job(
-            where,
-            command,
-            arguments,
-            options,
-            command.destination(output, arguments, Options(command, options)),
-        )
+        options: Any = command.options(**arguments | given | {"output": output})
+        return Job(where, command, options, command.destination(options))
     except OptionError as error:
         raise InputError(f"{where}: {error} {hint}".strip()) from None

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from rselm.core.command import Command
-from rselm.core.options import FILE_KINDS
 from rselm.errors import InputError
 from rselm.gis.locations import is_url
 
@@ -90,26 +89,26 @@ def _command_of(commands: Mapping[str, Command], row: dict[str, Any], where: str
         raise InputError(f"{where} is not for one of rselm's algorithms. Run it in QGIS.")
 
     def misfit(command: Command) -> tuple[int, bool]:
-        # Classify has every parameter of train, so train wins a tie.
-        return len(columns - {*command.arguments, *command.fields}), command.name != "train"
+        # Classify has nearly every parameter of train, so train wins a tie.
+        return len(columns - {*command.arguments, *command.flags}), command.name != "train"
 
     return min(fitting, key=misfit)
 
 
 def _columns(command: Command, values: dict[str, Any], where: str, folder: Path) -> dict[str, Any]:
-    fields, columns = command.fields, dict[str, Any](command=command.name)
+    flags, columns = command.flags, dict[str, Any](command=command.name)
     for key, value in values.items():
         column = _column(key)
-        if column not in (*fields, *command.arguments):
+        if column not in (*flags, *command.arguments):
             raise InputError(
                 f"{where}: rselm's {command.name} has no parameter {key!r}. Remove it."
             )
-        field = fields.get(column)
-        kind, default = (field.metadata["kind"], field.default) if field else ("file", None)
+        option = flags.get(column)
+        kind, default = (option.kind, option.default) if option else ("file", None)
         if isinstance(value, dict) or (kind == "crs" and value == "ProjectCrs"):
             raise _needs_qgis(key, where)
-        if field and kind == "choices" and isinstance(value, list):  # QGIS saves positions.
-            names = field.metadata["choices"]
+        if option and kind == "choices" and isinstance(value, list):  # QGIS saves positions.
+            names = list(option.choices)
             value = [names[int(at)] if at in range(len(names)) else at for at in value]
         # The dialog saves every value. Defaults are skipped, so the batch's own options apply.
         is_empty = (tuple(value) if isinstance(value, list) else value) in (None, "", (), default)
@@ -117,7 +116,7 @@ def _columns(command: Command, values: dict[str, Any], where: str, folder: Path)
             continue
         if column in columns:
             raise InputError(f"{where} gives the {column} twice. Empty one of its two cells.")
-        if kind not in FILE_KINDS:
+        if option and not option.is_input_file:
             columns[column] = re.sub("^(PROJ4?|WKT):", "", str(value)) if kind == "crs" else value
         elif isinstance(value, list) and (column == "scene" or kind in ("rasters", "masks")):
             sources = (_source(command, column, str(item), where, folder) for item in value)

@@ -11,12 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from rselm.core.command import Options
-from rselm.core.options.scenes import AreaOptions, SceneOptions
+from rselm.core.options.scenes import SceneOptions
 from rselm.core.results import JobResult
 from rselm.gis.locations import is_url, local_path
 from rselm.gis.rasters import RASTER_SUFFIXES, gdal_session
-from rselm.jobs.job_file import PATH_OPTIONS, Job
+from rselm.jobs.job_file import Job
 from rselm.maps.beside import path_beside
 from rselm.maps.stored_names import sidecars_of
 from rselm.model.files import load_model
@@ -38,8 +37,9 @@ class JobRecord:
     def is_finished(self, job: Job, current: str) -> bool:
         """Whether it ran with these inputs, and its outputs are intact. Styles may differ."""
         return self.fingerprint == current and all(
-            path.exists() and (path.suffix == ".gpkg" or stamp(path) == self.stamps.get(path.name))
-            for path in job.destination.named.values()  # Users are meant to edit a GeoPackage.
+            # Users are meant to edit a GeoPackage.
+            path.exists() if path.suffix == ".gpkg" else stamp(path) == self.stamps.get(path.name)
+            for path in job.destination.named.values()
         )
 
 
@@ -49,7 +49,7 @@ def read_record(job: Job) -> JobRecord:
     except (OSError, msgspec.MsgspecError):
         return JobRecord({})
     # Earlier releases stored whole paths.
-    return replace(record, stamps={Path(path).name: own for path, own in record.stamps.items()})
+    return replace(record, stamps={Path(path).name: text for path, text in record.stamps.items()})
 
 
 def write_record(job: Job, record: JobRecord) -> None:
@@ -64,7 +64,7 @@ def write_record(job: Job, record: JobRecord) -> None:
         draft.replace(path)
 
 
-def fingerprint(job: Job, options: Options) -> str:
+def fingerprint(job: Job) -> str:
     """A hash that changes with the options, and with the size or the time of any input file."""
     files: list[Path] = []
     scene = job.arguments.get("scene", ())
@@ -74,7 +74,7 @@ def fingerprint(job: Job, options: Options) -> str:
         if is_url(location):
             continue
         if location in scenes[:1]:
-            files += map(Path, _scene_files(job, options))
+            files += map(Path, _scene_files(job))
         elif location in scenes:
             continue
         elif path.is_dir():
@@ -92,10 +92,14 @@ def fingerprint(job: Job, options: Options) -> str:
         if file.is_file() and file.stat().st_size
     }
     # A batch that is started from another folder has other paths for the same files.
-    places = [os.path.realpath(own) if _is_local(own) else own for own in job.inputs]
-    given = options.affecting_results().items()
-    settings = {name: bool(value) if name in PATH_OPTIONS else value for name, value in given}
-    stamps = {file: own for file, own in stamps.items() if own}
+    places = [os.path.realpath(path) if _is_local(path) else path for path in job.inputs]
+    # Options at their defaults are left out, so that a release's new options rerun no job.
+    settings = {
+        name: job.options.declared[name].is_file or value
+        for name, value in sorted(job.options.settings().items())
+        if job.options.is_changed(name)
+    }
+    stamps = {file: text for file, text in stamps.items() if text}
     contents = (job.command.name, places, settings, stamps)
     return hashlib.sha256(repr(contents).encode()).hexdigest()
 
@@ -104,12 +108,14 @@ def _is_local(location: str) -> bool:
     return os.path.exists(location) or is_pattern(location)  # noqa: PTH110 (never raises)
 
 
-def _scene_files(job: Job, options: Options) -> list[str]:
-    area, model = options[AreaOptions], job.arguments.get("model")
-    trained = load_model(local_path(model, "model")).training.settings if model else {}
-    splits = bool(area.combine or trained.get("combine"))
+def _scene_files(job: Job) -> list[str]:
+    assert isinstance(job.options, SceneOptions)
+    model = job.arguments.get("model")
+    trained = load_model(local_path(model, "model")).model.inputs.combine if model else None
     with gdal_session():
-        return input_files(job.arguments["scene"], options[SceneOptions], area, splits)
+        return input_files(
+            job.arguments["scene"], job.options, bool(job.options.combine or trained)
+        )
 
 
 def stamp(path: Path) -> str | None:

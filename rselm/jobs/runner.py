@@ -4,10 +4,8 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from rselm.core.arguments import Progress
-from rselm.core.command import Options
 from rselm.core.messages import shareable
-from rselm.core.options.running import WriteOptions
+from rselm.core.options.types import Progress
 from rselm.core.results import JobResult, Regression, Result
 from rselm.errors import RselmError
 from rselm.gis.locations import shown
@@ -53,21 +51,19 @@ def _run(job: Job, progress: Progress | None) -> JobResult:
         except Exception as error:
             raise _Cancelled(error) from error
 
-    options, outputs = Options(job.command, job.options), job.destination.outputs
-    earlier, fingerprint = resume.read_record(job), resume.fingerprint(job, options)
-    if not options[WriteOptions].overwrite:
+    outputs = job.destination.outputs
+    earlier, fingerprint = resume.read_record(job), resume.fingerprint(job)
+    if not job.options.overwrite:
         if earlier.result and earlier.is_finished(job, fingerprint):
             return replace(earlier.result, status="skipped", **_paths(job))
         outputs.refuse_existing(path for path in outputs.files if path.name not in earlier.stamps)
 
     names = [path.name for path in outputs.files]
     resume.write_record(job, JobRecord(earlier.stamps | dict.fromkeys(names)))
-    arguments = (*job.arguments.values(), job.destination.main)
+    options = job.options.replaced(output=job.destination.main, progress=relay, overwrite=True)
     before = resume.stamp(job.destination.main)
     try:
-        outcome = job.command.function(
-            *arguments, progress=relay, **job.options | {"overwrite": True}
-        )
+        outcome = job.command.execute(options)
     except BaseException:
         if resume.stamp(job.destination.main) == before:  # No output was replaced.
             resume.write_record(job, earlier)
@@ -101,7 +97,9 @@ def _summarise(job: Job, outcome: Any) -> JobResult:
         means = {item.name: item.mapped.mean for item in outcome.fields if item.mapped}
         return replace(result, rmse=outcome.methods[0].rmse, r2=outcome.methods[0].r2, means=means)
     main, classes = outcome.methods[0], {item.code: item.name for item in outcome.classes}
-    result = replace(result, areas_ha={classes[own.code]: own.area_ha for own in main.areas or ()})
+    result = replace(
+        result, areas_ha={classes[area.code]: area.area_ha for area in main.areas or ()}
+    )
     if main.area_adjusted:  # The plain figures of a stratified sample are not those of the map.
         return replace(result, overall_accuracy=main.area_adjusted.overall_accuracy)
     return replace(result, overall_accuracy=main.overall_accuracy, kappa=main.kappa)

@@ -51,7 +51,7 @@ class Strata(NamedTuple):
 
 
 class Labels(ABC):
-    """Labels on a grid. They count what is dropped, so each window must be read only once."""
+    """Labels on a grid. A pass calls `start`, reads each window once, and calls `finish`."""
 
     are_points = False
     has_foreign_names = False  # True for a raster whose classes another program named.
@@ -62,6 +62,10 @@ class Labels(ABC):
     def __init__(self, name: str, grid: Grid, legend: Legend, files: tuple[str, ...]) -> None:
         self.name, self.grid, self.legend, self.files = name, grid, legend, files
         self.dropped: Counter[tuple[Dropped, int]] = Counter()  # By reason and class.
+
+    def start(self) -> None:
+        """Forget what an earlier pass counted."""
+        self.dropped = Counter()
 
     @abstractmethod
     def read(self, window: Window, rasters: Rasters) -> LabelWindow | None:

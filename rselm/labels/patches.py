@@ -38,6 +38,7 @@ class PatchFinder:
         self._edge_pixels: list[np.ndarray] = []
 
     def walk(self, windows: Iterable[Window], rasters: Rasters) -> Iterator[LabelledPixels]:
+        self.labels.start()
         for window in windows:
             burned = self.labels.read(window, rasters)
             if burned is None or not (is_labelled := burned.classes != NO_CLASS).any():

@@ -54,9 +54,11 @@ class VectorLabels(Labels):
         order = order[classes[placed.owners[order]] != NO_CLASS]
         parts, self._owners = placed.parts[order], placed.owners[order]
         self._burner = Burner(parts, self._owners)
-        self._has_pixel = np.zeros(len(self._classes), bool)
-        self._merged_pixels = 0
         self.are_points = bool((shapely.get_dimensions(parts) == 0).all())
+
+    def start(self) -> None:
+        super().start()
+        self._has_pixel, self._merged_pixels = np.zeros(len(self._classes), bool), 0
 
     def read(self, window: Window, rasters: Rasters) -> LabelWindow | None:
         parts = self._burner.near(window)

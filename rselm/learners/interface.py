@@ -10,7 +10,7 @@ import numpy as np
 
 from rselm.core.legend import NO_CLASS
 from rselm.core.methods import METHODS
-from rselm.core.options.training import TrainingOptions
+from rselm.core.options.training import ClassifierOptions
 from rselm.core.results import RiskCurve
 
 
@@ -61,7 +61,8 @@ class Predictor(ABC):
     """A fitted model. Threads share it, and it can be sent to another process.
 
     ``features`` has one layer for each feature, and every layer has the shape of ``valid``. A
-    pixel's scores must depend on its own features alone, or the map would have seams.
+    pixel's scores must depend on its own features alone, or the map would have seams. A subclass
+    is a dataclass with a row in ``KINDS``, so that a model file can hold it.
     """
 
     @abstractmethod
@@ -72,6 +73,10 @@ class Predictor(ABC):
         """The scores of an image without its halo. These may depend on pixels that far away."""
         inside = np.s_[..., halo : valid.shape[0] - halo, halo : valid.shape[1] - halo]
         return self.scores(features[inside], valid[inside])
+
+    def row_scores(self, rows: np.ndarray) -> np.ndarray:
+        """The scores of a table, as rows x outputs."""
+        return self.scores(np.ascontiguousarray(rows.T, "float32"), np.ones(len(rows), bool)).T
 
     def winners(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """Each pixel's highest-scoring output, or NO_CLASS where it is invalid."""
@@ -96,7 +101,7 @@ class Learner(ABC):
     """
 
     def __init__(
-        self, data: TrainingSet, groups: tuple[float, ...], options: TrainingOptions
+        self, data: TrainingSet, groups: tuple[float, ...], options: ClassifierOptions
     ) -> None:
         self.data, self.groups, self.options = data, groups, options
 
@@ -105,7 +110,7 @@ class Learner(ABC):
 
 
 def fit_methods(
-    methods: Iterable[str], data: TrainingSet, groups: tuple[float, ...], options: TrainingOptions
+    methods: Iterable[str], data: TrainingSet, groups: tuple[float, ...], options: ClassifierOptions
 ) -> dict[str, Fit]:
     learners: dict[str, Learner] = {}
     fits = {}

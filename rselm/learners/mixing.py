@@ -29,10 +29,10 @@ class Mixing:
     passes: int
     margins: np.ndarray
 
-    def with_own_scores(self, mixed: np.ndarray, own: np.ndarray) -> np.ndarray:
+    def with_pixel_scores(self, mixed: np.ndarray, first: np.ndarray) -> np.ndarray:
         """Both have a layer for each class first."""
-        margins = self.margins.astype(own.dtype).reshape(-1, *[1] * (own.ndim - 1))
-        scores = own - margins
+        margins = self.margins.astype(first.dtype).reshape(-1, *[1] * (first.ndim - 1))
+        scores = first - margins
         return np.maximum(mixed, scores, out=scores)
 
 
@@ -46,21 +46,21 @@ def learn_mixing(
     _, patch, sizes = np.unique(patches, return_inverse=True, return_counts=True)
     # Each class counts equally, and so does each of its patches.
     weights = balancing_weights(classes, 1 / sizes[patch]) / len(classes)
-    own, class_weights = scores[0, 0], np.bincount(classes, weights, count)
+    first, class_weights = scores[0, 0], np.bincount(classes, weights, count)
 
     def candidate(passes: int) -> tuple[Mixing, np.ndarray]:
         shares = _shares(scores[passes], classes, weights, usual_shares, len(sizes))
         mixed = np.tensordot(shares, scores[passes], 1)
         # The more of a class the mix misses, the more that class relies on its own pixels.
-        found = np.bincount(classes, weights * (mixed.argmax(axis=0) == classes), count)
+        hits = np.bincount(classes, weights * (mixed.argmax(axis=0) == classes), count)
         margins = np.full(count, 2.0)  # No score passes this. It is for the untested classes.
-        np.divide(FULL_MARGIN * found, class_weights, out=margins, where=class_weights > 0)
+        np.divide(FULL_MARGIN * hits, class_weights, out=margins, where=class_weights > 0)
         mixing = Mixing(shares, passes, margins)
-        return mixing, mixing.with_own_scores(mixed, own).argmax(axis=0) == classes
+        return mixing, mixing.with_pixel_scores(mixed, first).argmax(axis=0) == classes
 
     alone = Mixing(np.eye(len(usual_shares))[0], 0, np.zeros(count))
     (chosen, is_right), *simpler = map(candidate, range(most_passes, -1, -1))
-    for other, other_is_right in (*simpler, (alone, own.argmax(axis=0) == classes)):
+    for other, other_is_right in (*simpler, (alone, first.argmax(axis=0) == classes)):
         gains = np.bincount(patch, weights * other_is_right - weights * is_right)
         if gains.sum() > STANDARD_ERRORS * np.linalg.norm(gains):
             chosen, is_right = other, other_is_right
@@ -77,9 +77,9 @@ def _shares(
     targets = classes == np.arange(scores.shape[1])[:, None]
 
     def loss_and_slope(factors: np.ndarray) -> tuple[float, np.ndarray]:
-        found = probabilities(np.tensordot(factors, scores, 1), 1.0, axis=0)
-        errors, total = found - targets, factors.sum() + 1e-9
-        slopes = 2 * weights * found * (errors - (errors * found).sum(axis=0))
+        chances = probabilities(np.tensordot(factors, scores, 1), 1.0, axis=0)
+        errors, total = chances - targets, factors.sum() + 1e-9
+        slopes = 2 * weights * chances * (errors - (errors * chances).sum(axis=0))
         gap = factors / total - usual
         return (
             np.square(errors).sum(axis=0) @ weights + pull * gap @ gap,

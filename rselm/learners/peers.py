@@ -14,29 +14,28 @@ from sklearn.svm import SVC, SVR
 SEARCH_FOLDS = 3
 
 
-def fit_peer(peer: Any, features: np.ndarray, classes: np.ndarray, seed: int) -> Any:
-    """``peer`` is "forest", "svm", or a classifier. The caller's classifier is left as it is."""
-    if peer == "forest":
+def fit_peer(peer: Any, features: np.ndarray, answers: np.ndarray, seed: int) -> Any:
+    """``peer`` is "forest", "svm", or an estimator, which is left as it is.
+
+    The answers are integers for classes, and floats for values.
+    """
+    has_classes = answers.dtype.kind == "i"
+    if peer == "forest" and has_classes:
         peer = RandomForestClassifier(100, random_state=seed)
-    elif peer == "svm":
-        peer = make_pipeline(StandardScaler(), _tuned_svm(features.shape[1], classes))
-    return clone(peer, safe=False).fit(features, classes)
-
-
-def fit_value_peer(peer: Any, features: np.ndarray, values: np.ndarray, seed: int) -> Any:
-    """As `fit_peer`, for a regressor."""
-    if peer == "forest":  # Breiman's forest for regression tries a third of the features.
+    elif peer == "svm" and has_classes:
+        peer = make_pipeline(StandardScaler(), _tuned_svm(features.shape[1], answers))
+    elif peer == "forest":  # Breiman's forest for regression tries a third of the features.
         peer = RandomForestRegressor(100, max_features=1 / 3, random_state=seed)
     elif peer == "svm":
         machine = (
             _searched(SVR(), features.shape[1], [1, 10], "neg_mean_squared_error")
-            if len(values) >= 2 * SEARCH_FOLDS
+            if len(answers) >= 2 * SEARCH_FOLDS
             else SVR()
         )
         peer = TransformedTargetRegressor(
             make_pipeline(StandardScaler(), machine), transformer=StandardScaler()
         )
-    return clone(peer, safe=False).fit(features, values)
+    return clone(peer, safe=False).fit(features, answers)
 
 
 def _tuned_svm(columns: int, classes: np.ndarray) -> Any:

@@ -1,18 +1,17 @@
-"""The rasters of one mapping run, of classes or of values: fill them, tag them and finish them."""
+"""The rasters of one mapping run, and what a target adds to them and to the report."""
 
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from rselm.gis.grid import Grid
-from rselm.mapping.sinks.rasters import UnfamiliarFile
-from rselm.mapping.sources import WithUnfamiliar
-from rselm.mapping.streaming import Sink, WindowSource, stream
-from rselm.maps.beside import FAMILIARITY, run_tags
-from rselm.maps.styles import write_styles
-from rselm.maps.writer import MapWriter, RasterWriter
-from rselm.model.novelty import Novelty
+from rselm.core.results import SceneSummary
+from rselm.mapping.streaming import Sink
+from rselm.maps.beside import run_tags
+from rselm.maps.writer import RasterWriter
+from rselm.model.target import Target
+from rselm.report.pictures import Pictures
 from rselm.running.destinations import Destination
 from rselm.running.outputs import Stage
 from rselm.running.run import Run
@@ -23,36 +22,42 @@ Writer = TypeVar("Writer", bound=RasterWriter)
 class OutputRasters(ExitStack):
     """It closes the writers at the end of its ``with`` block."""
 
-    def __init__(self, run: Run, grid: Grid, destination: Destination, stage: Stage) -> None:
+    def __init__(self, run: Run, destination: Destination, stage: Stage) -> None:
         super().__init__()
-        self._run, self._grid, self._named, self._stage = run, grid, destination.named, stage
+        self.run, self.named, self.stage = run, destination.named, stage
         self._writers: list[RasterWriter] = []
 
     def add(self, writer: Writer) -> Writer:
         self._writers.append(self.enter_context(writer))
         return writer
 
-    def fill(
-        self, source: WindowSource, sinks: Sequence[Sink], novelty: Novelty, scheduler: str | None
-    ) -> None:
-        """Map every window. This also writes the raster of --unfamiliar."""
-        if self._named.keys() & {"interval", "unfamiliar"}:
-            source = WithUnfamiliar(source, novelty)
-        if not (path := self._named.get("unfamiliar")):
-            stream(self._run, source, sinks, "Mapping", scheduler)
-            return
-        writer = MapWriter(self._stage(path), self._grid, FAMILIARITY, self._run.threads)
-        places = UnfamiliarFile(self.add(writer))
-        stream(self._run, source, [*sinks, places], "Mapping", scheduler)
-        write_styles(path, self._stage, FAMILIARITY, places.pixels.tolist())
-
     @contextmanager
     def finishing(self, totals: object) -> Iterator[None]:
         """Build the overviews while the block runs. The map's totals mark them as of one run."""
         for writer in self._writers:
             writer.add_tags(run_tags(totals))
-        futures = [self._run.pool.submit(writer.finish) for writer in self._writers]
+        futures = [self.run.pool.submit(writer.finish) for writer in self._writers]
         self.callback(wait, futures)  # No file may be closed while a thread works on it.
         yield
         for future in futures:
             future.result()
+
+
+class TargetMaps(ABC):
+    """The maps of one kind of target. It opens its rasters, and its sinks then fill them."""
+
+    sinks: list[Sink]
+    keeps_scores = False  # Whether a sink needs the main method's scores at every pixel.
+    target: Target  # After `finish`, it also holds what the map showed.
+
+    @abstractmethod
+    def finish(self, scene: SceneSummary) -> object:
+        """After the last window, write the styles. Returns the totals of the main map."""
+
+    @abstractmethod
+    def pictured(self, pictures: Pictures) -> Pictures:
+        """The scene's pictures, with those of the maps."""
+
+    @abstractmethod
+    def added_to(self, findings: dict[str, Any]) -> dict[str, Any]:
+        """The fields of a result, with the areas or totals of the maps."""

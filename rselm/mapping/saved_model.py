@@ -6,52 +6,35 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rselm.core.arguments import (
-    SceneLike,
-)
 from rselm.core.legend import LandClass
 from rselm.core.messages import Remarks, listing
-from rselm.core.options.mapping import (
-    PredictOptions,
-)
-from rselm.core.options.scenes import AreaOptions, SceneOptions
-from rselm.core.options.training import BEST
-from rselm.core.results import Regression, Result
+from rselm.core.methods import BEST
+from rselm.core.options.mapping import SavedModelOptions
+from rselm.core.options.scenes import SceneOptions
+from rselm.core.options.types import SceneLike
+from rselm.core.results import Result
 from rselm.core.results.record import file_of
 from rselm.errors import InputError
 from rselm.gis.locations import is_url
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import raster_path
 from rselm.maps.user_legend import UserLegend
+from rselm.model.classes import Classes
 from rselm.model.model import Model
 from rselm.running.destinations import GEOTIFF_SUFFIXES
-from rselm.scenes.band_matching import WantedBands
 from rselm.scenes.opening import open_scene
+from rselm.scenes.recipe import ModelInputs
 from rselm.scenes.scene import Scene
 
 
 def open_scene_for(
-    model: Model[Any],
-    training: Result | Regression,
-    scene: SceneLike,
-    options: SceneOptions,
-    area: AreaOptions,
-    remarks: Remarks,
+    needs: ModelInputs, scene: SceneLike, options: SceneOptions, remarks: Remarks
 ) -> Scene:
-    needs, settings = model.inputs, training.settings
-    composed = _composed_bands(scene) if needs.recipe or settings.get("clouds") else []
+    composed = _composed_bands(scene) if needs.recipe or needs.needs_cloud_masks else []
     if composed == [band.name for band in needs.bands]:  # Its dates, indices and layers are made.
-        needs, settings = replace(needs, recipe=None), {}
-    wanted = WantedBands.of(
-        needs.bands,
-        needs.recipe,
-        needs.offered_bands,
-        settings.get("bands"),
-        training.version == "1.0.0",
-        settings.get("combine"),
-    )
-    opened = open_scene(scene, options, area, remarks, wanted)
-    if settings.get("clouds") and not (opened.masks_clouds or options.keep_clouds or composed):
+        needs = ModelInputs(needs.bands, needs.offered_bands)
+    opened = open_scene(scene, options, remarks, needs)
+    if needs.needs_cloud_masks and not (opened.masks_clouds or options.keep_clouds or composed):
         remarks.warn(
             f"The model was trained with --clouds, but no cloud is masked in {opened.name}. Give "
             "its masks to --clouds."
@@ -73,13 +56,12 @@ def _composed_bands(scene: Any) -> list[str]:
 
 
 def with_legend(
-    model: Model, training: Result, user: UserLegend, remarks: Remarks
-) -> tuple[Model, Result]:
+    target: Classes, training: Result, user: UserLegend, remarks: Remarks
+) -> tuple[Classes, Result]:
     """The classes keep their order, which is that of the model's outputs."""
-    own = model.target.legend
     # A class that only the validation labels had comes last, and needs a free code too.
     tested = [LandClass(item.code, item.name, item.colour) for item in training.classes]
-    new = user.applied_to(replace(own, classes=tuple(tested)), "the model", remarks)
+    new = user.applied_to(replace(target.legend, classes=tuple(tested)), "the model", remarks)
     if len(new.legend) < len(tested):
         raise InputError(
             f"The legend {user.name} gives two classes of the model one code. Map them apart, and "
@@ -89,11 +71,11 @@ def with_legend(
     classes = [
         replace(old, **vars(item)) for old, item in zip(training.classes, legend, strict=True)
     ]
-    target = replace(model.target, legend=legend.keep(list(range(len(own)))))
-    return replace(model, target=target), replace(training, classes=classes)
+    target = replace(target, legend=legend.keep(list(range(target.outputs))))
+    return target, replace(training, classes=classes)
 
 
-def as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:
+def as_asked(model: Model, options: SavedModelOptions, remarks: Remarks) -> Model:
     if options.method:
         if missing := [name for name in options.method if name not in model.predictors]:
             flag = "--best" if BEST in missing else "that --method"
@@ -102,10 +84,10 @@ def as_asked(model: Model, options: PredictOptions, remarks: Remarks) -> Model:
                 f"Train it with {flag}."
             )
         model = replace(model, predictors={name: model.predictors[name] for name in options.method})
-    if options.smooth not in (None, model.steps["smooth"]):
+    if options.smooth and options.smooth != model.pipeline.smooth:
         remarks.note(
-            "The model's accuracy and confidence were measured with --smooth "
-            f"{model.steps['smooth']}."
+            "The model's accuracy, and its confidence or bounds, were measured with --smooth "
+            f"{model.pipeline.smooth}."
         )
-        model = replace(model, steps=model.steps | {"smooth": options.smooth or 1})
+        model = replace(model, pipeline=model.pipeline.smoothed(options.smooth))
     return model

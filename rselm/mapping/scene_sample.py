@@ -23,21 +23,21 @@ def sample_scene(
 
     The squares depend only on the scene's extent and pixels, and not on how its files are stored.
     """
-    extent, found, tried = scene.extent, list[Any](), 0
+    extent, outcomes, tried = scene.extent, list[Any](), 0
     rows, columns = (-(-size // side) for size in extent.shape)
     order = np.random.default_rng(0).permutation(rows * columns)
-    while tried < len(order) and len(found) <= count // 2:
+    while tried < len(order) and len(outcomes) <= count // 2:
         # Most of a scene can be cloud or lie outside a mask, so each round tries more squares.
         numbers = order[tried : tried + max(count, 2 * tried)]
         squares = [
             Window(0, 0, side, side).moved(extent.top + top, extent.left + left).overlap(extent)
             for top, left in (side * np.column_stack(np.divmod(numbers, columns))).tolist()
         ]
-        found += [
+        outcomes += [
             part for part in read_squares(run, scene, squares, work, halo) if part is not None
         ]
         tried += len(numbers)
-    return found[:count]
+    return outcomes[:count]
 
 
 def read_squares(
@@ -59,5 +59,5 @@ def read_squares(
         ]
 
     windows = run.track([by_window[window] for window in sorted(by_window)], "Sampling the scene")
-    found = dict(pair for pairs in run.map(read, windows) for pair in pairs)
-    return [found.get(at) for at in range(len(squares))]
+    outcomes = dict(pair for pairs in run.map(read, windows) for pair in pairs)
+    return [outcomes.get(at) for at in range(len(squares))]

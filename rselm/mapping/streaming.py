@@ -1,7 +1,7 @@
 """Pass every window of a source to some sinks, on threads or on a cluster, in bounded memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,7 +23,7 @@ def _empty_array() -> Any:
     return field(default_factory=lambda: np.empty(0))
 
 
-@dataclass(frozen=True)
+@dataclass
 class WindowData:
     """One window's data, without its halo. An array that the source does not give is empty."""
 
@@ -32,12 +32,16 @@ class WindowData:
     status: np.ndarray = _empty_array()
     values: np.ndarray = _empty_array()  # The scene's bands.
     valid: np.ndarray = _empty_array()
-    classes: Mapping[str, np.ndarray] = field(default_factory=dict)  # By method.
-    scores: np.ndarray = _empty_array()  # The class scores of the first method.
+    maps: dict[str, np.ndarray] = field(default_factory=dict)  # By method. See `Target.decode`.
+    scores: np.ndarray = _empty_array()  # The class scores of the main method.
     observed: Sequence[Observation] = ()  # What each of several combined scenes saw.
     # Scores some pixels with the first method, if ``scores`` was not needed for the whole window.
     score_pixels: Callable[[Pick], np.ndarray] | None = None
     unfamiliar: np.ndarray | None = None  # Every pixel is checked only if an output needs that.
+
+    @property
+    def main_map(self) -> np.ndarray:
+        return next(iter(self.maps.values()))
 
     def sampled_scores(self, pick: Pick) -> np.ndarray:
         """The first method's final scores at the picked pixels, as classes x the picked shape."""

@@ -1,45 +1,58 @@
-"""A trained model in memory."""
+"""A trained model in memory. It holds all that it needs to map a scene."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 
-from rselm.core.bands import Band
-from rselm.features.interface import Features
+from rselm.gis.grid import Grid
 from rselm.learners.interface import Predictor
 from rselm.model.novelty import Novelty
-from rselm.model.reference import Reference
-from rselm.model.target import Classes
-from rselm.scenes.recipe import Recipe
-
-if TYPE_CHECKING:  # Python has defaults for type variables only from 3.13 on.
-    from typing_extensions import TypeVar as TypeVarWithDefault
-
-    Target = TypeVarWithDefault("Target", default=Classes)
-else:
-    Target = TypeVar("Target")
+from rselm.model.pipeline import Pipeline
+from rselm.model.target import Target
+from rselm.scenes.recipe import ModelInputs
+from rselm.scenes.scene import VALID, Block
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """The bands that a model needs from a scene."""
+class Reference:
+    """A sample of the training scene, to which --adapt matches another scene."""
 
-    bands: list[Band]
-    offered_bands: int  # How many bands the training scene had, whether used or not.
-    ranges: list[tuple[float, float]]  # Each band's lowest and highest labelled value.
-    recipe: Recipe | None = None  # It has one if its bands include dates, indices or layers.
+    height: int
+    width: int
+    transform: tuple[float, float, float, float, float, float]
+    crs: str | None  # As WKT.
+    pixel_ids: np.ndarray
+    values: np.ndarray  # pixels x bands
+
+    @property
+    def grid(self) -> Grid:
+        return Grid.from_plain(self.height, self.width, self.transform, self.crs)
 
 
 @dataclass(frozen=True)
-class Model(Generic[Target]):
-    inputs: Inputs
-    features: Features
+class Model:
+    inputs: ModelInputs
+    pipeline: Pipeline
     predictors: dict[str, Predictor]  # By method. The first makes the main map.
-    steps: dict[str, int]  # The option of each mapping step, such as {"smooth": 3}.
     target: Target
     novelty: Novelty
-    priors: str = "equal"  # The value of --priors.
-    # By method, what the priors add to the score of each class. They belong to one scene.
-    offsets: dict[str, np.ndarray] = field(default_factory=dict)
-    reference: Reference | None = None  # The models of rselm 1.0.0 have none.
+    reference: Reference | None = None
+
+    @property
+    def main_method(self) -> str:
+        return next(iter(self.predictors))
+
+    @property
+    def needs_scores(self) -> bool:
+        """False if a pixel's class is just the predictor's highest output."""
+        return bool(self.pipeline.steps or self.pipeline.step_halo or self.target.needs_scores)
+
+    def predict(self, block: Block) -> np.ndarray:
+        """The main method's scores. The block includes ``pipeline.halo``, and the result not."""
+        features = self.pipeline.features.compute(block.values, block.status == VALID)
+        return self.scores(self.main_method, *features)
+
+    def scores(self, method: str, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """As `predict`, from features that several methods can share."""
+        scores = self.pipeline.scores(self.predictors[method], features, valid)
+        return self.target.adjusted(method, scores)

@@ -18,6 +18,7 @@ class Novelty:
     scaling: Scaling
     examples: np.ndarray  # A sample of the training pixels, scaled.
     threshold: float  # A pixel is unfamiliar beyond this squared distance from every example.
+    ranges: list[tuple[float, float]]  # Each band's lowest and highest labelled value.
 
     def is_unfamiliar(self, features: np.ndarray) -> np.ndarray:
         inputs = self.scaling.apply(features).astype("float32")
@@ -33,26 +34,29 @@ class Novelty:
 
     def unfamiliar_pixels(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """As `is_unfamiliar`, but quick enough for every pixel. ``values`` has a layer a band."""
-        found, limit = np.zeros(valid.shape, bool), np.finfo("float32").max
+        is_far, limit = np.zeros(valid.shape, bool), np.finfo("float32").max
 
         def compiled() -> None:
             table, examples = np.clip(self.scaling.table, -limit, limit), self.examples.T
-            arrays = (np.ascontiguousarray(own, "float32") for own in (values, table, examples))
-            compile_loop(_search_loop)(*arrays, np.float32(self.threshold), valid.copy(), found)
+            arrays = (np.ascontiguousarray(part, "float32") for part in (values, table, examples))
+            compile_loop(_search_loop)(*arrays, np.float32(self.threshold), valid.copy(), is_far)
 
         def numpy() -> None:
-            found[valid] = self.is_unfamiliar(values[:, valid].T.astype("float32"))
+            is_far[valid] = self.is_unfamiliar(values[:, valid].T.astype("float32"))
 
         with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
             compiled_or_numpy(compiled, numpy)
-        return found
+        return is_far
 
 
-def fit_novelty(features: np.ndarray, classes: np.ndarray, patches: np.ndarray) -> Novelty:
+def fit_novelty(
+    features: np.ndarray, classes: np.ndarray, patches: np.ndarray, labelled: np.ndarray
+) -> Novelty:
     """Set the threshold so that 99% of training pixels are within it of a pixel of another patch.
 
     Held-out patches were that close to their training data, so the measured accuracy applies only
     up to that distance. Pixels whose class has only one patch are left out of the 99%.
+    ``labelled`` has the bands of all labelled pixels, and ``features`` those of the training ones.
     """
     scaling = fit_scaling(features.astype(float), balancing_weights(classes), "compressed")
     rows = np.unique(np.linspace(0, len(features) - 1, EXAMPLES).astype(int))
@@ -63,7 +67,8 @@ def fit_novelty(features: np.ndarray, classes: np.ndarray, patches: np.ndarray) 
     if not has_other_patch.any():
         in_other_patch, has_other_patch = ~np.eye(len(rows), dtype=bool), ~has_other_patch
     nearest = np.where(in_other_patch, distances, np.inf).min(axis=1)[has_other_patch]
-    return Novelty(scaling, examples, float(max(np.quantile(nearest, QUANTILE), 0)) + 1e-4)
+    ranges = list(zip(labelled.min(axis=0).tolist(), labelled.max(axis=0).tolist(), strict=True))
+    return Novelty(scaling, examples, float(max(np.quantile(nearest, QUANTILE), 0)) + 1e-4, ranges)
 
 
 def _squared_distances(rows: np.ndarray, examples: np.ndarray) -> np.ndarray:
@@ -81,7 +86,7 @@ def _search_loop(
     examples: np.ndarray,
     threshold: float,
     valid: np.ndarray,
-    found: np.ndarray,
+    is_far: np.ndarray,
 ) -> None:
     """``table`` is that of a compressed scaling, and ``examples`` is bands x examples."""
     bands, rows, columns = values.shape
@@ -108,12 +113,12 @@ def _search_loop(
                 continue
             distances[:] = 0
             for band in range(bands):
-                own, layer = scaled[band, at], examples[band]
+                value, layer = scaled[band, at], examples[band]
                 for example in range(len(distances)):
-                    distances[example] += (own - layer[example]) ** 2
+                    distances[example] += (value - layer[example]) ** 2
             near = 0
             for example in range(len(distances)):
                 near += distances[example] <= threshold
-            found[row, at] = near == 0
+            is_far[row, at] = near == 0
             if near:
                 before = above[at] = int(distances.argmin())

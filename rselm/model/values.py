@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.accuracy.errors import Bounds
-from rselm.learners.elm.predictor import NetworkPredictor
-from rselm.learners.interface import Predictor
+from rselm.core.results import Regression
+from rselm.model.target import Target
 
-METHOD = "a-optimal"
 # A map's values are rounded to at least this many steps for each standard deviation of the plots.
 # Finer steps are noise, and would not compress.
 STEPS = 256
@@ -59,19 +58,22 @@ def _inside(limit: float | None, inwards: float) -> np.float32:
 
 
 @dataclass(frozen=True)
-class Values:
+class Values(Target):
     quantities: tuple[Quantity, ...]
+
+    result_type = Regression
 
     @property
     def names(self) -> list[str]:
         return [item.name for item in self.quantities]
 
+    @property
+    def outputs(self) -> int:
+        return len(self.quantities)
 
-@dataclass(frozen=True)
-class SideBySide(Predictor):
-    """One network for each quantity, since each has its own plots and its own relevant bands."""
-
-    networks: tuple[NetworkPredictor, ...]
-
-    def scores(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        return np.concatenate([network.scores(features, valid) for network in self.networks])
+    def decode(self, scores: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """A layer for each quantity, in its own units and with NaN at invalid pixels."""
+        for quantity, layer in zip(self.quantities, scores, strict=True):
+            layer[:] = quantity.values(layer)
+            layer[~valid] = np.nan
+        return scores

@@ -94,7 +94,7 @@ def output_values(command: Command, result: dict[str, Any]) -> dict[str, Any]:
     return {
         OUTPUT: written[command.main],
         **{item.name: _source(item, written) for item in _further(command) if item.key in written},
-        **{name.upper(): result["methods"][0][name] for name in command.metrics},
+        **{name.upper(): result["methods"][0].get(name) for name in command.metrics},
     }
 
 

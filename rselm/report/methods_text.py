@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rselm.core.messages import counted, listing
-from rselm.core.options.training import BEST
+from rselm.core.methods import BEST
 from rselm.core.results import Regression, Result
 from rselm.core.results.formats import general
 
@@ -84,9 +84,9 @@ def settings_of_map(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings that had a part in the main map."""
     if not settings.get("best"):
         return settings
-    shares = (f"{name} {share:.0%}" for name, share in settings.get("mix", {}).items())
+    shares = [f"{name} {share:.0%}" for name, share in settings.get("mix", {}).items()]
     kept = {name: value for name, value in settings.items() if name not in _NOT_OF_BEST}
-    return kept | {"mix": list(shares)}
+    return kept | {"mix": shares or None}
 
 
 def method_title(name: str, is_peer: bool) -> str:
@@ -121,11 +121,11 @@ def _mapping(result: Result | Regression) -> Iterator[str]:
     settings, bands = given.get("training", {}) | given, counted(len(result.scene.bands), "band")
     model, earlier = _model(result, settings), " in an earlier run" * bool(result.training)
     if isinstance(result, Regression):
-        names, plots = listing(own.name for own in result.fields), result.fields[0].plots
+        names, plots = listing(item.name for item in result.fields), result.fields[0].plots
         yield f"Values of {names} were predicted from {bands} with rselm {result.version}, using"
         yield f"{model}. The model was trained on {counted(plots, 'plot')}{earlier}."
     else:
-        trained = [own.training_pixels for own in result.classes if own.training_pixels]
+        trained = [item.training_pixels for item in result.classes if item.training_pixels]
         yield f"Land cover was classified from {bands} with rselm {result.version}, using {model}."
         pixels = f"{counted(sum(trained), 'pixel')} of {len(trained)} classes"
         yield f"The model was trained on {pixels}{earlier}."
@@ -136,7 +136,8 @@ def _mapping(result: Result | Regression) -> Iterator[str]:
     if settings.get("adapt"):
         yield "Each band's median and quartile range were first matched to the training scene's."
     if (side := settings.get("smooth", 1)) > 1:
-        yield f"The class scores were averaged over {side} x {side} pixels."
+        scores = "values" if isinstance(result, Regression) else "class scores"
+        yield f"The {scores} were averaged over {side} x {side} pixels."
     if source := {"labels": "the labels", "scene": "the scene"}.get(settings.get("priors", "")):
         yield f"Prior probabilities were estimated from {source}."
     yield "This map itself was not tested." if result.training else _test(result)
@@ -157,13 +158,21 @@ def _model(result: Result | Regression, settings: dict[str, Any]) -> str:
         model += ", refined by linear discriminant analysis" * has_discriminants
         neurons, affinity = settings.get("neurons"), settings.get("affinity")
         return model.format(neurons=neurons, affinity=affinity, penalty=general(main.penalty))
+    ensemble = (
+        f"an ensemble of extreme learning machines (Huang et al. 2004), each with {_A_OPTIMAL}"
+    )
+    if isinstance(result, Regression):
+        return (
+            f"{ensemble}. They saw the bands, their texture, random convolutions and wide means, "
+            "and their mean was smoothed within edges"
+        )
     mix = {name: share for name, share in settings.get("mix", {}).items() if share}
     parts = listing(f"{name} ({share:.0%})" for name, share in mix.items())
     kernel = f" The one on texture was {_SVM}" * ("bands and texture" in mix)
     reach = settings.get("smoothing_reach")
     smoothing = f" The scores were smoothed within edges, over up to {counted(reach or 0, 'pixel')}"
     sentences = (
-        f"an ensemble of extreme learning machines (Huang et al. 2004), each with {_A_OPTIMAL}",
+        ensemble,
         f" They saw {parts}, and these shares were learnt by inner cross-validation",
         kernel,
         smoothing * bool(reach),

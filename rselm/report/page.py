@@ -13,7 +13,7 @@ import jinja2
 from rselm.core.messages import counted
 from rselm.core.results import Result, formats
 from rselm.core.results.area_unit import AreaUnit
-from rselm.core.results.scene_text import file_name, pooling_note_in, scene_title
+from rselm.core.results.scene_text import file_name, pooling_note, scene_title
 from rselm.report import charts
 from rselm.report.file_names import FileNames
 from rselm.report.methods_text import method_title, methods_text, settings_of_map
@@ -49,7 +49,6 @@ def write_page(path: Path, result: Result, pictures: Pictures | None, pool: Exec
         result=result,
         main=main,
         name=scene_title(scene.name),
-        pooling=pooling_note_in(result.notes),
         short=FileNames(result.command_line, paths, (item.name for item in result.classes)),
         viewer=Viewer.of(pictures.grid, areas, layers) if pictures else None,
         areas={area.code: area for area in areas},
@@ -96,6 +95,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {"counted": counted, "file_name": file_name, "metres": length_text}
     environment.globals |= {
         "asset": _asset,
+        "pooling_note": pooling_note,
         "method_title": method_title,
         "settings_of_map": settings_of_map,
     }

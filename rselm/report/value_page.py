@@ -1,9 +1,9 @@
 """The self-contained HTML report on a map of values."""
 
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -30,27 +30,20 @@ MASK_SHARE = 8  # A picture's mask may take one part in so many of the picture's
 
 
 def write_value_page(
-    path: Path, result: Regression, pictures: Pictures, target: Values, pool: Executor
+    path: Path, result: Regression, pictures: Pictures | None, target: Values, pool: Executor
 ) -> None:
     """Write the page, and attach the notebook's picture to the result.
 
     ``pictures.maps`` holds each field's levels on its ramp.
     """
-    scene, fields, shown = result.scene, result.fields, pictures.grid
+    scene, fields, viewer = result.scene, result.fields, None
     # Other threads encode the pictures while this one loads the templates.
-    making: list[Future[Any]] = [
-        *(pool.submit(_map_layer, item, pictures, item is fields[0]) for item in fields),
-        pool.submit(pictures.scene_layer),
-        pool.submit(pictures.observations_layer),
-        *(
-            pool.submit(_residual_layer, item.name, item.held_out, shown, len(fields) == 1)
-            for item in fields
-            if item.held_out
-        ),
-        pool.submit(pictures.unfamiliar_layer, scene.unfamiliar_share),
-    ]
+    making = [pool.submit(make) for make in _layer_makers(result, pictures)] if pictures else []
     load_templates("values.html")
-    layers = [layer for future in making if (layer := future.result())]
+    if pictures:
+        layers, first = [layer for future in making if (layer := future.result())], fields[0]
+        viewer = Viewer.of(pictures.grid, [item.mapped for item in fields if item.mapped], layers)
+        attach_values(result, pictures.main_map, first.name, Ramp(*first.ramp), pictures.grid)
     verdicts = no_skill_verdicts(result)
     paths = [scene.name, result.settings, result.outputs, [item.name for item in scene.sources]]
     page = render(
@@ -60,7 +53,7 @@ def write_value_page(
         verdicts=verdicts,
         other_warnings=[text for text in result.warnings if not any(v in text for v in verdicts)],
         short=FileNames(result.command_line, paths, (item.name for item in fields)),
-        viewer=Viewer.of(shown, [f.mapped for f in fields if f.mapped], layers),
+        viewer=viewer,
         scatters={
             item.name: charts.scatter_chart(item.name, item.held_out, quantity)
             for item, quantity in zip(fields, target.quantities, strict=True)
@@ -71,8 +64,19 @@ def write_value_page(
         frame=charts,
     )
     path.write_text(page, "utf-8")
-    first = fields[0]
-    attach_values(result, pictures.maps[first.name], first.name, Ramp(*first.ramp), shown)
+
+
+def _layer_makers(result: Regression, pictures: Pictures) -> Iterator[Callable[[], Layer | None]]:
+    """A function for each layer, in the viewer's order."""
+    fields = result.fields
+    yield from (partial(_map_layer, item, pictures, item is fields[0]) for item in fields)
+    yield from (pictures.scene_layer, pictures.observations_layer)
+    for item in fields:
+        if item.held_out:
+            yield partial(
+                _residual_layer, item.name, item.held_out, pictures.grid, len(fields) == 1
+            )
+    yield partial(pictures.unfamiliar_layer, result.scene.unfamiliar_share)
 
 
 def _bounds_table(field: FieldSummary, quantity: Quantity) -> list[list[float]]:

@@ -2,35 +2,34 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import Field
 from pathlib import Path
 from typing import Any
 
-from rselm.core.command import Options
-from rselm.core.options import flag_of
+from rselm.core.options import Option, Options, flag_of
 from rselm.core.shell import LIST_SEPARATOR, quoted
 from rselm.gis.locations import shown
 
 
 def settings_of(options: Options) -> dict[str, Any]:
-    return {name: _reported(value) for name, value in options.affecting_results().items()}
+    return {name: _reported(value) for name, value in options.settings().items()}
 
 
 def command_line(options: Options, arguments: Sequence[Any], output: Path) -> str:
     """``arguments`` are the positional ones. Each is an input, or a list of files."""
-    command = options.command
+    command = type(options).__name__.lower()
     # The files of a single scene can be separate words. Elsewhere, it would be unclear where a list
     # ends, because labels can be a raster too.
-    is_combined = "combine" in options.affecting_results() and len(arguments) == 2
-    has_one_scene = "scene" in command.arguments and (command.name != "train" or is_combined)
-    scene_at = command.arguments.index("scene") if has_one_scene else None
-    words = ["rselm", command.name]
+    is_combined = "combine" in options.given() and len(arguments) == 2
+    has_one_scene = "scene" in options.arguments and (command != "train" or is_combined)
+    scene_at = options.arguments.index("scene") if has_one_scene else None
+    words = ["rselm", command]
     for at, argument in enumerate(arguments):
         files = _files(argument)
         words += files if at == scene_at else [LIST_SEPARATOR.join(files)]
     words += ["-o", str(output)]
-    for name, value in options.affecting_results().items():
-        words += _option(command.fields[name], value)
+    for name, value in options.settings().items():
+        if options.is_changed(name):
+            words += _words(flag_of(name), options.declared[name], value)
     return " ".join(map(quoted, words))
 
 
@@ -40,23 +39,20 @@ def _files(argument: Any) -> list[str]:
     return [f"./{word}" if word.startswith("-") else word for word in words]
 
 
-def _option(field: Field[Any], value: Any) -> Iterator[str]:
-    # A GeoDataFrame cannot be compared with ==, but its option's default is always None.
-    if value is field.default or (field.default is not None and value == field.default):
-        return
+def _words(flag: str, option: Option, value: Any) -> Iterator[str]:
     if value is True:
-        yield flag_of(field.name)
+        yield flag
         return
-    for item in _repeated(field, value) if isinstance(value, tuple) else [value]:
-        yield from (flag_of(field.name), str(_reported(item)))
+    for item in _repeated(option, value) if isinstance(value, tuple) else [value]:
+        yield from (flag, str(_reported(item)))
 
 
-def _repeated(field: Field[Any], values: tuple[Any, ...]) -> Sequence[Any]:
+def _repeated(option: Option, values: tuple[Any, ...]) -> Sequence[Any]:
     """One value for each use of the flag. Names are joined by commas, if the option splits them."""
     if all(isinstance(value, str) for value in values):
         joined = ",".join(values)
         try:
-            return [joined] if field.metadata["parse"](joined) == values else values
+            return [joined] if option.parse(joined) == values else values
         except ValueError:
             return values
     return values

@@ -1,16 +1,16 @@
 """The names of the files that each command writes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rselm.core.arguments import PathLike
-from rselm.core.command import Options
-from rselm.core.methods import METHODS
-from rselm.core.options.mapping import IntervalOptions, MapOptions, UnfamiliarOptions
-from rselm.core.options.training import BEST
+from rselm.core.messages import Remarks
+from rselm.core.methods import BEST, METHODS
+from rselm.core.options.running import WriteOptions
+from rselm.core.options.types import PathLike
 from rselm.errors import OptionError
 from rselm.gis.raster_file import is_own_output
 from rselm.gis.rasters import RASTER_SUFFIXES
@@ -18,7 +18,7 @@ from rselm.maps.beside import path_beside
 from rselm.maps.styles import derived_files, style_files
 from rselm.model.files import SUFFIX
 from rselm.running.checksums import checksum_file
-from rselm.running.outputs import Outputs, resolve_output, sibling
+from rselm.running.outputs import Outputs, Stage, resolve_output, sibling
 from rselm.scenes.finding.discovery import scene_stem
 
 _REPORTS = {
@@ -30,10 +30,9 @@ GEOTIFF_SUFFIXES = (".tif", ".tiff", ".gtif")
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 _TRANSITIONS = "transitions.csv"
 _PROBABILITIES = ("confidence", "probabilities")
+_ASKED_RASTERS = (*_PROBABILITIES, "interval", "unfamiliar")
 # The keys of the rasters that a run can write beside its main map.
-_FURTHER_RASTERS = (
-    *_PROBABILITIES, "interval", "unfamiliar", *(f"map.{name}" for name in (*METHODS, BEST)),
-)  # fmt: skip
+_FURTHER_RASTERS = (*_ASKED_RASTERS, *(f"map.{name}" for name in (*METHODS, BEST)))
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,16 @@ class Destination:
     def listed(self) -> dict[str, str]:
         return {key: str(path) for key, path in self.named.items()}
 
+    def check(self, options: WriteOptions, inputs: Iterable[str]) -> None:
+        """Refuse now what `writing` would refuse, before any slow work."""
+        self.outputs.check([*inputs, *options.input_files()], options.overwrite)
+
+    def writing(
+        self, options: WriteOptions, inputs: Iterable[str], remarks: Remarks
+    ) -> AbstractContextManager[Stage]:
+        """Stage the outputs. None of them can be one of ``inputs``, or a file in an option."""
+        return self.outputs.staging([*inputs, *options.input_files()], options.overwrite, remarks)
+
 
 def map_key(position: int, method: str) -> str:
     """The key of a method's map in ``Result.outputs``. The first method makes the main map."""
@@ -55,40 +64,29 @@ def map_key(position: int, method: str) -> str:
 
 
 def for_map(
-    output: PathLike | None,
-    scene: Any,
-    methods: Sequence[str],
-    options: Options,
-    model: str | None = None,
-    samples: str | None = None,
-    review: bool = False,
+    output: PathLike | None, scene: Any, given: Mapping[str, Any], methods: Sequence[str] | None
 ) -> Destination:
-    main = resolve_output(output, f"{scene_stem(scene)}_classified.tif", GEOTIFF_SUFFIXES)
-    keys = [map_key(*entry) for entry in enumerate(methods)]
-    keys += [key for key in _PROBABILITIES if getattr(options[MapOptions], key)]
-    keys += ["unfamiliar"] * options[UnfamiliarOptions].unfamiliar
-    others = _saved(main, model, samples)
-    others |= {"review": sibling(main, "review.gpkg")} if review else {}
-    return _for_rasters(main, keys, others | _reports(main))
+    """The maps of these ``methods``, or without them a map of values, and what lies beside them.
+
+    ``given`` has the options that were given. Each that asks for a further raster is also its key.
+    """
+    has_classes = methods is not None
+    ending = "classified" if has_classes else "values"
+    main = resolve_output(output, f"{scene_stem(scene)}_{ending}.tif", GEOTIFF_SUFFIXES)
+    keys = [map_key(*entry) for entry in enumerate(methods or [""])]
+    keys += filter(given.get, _ASKED_RASTERS)
+    others = _saved(main, given.get("save_model"), given.get("save_samples"))
+    others |= {"review": sibling(main, "review.gpkg")} if given.get("review") else {}
+    return _for_rasters(main, keys, others | _reports(main, has_classes), has_classes)
 
 
-def for_values(
-    output: PathLike | None,
-    scene: Any,
-    options: Options,
-    model: str | None = None,
-    samples: str | None = None,
+def for_model(
+    output: PathLike | None, scene: Any, samples: str | None, has_classes: bool
 ) -> Destination:
-    main = resolve_output(output, f"{scene_stem(scene)}_values.tif", GEOTIFF_SUFFIXES)
-    keys = ["map", *["interval"] * options[IntervalOptions].interval]
-    keys += ["unfamiliar"] * options[UnfamiliarOptions].unfamiliar
-    others = _saved(main, model, samples) | _reports(main, with_matrix=False)
-    return _for_rasters(main, keys, others, has_classes=False)
-
-
-def for_model(output: PathLike | None, scene: Any, samples: str | None = None) -> Destination:
     main = resolve_output(output, f"{scene_stem(scene)}_model{SUFFIX}", (SUFFIX,))
-    return _without_sidecars(main, {"model": main} | _saved(main, None, samples) | _reports(main))
+    named = {"model": main} | _saved(main, None, samples) | _reports(main, has_classes)
+    stale = tuple(_reports(main).values()) if os.path.exists(main) else ()  # noqa: PTH110
+    return Destination(main, named, Outputs(tuple(named.values()), stale))
 
 
 def for_composite(output: PathLike | None, scene: Any) -> Destination:

@@ -8,7 +8,6 @@ from rselm.core import limits
 from rselm.core.class_names import name_key, whole_number
 from rselm.core.legend import Legend, Reclassed
 from rselm.core.messages import Remarks, listing
-from rselm.core.options.mapping import LegendOptions
 from rselm.core.options.maps import ClassifiedOptions, ContentOptions, MergeOptions
 from rselm.errors import InputError
 from rselm.gis.locations import shown
@@ -23,6 +22,7 @@ from rselm.running.run import Run
 
 def open_map(
     run: Run,
+    options: ClassifiedOptions,
     location: Any,
     known_codes: Collection[int] = (),
     most: int = limits.MAP_CLASSES,
@@ -34,16 +34,16 @@ def open_map(
     With --merge, the classes keep their codes, which the rules may use. `legend_after_merging`
     then gives them the legend's. ``index`` chooses one of several bands.
     """
-    nodata, rules = run.options[ClassifiedOptions].nodata, _rules(run)
-    user = read_legend(run.options[LegendOptions].legend, run.remarks)
+    rules = options.merge if isinstance(options, MergeOptions) else None
+    user = read_legend(options.legend, run.remarks)
     raster = open_class_raster(
         location,
         "map",
-        nodata,
+        options.nodata,
         [*known_codes, *(user.class_codes if user else ())],
         run.remarks,
         most=most,
-        is_only_argument=len(run.options.command.arguments) == 1,
+        is_only_argument=options.arguments == ("map", "output"),
         index=index,
         fill_codes=user.fill_codes if user else (),
     )
@@ -54,20 +54,22 @@ def open_map(
     return raster.merged_by_name(run.remarks) if merges_names else raster
 
 
-def open_classes_or_values(run: Run, location: Any) -> ClassRaster | ValueRaster:
+def open_classes_or_values(
+    run: Run, options: ContentOptions, location: Any
+) -> ClassRaster | ValueRaster:
     """Open a raster as --read-as says, or else as its content shows. --field chooses a band."""
-    options, name = run.options[ContentOptions], shown(location)
+    name = shown(location)
     file = describe_file(raster_path(location, "map"))
     bands = file.measurements or file.bands
     chosen = band_named(bands, options.field, name) if options.field and len(bands) > 1 else None
-    band, has_legend = chosen or bands[0], run.options[LegendOptions].legend is not None
+    band, has_legend = chosen or bands[0], options.legend is not None
     holds_values = options.read_as == "values" or (
         not options.read_as and (file.holds_own_values or band.band.gain is not None)
     )
     if not holds_values:
         remarks = Remarks()  # They are said only if it does hold classes.
         try:
-            raster = open_map(replace(run, remarks=remarks), location, index=band.index)
+            raster = open_map(replace(run, remarks=remarks), options, location, index=band.index)
         except HoldsValues:
             if options.read_as:
                 raise
@@ -76,7 +78,7 @@ def open_classes_or_values(run: Run, location: Any) -> ClassRaster | ValueRaster
                 if len(bands) > 1 and not chosen:
                     raise InputError(
                         f"{name} has {len(bands)} bands of classes: "
-                        f"{listing(own.band.name for own in bands)}. Choose one with --field."
+                        f"{listing(band.band.name for band in bands)}. Choose one with --field."
                     )
                 if options.field and not chosen:
                     remarks.note(f"{name} has only one band, so --field is ignored.")
@@ -87,16 +89,16 @@ def open_classes_or_values(run: Run, location: Any) -> ClassRaster | ValueRaster
         band_named(bands, options.field, name)  # It refuses the name of another field.
     if has_legend:
         run.remarks.warn(f"{name} holds values and not classes, so --legend is ignored.")
-    return open_value_raster(location, run.options[ClassifiedOptions].nodata, run.remarks, chosen)
+    return open_value_raster(location, options.nodata, run.remarks, chosen)
 
 
-def legend_after_merging(run: Run, merged: Legend) -> Reclassed:
+def legend_after_merging(run: Run, options: MergeOptions, merged: Legend) -> Reclassed:
     """What --legend makes of the classes that --merge left.
 
     A class that a rule gave a code keeps it. The others are matched by name.
     """
-    rules = _rules(run)
-    if not rules or not (user := read_legend(run.options[LegendOptions].legend, run.remarks)):
+    rules = options.merge
+    if not rules or not (user := read_legend(options.legend, run.remarks)):
         return Reclassed.unchanged(merged)
     legend, asked = user.fitting(merged), {whole_number(target) for target in _targets(rules)}
     by_code = {item.code: item for item in legend if legend.own_codes}
@@ -110,7 +112,7 @@ def legend_after_merging(run: Run, merged: Legend) -> Reclassed:
     new = user.applied_to(rest, "the merged map", run.remarks)
     classes = {old: new.legend.classes[at] for old, at in zip(rest, new.positions, strict=True)}
     # A class that the legend lacks was given a free code, which a rule may have asked for.
-    clashes = {old: old for old, own in classes.items() if own.code in asked - by_code.keys()}
+    clashes = {old: old for old, item in classes.items() if item.code in asked - by_code.keys()}
     return Reclassed.of([(classes | clashes | fixed)[item] for item in merged])
 
 
@@ -121,22 +123,17 @@ def _named_for_merging(
 
     A map that has names keeps them if the rules use them, or the legend is of the merged classes.
     """
-    raster, own = replace(raster, files=raster.files + user.files), raster.legend
-    legend = user.fitting(own)
+    raster, stored = replace(raster, files=raster.files + user.files), raster.legend
+    legend = user.fitting(stored)
     uses_names = any(has_names(old) for old, _ in sides_of(rules))
     names_targets = {*map(name_key, _targets(rules))} & {*map(name_key, legend.names)}
-    keeps_names = raster.was_numbered or uses_names or names_targets or own.shares_names(legend)
-    if not legend.own_codes or (own.has_names and keeps_names):
+    keeps_names = raster.was_numbered or uses_names or names_targets or stored.shares_names(legend)
+    if not legend.own_codes or (stored.has_names and keeps_names):
         return raster
     by_code = {item.code: item for item in legend}
-    classes = tuple(by_code.get(item.code, item) for item in own)
-    return replace(raster, legend=replace(own, classes=classes))
+    classes = tuple(by_code.get(item.code, item) for item in stored)
+    return replace(raster, legend=replace(stored, classes=classes))
 
 
 def _targets(rules: tuple[str, ...]) -> list[str]:
     return [new for _, new in sides_of(rules)]
-
-
-def _rules(run: Run) -> tuple[str, ...]:
-    has_option = MergeOptions in run.options.command.groups
-    return (run.options[MergeOptions].merge or ()) if has_option else ()

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import msgspec
 
-from rselm.core.arguments import PathLike
 from rselm.core.messages import Remarks, as_unicode, listing
+from rselm.core.options.types import PathLike
 from rselm.errors import OptionError, OutputError
 from rselm.running.checksums import backups, checksum, checksum_file, read_checksums
 from rselm.running.replacing import replace_all, require_replaceable, write_error

@@ -7,36 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
 
 from rselm.core.bands import NARROW_NIR, Band, OfferedBand, band_key, role_of
 from rselm.core.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.scenes.date_order import in_models_order
 from rselm.scenes.file_names import FileName
-from rselm.scenes.recipe import Recipe
-
-
-@dataclass(frozen=True)
-class WantedBands:
-    """The bands that a model was trained on."""
-
-    recipe: Recipe
-    offered: int  # How many bands its training scene offered.
-    requests: Sequence[str] | None = None  # The --bands of its training.
-    is_from_1_0: bool = False  # rselm 1.0.0 sorted every list of files by name.
-    combine: str | None = None  # The --combine of its training.
-
-    @classmethod
-    def of(cls, bands: Sequence[Band], recipe: Recipe | None, *more: Any) -> "WantedBands":
-        """Without a recipe, the ``bands`` were read from the scene as they are."""
-        return cls(recipe or Recipe(tuple(bands), len(bands)), *more)
-
-    @property
-    def bands(self) -> Sequence[Band]:
-        """Those to find in each scene."""
-        return self.recipe.measured[: self.recipe.kept]
+from rselm.scenes.recipe import ModelInputs
 
 
 def has_only_narrow_nir(bands: Sequence[Band]) -> bool:
@@ -71,50 +48,56 @@ def choose_bands(
 
 
 def match_bands(
-    wanted: WantedBands,
+    wanted: ModelInputs,
     offered: Sequence[OfferedBand],
     requests: Sequence[str] | None,
     name: str,
     remarks: Remarks,
 ) -> list[int]:
-    """Find a model's bands by role, or else by name, or else take the chosen bands in order."""
+    """Find a model's bands by their names or roles, or else take the chosen bands in order."""
     is_as_trained = bool(requests) and list(requests or ()) == list(wanted.requests or ())
-    if wanted.is_from_1_0 and is_as_trained and (same := _counted_as_in_1_0(wanted, offered)):
+    if (not requests or is_as_trained) and (same := _with_same_names(wanted.kept_bands, offered)):
         return same
     chosen = choose_bands(offered, requests, name)
-    is_alike = len(offered) == wanted.offered and not all(map(_is_positional, wanted.bands))
+    is_alike = len(offered) == wanted.offered_bands and not all(
+        map(_is_positional, wanted.kept_bands)
+    )
     as_trained = _chosen_in_training(wanted, offered) if is_alike else []
     candidates = chosen if requests else as_trained or [*range(len(offered))]
     bands = [offered[at].band for at in candidates]
-    found = _by_role(wanted.bands, bands, name, remarks)
-    if found is None and not requests:
-        found = _by_name(wanted, bands)
-    if found is not None:
-        matched = [candidates[at] for at in found]
-        roles = [band.role for band in wanted.bands]
+    positions = _by_role(wanted.kept_bands, bands, name, remarks)
+    if positions is None and not requests:
+        positions = _by_name(wanted, bands)
+    if positions is not None:
+        matched = [candidates[at] for at in positions]
+        roles = [band.role for band in wanted.kept_bands]
         if len(set(roles)) == len(roles):
             return matched
-    elif len(chosen) == len(wanted.bands):
+    elif len(chosen) == len(wanted.kept_bands):
         matched = chosen
-    elif not requests and _was_trained_on_all(wanted, offered):
-        matched = [*range(len(offered))]
     else:
         raise InputError(
-            f"{name} has {counted(len(chosen), 'band')}, but the model needs {len(wanted.bands)}: "
-            f"{_labels(wanted.bands)}. Give them in that order with --bands."
+            f"{name} has {counted(len(chosen), 'band')}, but the model needs "
+            f"{len(wanted.kept_bands)}: {_labels(wanted.kept_bands)}. Give them in that order with "
+            "--bands."
         )
     names = [offered[at].band.name for at in matched]
-    if found is not None and _keys(wanted.bands) == [*map(band_key, names)]:
+    if positions is not None and _keys(wanted.kept_bands) == [*map(band_key, names)]:
         return matched
+    if not requests and not wanted.has_known_order:
+        raise InputError(
+            f"The names of the bands of {name} do not show which are the model's: "
+            f"{_labels(wanted.kept_bands)}. Give them in that order with --bands."
+        )
     has_parts = len({offered[at].part for at in matched}) > 1
     # Another --bands than the training's is the user's own choice of order.
-    if has_parts and not wanted.is_from_1_0 and (not requests or is_as_trained):
-        order = in_models_order([band.name for band in wanted.bands], names, name, remarks)
+    if has_parts and (not requests or is_as_trained):
+        order = in_models_order([band.name for band in wanted.kept_bands], names, name, remarks)
         matched = [matched[at] for at in order]
     if not requests:
         remarks.warn(
             f"Nothing shows that the bands of {name} are the model's. They were taken in order as "
-            f"{_labels(wanted.bands)}."
+            f"{_labels(wanted.kept_bands)}."
         )
     return matched
 
@@ -124,8 +107,8 @@ def _find(offered: Sequence[OfferedBand], request: str) -> list[int]:
     if span := re.fullmatch(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?", request):
         low, high = int(span[1]), int(span[2] or span[1])
         numbers = {at: item.number for at, item in enumerate(offered) if item.number is not None}
-        found = [at for at, number in numbers.items() if low <= number <= high]
-        return found if {low, high} <= set(numbers.values()) else []
+        positions = [at for at, number in numbers.items() if low <= number <= high]
+        return positions if {low, high} <= set(numbers.values()) else []
     is_exact = any(item.band.role == request.lower() for item in offered)
     role = request.lower() if is_exact else role_of(request)
     return [
@@ -136,43 +119,26 @@ def _find(offered: Sequence[OfferedBand], request: str) -> list[int]:
     ]
 
 
-def _chosen_in_training(wanted: WantedBands, offered: Sequence[OfferedBand]) -> list[int]:
+def _chosen_in_training(wanted: ModelInputs, offered: Sequence[OfferedBand]) -> list[int]:
     """What the training's --bands chooses here, if those bands have the model's names."""
     with suppress(InputError):
-        found = choose_bands(offered, wanted.requests, "") if wanted.requests else []
-        here = [(offered[at].band.name, offered[at].band.role) for at in found]
-        if here == [(band.name, band.role) for band in wanted.bands]:
-            return found
+        positions = choose_bands(offered, wanted.requests, "") if wanted.requests else []
+        here = [(offered[at].band.name, offered[at].band.role) for at in positions]
+        if here == [(band.name, band.role) for band in wanted.kept_bands]:
+            return positions
     return []
 
 
-def _counted_as_in_1_0(wanted: WantedBands, offered: Sequence[OfferedBand]) -> list[int]:
-    """rselm 1.0.0 counted band files from 1 if they had several dates or a further layer."""
-    counted_from_1 = [replace(item, number=number) for number, item in enumerate(offered, 1)]
-    if all(item.number == at for at, item in enumerate(offered, 1)):
+def _with_same_names(wanted: Sequence[Band], offered: Sequence[OfferedBand]) -> list[int]:
+    """The bands that are named just as the model's are, unless a role shows that they differ."""
+    positions = _pair([band.name for band in wanted], [item.band.name for item in offered])
+    if not positions or any(map(_is_positional, wanted)):
         return []
-    with suppress(InputError):
-        found = choose_bands(counted_from_1, wanted.requests, "")
-        here = [FileName(offered[at].band.name).band for at in found]
-        if here == [FileName(band.name).band for band in wanted.bands]:
-            return found
-    return []
-
-
-def _was_trained_on_all(wanted: WantedBands, offered: Sequence[OfferedBand]) -> bool:
-    """Whether a model of rselm 1.0.0 has features where this scene has its auxiliary layers."""
-    return (
-        wanted.is_from_1_0
-        and len(wanted.bands) == len(offered)
-        and all(
-            item.is_default or _last_word(item.band) == _last_word(band)
-            for item, band in zip(offered, wanted.bands, strict=True)
-        )
-    )
-
-
-def _last_word(band: Band) -> list[str]:
-    return re.findall(r"[a-z]{2,}", band.name.casefold())[-1:]
+    # B4 is red on Landsat 8 and near infrared on Landsat 7. A role that only repeats what the name
+    # says cannot show such a difference.
+    pairs = zip(wanted, (offered[at].band for at in positions), strict=True)
+    is_same = all(old.role in (new.role, role_of(old.name)) for old, new in pairs)
+    return positions if is_same else []
 
 
 def _by_role(
@@ -187,7 +153,7 @@ def _by_role(
             f"{name} has no {listing(missing)} band, which the model needs. Train a model on "
             f"the bands that both have{f': --bands {shared}' if shared else ''}."
         )
-    found: dict[int, int] = {}
+    positions: dict[int, int] = {}
     for role in dict.fromkeys(band.role for band in wanted):
         needed = [at for at, band in enumerate(wanted) if band.role == role]
         given = [at for at, band in enumerate(bands) if band.role == role]
@@ -202,19 +168,21 @@ def _by_role(
                 f"{len(needed)}. Give a scene with as many dates, or choose the model's bands with "
                 f"--bands: {_labels(wanted)}."
             )
-        found |= dict(zip(needed, [given[at] for at in pairs] if pairs else given, strict=True))
+        positions |= dict(zip(needed, [given[at] for at in pairs] if pairs else given, strict=True))
     remarks.note(f"Bands of {name} were matched to the model's by role.")
-    return [found[at] for at in range(len(wanted))]
+    return [positions[at] for at in range(len(wanted))]
 
 
-def _by_name(wanted: WantedBands, bands: Sequence[Band]) -> list[int] | None:
+def _by_name(wanted: ModelInputs, bands: Sequence[Band]) -> list[int] | None:
     # "band 3" is only a position, which means the same only in a file with as many bands.
-    if all(map(_is_positional, wanted.bands)) and len(bands) != wanted.offered:
+    if all(map(_is_positional, wanted.kept_bands)) and len(bands) != wanted.offered_bands:
         return None
-    found = _pair(_keys(wanted.bands), _keys(bands))
+    positions = _pair(_keys(wanted.kept_bands), _keys(bands))
     # B4 is red on Landsat 8 and near infrared on Landsat 7, so the roles must agree too.
-    agree = found and [bands[at].role for at in found] == [band.role for band in wanted.bands]
-    return found if agree else None
+    agree = positions and [bands[at].role for at in positions] == [
+        band.role for band in wanted.kept_bands
+    ]
+    return positions if agree else None
 
 
 def _pair(needed: list[str], given: list[str]) -> list[int] | None:

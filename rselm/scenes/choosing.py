@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rselm.core import limits
-from rselm.core.bands import DIGITAL_NUMBERS, Band
+from rselm.core.bands import DIGITAL_NUMBERS
 from rselm.core.messages import Remarks, listing
 from rselm.core.options.scenes import SceneOptions
 from rselm.errors import InputError
 from rselm.gis.raster_file import are_encoded
-from rselm.scenes.band_matching import WantedBands, choose_bands, has_only_narrow_nir, match_bands
+from rselm.scenes.band_matching import choose_bands, has_only_narrow_nir, match_bands
 from rselm.scenes.combining.shared_bands import require_blendable, shared_bands
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.probes import sampled_values
 from rselm.scenes.finding.scenes import Found
 from rselm.scenes.layers.indices import further_bands
-from rselm.scenes.recipe import Recipe
+from rselm.scenes.recipe import ModelInputs, Recipe
 from rselm.scenes.rescaled import rescaled
 from rselm.scenes.scene import Scene
 
@@ -24,7 +24,7 @@ def scenes_with_bands(
     found: Sequence[Found],
     options: SceneOptions,
     indices: Sequence[str],
-    wanted: WantedBands | None,
+    wanted: ModelInputs | None,
 ) -> tuple[list[Scene], Recipe]:
     """The scenes, whose values are in the encoding of the recipe's ``measured`` bands."""
     _align_roles(found, wanted)
@@ -34,7 +34,9 @@ def scenes_with_bands(
     for item, chosen in zip(found, choices, strict=True):
         further = further_bands(item.source.bands, chosen, indices, item.name)
         scenes.append(item.source.scene(item.name, chosen + further, options, item.remarks))
-    measured = _as_trained(wanted, scenes[0]) if wanted else scenes[0].bands
+    measured = wanted.full_recipe.measured if wanted else scenes[0].bands
+    if wanted and wanted.may_be_from_exports and ".SR_B" in str(scenes[0].files).upper():
+        measured = [replace(b, units=None) if b.units == DIGITAL_NUMBERS else b for b in measured]
     if odd := [scene.name for scene in scenes if len(scene.bands) != len(measured)]:
         raise InputError(
             f"{odd[0]} has more or fewer bands for {listing(indices)} than are needed: "
@@ -47,24 +49,13 @@ def scenes_with_bands(
     return scenes, Recipe(tuple(measured), len(choices[0]))
 
 
-def _align_roles(found: Sequence[Found], wanted: WantedBands | None) -> None:
-    others = [wanted.bands] if wanted else [[b.band for b in item.source.bands] for item in found]
-    for source in (item.source for item in found):
-        if wanted and _has_stated_roles(wanted.bands, source):
-            pairs = zip(source.bands, source.stated_roles, strict=True)
-            source.bands = [band.described(band.number, role=role) for band, role in pairs]
+def _align_roles(found: Sequence[Found], wanted: ModelInputs | None) -> None:
+    others = (
+        [wanted.kept_bands] if wanted else [[b.band for b in item.source.bands] for item in found]
+    )
     if any(map(has_only_narrow_nir, others)):
         for item in found:
             item.source.use_narrow_nir()
-
-
-def _has_stated_roles(needed: Sequence[Band], source: BandFiles) -> bool:
-    """Whether a model knows these bands only by their names, as rselm 1.0.0 did Sentinel-2's."""
-    stated = set(zip((b.band.name for b in source.bands), source.stated_roles, strict=False))
-    inferred = {(band.band.name, band.band.role) for band in source.bands}
-    own = {(band.name, band.role) for band in needed}
-    has_no_roles = not any(band.role for band in needed)
-    return bool(stated) and (has_no_roles or (own <= stated and not own <= inferred))
 
 
 def _settle_encodings(sources: list[BandFiles]) -> None:
@@ -93,7 +84,7 @@ def _settle_encodings(sources: list[BandFiles]) -> None:
         ]
 
 
-def _matched(found: Sequence[Found], options: SceneOptions, wanted: WantedBands) -> list[list[int]]:
+def _matched(found: Sequence[Found], options: SceneOptions, wanted: ModelInputs) -> list[list[int]]:
     choices = [
         match_bands(wanted, item.source.bands, options.bands, item.name, item.remarks)
         for item in found
@@ -143,10 +134,3 @@ def _without_empty(
         )
     remarks.warn(f"Left out, because they hold only nodata in {name}: {names}.")
     return [at for at in chosen if at not in empty]
-
-
-def _as_trained(wanted: WantedBands, scene: Scene) -> Sequence[Band]:
-    """rselm 1.0.0 took Earth Engine's files, such as id.SR_B4.tif, for raw digital numbers."""
-    if not (wanted.is_from_1_0 and any(".SR_B" in file.upper() for file in scene.files)):
-        return wanted.recipe.measured
-    return [replace(b, units=None) if b.units == DIGITAL_NUMBERS else b for b in wanted.bands]

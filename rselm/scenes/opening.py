@@ -8,55 +8,53 @@ from typing import Any
 
 from rselm.core import limits
 from rselm.core.messages import Remarks, listing
-from rselm.core.options.scenes import AreaOptions, SceneOptions
+from rselm.core.options.scenes import SceneOptions
 from rselm.errors import InputError, OptionError
 from rselm.gis.grid import Grid
 from rselm.gis.output_grid import output_grid, require_compact, window_on
 from rselm.scenes.area_mask import Area, masked, read_area
-from rselm.scenes.band_matching import WantedBands
 from rselm.scenes.choosing import scenes_with_bands
 from rselm.scenes.finding.discovery import scene_name
 from rselm.scenes.finding.patterns import rasters_named
 from rselm.scenes.finding.scenes import Found, find_scenes
 from rselm.scenes.layers.clouds import add_clouds, cloud_files
 from rselm.scenes.layers.indices import with_indices
-from rselm.scenes.recipe import ExtraLayer
+from rselm.scenes.recipe import ExtraLayer, ModelInputs
 from rselm.scenes.scene import Scene
 
 
 def open_scene(
     location: Any,
     options: SceneOptions,
-    area: AreaOptions,
     remarks: Remarks,
-    wanted: WantedBands | None = None,
+    wanted: ModelInputs | None = None,
     labels: Sequence[Any] = (),
 ) -> Scene:
     """The scene with the bands that the options name, or with those that a model wants.
 
     ``labels`` are not taken for scenes, should they lie among them.
     """
-    if area.crop and options.mask is None:
+    if options.crop and options.mask is None:
         raise OptionError("--crop cuts the grid to --mask. Add --mask FILE.")
-    indices = _indices(area, wanted)
-    found = _find(location, _other_files(options, area, labels), area, remarks, wanted)
-    if area.combine in ("mosaic", "median") and len(found) == 1:
+    indices = _indices(options, wanted)
+    found = _find(location, _other_files(options, labels), options, remarks, wanted)
+    if options.combine in ("mosaic", "median") and len(found) == 1:
         remarks.note(f"There is only one scene, {found[0].name}, so --combine changes nothing.")
-    how = area.combine or _implied_combination(found, wanted, remarks)
-    add_clouds(found, area.clouds or (), remarks)
+    how = options.combine or _implied_combination(found, wanted, remarks)
+    add_clouds(found, options.clouds or (), remarks)
     scenes, recipe = scenes_with_bands(found, options, indices, wanted)
     remarks.fold([item.remarks for item in found], [item.name for item in found])
-    scenes, grid, mask = _on_one_grid(scenes, options.mask, area, remarks)
+    scenes, grid, mask = _on_one_grid(scenes, options, remarks)
 
-    needed = wanted.recipe.extras if wanted else None
-    if how or indices or area.extra:  # The bands must say how the converted values are encoded.
+    needed = wanted.full_recipe.extras if wanted else None
+    if how or indices or options.extra:  # The bands must say how the converted values are encoded.
         scenes = [replace(scene, bands=list(recipe.measured)) for scene in scenes]
     # Each import takes a few milliseconds, which a run on one plain scene is spared.
     scene, extras = scenes[0], tuple[ExtraLayer, ...]()
     if how:
         from rselm.scenes.combining.combined import combined
 
-        dates = wanted.recipe.dates if wanted else ()
+        dates = wanted.full_recipe.dates if wanted else ()
         scene = combined(scene_name(location), scenes, how, grid, dates, remarks)
     elif grid != scene.grid:
         from rselm.scenes.combining.placing import placed
@@ -64,10 +62,10 @@ def open_scene(
         scene = placed(scene, grid)
     if indices:
         scene = with_indices(scene, indices, recipe.kept, remarks)
-    if area.extra or needed:
+    if options.extra or needed:
         from rselm.scenes.layers.extras import with_extras
 
-        paths = rasters_named(area.extra or (), "layer")
+        paths = rasters_named(options.extra or (), "layer")
         mapped = mask.extent if mask else grid.window
         scene, extras = with_extras(scene, paths, needed, mapped, remarks)
     if scene.dates or indices or extras:
@@ -77,49 +75,54 @@ def open_scene(
         scene = replace(
             scene, recipe=replace(recipe, dates=scene.dates, indices=indices, extras=extras)
         )
-    return masked(scene, mask, area.exclude, remarks)
+    return masked(scene, mask, options.exclude, remarks)
 
 
-def input_files(location: Any, options: SceneOptions, area: AreaOptions, splits: bool) -> list[str]:
+def input_files(location: Any, options: SceneOptions, splits: bool) -> list[str]:
     """The files of a scene and of its further layers. A batch watches them for changes."""
-    found = find_scenes(location, _other_files(options, area), Remarks(), splits)
-    return [*(file for item in found for file in item.source.files), *_layer_files(area)]
+    found = find_scenes(location, _other_files(options), Remarks(), splits)
+    return [*(file for item in found for file in item.source.files), *_layer_files(options)]
 
 
-def _layer_files(area: AreaOptions) -> list[str]:
-    return cloud_files(area.clouds or ()) + rasters_named(area.extra or (), "layer")
+def _layer_files(options: SceneOptions) -> list[str]:
+    return cloud_files(options.clouds or ()) + rasters_named(options.extra or (), "layer")
 
 
 def _find(
     location: Any,
     others: list[str],
-    area: AreaOptions,
+    options: SceneOptions,
     remarks: Remarks,
-    wanted: WantedBands | None,
+    wanted: ModelInputs | None,
 ) -> list[Found]:
-    if wanted and area.combine and (area.combine == "dates") != bool(wanted.recipe.dates):
+    if (
+        wanted
+        and options.combine
+        and (options.combine == "dates") != bool(wanted.full_recipe.dates)
+    ):
         raise InputError(
-            f"The model was trained on {len(wanted.recipe.dates)} dates. Use --combine dates."
-            if wanted.recipe.dates
+            f"The model was trained on {len(wanted.full_recipe.dates)} dates. Use --combine dates."
+            if wanted.full_recipe.dates
             else "The model was not trained with --combine dates. Use mosaic or median."
         )
-    splits = bool(area.combine or (wanted and wanted.combine))
-    sorts_lists = bool(wanted and wanted.is_from_1_0)
-    return find_scenes(location, others, remarks, splits, sorts_lists)
+    splits = bool(options.combine or (wanted and wanted.combine))
+    return find_scenes(location, others, remarks, splits)
 
 
-def _other_files(options: SceneOptions, area: AreaOptions, labels: Sequence[Any] = ()) -> list[str]:
-    given = (options.mask, area.exclude, *labels)
-    return [str(item) for item in given if isinstance(item, str | os.PathLike)] + _layer_files(area)
+def _other_files(options: SceneOptions, labels: Sequence[Any] = ()) -> list[str]:
+    given = (options.mask, options.exclude, *labels)
+    return [str(item) for item in given if isinstance(item, str | os.PathLike)] + _layer_files(
+        options
+    )
 
 
 def _implied_combination(
-    found: Sequence[Found], wanted: WantedBands | None, remarks: Remarks
+    found: Sequence[Found], wanted: ModelInputs | None, remarks: Remarks
 ) -> str | None:
-    if wanted and wanted.recipe.dates and len(found) == 1:
+    if wanted and wanted.full_recipe.dates and len(found) == 1:
         raise InputError(
             f"The model needs scenes of several dates, but {found[0].name} is one scene. It was "
-            f"trained on {listing(wanted.recipe.dates)}. Give such dates of any year."
+            f"trained on {listing(wanted.full_recipe.dates)}. Give such dates of any year."
         )
     if len(found) == 1:
         return None
@@ -130,24 +133,26 @@ def _implied_combination(
     return "mosaic"
 
 
-def _indices(area: AreaOptions, wanted: WantedBands | None) -> tuple[str, ...]:
+def _indices(options: SceneOptions, wanted: ModelInputs | None) -> tuple[str, ...]:
     if not wanted:
-        return area.index or ()
-    if unknown := [name for name in area.index or () if name not in wanted.recipe.indices]:
+        return options.index or ()
+    if unknown := [name for name in options.index or () if name not in wanted.full_recipe.indices]:
         raise InputError(
             f"The model was trained without {listing(unknown)}. Leave --index out, since a model "
             "computes its own indices."
         )
-    return wanted.recipe.indices
+    return wanted.full_recipe.indices
 
 
 def _on_one_grid(
-    scenes: list[Scene], mask: Any, area: AreaOptions, remarks: Remarks
+    scenes: list[Scene], options: SceneOptions, remarks: Remarks
 ) -> tuple[list[Scene], Grid, Area | None]:
     """The scenes that touch the mask, the output's grid, and the mask on it."""
-    grid = scenes[0].grid
-    if len(scenes) > 1 or area.crs or area.resolution:
-        grid = output_grid({scene.name: scene.grid for scene in scenes}, area.crs, area.resolution)
+    grid, mask = scenes[0].grid, options.mask
+    if len(scenes) > 1 or options.crs or options.resolution:
+        grid = output_grid(
+            {scene.name: scene.grid for scene in scenes}, options.crs, options.resolution
+        )
     inside = None if mask is None else read_area(mask, grid, remarks)
     if len(scenes) > 1:
         windows = [window_on(grid, scene.grid) for scene in scenes]
@@ -157,9 +162,9 @@ def _on_one_grid(
         if not all(touches):
             far = (scene.name for scene, is_in in zip(scenes, touches, strict=True) if not is_in)
             remarks.note(f"Left out, because they do not touch the mask: {listing(far)}.")
-            return _on_one_grid(list(compress(scenes, touches)), mask, area, remarks)
+            return _on_one_grid(list(compress(scenes, touches)), options, remarks)
         require_compact(grid, windows)
-    if inside and area.crop:
+    if inside and options.crop:
         grid = grid.part(inside.smallest_window())
         inside = read_area(mask, grid, remarks)
     return scenes, grid, inside

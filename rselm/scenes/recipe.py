@@ -22,3 +22,29 @@ class Recipe:
     dates: tuple[datetime.date, ...] = ()
     indices: tuple[str, ...] = ()
     extras: tuple[ExtraLayer, ...] = ()
+
+
+@dataclass(frozen=True)
+class ModelInputs:
+    """What a model needs from a scene."""
+
+    bands: list[Band]
+    offered_bands: int  # How many bands the training scene had, whether used or not.
+    recipe: Recipe | None = None  # It has one if its bands include dates, indices or layers.
+    requests: tuple[str, ...] | None = None  # The --bands of its training.
+    combine: str | None = None  # The --combine of its training.
+    needs_cloud_masks: bool = False  # Whether it was trained with --clouds.
+    # If this is False, bands that neither names nor roles identify must be given with --bands.
+    has_known_order: bool = True
+    # Whether its "digital numbers" can have been Earth Engine's exports of surface reflectance.
+    may_be_from_exports: bool = False
+
+    @property
+    def full_recipe(self) -> Recipe:
+        """Without a recipe, the bands were read from the scene as they are."""
+        return self.recipe or Recipe(tuple(self.bands), len(self.bands))
+
+    @property
+    def kept_bands(self) -> tuple[Band, ...]:
+        """Those to find in each scene."""
+        return self.full_recipe.measured[: self.full_recipe.kept]

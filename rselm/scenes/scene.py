@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rselm.core.bands import Band, OfferedBand
+from rselm.core.options.scenes import SceneOptions
 from rselm.core.results import SceneSummary, SourceScene
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
-from rselm.scenes.recipe import Recipe
+from rselm.scenes.recipe import ModelInputs, Recipe
 
 # A pixel's status is an index into this list. If several apply, the highest index wins.
 STATUSES = ("valid", "cloud or shadow", "zero fill", "nodata", "outside the mask")
@@ -111,6 +112,11 @@ class Scene(ABC):
     def description(self, **changes: Any) -> dict[str, Any]:
         """The fields for a scene that is made from this one."""
         return {field.name: getattr(self, field.name) for field in fields(Scene)} | changes
+
+    def model_inputs(self, options: SceneOptions) -> ModelInputs:
+        """What a model needs from other scenes, if it is trained on this one with these options."""
+        asked = options.bands, options.combine, bool(options.clouds)
+        return ModelInputs(self.bands, self.offered_bands, self.recipe, *asked)
 
     def summary(self, pixels: dict[str, int] | None = None) -> SceneSummary:
         summary = summarise(self.name, self.kind, self.grid, self.bands, pixels)

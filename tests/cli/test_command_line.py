@@ -59,8 +59,8 @@ def test_bad_input_is_one_line_and_no_file(arguments, status, message):
 def test_a_stopped_run_leaves_no_file(stop, scene, labels):
     # The run waits before it writes its report, so it cannot end before the signal arrives.
     waiting = (
-        "import time; from rselm.mapping import map_scene; "
-        "map_scene.write_styles = lambda *_: time.sleep(100); import rselm.__main__"
+        "import time; from rselm.mapping import class_maps; "
+        "class_maps.write_styles = lambda *_: time.sleep(100); import rselm.__main__"
     )
     with subprocess.Popen(
         [sys.executable, "-c", waiting, "classify", scene, labels],

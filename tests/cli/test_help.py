@@ -9,7 +9,6 @@ from click.testing import CliRunner
 from rselm.cli import command_line
 from rselm.cli.arguments import positional_arguments
 from rselm.commands import COMMANDS
-from rselm.core.command import Options
 from rselm.core.options import flag_of
 from rselm.core.shell import quoted
 
@@ -36,9 +35,9 @@ def test_examples_come_first_then_the_common_options_and_each_option_once(comman
     examples, common, *topics = sections(command.name).values()
     assert examples == ["rselm"] * len(command.examples) != []
     assert common == ["--output"] * bool(command.output) + [*map(flag_of, command.common)]
-    rare = [flag_of(name) for name in command.fields if name not in command.common]
+    rare = [flag_of(name) for name in command.flags if name not in command.common]
     listed = [flag for flags in topics for flag in flags]
-    assert sorted(listed) == sorted([*rare, "--quiet", "--json", "--help"])
+    assert sorted(listed) == sorted([*rare, "--quiet", "--json", "-h", "--help"])
 
 
 @each_command
@@ -49,10 +48,23 @@ def test_the_examples_parse_and_are_spelt_alike_in_every_shell(command):
         for windows in (False, True):
             assert " ".join(quoted(word, windows) for word in [program, name, *words]) == example
         given = command_line.commands[name].make_context(name, words).params
-        options = {key: value for key, value in command.options_among(given).items() if value}
+        options = {key: given[key] for key in command.flags if given[key]}
         arguments = positional_arguments(command, given["words"], "combine" in options)
-        checked = Options(command, options)
+        checked = command.options(*arguments, **options)
         if command.is_job:  # This refuses an output with the wrong ending.
-            named = dict(zip(command.arguments, arguments, strict=True))
-            written = command.destination(given["output"], named, checked).main
+            written = command.destination(checked.replaced(output=given["output"])).main
             assert given["output"] in (None, written.name)
+
+
+@each_command
+def test_the_short_help_has_the_examples_and_common_options_in_35_lines(command):
+    text = CliRunner().invoke(command_line, [command.name, "-h"], terminal_width=78).output
+    assert len(text.splitlines()) <= 35
+    assert all(example in text for example in command.examples)
+    flags = re.findall(r"^  (?:-\w, )?(--\S+)", text.partition("Common")[2], re.MULTILINE)
+    assert flags == ["--output"] * bool(command.output) + [*map(flag_of, command.common)]
+
+
+def test_the_papers_methods_and_their_flags_have_one_heading():
+    flags = ["--method", "--penalty", "--affinity", "--unlabelled", "--activation", "--split"]
+    assert sections("classify")["The papers' methods"] == flags

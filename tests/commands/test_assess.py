@@ -163,7 +163,7 @@ def test_bare_codes_must_fit_those_that_rselm_made_up(scene, labels):
     fitting = rselm.assess("m.tif", b.polygons([1, 2, 3]))
     assert (fitting.overall_accuracy, fitting.warnings) == (1, [])
     assert "1 = forest, 2 = urban, 3 = water" in said(fitting)
-    with pytest.raises(rselm.InputError, match=r"2 as forest, 1 as urban.*--legend"):
+    with pytest.raises(rselm.InputError, match=r"2 as forest, 1 as urban.*`legend`"):
         rselm.assess("m.tif", b.polygons([2, 1, 3]), "a")
     Path("l.csv").write_text("code,name\n2,forest\n1,urban\n3,water\n")
     assert rselm.assess("m.tif", b.polygons([2, 1, 3]), "a", legend="l.csv").overall_accuracy == 1
@@ -223,7 +223,7 @@ def test_the_maps_class_beside_an_answer_in_words_never_scores_100_percent(name,
     if name != "class" and words == NAMES:  # The names and the words settle it.
         assert rselm.assess(path, table).overall_accuracy == pytest.approx(right)
         return
-    with pytest.raises(rselm.InputError, match="Name the true one with --field"):
+    with pytest.raises(rselm.InputError, match="Name the true one with `field`"):
         rselm.assess(path, table)
     named = rselm.assess(path, table, field="What do you see?")
     assert named.overall_accuracy == pytest.approx(right)
@@ -268,7 +268,7 @@ def test_the_maps_class_in_arcgis_points_serves_as_their_strata():
 
 def test_two_fields_that_could_each_be_the_reference_need_the_option():
     path, table = b.write_raster("map.tif", MAP), accuracy_points("class", "second")
-    with pytest.raises(rselm.InputError, match="Name the true one with --field"):
+    with pytest.raises(rselm.InputError, match="Name the true one with `field`"):
         rselm.assess(path, table)
     assert rselm.assess(path, table, field="second").overall_accuracy < 0.9
 

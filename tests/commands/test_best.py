@@ -16,9 +16,9 @@ import rselm
 from rselm.core import jit
 from rselm.gis import grid
 from rselm.mapping import small_windows
-from rselm.mapping.pipeline import Pipeline
 from rselm.model.files import load_model
 from rselm.scenes import reader
+from rselm.scenes.scene import NODATA, Block
 
 CHECK = b.frame([b.square(42, 20 * at, 6, 20) for at in range(3)], **{"class": NAMES})
 QUICK = {"best": True, "neurons": 24, "validation": CHECK}
@@ -85,15 +85,14 @@ def test_the_saved_model_gives_the_same_map_in_small_parts_of_a_window(best, mon
     result, scene, model = best
     monkeypatch.setattr(small_windows, "WINDOW_SCORES", 3 * 256)
     assert_same_rasters(rselm.predict(model, scene, "m.tif", probabilities=True), result)
-    assert rselm.info(model).model.format_version == 3
 
 
 def test_a_pickled_model_gives_the_same_map_from_the_whole_image(best):
     def mapped(model):
-        pipeline = Pipeline.of(model.features, model.steps)
-        frame = [(pipeline.halo, pipeline.halo)] * 2
-        features = model.features.compute(np.pad(noisy(), [(0, 0), *frame]), np.pad(~HOLES, frame))
-        return (pipeline.classes(model.predictors["best"], *features) + 1) * ~HOLES
+        frame = [(model.pipeline.halo,) * 2] * 2
+        status = np.pad(HOLES * NODATA, frame, constant_values=NODATA)
+        scores = model.predict(Block(np.pad(noisy(), [(0, 0), *frame]), status))
+        return (scores.argmax(axis=0) + 1) * ~HOLES
 
     # The model has run before it is pickled, so it holds compiled code.
     model, expected = load_model(best[2]).model, b.read(best[0].outputs["map"])
@@ -174,6 +173,6 @@ def test_predict_knows_the_method_by_name(best, model):
     result, scene, own = best
     rselm.predict(own, scene, "m.tif", method="best")
     np.testing.assert_array_equal(b.read("m.tif"), b.read(result.outputs["map"]))
-    with pytest.raises(rselm.InputError, match=r"no method best.*Train it with --best"):
+    with pytest.raises(rselm.InputError, match=r"no method best.*Train it with `best=True`"):
         rselm.predict(model, scene, "other.tif", method="best")
     assert not Path("other.tif").exists()

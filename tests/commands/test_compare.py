@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import rselm
-from rselm.training import train
+from rselm.training.classes import fitting
 
 # Each point is a patch of its own, so the paired test is McNemar's.
 ROWS, COLUMNS = np.array([(row, column) for row in (42, 44, 46) for column in range(0, 60, 2)]).T
@@ -43,13 +43,13 @@ def compared(tmp_path_factory, noisy_scene, labels):
 
 
 def test_a_classifier_gets_the_folds_of_rselms_methods(noisy_scene, labels, classify, monkeypatch):
-    seen, fit_methods = [], train.fit_methods
+    seen, fit_methods = [], fitting.fit_methods
 
     def recorded(methods, data, *others):
         seen.append(as_set(data.features))
         return fit_methods(methods, data, *others)
 
-    monkeypatch.setattr(train, "fit_methods", recorded)
+    monkeypatch.setattr(fitting, "fit_methods", recorded)
     peers = [GaussianNB(), KNeighborsClassifier(1), KNeighborsClassifier(9)]
     result, _ = classify(noisy_scene, labels, compare=peers)
     pixels, classes = labelled(noisy_scene)
@@ -115,6 +115,6 @@ def test_a_peer_sees_the_context_features(noisy_scene, labels):
 
 
 def test_a_peer_that_fails_is_a_clear_error_and_leaves_no_file(scene, labels):
-    with pytest.raises(rselm.InputError, match=r"--compare KNeighborsClassifier failed.*999"):
+    with pytest.raises(rselm.InputError, match=r"KNeighborsClassifier of `compare` failed.*999"):
         rselm.classify(scene, labels, "m.tif", compare=KNeighborsClassifier(999))
     assert not list(Path().iterdir())

@@ -73,8 +73,8 @@ def test_adapt_leaves_a_further_layer_as_it_is(labels):
     np.testing.assert_array_equal(found, np.minimum(TRUTH + 1, 3))
 
 
-def test_adapt_is_refused_for_a_model_of_rselm_1_0_0():
-    with pytest.raises(rselm.InputError, match=r"1\.0\.0.*Train the model again"):
+def test_adapt_is_refused_for_a_model_without_a_sample_of_its_scene():
+    with pytest.raises(rselm.InputError, match=r"needs a sample.*Train the model again"):
         rselm.predict(STORED / "version-1.rselm", STORED / "scene.tif", "m.tif", adapt=True)
     assert not list(Path().iterdir())
 

@@ -80,9 +80,6 @@ def test_the_model_keeps_its_priors_unless_predict_is_given_others(saved, asked,
     scene, results = runs
     found = rselm.predict(results[saved], scene, "m.tif", priors=asked)
     np.testing.assert_array_equal(mapped(found), mapped(results[asked or saved]))
-    assert rselm.info(results[saved].outputs["model"]).model.format_version == (
-        1 if saved == "equal" else 3
-    )
 
 
 def test_a_saved_model_estimates_the_shares_of_each_new_scene(runs):

@@ -6,7 +6,6 @@ import pytest
 from builders import TRUTH
 
 import rselm
-from rselm.training import samples
 
 
 @pytest.fixture
@@ -36,7 +35,7 @@ def test_pixels_are_drawn_from_all_over_a_patch_and_the_seed_chooses_them(rows_s
 
 def test_a_class_that_is_too_large_to_keep_is_sampled_from_all_over(rows_scene, monkeypatch):
     expected = forest(rows_scene, [b.square(0, 0, 48, 20)], per_class=100)
-    monkeypatch.setattr(samples, "KEPT_PER_CLASS", 120)
+    monkeypatch.setattr("rselm.training.classes.pixels.KEPT_PER_CLASS", 120)
     monkeypatch.setattr("rselm.gis.grid.WINDOW_PIXELS", 60)
     found = forest(rows_scene, [b.square(0, 0, 48, 20)], per_class=100)
     assert found.spectrum_mean == expected.spectrum_mean

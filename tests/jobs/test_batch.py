@@ -67,7 +67,7 @@ def test_a_job_file_gives_the_maps_of_the_single_commands(text, inputs, classify
         ("scene,labels,model\na.tif,l.shp,m.rselm\n", "both labels and a model"),
         (
             "scene,labels,neurons\na.tif,l.shp,9\nb.tif,l.shp,many\n",
-            "line 3: --neurons must be a number",
+            "line 3: `neurons` must be a number",
         ),
         ("scene,labels,nuerons\na.tif,l.shp,9\n", "Did you mean 'neurons'"),
         ("scene,model,seed\na.tif,m.rselm,1\n", "line 2: predict has no option 'seed'"),
@@ -219,9 +219,9 @@ def test_the_columns_best_priors_compare_and_adapt_are_options(inputs, classify)
 @pytest.mark.parametrize(
     ("column", "cell", "message"),
     [
-        ("combine", "medain", "--combine must be one of"),
-        ("best", "ja bitte", "--best must be true or false"),
-        ("index", "0", "--index must be one of"),
+        ("combine", "medain", "`combine` must be one of"),
+        ("best", "ja bitte", "`best` must be true or false"),
+        ("index", "0", "`index` must be one of"),
         ("adapt", "yes", "classify has no option 'adapt'"),
         ("clouds", "12", "could be bands or cloud cover"),
         ("combin", "median", "Did you mean 'combine'"),

@@ -17,33 +17,32 @@ CELLS = {
     "encoding": "cp1252", "save_model": "saved.rselm", "save_samples": "table.csv", "best": "no",
     "split": "patches",
 }  # fmt: skip
-FILES = ("features", "polygons", "rasters", "masks", "file")
 
 
-def cell(name, facts):
+def cell(name, option):
     if name in CELLS:
         return CELLS[name]
-    if facts["kind"] in FILES:
+    if option.is_input_file:
         return f"{name}.tif"
-    if facts["choices"] or facts["limits"]:
-        return facts["choices"][-1] if facts["choices"] else facts["limits"][1]
-    return "yes" if facts["kind"] == "switch" else "name"
+    if option.choices or option.limits:
+        return [*option.choices][-1] if option.choices else option.limits[1]
+    return "yes" if option.kind == "switch" else "name"
 
 
 @pytest.mark.parametrize("name", [name for name, command in COMMANDS.items() if command.is_job])
 def test_every_column_reaches_its_job(name):
     command = COMMANDS[name]
     # A whole batch runs on one scheduler.
-    options = {
-        key: cell(key, field.metadata)
-        for key, field in command.fields.items()
-        if key != "scheduler"
-    }
+    options = {key: cell(key, field) for key, field in command.flags.items() if key != "scheduler"}
     row = {"command": name, **{key: f"{key}.tif" for key in command.arguments}, **options}
     with Path("jobs.csv").open("w", newline="") as file:
         csv.writer(file).writerows([row, row.values()])
     (job,) = read_jobs(COMMANDS, ["jobs.csv"], Path("out"), {}, remarks := Remarks())
-    assert (job.command, job.options.keys(), remarks.warnings) == (command, options.keys(), [])
+    assert (job.command, job.options.given().keys(), remarks.warnings) == (
+        command,
+        options.keys(),
+        [],
+    )
 
 
 def test_composite_and_plot_run_beside_the_scenes_of_a_model(scene, model):

@@ -41,7 +41,7 @@ def test_the_class_field_is_found_and_said(fields, codes, scene):
 def test_an_unclear_field_is_listed_with_samples_and_settled_by_the_option(scene, classify):
     table = b.polygons(field="first").assign(second=list("ab") * 6)
     with pytest.raises(
-        rselm.InputError, match=r"first \(forest, urban, water\), second \(a, b\).*--field first"
+        rselm.InputError, match=r'first \(forest, urban, water\), second \(a, b\).*`field="first"`'
     ):
         classify(scene, table)
     with pytest.raises(rselm.InputError, match="has no field 'third'"):
@@ -80,7 +80,7 @@ def test_spellings_of_one_name_are_merged(scene, classify):
     ids=lambda other: next(iter(other)),
 )
 def test_a_vague_name_does_not_outrank_values_that_name_cover(other, scene, classify):
-    with pytest.raises(rselm.InputError, match=r"Cannot tell.*--field Vegetation"):
+    with pytest.raises(rselm.InputError, match=r'Cannot tell.*`field="Vegetation"`'):
         classify(scene, b.polygons(field="Vegetation").assign(**other))
 
 
@@ -130,7 +130,7 @@ def test_a_stray_text_among_codes_changes_no_code(stray, codes, scene):
 
 def test_codes_with_a_point_are_classes_once_that_is_confirmed(scene, classify):
     table = b.polygons(["1.1", "1.10", "2.1"])
-    with pytest.raises(rselm.InputError, match="say so with --field class"):
+    with pytest.raises(rselm.InputError, match='say so with `field="class"`'):
         classify(scene, table)
     np.testing.assert_array_equal(classify(scene, table, field="class")[1], TRUTH)
     with pytest.raises(rselm.InputError, match="fractions, not classes"):
@@ -141,7 +141,7 @@ def test_codes_with_a_point_are_classes_once_that_is_confirmed(scene, classify):
 @pytest.mark.parametrize("habitats", [NAMES, ["las", "miasto", "woda"]])
 def test_an_amount_does_not_outrank_a_habitat_field(name, habitats, scene, classify):
     table = b.polygons(habitats, "habitat").assign(**{name: [80, 95, 100] * 4})
-    with pytest.raises(rselm.InputError, match=r"Cannot tell.*--field habitat"):
+    with pytest.raises(rselm.InputError, match=r'Cannot tell.*`field="habitat"`'):
         classify(scene, table)
 
 
@@ -163,7 +163,7 @@ def test_numbered_names_give_their_words(scene, classify):
         return table.assign(Name=table["Name"] + [" 1", "_02", "3", " (4)"] * 3)
 
     assert counts(rselm.info(scene, numbered(NAMES))) == CLEAN
-    with pytest.raises(rselm.InputError, match='--field "Name without numbers"'):
+    with pytest.raises(rselm.InputError, match='`field="Name without numbers"`'):
         classify(scene, numbered(["A", "B", "C"]))
     found = rselm.info(scene, numbered(["A", "B", "C"]), field="Name without numbers")
     assert counts(found) == dict.fromkeys("ABC", 64)

@@ -22,7 +22,6 @@ from rselm.core.legend import NO_CLASS
 from rselm.gis.grid import Grid
 from rselm.labels.interface import Labels, LabelWindow
 from rselm.labels.patches import PatchFinder
-from rselm.training import samples
 
 CLEAN = dict.fromkeys(NAMES, 64)
 
@@ -122,7 +121,7 @@ def test_layers(scene, classify):
     b.polygons().to_file("l.gpkg", layer="training")
     assert counts(classify(scene, "l.gpkg")[0]) == CLEAN
     b.polygons()[::2].to_file("l.gpkg", layer="testing")
-    with pytest.raises(rselm.InputError, match=r"outline, training, testing.*--layer training"):
+    with pytest.raises(rselm.InputError, match=r'outline, training, testing.*`layer="training"`'):
         classify(scene, "l.gpkg")
     assert counts(classify(scene, "l.gpkg", layer="Testing")[0]) == dict.fromkeys(NAMES, 32)
 
@@ -200,7 +199,7 @@ def test_missing_parts_of_a_shapefile(scene, classify):
 
 def test_degrees_without_a_crs_get_the_option_that_settles_it(scene, classify):
     table = b.polygons().to_crs(4326).set_crs(None, allow_override=True)
-    with pytest.raises(rselm.InputError, match="--labels-crs EPSG:4326"):
+    with pytest.raises(rselm.InputError, match='`labels_crs="EPSG:4326"`'):
         classify(scene, table)
     assert counts(classify(scene, table, labels_crs="epsg:4326")[0]) == CLEAN
 
@@ -298,7 +297,7 @@ def test_one_pixel_a_class_gives_a_map_and_no_accuracy(scene, classify):
 
 
 def test_a_huge_polygon_is_counted_whole_but_kept_as_a_sample(scene, classify, monkeypatch):
-    monkeypatch.setattr(samples, "KEPT_PER_CLASS", 100)
+    monkeypatch.setattr("rselm.training.classes.pixels.KEPT_PER_CLASS", 100)
     stripes = b.frame(
         [b.square(row, 20 * at, 20) for at in range(3) for row in (0, 25)],
         **{"class": np.repeat(NAMES, 2)},
@@ -353,7 +352,7 @@ def test_the_undeclared_background_of_a_label_raster_is_no_class(
 
 def test_a_background_that_is_not_the_declared_nodata_must_be_settled(scene, classify):
     path = b.write_raster("l.tif", b.label_image(), nodata=255)
-    with pytest.raises(rselm.InputError, match=r"code 0 is 93% of the labels.*--legend"):
+    with pytest.raises(rselm.InputError, match=r"code 0 is 93% of the labels.*`legend`"):
         classify(scene, path)
     Path("l.csv").write_text("code,name\n0,No data\n1,forest\n2,urban\n3,water\n")
     np.testing.assert_array_equal(classify(scene, path, legend="l.csv")[1], TRUTH)

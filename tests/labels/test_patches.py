@@ -21,7 +21,10 @@ def test_patches_are_scipys_components_in_windows_of_any_shape(seed, labelled, s
         classes = image[window.within(grid.window)]
         return SimpleNamespace(window=window, classes=classes, feature_numbers=None)
 
-    finder, pieces = PatchFinder(SimpleNamespace(grid=grid, read=read)), np.zeros(image.shape, int)
+    finder, pieces = (
+        PatchFinder(SimpleNamespace(grid=grid, read=read, start=dict)),
+        np.zeros(image.shape, int),
+    )
     for block in finder.walk(grid.window.split(shape), None):
         pieces.flat[block.pixel_ids(grid.width)] = block.pieces
     found = finder.patches()[pieces[image != NO_CLASS]]

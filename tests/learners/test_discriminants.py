@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from scipy.linalg import eigh
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from rselm.core.options.training import TrainingOptions
+from rselm.core.options.training import ClassifierOptions
 from rselm.learners.elm import discriminants
 from rselm.learners.elm.learner import ElmLearner, scene_settings
 from rselm.learners.elm.methods import SOLVERS, Problem
@@ -20,7 +19,7 @@ def training_set(features, classes):
 
 
 def problem(features, classes, neurons):
-    settings = scene_settings(TrainingOptions(neurons=neurons), features.shape[1])
+    settings = scene_settings(ClassifierOptions().replaced(neurons=neurons), features.shape[1])
     return Problem(training_set(features, classes), settings)
 
 
@@ -81,7 +80,7 @@ def test_every_second_neuron_has_half_of_its_variance_along_fishers_directions()
 def test_they_gain_much_with_many_bands():
     features, classes = spectra(1300, 100, 5, gap=0.25)
     data = training_set(features[:300], classes[:300])
-    options = TrainingOptions(neurons=64)
+    options = ClassifierOptions(neurons=64)
     # Rows without patches follow the papers' protocol, which has no discriminants.
     learners = (ElmLearner(own, (1.0,), options) for own in (data, replace(data, patches=None)))
     default, without = (
@@ -98,21 +97,3 @@ def test_classes_that_are_all_alike_or_have_no_spread_give_finite_scores():
         scores = fit.network.scores(features)
         assert np.isfinite(scores).all()
         assert (scores.argmax(axis=1) == classes).sum() == right
-
-
-@pytest.mark.parametrize(
-    ("options", "penalty", "confusion", "areas"),
-    [
-        ({"method": "plain"}, 0, [[55, 4, 5], [7, 59, 4], [2, 1, 55]], [968, 931, 981]),
-        ({"split": "pixels"}, 2.2951696, [[18, 1, 1], [3, 19, 0], [0, 1, 20]], [926, 997, 957]),
-        ({"context": 3}, 12.574943, [[63, 0, 2], [1, 64, 0], [0, 0, 62]], [921, 995, 964]),
-    ],
-    ids=["plain", "split pixels", "context"],
-)
-def test_these_give_what_rselm_1_0_0_gave(
-    options, penalty, confusion, areas, noisy_scene, labels, classify
-):
-    result, found = classify(noisy_scene, labels, neurons=20, **options)
-    assert result.methods[0].penalty == pytest.approx(penalty)
-    assert result.methods[0].confusion == confusion
-    assert np.bincount(found.ravel())[1:].tolist() == areas

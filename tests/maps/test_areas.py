@@ -135,7 +135,7 @@ def test_refusals():
     for layer in ("districts", "parks"):
         b.save(zones, "two.gpkg", layer=layer)
     for given, options, message in (
-        ("two.gpkg", {}, "districts, parks. Choose one with --zone-layer"),
+        ("two.gpkg", {}, "districts, parks. Choose one with `zone_layer`"),
         (
             "two.gpkg",
             {"zone_layer": "Parks", "zone_field": "nme"},

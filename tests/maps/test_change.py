@@ -99,7 +99,7 @@ def test_a_map_with_no_names_is_matched_by_code():
 def test_maps_that_share_no_name_are_refused_until_merged():
     german = ["Acker", "Wasser", "Stadt", "Wald"]
     b.write_map("after.tif", (5 - AFTER) % 5, german)
-    with pytest.raises(rselm.InputError, match=r"share no class name.*--merge"):
+    with pytest.raises(rselm.InputError, match=r"share no class name.*`merge="):
         changed()
     assert changed(merge=dict(zip(german, NAMES[::-1], strict=True)))[1] == crossed(BEFORE, AFTER)
 
@@ -141,7 +141,7 @@ def test_small_patches_of_change_count_as_unchanged():
 
 
 def test_doubtful_change_is_left_out():
-    with pytest.raises(rselm.InputError, match=r"before\.confidence\.tif.*--confidence"):
+    with pytest.raises(rselm.InputError, match=r"before\.confidence\.tif.*`confidence=True`"):
         changed(min_confidence=0.5)
     confidence = np.random.default_rng(0).random((2, *BEFORE.shape), "float32")
     for name, values in zip(("before", "after"), confidence, strict=True):

@@ -289,7 +289,7 @@ def test_other_json_is_refused(content):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"width": 120, "dpi": 1200}, "Use --dpi 127 or less"),
+        ({"width": 120, "dpi": 1200}, "Use `dpi=127` or less"),
         ({"output": "f.jpg"}, "must end in .png or .svg or .pdf"),
         ({"ax": [1]}, "one matplotlib Axes"),
         ({"axes": 1}, "no option 'axes'"),

@@ -50,7 +50,7 @@ def test_a_band_of_a_series_of_years_is_chosen_by_its_name_year_or_number(field)
     years = np.stack([b.TRUTH, b.TRUTH.clip(max=2), b.TRUTH * 0 + 3]).astype("uint8")
     b.write_raster("y.tif", years, [f"classification_{year}" for year in (1985, 1986, 1987)])
     assert pixels_by_code("y.tif", field=field) == {1: 960, 2: 1920}
-    with pytest.raises(rselm.InputError, match="Choose one with --field"):
+    with pytest.raises(rselm.InputError, match="Choose one with `field`"):
         pixels_by_code("y.tif")
 
 

@@ -9,7 +9,6 @@ from builders import ROOT
 
 from rselm.cli.qgis_table import table_as_json
 from rselm.commands import COMMANDS as TABLE
-from rselm.core.command import Options
 from rselm.core.methods import METHODS
 from rselm.qgis_plugin import child
 from rselm.qgis_plugin.commands import read_commands
@@ -100,11 +99,12 @@ def test_the_plugin_knows_the_files_and_the_staging_folder_of_a_run(name, stem, 
     command, row = COMMANDS[name], TABLE[name]
     switches = ("confidence", "probabilities", "interval", "review")
     options = {"method": list(METHODS), "penalty": 1, "min_area": 1, "save_samples": tmp_path}
-    options = Options(row, row.options_among(options | dict.fromkeys(switches, True)))
-    arguments = dict.fromkeys(row.arguments, "absent.tif")
-    suffix = row.destination(None, arguments, options).main.suffix.replace(".tif", ".tiff")
+    options |= dict.fromkeys(switches, True)
+    options = {name: value for name, value in options.items() if name in row.flags}
+    options = row.options(*["absent.tif"] * len(row.arguments), **options)
+    suffix = row.destination(options).main.suffix.replace(".tif", ".tiff")
     output = tmp_path / (stem + suffix)
-    destination = row.destination(output, arguments, options)
+    destination = row.destination(options.replaced(output=output))
     outputs = destination.outputs
     assert set(command.writes) <= set(destination.named)
     loadable = {file for file in outputs.files if file.suffix in (".tiff", ".gpkg", ".csv", ".dbf")}

@@ -42,7 +42,7 @@ def test_it_offers_the_commands_arguments_and_options_with_their_defaults(comman
     row = COMMANDS[command.name]
     assert tuple(item.name for item in command.inputs if item.is_argument) == row.arguments
     assert {item.name: item.default for item in command.inputs if not item.is_argument} == {
-        name: field.default for name, field in row.fields.items() if name not in NOT_OFFERED
+        name: field.default for name, field in row.flags.items() if name not in NOT_OFFERED
     }
     assert {item.name for item in command.inputs if not item.advanced} == {
         *row.arguments,
@@ -57,10 +57,10 @@ def test_it_offers_the_commands_arguments_and_options_with_their_defaults(comman
 def test_its_choices_and_limits_are_the_commands(command):
     for item in command.inputs:
         for value in (*item.choices, *item.limits):
-            assert COMMANDS[command.name].parse({item.name: value})[item.name] is not None
+            assert COMMANDS[command.name].flags[item.name].parse(value) is not None
         for value in item.limits[1:]:
             with pytest.raises(OptionError):
-                COMMANDS[command.name].parse({item.name: value + 2})
+                COMMANDS[command.name].options(**{item.name: value + 2})
 
 
 def test_choices_keep_the_positions_that_saved_batches_and_models_store():

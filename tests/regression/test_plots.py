@@ -102,7 +102,7 @@ def test_a_finer_raster_is_averaged_band_by_band(scene, nodata):
 
 
 def test_very_many_plots_are_sampled_whatever_the_windows(scene, monkeypatch):
-    monkeypatch.setattr("rselm.training.regression.observations.KEPT_PLOTS", 100)
+    monkeypatch.setattr("rselm.training.values.observations.KEPT_PLOTS", 100)
     b.write_raster("r.tif", PIXELS[0] / 7)
     whole = read(scene, "r.tif")[1]
     monkeypatch.setattr("rselm.gis.grid.WINDOW_PIXELS", 256)
@@ -123,13 +123,13 @@ def test_plots_on_nodata_are_named():
 @pytest.mark.parametrize(
     ("fields", "options", "message"),
     [
-        ({"a": VALUES, "b": VALUES}, {}, "fields of numbers: a, b. Choose one, as in --field a"),
+        ({"a": VALUES, "b": VALUES}, {}, 'fields of numbers: a, b. Choose one, as in `field="a"`'),
         ({"a": VALUES}, {"field": "agb"}, "no field 'agb'"),
         ({"a": ["oak", "ash"] * 6}, {"field": "a"}, "holds no numbers.*rselm classify"),
         ({"a": [3.0] * 12}, {"field": "a"}, "are all the same"),
         ({"a": VALUES[:5] + [None] * 7}, {}, "5 usable plots.*at least 8"),
         ({"a": ["1,250", "3"] * 6}, {}, "could be 1250.0 or 1.25"),
-        ({"a": VALUES}, {"block_size": 1e5}, "lie in one block.*--block-size"),
+        ({"a": VALUES}, {"block_size": 1e5}, "lie in one block.*`block_size`"),
         ({"a": VALUES}, {"value_range": "5:1"}, "a lower limit and then a higher"),
     ],
 )

@@ -177,7 +177,7 @@ def test_each_field_is_a_band_and_a_saved_model_gives_the_same_map():
     assert "not from this map" in again.training.validation.description
     assert {(own.rmse, own.mae, own.bias, own.r2) for own in again.methods} == {(None,) * 4}
     assert "RMSE" not in str(again)
-    with pytest.raises(rselm.OptionError, match="--confidence is for classes"):
+    with pytest.raises(rselm.OptionError, match="`confidence=True` is for classes"):
         rselm.predict(result, "s.tif", "q.tif", confidence=True)
     regress(given, field="biomass")
     assert not list(Path().glob("m.interval*"))

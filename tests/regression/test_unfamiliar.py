@@ -79,7 +79,7 @@ def test_the_quick_search_equals_the_search_of_all_examples(seed):
     rng = np.random.default_rng(seed)
     scene = ndimage.gaussian_filter(rng.normal(size=(2 + seed, 50, 70)), (0, 2, 2)).astype("f4")
     training = scene[:, :20].reshape(len(scene), -1).T
-    novelty = fit_novelty(training, np.zeros(1400, int), np.arange(1400) // 20)
+    novelty = fit_novelty(training, np.zeros(1400, int), np.arange(1400) // 20, training)
     valid = rng.random((50, 70)) < 0.9
     scaled = novelty.scaling.apply(scene[:, valid].T)
     nearest = cdist(scaled, novelty.examples, "sqeuclidean").min(axis=1)

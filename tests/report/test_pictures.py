@@ -73,7 +73,7 @@ def test_the_scene_shows_the_right_bands(names, options, shown, words, labels, l
 
 def test_rgb_must_be_among_the_bands_used(scene, labels, model):
     steps = []
-    with pytest.raises(OptionError, match=r"--rgb names '1'.*2 = band 2"):
+    with pytest.raises(OptionError, match=r"`rgb` names '1'.*2 = band 2"):
         rselm.classify(scene, labels, bands="2-7", rgb="4,3,1", progress=lambda *a: steps.append(a))
     assert {step for _, step in steps} == {"Opening the inputs"}
     with pytest.raises(OptionError, match="--rgb names 'nir'"):

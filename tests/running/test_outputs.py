@@ -30,7 +30,7 @@ def at_step(step, action):
 def test_an_existing_output_needs_overwrite(scene, labels):
     Path("m.qml").write_text("mine")
     steps = []
-    with pytest.raises(rselm.OutputError, match=r"m\.qml exists. Add --overwrite"):
+    with pytest.raises(rselm.OutputError, match=r"m\.qml exists. Add `overwrite=True`"):
         rselm.classify(scene, labels, "m.tif", progress=lambda _, step: steps.append(step))
     assert steps == ["Opening the inputs"]
     assert files() == {"m.qml": b"mine"}

@@ -191,7 +191,7 @@ def test_several_nodata_values(given, labels, classify):
 
 def test_one_nodata_value_stays_a_number_and_a_bare_comma_is_refused(scene, labels, classify):
     assert classify(scene, labels, nodata=["5"])[0].to_dict()["settings"]["nodata"] == 5
-    with pytest.raises(rselm.OptionError, match="repeat --nodata"):
+    with pytest.raises(rselm.OptionError, match="pass a list to `nodata`"):
         rselm.info(scene, nodata="0,9999")
 
 

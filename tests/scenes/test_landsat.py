@@ -143,7 +143,7 @@ def test_a_model_finds_its_bands_by_role_in_another_sensor(labels):
     np.testing.assert_array_equal(b.read("a.tif"), TRUTH)
     rselm.train(oli, labels, "oli.rselm")
     with pytest.raises(
-        rselm.InputError, match=r"no coastal band.*--bands blue,green,red,nir,swir1,swir2"
+        rselm.InputError, match=r'no coastal band.*`bands="blue,green,red,nir,swir1,swir2"`'
     ):
         rselm.predict("oli.rselm", tm)
 

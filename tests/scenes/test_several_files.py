@@ -1,7 +1,5 @@
 """Scenes of several dates and layers: which band is which, in training and in prediction."""
 
-import json
-import zipfile
 from pathlib import Path
 
 import builders as b
@@ -37,18 +35,6 @@ def predicted(model, scene, **options):
     return b.read("predicted.tif")
 
 
-def as_written_by_1_0(path, **settings):
-    with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    header = json.loads(members["model.json"])
-    header["written_by"] = header["training"]["version"] = "1.0.0"
-    header["training"]["settings"] |= settings
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in (members | {"model.json": json.dumps(header)}).items():
-            archive.writestr(name, content)
-    return path
-
-
 def test_a_stack_with_repeated_roles_is_predicted_as_it_was_classified(labels, classify):
     noisy = b.pixels(noise=3000)[[3, 4, 5, 6]]
     scene = b.write_raster("s.tif", noisy, ["red", "nir", "red", "nir"])
@@ -63,7 +49,7 @@ def test_a_stack_with_repeated_roles_is_predicted_as_it_was_classified(labels, c
 def test_a_model_of_one_date_does_not_guess_among_two(labels):
     two = b.write_raster("two.tif", np.vstack([AUTUMN, SPRING]), ["red", "nir", "red", "nir"])
     rselm.train(b.write_raster("one.tif", SPRING, ["red", "nir"]), labels, "one.rselm")
-    with pytest.raises(rselm.InputError, match=r"has 2 red bands.*--bands"):
+    with pytest.raises(rselm.InputError, match=r"has 2 red bands.*`bands`"):
         predicted("one.rselm", two)
     np.testing.assert_array_equal(predicted("one.rselm", two, bands="3,4"), TRUTH)
     rselm.train(two, labels, "second.rselm", bands="3,4")
@@ -141,55 +127,15 @@ def test_dates_in_folder_names_and_dates_that_do_not_sort(labels):
 def test_stacks_whose_names_run_the_other_way_are_refused(names, labels):
     files = stacks(**dict(zip(names, [SPRING, AUTUMN] * 2, strict=True)))
     rselm.train(files[:2], labels, "m.rselm")
-    with pytest.raises(rselm.InputError, match=r"another order.*--bands"):
+    with pytest.raises(rselm.InputError, match=r"another order.*`bands`"):
         predicted("m.rselm", files[2:])
     np.testing.assert_array_equal(predicted("m.rselm", files[2:], bands="1-4"), TRUTH)
-
-
-def test_a_model_of_1_0_still_gets_its_files_sorted_by_name(labels):
-    rselm.train(stacks(autumn=AUTUMN, spring=SPRING), labels, "m.rselm")
-    later = stacks(spring_2=SPRING, autumn_2=AUTUMN)
-    np.testing.assert_array_equal(predicted(as_written_by_1_0("m.rselm"), later), TRUTH)
-
-
-def test_a_model_of_1_0_keeps_the_band_numbers_that_it_was_trained_with(labels):
-    stacks(B2=AUTUMN[1], B3=SPRING[0], B4=SPRING[1], dem=AUTUMN[0])
-    rselm.train("*.tif", labels, "m.rselm", bands="3,4")
-    model = as_written_by_1_0("m.rselm", bands=["2", "3"])  # It counted the files from 1.
-    for bands in ("2,3", "3,4", None):
-        np.testing.assert_array_equal(predicted(model, "*.tif", bands=bands), TRUTH)
-    rselm.train("*.tif", labels, "layer.rselm", bands="4,dem")
-    Path("dem.tif").rename("elevation.tif")
-    model = as_written_by_1_0("layer.rselm", bands=["3", "4"])
-    np.testing.assert_array_equal(predicted(model, "*.tif", bands="3,4"), TRUTH)
 
 
 def test_two_spellings_of_a_role_are_not_two_dates(labels):
     rselm.train(b.write_raster("s.tif", SPRING, ["Red", "Near infrared"]), labels, "m.rselm")
     scene = b.write_raster("t.tif", SPRING[[0, 1, 1]], ["red", "nir", "nir08"])
     np.testing.assert_array_equal(predicted("m.rselm", scene), TRUTH)
-
-
-def test_a_model_of_1_0_that_learnt_from_auxiliary_layers_still_gets_them(labels, classify):
-    noisy = b.pixels(noise=3000)[:3]
-    one, other = (
-        stacks(**{f"{d}_B2": noisy[0], f"{d}_B3": noisy[1], f"{d}_AOT": noisy[2]}) for d in "xy"
-    )
-    _, expected = classify(one, labels, bands="2,3,x_AOT", save_model="m.rselm")
-    with pytest.raises(rselm.InputError, match="has 2 bands, but the model needs 3"):
-        predicted("m.rselm", other)
-    np.testing.assert_array_equal(predicted(as_written_by_1_0("m.rselm"), other), expected)
-    with_quality = stacks(z_B2=noisy[0], z_B3=noisy[1], z_SCL=np.full_like(noisy[0], 4))
-    with pytest.raises(rselm.InputError, match="has 2 bands, but the model needs 3"):
-        predicted("m.rselm", with_quality)
-
-
-def test_a_model_of_1_0_that_took_earth_engines_files_for_raw_numbers_still_applies(labels):
-    bands = dict(enumerate(b.pixels(), 1))
-    rselm.train(b.write_product(Path("raw"), "LC08_1", bands, "B{}"), labels, "m.rselm")
-    for number, values in bands.items():
-        b.write_raster(f"export/LC08_190028_20200101.SR_B{number}.tif", values)
-    np.testing.assert_array_equal(predicted(as_written_by_1_0("m.rselm"), "export"), TRUTH)
 
 
 @pytest.mark.parametrize(("dtype", "nodata"), [("float32", None), ("int16", None), ("int16", -1)])

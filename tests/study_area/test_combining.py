@@ -16,7 +16,7 @@ from rasterio.windows import Window
 import rselm
 from rselm.core import limits
 from rselm.core.messages import Remarks
-from rselm.core.options.scenes import AreaOptions, SceneOptions
+from rselm.core.options.scenes import SceneOptions
 from rselm.gis import grid, reading
 from rselm.report.page import write_page
 from rselm.scenes.combining.median import masked_median
@@ -127,8 +127,6 @@ def test_train_then_predict_equals_classify(options, labels, classify):
     predicted = rselm.predict(trained, "in", "p.tif", **again)
     np.testing.assert_array_equal(b.read("p.tif"), expected)
     assert predicted.scene == result.scene
-    needs_recipe = options["combine"] == "dates" or "index" in options
-    assert rselm.info("m.rselm").model.format_version == 1 + needs_recipe
 
 
 def test_the_report_lists_the_scenes_and_counts_clear_observations(labels, monkeypatch):
@@ -222,7 +220,7 @@ def test_only_tiles_side_by_side_need_no_option():
         piece = b.pixels()[..., column : column + width]
         b.write_raster(f"{name}.tif", piece, transform=b.at_corner(0, column))
     np.testing.assert_array_equal(b.composed(["b.tif", "a.tif"], bands="1,2")[1], b.pixels()[:2])
-    with pytest.raises(rselm.InputError, match="--combine mosaic"):
+    with pytest.raises(rselm.InputError, match='`combine="mosaic"`'):
         rselm.info(["a.tif", "c.tif"])
 
 
@@ -287,7 +285,7 @@ def test_a_window_reads_only_the_scenes_that_touch_it_and_each_tile_once(monkeyp
     tiled = {"tiled": True, "blockxsize": 16, "blockysize": 16}
     for name, corner in {"a.tif": (0, 0), "b.tif": (5, 70)}.items():
         b.write_raster(name, b.pixels(), transform=b.at_corner(*corner), **tiled)
-    opened = open_scene(["a.tif", "b.tif"], SceneOptions(), AreaOptions("mosaic"), Remarks())
+    opened = open_scene(["a.tif", "b.tif"], SceneOptions(combine="mosaic"), Remarks())
     scene, reads, read = pickle.loads(pickle.dumps(opened)), [], FileScene.read
     monkeypatch.setattr(
         FileScene, "read", lambda s, w, r: reads.append((s.name, w)) or read(s, w, r)

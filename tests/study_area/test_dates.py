@@ -88,12 +88,12 @@ def test_a_model_applies_to_another_year_by_day_of_year(labels):
         rselm.predict(model, seasons("c", ["2021-05-20", "2021-06-20"]))
     with pytest.raises(rselm.InputError, match="needs scenes of several dates"):
         rselm.predict(model, "c/2021-05-20")
-    with pytest.raises(rselm.InputError, match="Use --combine dates"):
+    with pytest.raises(rselm.InputError, match='Use `combine="dates"`'):
         rselm.predict(model, "b", combine="median")
 
 
 def test_a_model_of_one_date_refuses_dates(model):
-    with pytest.raises(rselm.InputError, match="not trained with --combine dates"):
+    with pytest.raises(rselm.InputError, match='not trained with `combine="dates"`'):
         rselm.predict(model, seasons("a", ["2020-01-01", "2020-02-02"]), combine="dates")
 
 

@@ -102,7 +102,7 @@ def test_a_mosaic_across_utm_zones_and_the_antimeridian():
         ({"crs": "EPSG:4326", "resolution": 30}, "metres or degrees"),
         ({"resolution": 0.0003}, "metres or degrees"),
         ({"crs": "Paris"}, "not a known CRS"),
-        ({"crop": True}, "Add --mask"),
+        ({"crop": True}, "Add `mask`"),
         ({"index": "NDXI"}, "one of NDVI"),
         ({"index": "NDVI"}, "NDVI needs a nir band"),
         ({"extra": "nothing*.tif"}, "No raster matches"),

@@ -177,7 +177,7 @@ def test_a_landsat_model_applies_by_role(kind, labels):
 def test_a_model_without_roles_still_finds_sentinel_2s_bands_by_name(labels, monkeypatch):
     for band in BANDS:
         b.write_raster(f"in/{band}.tif", numbers(band))
-    with monkeypatch.context() as patch:  # rselm 1.0.0 did not know these bands.
+    with monkeypatch.context() as patch:
         patch.delitem(PRODUCTS, "Sentinel-2")
         model = rselm.train("in", labels, bands="B12,B04,B8A")
     assert rselm.predict(model, "in", "m.tif").warnings == []

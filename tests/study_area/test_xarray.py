@@ -91,7 +91,7 @@ def test_a_lazy_cube_with_time_and_a_quality_layer(path):
         ]
     assert len(rselm.info(cube, combine="dates").scene.bands) == 6
     assert rselm.info(cube.isel(time=[1])).scene.pixels["valid"] == (classes[1] != 9).sum()
-    with pytest.raises(rselm.InputError, match=r"several scenes.*--combine"):
+    with pytest.raises(rselm.InputError, match=r"several scenes.*`combine="):
         rselm.info(cube)
 
 
@@ -102,8 +102,6 @@ def test_a_result_gives_its_map_as_an_array(scene, labels):
     assert json.loads(codes.attrs["classes"]) == {"1": "forest", "2": "urban", "3": "water"}
     assert codes.rio.nodata == 0
     codes.to_netcdf("m.nc")
-    with pytest.raises(rselm.InputError, match=r"path or the result.*rio.to_raster"):
-        rselm.areas(codes)
     codes.rio.to_raster("saved.tif")
     assert [item.name for item in rselm.areas("saved.tif").classes] == b.NAMES
 

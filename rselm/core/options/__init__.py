@@ -1,25 +1,29 @@
-"""Every option: its default, its help, its label in QGIS, and the parser that checks its value.
+"""Every option is declared once, as an attribute of a group in this package.
 
-Each module holds related groups of options, and this one has what declares them. The command line,
-job files and the QGIS plugin take their options from here, and a test holds the signatures of the
-Python functions to them. Nothing here imports a numerical library, so that ``--help`` is quick.
+A command's options are a class that inherits from its groups (see ``commands.py``). The flags and
+their help, the Python keywords and their docstring, job files, QGIS's dialogs and the table in
+docs/reference.md are all derived from these classes. Nothing here imports a numerical library, so
+that ``--help`` is quick.
 """
 
-import dataclasses
+import copy
+import difflib
+from collections.abc import Collection
+from dataclasses import dataclass
 from enum import Enum
-from typing import Any, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
 from rselm.core import parsers
+from rselm.errors import OptionError
 
-# The kinds of option whose values are files to read.
-FILE_KINDS = ("features", "polygons", "rasters", "masks", "file")
+Given = TypeVar("Given")
+Checked = TypeVar("Checked")
 
 
 class Topic(Enum):
     """The headings of --help, in their order. QGIS lists its advanced options in this order too."""
 
-    LABELS = "Reading the labels"
-    PLOTS = "Reading the plots"
+    LABELS = "Reading the labels or plots"
     ZONES = "Zones"
     AREA = "Study area"
     BANDS = "Bands and clouds"
@@ -29,63 +33,161 @@ class Topic(Enum):
     MAPPING = "Mapping"
     CLASSES = "Classes"
     OUTPUTS = "Outputs"
+    PAPERS = "The papers' methods"
     RUNNING = "Running"
 
 
-@dataclass_transform(frozen_default=True)
-class OptionGroup:
-    """Each subclass is a frozen dataclass, whose fields are declared with ``option``.
+class Parsed(Generic[Given, Checked]):
+    """The type of an option that is given as one type, and that its parser turns into another.
 
-    Python compiles a dataclass's methods at every start. With so many groups that would slow
-    ``--help``, so they share one comparison and do without a ``repr``.
+    Type checkers take a keyword's type from ``__set__``, and the attribute's from ``__get__``.
     """
 
-    def __init_subclass__(cls) -> None:
-        dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+    if TYPE_CHECKING:
 
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
+        def __get__(self, options: object, group: object) -> Checked: ...
+
+        def __set__(self, options: object, value: Given) -> None: ...
+
+
+@dataclass(frozen=True)
+class Option:
+    default: Any
+    parse: parsers.Parser
+    value: str  # What --help calls the option's value. It is empty for a switch.
+    help: str
+    topic: Topic | None  # An option without a topic has no flag, since only Python can give it.
+    # Its labels in QGIS. It has two if it can be given in two ways, and none if QGIS does not ask.
+    labels: tuple[str, ...]
+    more: str = ""  # What the docstring and the reference add to the help.
+    page: str = ""  # Where the manual explains it.
+    repeats: bool = False  # Whether the flag can be given several times.
+    widget: str = ""  # How QGIS asks for it, if that does not follow from the parser.
+    of: str = ""  # The option that holds this field or layer, if the last argument does not.
+
+    @property
+    def kind(self) -> str:
+        return self.widget or getattr(self.parse, "kind", "text")
+
+    @property
+    def choices(self) -> Collection[str]:
+        return getattr(self.parse, "choices", ())
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        return getattr(self.parse, "limits", ())
+
+    @property
+    def is_input_file(self) -> bool:
+        return self.kind in ("features", "polygons", "rasters", "masks", "file")
+
+    @property
+    def is_file(self) -> bool:
+        return self.is_input_file or self.kind == "saved"
+
+    @property
+    def shown_default(self) -> str:
+        """The default as it is typed, or nothing if it only means that the option is off."""
+        default = self.default[0] if isinstance(self.default, tuple) else self.default
+        return "" if default in (None, False, 1) else str(default)
 
 
 def option(
     default: Any,
     parse: parsers.Parser,
     value: str,
-    text: str,
-    topic: Topic,
+    help: str,
+    topic: Topic | None,
     *labels: str,
-    repeats: bool = False,
-    kind: str = "",
-    of: str = "",
+    **details: Any,
 ) -> Any:
-    """Declare an option as a field of its group.
+    """Declare an option. `Option` explains the parameters."""
+    return Option(default, parse, value, help, topic, labels, **details)
 
-    ``value`` is what --help calls the option's value. If it is empty, the option is a switch.
 
-    ``labels`` name it in QGIS's dialog. There are two if it can be given in two ways, and none if
-    QGIS settles it without asking. ``kind`` says which widget asks for it, if the parser does not.
-    A field or a layer is ``of`` another option, or else of the command's last argument.
+def switch(help: str, topic: Topic, *labels: str, **details: Any) -> Any:
+    """Declare an option that is off until it is given."""
+    return Option(False, parsers.switch, "", help, topic, labels, widget="switch", **details)
+
+
+@dataclass_transform(kw_only_default=True)
+class Options:
+    """Some options with their checked values. A value of None counts as not given.
+
+    Type checkers see each subclass as a dataclass. It is not a real one, because Python would then
+    compile methods for every group at every start.
     """
-    takes = parse if isinstance(parse, parsers.Typed) else parsers.Typed(parse, "text")
-    metadata = {
-        "parse": parse,
-        "value": value,
-        "help": text,
-        "topic": topic,
-        "labels": labels,
-        "repeats": repeats,
-        "kind": kind or (takes.kind if value else "switch"),
-        "choices": takes.choices,
-        "limits": takes.limits,
-        "of": of,
-    }
-    return dataclasses.field(default=default, metadata=metadata)
 
+    declared: ClassVar[dict[str, Option]] = {}
+    arguments: ClassVar[tuple[str, ...]] = ()  # The positional ones, which only commands have.
 
-def same_option(group: type, name: str, topic: Topic) -> Any:
-    """The same option as in another group."""
-    own = next(field for field in dataclasses.fields(group) if field.name == name)
-    return dataclasses.field(default=own.default, metadata={**own.metadata, "topic": topic})
+    def __init_subclass__(cls, kw_only: bool = True) -> None:
+        inherited = (item for base in cls.__bases__ for item in vars(base)["declared"].items())
+        new = {name: value for name, value in vars(cls).items() if isinstance(value, Option)}
+        cls.declared = dict(inherited) | new
+        for name, declaration in new.items():
+            setattr(cls, name, declaration.default)
+        if not kw_only:
+            cls.arguments = tuple(name for name in cls.__annotations__ if name not in new)
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        vars(self).update(zip(self.arguments, arguments, strict=False))
+        for name, value in keywords.items():
+            if name in self.arguments:
+                vars(self)[name] = value
+            elif (checked := self._parse(name, value)) is not None:
+                vars(self)[name] = checked
+        self.check()
+
+    def check(self) -> None:
+        """Refuse options that contradict each other. An override must call this one too."""
+
+    def replaced(self, **changes: Any) -> Self:
+        """A copy with other values, which are not checked."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
+
+    def given(self) -> dict[str, Any]:
+        """The options that the caller gave, even if with their default values."""
+        return {name: value for name, value in vars(self).items() if name in self.declared}
+
+    def is_changed(self, name: str) -> bool:
+        # An array cannot be compared with ==, but its option's default is always None.
+        value, default = getattr(self, name), self.declared[name].default
+        return value is not None and (default is None or value != default)
+
+    def refuse(self, names: Collection[str], reason: str) -> None:
+        """Raise an error if one of these options is not at its default."""
+        if changed := sorted(filter(self.is_changed, names)):
+            raise OptionError(f"{flag_of(changed[0])} {reason}.")
+
+    def settings(self) -> dict[str, Any]:
+        """The value of every option that can change a result."""
+        return {
+            name: getattr(self, name)
+            for name, declaration in self.declared.items()
+            if declaration.topic not in (Topic.RUNNING, None)
+        }
+
+    def input_files(self) -> list[str]:
+        """The paths, patterns and URLs that options such as --mask and --legend name."""
+        values = (getattr(self, name) for name, one in self.declared.items() if one.is_input_file)
+        lists = (value if isinstance(value, tuple) else [value] for value in values)
+        return [item for items in lists for item in items if isinstance(item, str)]
+
+    @classmethod
+    def _parse(cls, name: str, value: Any) -> Any:
+        if name not in cls.declared:
+            command, close = cls.__name__.lower(), difflib.get_close_matches(name, cls.declared, 1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"See rselm {command} --help."
+            raise OptionError(f"{command} has no option {name!r}. {hint}")
+        try:
+            return None if value is None else cls.declared[name].parse(value)
+        except (ValueError, TypeError) as error:
+            is_plain = isinstance(value, str | int | float | list | tuple | dict)
+            shown = repr(value) if is_plain else f"a {type(value).__name__}"
+            raise OptionError(f"{flag_of(name)} must be {error}, not {shown}.") from None
 
 
 def flag_of(name: str) -> str:

@@ -1,17 +1,21 @@
-"""The commands' positional arguments, as QGIS asks for them."""
+"""The commands' positional arguments, as the docstrings describe them and QGIS asks for them."""
 
 from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Argument:
-    kind: str  # Which widgets ask for it, as for an option.
-    labels: tuple[str, ...]  # One for each way to give it.
+    doc: str
+    kind: str = ""  # Which widgets ask for it, as for an option.
+    labels: tuple[str, ...] = ()  # One for each way to give it.
     about: str = ""  # A paragraph of HTML for the dialog's help.
     is_optional: bool = False
 
 
 _SCENE = Argument(
+    "A multiband raster; a folder, pattern or list of band files; a Landsat, Sentinel-2 or HLS "
+    "product; a STAC item; an xarray object; or a rasterio dataset. With --combine, it is several "
+    "scenes: a list, a pattern, a folder, a STAC search result, or an array with times.",
     "scene",
     ("Scene", "or several scenes, in order", "or a product's file or folder, or a URL"),
     "<b>Scene</b> is a multiband raster. For a Landsat or Sentinel-2 product as downloaded, choose "
@@ -21,6 +25,8 @@ _SCENE = Argument(
     "and <b>dates</b> keeps the bands of every date.",
 )
 _LABELS = Argument(
+    "Polygons, lines or points with a class field, a table of points, or a raster of classes. It "
+    "can be a path, a GeoDataFrame or a DataArray.",
     "features",
     ("Labels", "or a label raster"),
     "<b>Labels</b> are polygons, lines or points with a class name or code, in any CRS. "
@@ -28,22 +34,41 @@ _LABELS = Argument(
     "Draw several separate patches of each class, since accuracy is measured on patches that were "
     "held out.",
 )
+_MAP = "A raster, a DataArray, or the result of a command that wrote a map."
 _ARGUMENTS = {
     "scene": _SCENE,
     "labels": _LABELS,
     "plots": Argument(
+        "Points or polygons with a field of numbers, a table of points, or a raster on any grid. A "
+        "polygon is one observation, and so are all the points in one pixel.",
         "features",
         ("Field plots", "or a raster of measured values"),
         "<b>Field plots</b> are points or polygons with measured values. The fields can be left "
         "empty if only one could be a measurement.",
     ),
-    "reference": Argument("features", ("Reference", "or a reference raster")),
-    "model": Argument("model", ("Model",)),
-    "map": Argument("raster", ("Map",)),
-    "before": Argument("raster", ("Earlier map",)),
-    "after": Argument("raster", ("Later map",)),
+    "reference": Argument(
+        "The true classes, given like labels or like a map. It can be the result of `points`, once "
+        "its file is labelled.",
+        "features",
+        ("Reference", "or a reference raster"),
+    ),
+    "model": Argument(
+        "A model file, or the result of a command that saved one.", "model", ("Model",)
+    ),
+    "map": Argument(_MAP, "raster", ("Map",)),
+    "before": Argument(_MAP, "raster", ("Earlier map",)),
+    "after": Argument(f"{_MAP} It is read on the grid of `before`.", "raster", ("Later map",)),
+    "source": Argument(
+        "A job file, which is a CSV or a file that QGIS's batch dialog saved. With --model, it can "
+        "instead be a list or a pattern of scenes."
+    ),
     # These differ in one command.
-    "plot map": Argument("drawable", ("Map", "or a JSON report, for its matrix or scatter")),
+    "plot map": Argument(
+        f"{_MAP} A JSON report, or the result of `train` or `assess`, gives its confusion matrix, "
+        "its transitions, or its observed and predicted values.",
+        "drawable",
+        ("Map", "or a JSON report, for its matrix or scatter"),
+    ),
     "info scene": replace(_SCENE, labels=(*_SCENE.labels[:2], "or a product, a URL or a model")),
     "info labels": replace(_LABELS, about="", is_optional=True),
 }

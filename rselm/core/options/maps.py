@@ -3,139 +3,54 @@
 from typing import Any
 
 from rselm.core import limits, parsers
-from rselm.core.options import OptionGroup, Topic, option, same_option
+from rselm.core.options import Options, Topic, option
+from rselm.core.options.mapping import LegendOptions
+from rselm.core.options.training import EncodingOptions
+from rselm.core.options.types import LayerOption, MergesOption, NodataOption
 from rselm.errors import OptionError
 
 
-class ClassifiedOptions(OptionGroup):
-    nodata: parsers.Fill | None = option(
+class ClassifiedOptions(LegendOptions):
+    nodata: NodataOption = option(
         None,
         parsers.nodata,
         "VALUE",
-        "A further value for unclassified pixels, or none. Repeat it for several.",
+        "A further value for unclassified pixels, or none.",
         Topic.CLASSES,
         "Nodata values, such as 0 or 0;255, or 'none'",
+        more="The value none sets aside the declared and the usual ones.",
+        page="maps.md#fill",
         repeats=True,
     )
 
 
-class MergeOptions(OptionGroup):
-    merge: tuple[str, ...] | None = option(
+class MergeOptions(ClassifiedOptions):
+    merge: MergesOption = option(
         None,
         parsers.merges,
         "RULE",
-        'Merge or rename classes, as in "Floodplain=Water" or "Oak,Pine=Forest". Repeatable.',
+        'Merge or rename classes, as in "Floodplain=Water" or "Oak,Pine=Forest".',
         Topic.CLASSES,
         "Merge classes, as in Oak,Pine=Forest",
+        more="Python also takes a dict from old names to new ones.",
+        page="maps.md#merging-classes",
         repeats=True,
     )
 
 
-class CleanOptions(OptionGroup):
-    min_area: float | None = option(
+class ReadAsOptions(Options):
+    read_as: str | None = option(
         None,
-        parsers.real(0, 1e9),
-        "HA",
-        "Patches of fewer hectares join their neighbours.",
-        Topic.MAPPING,
-        "Smallest patch, in hectares",
+        parsers.choice(("classes", "values")),
+        "KIND",
+        "Whether whole numbers are classes or values; by default it is found.",
+        Topic.CLASSES,
+        "What the numbers are (found if not set)",
+        page="maps.md#rasters-of-values",
     )
 
 
-class ChangeOptions(OptionGroup):
-    min_area: float | None = option(
-        None,
-        parsers.real(0, 1e9),
-        "HA",
-        "Patches of change of fewer hectares count as unchanged.",
-        Topic.MAPPING,
-        "Smallest patch of change, in hectares",
-    )
-    min_confidence: float | None = option(
-        None,
-        parsers.real(0, 1),
-        "NUMBER",
-        "Leave change out where a map's confidence raster is below this, from 0 to 1.",
-        Topic.MAPPING,
-        "Least confidence of both maps (0 to 1)",
-    )
-
-
-class PolygonOptions(OptionGroup):
-    simplify: float | None = option(
-        None,
-        parsers.real(0, 1e7),
-        "METRES",
-        "Smooth away corners of about this size; try the pixel size.",
-        Topic.MAPPING,
-        "Smooth the outlines, in metres",
-    )
-
-
-class ZoneOptions(OptionGroup):
-    zones: Any = option(
-        None,
-        parsers.path_or_features,
-        "FILE",
-        "Give the areas within each of these polygons.",
-        Topic.ZONES,
-        "Zones",
-        kind="polygons",
-    )
-    zone_field: str | None = option(
-        None,
-        str,
-        "NAME",
-        "The field that names the zones.",
-        Topic.ZONES,
-        "Field that names the zones",
-        kind="field",
-        of="zones",
-    )
-    zone_layer: str | None = option(
-        None, str, "NAME", "The layer that holds the zones.", Topic.ZONES, kind="layer", of="zones"
-    )
-    encoding: str | None = option(
-        None,
-        parsers.encoding,
-        "NAME",
-        "The text encoding of a shapefile with no .cpg.",
-        Topic.ZONES,
-    )
-
-    def __post_init__(self) -> None:
-        if self.zones is None and (self.zone_field or self.zone_layer):
-            raise OptionError("--zone-field and --zone-layer need --zones FILE.")
-
-
-class BorderOptions(OptionGroup):
-    zones: Any = option(
-        None,
-        parsers.path_or_features,
-        "FILE",
-        "Draw the borders of these polygons on the map.",
-        Topic.ZONES,
-        "Zones, whose borders are drawn",
-        kind="polygons",
-    )
-    zone_layer: str | None = same_option(ZoneOptions, "zone_layer", Topic.ZONES)
-
-
-class FigureOptions(OptionGroup):
-    width: float = option(
-        17.0,
-        parsers.real(6, 120),
-        "CM",
-        "The figure's width in centimetres.",
-        Topic.OUTPUTS,
-        "Width, in centimetres",
-    )
-    dpi: int = option(
-        300, parsers.whole(50, 1200), "N", "Dots per inch.", Topic.OUTPUTS, "Dots per inch"
-    )
-
-
-class ContentOptions(OptionGroup):
+class ContentOptions(ReadAsOptions, ClassifiedOptions):
     """What a raster holds, for the commands that take both classes and values."""
 
     field: str | None = option(
@@ -145,34 +60,126 @@ class ContentOptions(OptionGroup):
         "The band to use, of a raster with several fields or years.",
         Topic.CLASSES,
         "Band to use, of a raster with several",
+        page="maps.md#rasters-of-values",
     )
-    read_as: str | None = option(
+
+
+class SieveOptions(Options):
+    min_area: float | None = option(
         None,
-        parsers.choice("classes", "values"),
-        "KIND",
-        "Whether whole numbers are classes or values; by default it is found.",
-        Topic.CLASSES,
-        "What the raster's numbers are (found if not set)",
+        parsers.real(0, 1e9),
+        "HA",
+        "Regions of fewer hectares join their neighbours, or count as unchanged.",
+        Topic.MAPPING,
+        "Smallest region, in hectares",
+        page="maps.md#a-minimum-mapping-unit",
     )
 
 
-class AssessOptions(OptionGroup):
+class ChangeOptions(SieveOptions):
+    min_confidence: float | None = option(
+        None,
+        parsers.real(0, 1),
+        "NUMBER",
+        "Leave change out where a map's confidence raster is below this, from 0 to 1.",
+        Topic.MAPPING,
+        "Least confidence of both maps (0 to 1)",
+        page="change.md#comparing-two-maps",
+    )
+
+
+class PolygonOptions(Options):
+    simplify: float | None = option(
+        None,
+        parsers.real(0, 1e7),
+        "METRES",
+        "Smooth away corners of about this many metres; try the pixel size.",
+        Topic.MAPPING,
+        "Smooth the outlines, in metres",
+        more="Neighbours keep one border, so no slivers open.",
+        page="maps.md#polygons",
+    )
+
+
+class BorderOptions(Options):
+    zones: LayerOption = option(
+        None,
+        parsers.path_or_features,
+        "FILE",
+        "Polygons, such as districts, to tabulate or to draw.",
+        Topic.ZONES,
+        "Zones",
+        more="They can be in any CRS, overlap, and reach past the map.",
+        page="maps.md#areas-by-zone",
+        widget="polygons",
+    )
+    zone_layer: str | None = option(
+        None, str, "NAME", "The layer of --zones.", Topic.ZONES, widget="layer", of="zones"
+    )
+
+    def check(self) -> None:
+        super().check()
+        for name in sorted(self.given().keys() & {"zone_field", "zone_layer"}):
+            if self.zones is None:
+                raise OptionError(f"--{name.replace('_', '-')} needs --zones FILE.")
+
+
+class ZoneOptions(BorderOptions, EncodingOptions):
+    zone_field: str | None = option(
+        None,
+        str,
+        "NAME",
+        "The field that names the zones.",
+        Topic.ZONES,
+        "Field that names the zones",
+        more="Features with one name are one zone.",
+        widget="field",
+        of="zones",
+    )
+
+
+class FigureOptions(Options):
+    width: float = option(
+        17.0,
+        parsers.real(6, 120),
+        "CM",
+        "The figure's width in centimetres.",
+        Topic.OUTPUTS,
+        "Width, in centimetres",
+        page="figures.md",
+    )
+    dpi: int = option(
+        300, parsers.whole(50, 1200), "N", "Dots per inch.", Topic.OUTPUTS, "Dots per inch"
+    )
+    ax: Any = option(
+        None,
+        lambda axes: axes,
+        "AXES",
+        "Draw on these matplotlib axes, in the map's own coordinates.",
+        None,
+        more="Then --width is not used, and only an output makes a file, of the whole figure.",
+    )
+
+
+class AssessOptions(MergeOptions):
     design: str = option(
         "unknown",
-        parsers.choice("unknown", "stratified"),
+        parsers.choice(("unknown", "stratified")),
         "NAME",
         "'stratified' for a random sample by map class. One from rselm points is recognised.",
         Topic.VALIDATION,
         "Sampling design",
+        more="The result then has area-adjusted accuracies and areas, with intervals.",
+        page="validation.md#unbiased-accuracy-and-areas",
     )
 
 
-class SampleOptions(OptionGroup):
+class SampleOptions(Options):
     standard_error: float = option(
         0.015,
         parsers.real(0.0005, 0.5),
         "NUMBER",
-        "The target standard error of overall accuracy.",
+        "The target standard error of overall accuracy, which sets the sample's size.",
         Topic.SAMPLE,
         "Target standard error",
     )

@@ -1,33 +1,13 @@
-"""The options for how a command runs: in batches, on clusters and on threads."""
+"""The options for how a command runs. None of them changes a result."""
 
 import os
 
 from rselm.core import parsers
-from rselm.core.options import OptionGroup, Topic, option
+from rselm.core.options import Options, Parsed, Topic, option, switch
+from rselm.core.options.types import Progress
 
 
-class BatchOptions(OptionGroup):
-    model: str | None = option(
-        None,
-        parsers.path,
-        "FILE",
-        "Apply this model to each scene that names no labels or model.",
-        Topic.MAPPING,
-    )
-
-
-class ClusterOptions(OptionGroup):
-    scheduler: str | None = option(
-        None,
-        parsers.address,
-        "ADDRESS",
-        "Run on this Dask scheduler, such as tcp://127.0.0.1:8786.",
-        Topic.RUNNING,
-        "Address of a Dask scheduler",
-    )
-
-
-class ThreadOptions(OptionGroup):
+class RunOptions(Options):
     jobs: int | None = option(
         None,
         parsers.whole(1, 1024),
@@ -36,6 +16,14 @@ class ThreadOptions(OptionGroup):
         Topic.RUNNING,
         "Threads (one per core if not set)",
     )
+    progress: Progress | None = option(
+        None,
+        parsers.progress,
+        "FUNCTION",
+        "It is called with the share done, from 0 to 1, and the name of the step.",
+        None,
+        more="If it raises an exception, the run is cancelled.",
+    )
 
     @property
     def threads(self) -> int:
@@ -43,7 +31,23 @@ class ThreadOptions(OptionGroup):
         return self.jobs or (len(usable) if usable else os.cpu_count() or 1)
 
 
-class WriteOptions(OptionGroup):
-    overwrite: bool = option(
-        False, parsers.switch, "", "Replace outputs that exist.", Topic.RUNNING
+class WriteOptions(RunOptions):
+    overwrite: bool = switch(
+        "Replace outputs that exist.",
+        Topic.RUNNING,
+        more="Edited ones are kept as backups. A batch then runs its finished jobs again.",
+        page="#replacing-outputs",
+    )
+
+
+class ClusterOptions(Options):
+    scheduler: Parsed[object, str | None] = option(
+        None,
+        parsers.address,
+        "ADDRESS",
+        "Run on this Dask scheduler, such as tcp://127.0.0.1:8786.",
+        Topic.RUNNING,
+        "Address of a Dask scheduler",
+        more="Python also takes a distributed.Client.",
+        page="batch.md#a-dask-cluster",
     )

@@ -3,33 +3,17 @@
 from typing import Any
 
 from rselm.core import limits, parsers
-from rselm.core.methods import METHODS
-from rselm.core.options import OptionGroup, Topic, option, same_option
+from rselm.core.methods import BEST, METHODS
+from rselm.core.options import Options, Parsed, Topic, option, switch
+from rselm.core.options.types import LayerOption, Names, NamesOption
 from rselm.errors import OptionError
 
 ACTIVATIONS = ("softsign", "tanh", "sigmoid", "relu")
 PEERS = ("forest", "svm")
-BEST = "best"  # The name under which results and models list the method of --best.
+Limits = tuple[float | None, float | None]
 
 
-class LabelOptions(OptionGroup):
-    field: str | None = option(
-        None,
-        str,
-        "NAME",
-        "The field that holds the classes.",
-        Topic.LABELS,
-        "Class field",
-        kind="field",
-    )
-    layer: str | None = option(
-        None,
-        str,
-        "NAME",
-        'The layer that holds the labels; "*" makes each layer a class.',
-        Topic.LABELS,
-        kind="layer",
-    )
+class EncodingOptions(Options):
     encoding: str | None = option(
         None,
         parsers.encoding,
@@ -37,64 +21,51 @@ class LabelOptions(OptionGroup):
         "The text encoding of a CSV, or of a shapefile with no .cpg.",
         Topic.LABELS,
     )
+
+
+class TableOptions(EncodingOptions):
+    """How to read a file of labels or of plots."""
+
+    layer: str | None = option(
+        None,
+        str,
+        "NAME",
+        'The layer to read. For labels, "*" makes each layer a class.',
+        Topic.LABELS,
+        widget="layer",
+    )
     labels_crs: str | None = option(
         None,
         str,
         "CRS",
-        "The labels' CRS where it is missing or wrong, such as EPSG:4326.",
+        "The CRS of the labels or plots where it is missing or wrong, such as EPSG:4326.",
         Topic.LABELS,
+        more="It also serves a --validation file that has no usable CRS.",
     )
 
 
-class TrainingOptions(OptionGroup):
-    best: bool = option(
-        False,
-        parsers.switch,
-        "",
+class LabelOptions(TableOptions):
+    field: str | None = option(
+        None,
+        str,
+        "NAME",
+        "The field that holds the classes; by default it is found.",
+        Topic.LABELS,
+        "Class field",
+        page="labels.md",
+        widget="field",
+    )
+
+
+class ModelOptions(Options):
+    """How to train a model, whether of classes or of values."""
+
+    best: bool = switch(
         "Make the most accurate map, which takes longer.",
         Topic.TRAINING,
         "Make the most accurate map (slower)",
-    )
-    method: tuple[str, ...] = option(
-        ("a-optimal",),
-        parsers.choices(*METHODS),
-        "NAME",
-        f"{', '.join(METHODS)}. Repeat it for one map each.",
-        Topic.TRAINING,
-        "Methods (one map each)",
-        repeats=True,
-    )
-    penalty: float | None = option(
-        None,
-        parsers.real(0, 1e30),
-        "NUMBER",
-        "The penalty of --method ridge.",
-        Topic.TRAINING,
-        "Penalty (ridge method)",
-    )
-    affinity: str = option(
-        "cosine",
-        parsers.choice("cosine", "gaussian"),
-        "NAME",
-        "cosine or gaussian, for --method affinity.",
-        Topic.TRAINING,
-        "Similarity (affinity method)",
-    )
-    unlabelled: int = option(
-        0,
-        parsers.whole(0, limits.TRAINING_PIXELS),
-        "N",
-        "Unlabelled pixels that --method affinity draws from the scene.",
-        Topic.TRAINING,
-        "Unlabelled pixels (affinity method)",
-    )
-    per_class: int = option(
-        1000,
-        parsers.whole(1, limits.TRAINING_PIXELS),
-        "N",
-        "Train on at most N pixels a class.",
-        Topic.TRAINING,
-        "Maximum training pixels per class",
+        more="It mixes networks that also see each pixel's surroundings.",
+        page="methods.md#the-mix-of---best",
     )
     neurons: int | None = option(
         None,
@@ -104,19 +75,11 @@ class TrainingOptions(OptionGroup):
         Topic.TRAINING,
         "Hidden neurons (by band count if not set)",
     )
-    activation: str = option(
-        "softsign",
-        parsers.choice(*ACTIVATIONS),
-        "NAME",
-        f"{', '.join(ACTIVATIONS)}.",
-        Topic.TRAINING,
-        "Activation",
-    )
     seed: int = option(
         0,
         parsers.whole(0, 2**32 - 1),
         "N",
-        "Seeds the samples and the hidden layer.",
+        "Seeds the samples, the folds and the hidden layer.",
         Topic.TRAINING,
         "Random seed",
     )
@@ -124,56 +87,83 @@ class TrainingOptions(OptionGroup):
         1,
         parsers.window,
         "N",
-        "Also learn from the means and textures around a pixel; try 3.",
+        "Also learn from the means and textures in N x N pixels; try 3.",
         Topic.TRAINING,
         "Learn from the N x N pixels around each (N odd)",
+        page="methods.md#context-smoothing-and-confidence",
     )
     smooth: int = option(
         1,
         parsers.window,
         "N",
-        "Average the class scores over N x N pixels.",
+        "Average the class scores or the values over N x N pixels.",
         Topic.TRAINING,
         "Smooth over N x N pixels (N odd)",
+        page="methods.md#context-smoothing-and-confidence",
     )
-
-    def __post_init__(self) -> None:
-        for name in ("method", "context", "penalty", "affinity", "unlabelled") if self.best else ():
-            if getattr(self, name) != getattr(TrainingOptions, name):
-                raise OptionError(
-                    f"--best makes its own choice in place of --{name}. Give one of the two."
-                )
-        if "ridge" in self.method and self.penalty is None:
-            raise OptionError("--method ridge needs --penalty, such as --penalty 0.1.")
-        owners = {"penalty": "ridge", "affinity": "affinity", "unlabelled": "affinity"}
-        for name, method in owners.items():
-            if getattr(self, name) != getattr(TrainingOptions, name) and method not in self.method:
-                raise OptionError(f"--{name} has no effect without --method {method}. Add it.")
-
-    @property
-    def mapping_methods(self) -> tuple[str, ...]:
-        """The methods that each make a map."""
-        return (BEST,) if self.best else self.method
-
-
-class ValidationOptions(OptionGroup):
-    split: str = option(
-        "patches",
-        parsers.choice("patches", "pixels"),
-        "DESIGN",
-        "Hold out whole patches, or random pixels (optimistic).",
-        Topic.VALIDATION,
-        "Hold out",
-    )
-    validation: Any = option(
+    validation: LayerOption = option(
         None,
         parsers.path_or_features,
         "FILE",
-        "Measure accuracy on these labels instead.",
+        "Test on these labels or plots instead of on held-out ones.",
         Topic.VALIDATION,
-        "Measure accuracy on these labels instead",
+        "Test on these labels or plots instead",
         "or a validation raster",
-        kind="features",
+        page="validation.md",
+        widget="features",
+    )
+    validation_layer: str | None = option(
+        None,
+        str,
+        "NAME",
+        "The layer of --validation.",
+        Topic.VALIDATION,
+        widget="layer",
+        of="validation",
+    )
+    compare: Parsed[object, tuple[Any, ...] | None] = option(
+        None,
+        parsers.names_or_estimators(PEERS),
+        "NAME",
+        "Also test scikit-learn's forest or svm, on the same samples and folds.",
+        Topic.VALIDATION,
+        "Also test these models",
+        more="Python also takes any scikit-learn model. They are the result's peers.",
+        page="methods.md#peers",
+        repeats=True,
+    )
+
+    def check(self) -> None:
+        super().check()
+        for name in ("method", "context", "penalty", "affinity", "unlabelled"):
+            if self.best and name in self.declared and self.is_changed(name):
+                raise OptionError(
+                    f"--best makes its own choice in place of --{name}. Give one of the two."
+                )
+        if self.validation is None and self.given().keys() & {
+            "validation_field",
+            "validation_layer",
+        }:
+            raise OptionError("--validation-field and --validation-layer need --validation FILE.")
+
+    def require_peers(self, kind: str) -> None:
+        """``kind`` is what scikit-learn calls the estimators that suit the target."""
+        for peer in self.compare or ():
+            if not isinstance(peer, str) and peer.__sklearn_tags__().estimator_type != kind:
+                wanted = f"{', '.join(PEERS)} or a scikit-learn {kind}"
+                raise OptionError(f"--compare must be {wanted}, not a {type(peer).__name__}.")
+
+
+class ClassifierOptions(ModelOptions):
+    """How to train and test a model of classes."""
+
+    per_class: int = option(
+        1000,
+        parsers.whole(1, limits.TRAINING_PIXELS),
+        "N",
+        "Train on at most N pixels a class.",
+        Topic.TRAINING,
+        "Maximum training pixels per class",
     )
     validation_field: str | None = option(
         None,
@@ -182,133 +172,123 @@ class ValidationOptions(OptionGroup):
         "The class field of --validation.",
         Topic.VALIDATION,
         "Validation class field",
-        kind="field",
+        widget="field",
         of="validation",
     )
-    validation_layer: str | None = option(
-        None,
-        str,
+    method: Parsed[Names, tuple[str, ...]] = option(
+        ("a-optimal",),
+        parsers.choices(METHODS),
         "NAME",
-        "The layer of --validation.",
-        Topic.VALIDATION,
-        kind="layer",
-        of="validation",
-    )
-    compare: tuple[Any, ...] | None = option(
-        None,
-        parsers.names_or_estimators("classifier", *PEERS),
-        "NAME",
-        "Also test scikit-learn's forest or svm, on the same pixels and folds. Repeatable.",
-        Topic.VALIDATION,
-        "Also test these classifiers",
+        f"{', '.join(METHODS)}. Each that is given makes a map.",
+        Topic.PAPERS,
+        "Methods (one map each)",
+        page="methods.md",
         repeats=True,
     )
+    penalty: float | None = option(
+        None,
+        parsers.real(0, 1e30),
+        "NUMBER",
+        "The penalty of --method ridge.",
+        Topic.PAPERS,
+        "Penalty (ridge method)",
+    )
+    affinity: str = option(
+        "cosine",
+        parsers.choice(("cosine", "gaussian")),
+        "NAME",
+        "The similarity of --method affinity: cosine or gaussian.",
+        Topic.PAPERS,
+        "Similarity (affinity method)",
+    )
+    unlabelled: int = option(
+        0,
+        parsers.whole(0, limits.TRAINING_PIXELS),
+        "N",
+        "Unlabelled pixels that --method affinity draws from the scene.",
+        Topic.PAPERS,
+        "Unlabelled pixels (affinity method)",
+    )
+    activation: str = option(
+        "softsign",
+        parsers.choice(ACTIVATIONS),
+        "NAME",
+        f"The neurons' function: {', '.join(ACTIVATIONS)}.",
+        Topic.PAPERS,
+        "Activation",
+        more="The method ls-svm ignores it and --neurons.",
+    )
+    split: str = option(
+        "patches",
+        parsers.choice(("patches", "pixels")),
+        "DESIGN",
+        "Hold out whole patches, or random pixels as the papers do, which is optimistic.",
+        Topic.PAPERS,
+        "Hold out",
+        page="validation.md",
+    )
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        super().check()
+        if "ridge" in self.method and self.penalty is None:
+            raise OptionError("--method ridge needs --penalty, such as --penalty 0.1.")
+        owners = {"penalty": "ridge", "affinity": "affinity", "unlabelled": "affinity"}
+        for name, method in owners.items():
+            if self.is_changed(name) and method not in self.method:
+                raise OptionError(f"--{name} has no effect without --method {method}. Add it.")
         if self.validation is not None and self.split == "pixels":
             raise OptionError("--validation and --split pixels are two designs. Give one.")
-        if self.validation is None and (self.validation_field or self.validation_layer):
-            raise OptionError("--validation-field and --validation-layer need --validation FILE.")
 
     @property
-    def design(self) -> str:
-        return self.split if self.validation is None else "file"
+    def mapping_methods(self) -> tuple[str, ...]:
+        """The methods that each make a map."""
+        return (BEST,) if self.best else self.method
 
 
-class PlotOptions(OptionGroup):
-    """Where the measurements of regress are."""
+class RegressorOptions(ModelOptions):
+    """How to train and test a model of values."""
 
-    field: tuple[str, ...] | None = option(
-        None,
-        parsers.names,
-        "NAME",
-        "The field to map. Repeat it for one band each.",
-        Topic.PLOTS,
-        "Fields to map (one band each)",
-        kind="fields",
-        repeats=True,
-    )
-    layer: str | None = option(
-        None, str, "NAME", "The layer that holds the plots.", Topic.PLOTS, kind="layer"
-    )
-    encoding: str | None = same_option(LabelOptions, "encoding", Topic.PLOTS)
-    labels_crs: str | None = option(
-        None,
-        str,
-        "CRS",
-        "The plots' CRS where it is missing or wrong, such as EPSG:4326.",
-        Topic.PLOTS,
-    )
-
-
-class RegressionOptions(OptionGroup):
-    value_range: tuple[float | None, float | None] | None = option(
+    value_range: Parsed[str | Limits | None, Limits | None] = option(
         None,
         parsers.value_range,
         "LOW:HIGH",
-        "The map's limits, such as 0:100, 0: or none; by default those of the plots.",
+        "The limits of a map of values, such as 0:100, 0: or none; by default the plots'.",
         Topic.MAPPING,
         "Limits of the map, such as 0:100 or 'none'",
+        page="regression.md#the-map",
     )
-    neurons: int | None = option(
-        None,
-        parsers.whole(1, limits.NEURONS),
-        "N",
-        "Hidden neurons; by default 256 or 512.",
-        Topic.TRAINING,
-        "Hidden neurons (by band count if not set)",
-    )
-    seed: int = option(
-        0,
-        parsers.whole(0, 2**32 - 1),
-        "N",
-        "Seeds the folds and the hidden layer.",
-        Topic.TRAINING,
-        "Random seed",
-    )
-    context: int = same_option(TrainingOptions, "context", Topic.TRAINING)
     block_size: float | None = option(
         None,
         parsers.real(1e-3, 1e8),
         "METRES",
-        "The side of the blocks that are held out; by default it suits the plots.",
+        "The side in metres of the blocks of plots that are held out; by default it suits them.",
         Topic.VALIDATION,
         "Side of the held-out blocks, in metres",
+        page="regression.md#validation",
     )
-    validation: Any = option(
+
+
+class PlotOptions(TableOptions):
+    field: NamesOption = option(
         None,
-        parsers.path_or_features,
-        "FILE",
-        "Measure the errors on these plots instead.",
-        Topic.VALIDATION,
-        "Measure errors on these plots instead",
-        "or a validation raster",
-        kind="features",
+        parsers.names,
+        "NAME",
+        "The field to map. Several give one band each.",
+        Topic.LABELS,
+        "Fields to map (one band each)",
+        more="It can be left out if only one could be meant.",
+        page="regression.md",
+        widget="fields",
+        repeats=True,
     )
-    validation_field: tuple[str, ...] | None = option(
+    validation_field: NamesOption = option(
         None,
         parsers.names,
         "NAME",
         "The fields of --validation, in their order.",
         Topic.VALIDATION,
         "Validation fields",
-        kind="fields",
+        widget="fields",
         of="validation",
         repeats=True,
     )
-    validation_layer: str | None = same_option(
-        ValidationOptions, "validation_layer", Topic.VALIDATION
-    )
-    compare: tuple[Any, ...] | None = option(
-        None,
-        parsers.names_or_estimators("regressor", *PEERS),
-        "NAME",
-        "Also test scikit-learn's forest or svm, on the same plots and folds. Repeatable.",
-        Topic.VALIDATION,
-        "Also test these regressors",
-        repeats=True,
-    )
-
-    def __post_init__(self) -> None:
-        if self.validation is None and (self.validation_field or self.validation_layer):
-            raise OptionError("--validation-field and --validation-layer need --validation FILE.")

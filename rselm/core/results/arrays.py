@@ -14,10 +14,13 @@ _LEGEND_TAG = "RSELM"  # The metadata item in which a map holds its legend.
 def class_array(path: str) -> Any:
     """The codes of a map of classes."""
     codes = _loaded(path).squeeze("band", drop=True)
-    names = {item["code"]: item["name"] for item in json.loads(codes.attrs[_LEGEND_TAG])["classes"]}
+    legend = json.loads(codes.attrs[_LEGEND_TAG])
+    names = {item["code"]: item["name"] for item in legend["classes"]}
     codes.attrs = {
         "_FillValue": codes.rio.nodata,
         "classes": json.dumps(names, ensure_ascii=False),
+        "colours": json.dumps({item["code"]: item["colour"] for item in legend["classes"]}),
+        "numbered_by_rselm": int(not legend["own_codes"]),
         # These two follow the CF conventions, so rselm also finds the names in a saved copy.
         "flag_values": np.array(list(names), codes.dtype),
         "flag_meanings": " ".join(name.replace(" ", "_") for name in names.values()),

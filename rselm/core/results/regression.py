@@ -91,7 +91,7 @@ class Regression(Record):
     version: str
     fields: list[FieldSummary]
     validation: Validation  # Its pixels are plots, and its patches are spatial blocks.
-    methods: list[MethodErrors]  # For each field, "a-optimal" and then "plain".
+    methods: list[MethodErrors]  # For each field, the method of the map comes first.
     scene: SceneSummary
     settings: dict[str, Any]
     command_line: str
@@ -100,6 +100,7 @@ class Regression(Record):
     warnings: list[str]
     peers: list[MethodErrors] = field(default_factory=list)
     training: ValueTraining | None = None  # Only predict has it, and it has no errors of its own.
+    pooled_scenes: list[str] = field(default_factory=list)  # Empty if one scene trained the model.
 
     def as_tested(self) -> "Regression":
         """The result with the figures of any ``training`` as its own, for a page that says so."""

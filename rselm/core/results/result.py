@@ -48,6 +48,7 @@ class Result(Record):
     warnings: list[str]
     peers: list[MethodResult] = field(default_factory=list)  # The classifiers of --compare.
     training: Training | None = None  # Only predict has it, and it has no accuracy of its own.
+    pooled_scenes: list[str] = field(default_factory=list)  # Empty if one scene trained the model.
 
     @property
     def overall_accuracy(self) -> float | None:

@@ -8,7 +8,6 @@ from rselm.core.results.formats import amount, general, percent
 from rselm.core.results.parts import SceneSummary
 from rselm.core.results.record import Part, Table
 
-_POOLED = "The model pools "
 # These names of folders say nothing about which scene is in them.
 _GENERIC_FOLDER = re.compile(
     r"(band|image|input|raster|scene|(geo)?tiff?)s?|imagery|(img_)?data|raw|r\d0m", re.IGNORECASE
@@ -42,12 +41,7 @@ def distinct_names(paths: Sequence[str]) -> list[str]:
 
 
 def pooling_note(scenes: Sequence[str]) -> str:
-    """A model file has a field for only one scene, so a note of its training names them all."""
-    return f"{_POOLED}{len(scenes)} scenes: {', '.join(distinct_names(scenes))}."
-
-
-def pooling_note_in(notes: Sequence[str]) -> str | None:
-    return next((note for note in notes if note.startswith(_POOLED)), None)
+    return f"The model pools {len(scenes)} scenes: {', '.join(scenes)}."
 
 
 def _parts(path: str) -> list[str]:

@@ -1,18 +1,19 @@
 """The ELM as a learner for scenes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rselm.core.options.training import TrainingOptions
+from rselm.core.options.training import ClassifierOptions
 from rselm.core.results import RiskCurve
 from rselm.learners.elm.adaptive import Trials
 from rselm.learners.elm.discriminants import fit_discriminant_network, with_discriminant_scores
 from rselm.learners.elm.methods import SOLVERS, Problem, Settings, Solution
 from rselm.learners.elm.network import DeepNetwork, Network
 from rselm.learners.elm.predictor import DeepPredictor, NetworkPredictor
-from rselm.learners.interface import Fit, Learner, Predictor, TrainingSet
+from rselm.learners.interface import Fit, Learner, TrainingSet
 
 # Labels always have some errors, even when a small set of them can be fitted exactly.
 LEAST_LABEL_NOISE = 0.02
@@ -24,7 +25,7 @@ class ElmLearner(Learner):
     """Its methods share one scaling. Those with the same hidden layer share its factorisation."""
 
     def __init__(
-        self, data: TrainingSet, groups: tuple[float, ...], options: TrainingOptions
+        self, data: TrainingSet, groups: tuple[float, ...], options: ClassifierOptions
     ) -> None:
         super().__init__(data, groups, options)
         settings = scene_settings(options, data.features.shape[1] // len(groups), groups)
@@ -32,18 +33,12 @@ class ElmLearner(Learner):
 
     def fit(self, method: str) -> Fit:
         solution = _solve(self._problem, method)
-        network, settings = solution.network, dict[str, Any](neurons=self._problem.settings.neurons)
-        predictor: Predictor
-        if isinstance(network, DeepNetwork):
-            predictor = DeepPredictor(network)
-            settings["layer_penalties"] = [*solution.earlier_penalties, solution.penalty]
-        else:
-            predictor = NetworkPredictor(network)
-        return Fit(predictor, solution.penalty, _risk_curve(solution), settings)
+        fit = _as_fit(solution, self._problem.settings)
+        return replace(fit, risk_curve=_risk_curve(solution))
 
 
 def fit_small_network(
-    data: TrainingSet, options: TrainingOptions, size: float, is_kernel: bool
+    data: TrainingSet, options: ClassifierOptions, size: float, is_kernel: bool
 ) -> NetworkPredictor:
     """One network for a mix, with this fraction of the usual neurons, or as many landmarks."""
     settings = scene_settings(options, data.features.shape[1])
@@ -59,9 +54,9 @@ def fit_small_network(
 
 
 def fit_values(
-    data: TrainingSet, bands: int, neurons: int | None, seed: int
-) -> dict[str, Solution]:
-    """The A-optimal and the plain network for a measured quantity.
+    data: TrainingSet, bands: int, neurons: int | None, seed: int, methods: Sequence[str]
+) -> dict[str, Fit]:
+    """A network for a measured quantity, by each of these methods.
 
     A quantity often depends on a few bands, so small trial layers find how much each one counts.
     """
@@ -76,7 +71,16 @@ def fit_values(
         trials=trials,
     )
     problem = Problem(data, settings)
-    return {method: SOLVERS[method](problem) for method in ("a-optimal", "plain")}
+    return {method: _as_fit(SOLVERS[method](problem), settings) for method in methods}
+
+
+def _as_fit(solution: Solution, settings: Settings) -> Fit:
+    network, chosen = solution.network, dict[str, Any](neurons=settings.neurons)
+    if not isinstance(network, DeepNetwork):
+        return Fit(NetworkPredictor(network), solution.penalty, settings=chosen)
+    chosen["layer_penalties"] = [*solution.earlier_penalties, solution.penalty]
+    stages = tuple(map(NetworkPredictor, network.stages))
+    return Fit(DeepPredictor(stages), solution.penalty, settings=chosen)
 
 
 def _solve(problem: Problem, method: str) -> Solution:
@@ -89,7 +93,7 @@ def _solve(problem: Problem, method: str) -> Solution:
 
 
 def scene_settings(
-    options: TrainingOptions, bands: int, groups: tuple[float, ...] = (1.0,)
+    options: ClassifierOptions, bands: int, groups: tuple[float, ...] = (1.0,)
 ) -> Settings:
     # More neurons are no more accurate on held-out patches, and they slow down mapping.
     enough = 128 if bands <= 8 else 256 if bands <= 16 else 512

@@ -1,18 +1,19 @@
 """A trained network as a predictor: compiled where LLVM works, and in NumPy otherwise."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rselm.core.jit import compiled_or_numpy
-from rselm.learners.elm.network import DeepNetwork, Network
+from rselm.learners.elm.network import Network
 from rselm.learners.interface import Predictor, highest
 
 
+@dataclass(frozen=True)
 class NetworkPredictor(Predictor):
-    def __init__(self, network: Network) -> None:
-        self.network = network
+    network: Network
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leave the compiled code out of a pickle, since a worker may have a different CPU."""
@@ -23,6 +24,9 @@ class NetworkPredictor(Predictor):
             lambda: self._compiled.scores(features, valid),
             lambda: self._numpy_scores(features, valid),
         )
+
+    def row_scores(self, rows: np.ndarray) -> np.ndarray:
+        return self.network.scores(rows)
 
     def winners(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         return compiled_or_numpy(
@@ -56,11 +60,11 @@ def compile_early(activation: str, dtype: np.dtype[Any]) -> None:
     compiled_or_numpy(compile_them, lambda: None)
 
 
+@dataclass(frozen=True)
 class DeepPredictor(Predictor):
     """The stages of a ``DeepNetwork``, each of which is compiled."""
 
-    def __init__(self, network: DeepNetwork) -> None:
-        self.stages = [NetworkPredictor(stage) for stage in network.stages]
+    stages: tuple[Predictor, ...]
 
     def scores(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         scores = self.stages[0].scores(features, valid)

@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 
 from rselm.core.legend import Legend, Reclassed
-from rselm.core.options.maps import ChangeOptions
 from rselm.core.results import ClassChange, Transition
 from rselm.core.results.area_unit import AreaUnit
 from rselm.errors import InputError
@@ -39,12 +38,11 @@ Pictures = dict[str, tuple[np.ndarray, Legend]]
 
 
 def map_change(
-    run: Run, pair: MapPair, path: Path, stage: Stage
+    run: Run, pair: MapPair, min_area: float | None, path: Path, stage: Stage
 ) -> tuple[dict[str, Any], Pictures]:
     """Write the map of change. Return its areas, as fields of a ``Change``, and pictures."""
     grid, ground, count = pair.grid, GroundArea(pair.grid), len(pair.legend)
-    hectares = run.options[ChangeOptions].min_area
-    unit = MinimumUnit(grid, ground, hectares, NO_DATE, absorbs=False) if hectares else None
+    unit = MinimumUnit(grid, ground, min_area, NO_DATE, absorbs=False) if min_area else None
     totals, reverted = AreaTotals(ground.is_known), AreaTotals(ground.is_known)
     sizes = [AreaTotals(ground.is_known) for _ in _DATES]  # Of each map's own classes.
     dates = [MapPicture(grid.window, name) for name in _DATES]
@@ -67,7 +65,7 @@ def map_change(
 
     def measure(task: tuple[Window, np.ndarray | None]) -> tuple[Any, ...]:
         window, (before, after, keys, _, is_small) = task[0], read(*task)
-        data = WindowData(window, classes=dict(zip(_DATES, (before, after), strict=True)))
+        data = WindowData(window, maps=dict(zip(_DATES, (before, after), strict=True)))
         parts = [
             (picture.extract(data), ground.sum_by(classes, window))
             for picture, classes in zip(dates, (before, after), strict=True)

@@ -12,8 +12,7 @@ from rselm.accuracy.uncertainty import ComparedPixels
 from rselm.core.class_names import name_key
 from rselm.core.legend import NO_CLASS, Legend, Reclassed
 from rselm.core.messages import Remarks, listing
-from rselm.core.options.mapping import LegendOptions
-from rselm.core.options.maps import AssessOptions, MergeOptions
+from rselm.core.options.maps import AssessOptions
 from rselm.core.results import MethodResult
 from rselm.errors import InputError
 from rselm.labels.interface import Dropped, Labels
@@ -49,8 +48,8 @@ class Compared(NamedTuple):
     by_stratum: np.ndarray | None
 
 
-def match(run: Run, raster: ClassRaster, labels: Labels) -> Matched:
-    rules, remarks = run.options[MergeOptions].merge, run.remarks
+def match(run: Run, options: AssessOptions, raster: ClassRaster, labels: Labels) -> Matched:
+    rules, remarks = options.merge, run.remarks
     raster = _as_in_reference(raster, labels, remarks)
     raster.note_if_only_numbered(labels.legend, labels.name, remarks)
     of_map, of_labels = Reclassed.unchanged(raster.legend), Reclassed.unchanged(labels.legend)
@@ -64,14 +63,14 @@ def match(run: Run, raster: ClassRaster, labels: Labels) -> Matched:
     )
     if not of_map.legend.has_names:
         legend = legend.renamed(dict(zip(positions, of_labels.legend.names, strict=True)))
-    final = legend_after_merging(run, legend)
+    final = legend_after_merging(run, options, legend)
     of_labels = of_labels.then(Reclassed(legend, positions)).then(final)
     is_by_code = not raster.legend.shares_names(labels.legend) and not rules
     positions = of_map.then(final).positions
     return Matched(raster, labels, final.legend, positions, of_labels.positions, is_by_code)
 
 
-def compare(run: Run, matched: Matched, shapes: LabelShapes) -> Compared:
+def compare(run: Run, options: AssessOptions, matched: Matched, shapes: LabelShapes) -> Compared:
     """Compare the map with the labels, and add those to ``shapes`` for the report to draw."""
     raster, labels, positions = matched.raster, matched.labels, matched.label_positions
     finder = PatchFinder(labels)
@@ -106,9 +105,11 @@ def compare(run: Run, matched: Matched, shapes: LabelShapes) -> Compared:
     pixels = ComparedPixels(mapped, true, patches, len(matched.legend), counts)
     _require_independent(pixels.matrix, labels, raster.name)
     # With --legend, the user has said what the codes mean.
-    if matched.is_by_code and raster.legend.has_names and not run.options[LegendOptions].legend:
+    if matched.is_by_code and raster.legend.has_names and not options.legend:
         require_same_codes(pixels.matrix, matched.legend, "the map", labels.name)
-    return Compared(pixels, by_stratum if _is_stratified(run, matched, *np.hstack(drawn)) else None)
+    return Compared(
+        pixels, by_stratum if _is_stratified(run, options, matched, *np.hstack(drawn)) else None
+    )
 
 
 def adjusted(
@@ -191,12 +192,14 @@ def _require_independent(matrix: np.ndarray, labels: Labels, name: str) -> None:
         )
 
 
-def _is_stratified(run: Run, matched: Matched, features: np.ndarray, mapped: np.ndarray) -> bool:
+def _is_stratified(
+    run: Run, options: AssessOptions, matched: Matched, features: np.ndarray, mapped: np.ndarray
+) -> bool:
     """Whether the reference is a sample stratified by this map's classes.
 
     Without --design, it is taken as one if it has the field that ``points`` writes, and that fits.
     """
-    labels, is_asked = matched.labels, run.options[AssessOptions].design == "stratified"
+    labels, is_asked = matched.labels, options.design == "stratified"
     if not is_asked and not (labels.strata and labels.strata.are_stated):
         return False
     fault = _fault_of_strata(labels, features, mapped, matched.raster.name)

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from rselm.core.messages import listing
-from rselm.core.options.mapping import TitleOptions
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
 from rselm.maps.beside import stored_unfamiliar_share, unfamiliar_places
@@ -34,7 +33,7 @@ def first_field(run: Run, names: list[str]) -> str:
     return names[0]
 
 
-def draw_classes(run: Run, raster: ClassRaster, new_sheet: NewSheet) -> Sheet:
+def draw_classes(run: Run, raster: ClassRaster, new_sheet: NewSheet, title: str | None) -> Sheet:
     read = partial(raster.read, rasters=run.rasters)
     coverage = coverage_of(raster, _blocks(run.part(0, 0.4), raster, read, raster.grid.window))
     grid, ground, has_gaps = _frame_of(run, raster, coverage)
@@ -43,7 +42,7 @@ def draw_classes(run: Run, raster: ClassRaster, new_sheet: NewSheet) -> Sheet:
     if key.unlisted:
         run.remarks.note(f"The legend lists only the {len(key.listed)} largest classes.")
     sheet = new_sheet([*(item.name for item in key.listed), ground.crs_name or ""])
-    draw_frame(sheet, grid, ground, key, run.options[TitleOptions].title)
+    draw_frame(sheet, grid, ground, key, title)
     blocks = _blocks(run.part(0.4, 0.7), raster, read, coverage.extent)
     shape, dtype = pixels_needed(sheet, grid), raster.legend.no_class.dtype
     colours = key.coloured(thinned(blocks, coverage.extent, shape, dtype))
@@ -51,7 +50,7 @@ def draw_classes(run: Run, raster: ClassRaster, new_sheet: NewSheet) -> Sheet:
     return sheet
 
 
-def draw_values(run: Run, raster: ValueRaster, new_sheet: NewSheet) -> Sheet:
+def draw_values(run: Run, raster: ValueRaster, new_sheet: NewSheet, title: str | None) -> Sheet:
     field, whole = first_field(run, list(raster.bands)), raster.grid.window
     raster.warn_if_no_skill(run.remarks, field)
     read = partial(raster.read, field, rasters=run.rasters)
@@ -60,7 +59,7 @@ def draw_values(run: Run, raster: ValueRaster, new_sheet: NewSheet) -> Sheet:
     unfamiliar = _unfamiliar(run, raster, coverage)
     key = ColourBar(field, Ramp(*raster.ramps[field]), extremes, has_gaps, unfamiliar)
     sheet = new_sheet([field, ground.crs_name or ""])
-    draw_frame(sheet, grid, ground, key, run.options[TitleOptions].title)
+    draw_frame(sheet, grid, ground, key, title)
     blocks = _blocks(run.part(0.4, 0.7), raster, read, coverage.extent)
     shape = pixels_needed(sheet, grid)
     colours = key.coloured(thinned(blocks, coverage.extent, shape, np.dtype("float32")))

@@ -66,7 +66,7 @@ def rewritten_map(
         for window, block in zip(run.track(patch_windows(grid), "Writing"), classes, strict=True):
             writer.write(window, block[None])
             totals.add(*ground.sum_by(block, window))
-            picture.add(window, picture.extract(WindowData(window, classes={EXISTING_MAP: block})))
+            picture.add(window, picture.extract(WindowData(window, maps={EXISTING_MAP: block})))
         writer.finish()
     areas = totals.by_class(legend)
     write_styles(path, stage, legend, [item.pixels for item in areas])

@@ -33,4 +33,4 @@ class ClassAreas(Sink):
 
 
 def _measure(ground: GroundArea, classes: int, method: str, data: WindowData) -> np.ndarray:
-    return ground.tally(data.classes[method], data.window, classes)
+    return ground.tally(data.maps[method], data.window, classes)

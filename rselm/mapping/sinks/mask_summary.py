@@ -73,24 +73,26 @@ class FillCheck(Sink):
         self._checked += part[0]
         self._uniform.update(part[1])
 
-    def report(self, remarks: Remarks) -> float:
-        """Warn of undeclared fill, and return its share of the valid pixels."""
-        value, count = max(self._uniform.items(), key=lambda entry: entry[::-1], default=(0, 0))
-        share = count / max(self._checked, 1)
-        if share > FILL_WARNING:
+    @property
+    def share(self) -> float:
+        """How much of the valid pixels the commonest such value takes."""
+        return max(self._uniform.values(), default=0) / max(self._checked, 1)
+
+    def report(self, remarks: Remarks) -> None:
+        if self.share > FILL_WARNING:
+            value = max(self._uniform, key=lambda value: (self._uniform[value], value))
             stored = f"{self._scene.stored_value(value):.{self._digits}g}"
             remarks.warn(
-                f"{share:.0%} of the scene is {stored} in every band, and counts as valid. If that "
-                f"is fill, add --nodata {stored}."
+                f"{self.share:.0%} of the scene is {stored} in every band, and counts as valid. If "
+                f"that is fill, add --nodata {stored}."
             )
-        return share
 
 
 def require_valid_pixels(scene: SceneSummary) -> None:
-    found = [name for name, count in (scene.pixels or {}).items() if count]
-    if STATUSES[VALID] not in found:
+    statuses = [name for name, count in (scene.pixels or {}).items() if count]
+    if STATUSES[VALID] not in statuses:
         raise InputError(
-            f"{scene.name} has no valid pixel ({listing(found)}). Check --nodata, --mask and "
+            f"{scene.name} has no valid pixel ({listing(statuses)}). Check --nodata, --mask and "
             "--keep-clouds."
         )
 

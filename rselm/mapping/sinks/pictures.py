@@ -10,7 +10,7 @@ from rselm.core.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.mapping.sinks.subgrid import CONFIDENCE_SIDE, PICTURE_SIDE, SMALL_SIDE, Subgrid
 from rselm.mapping.streaming import Sink, WindowData
-from rselm.model.target import Classes
+from rselm.model.classes import Classes
 from rselm.report.colours import ColourBands, ground_level
 from rselm.scenes.scene import Scene
 
@@ -84,7 +84,7 @@ class ColourStretch(Sink):
 
 
 def _pick_classes(subgrid: Subgrid, method: str, data: WindowData) -> np.ndarray:
-    return subgrid.pick(data.classes[method], data.window)
+    return subgrid.pick(data.maps[method], data.window)
 
 
 def _pick_bands(subgrid: Subgrid, bands: list[int], data: WindowData) -> np.ndarray:

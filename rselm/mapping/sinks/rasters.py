@@ -9,7 +9,7 @@ from rselm.gis.grid import Window
 from rselm.gis.ground_area import count_values
 from rselm.mapping.streaming import Sink, WindowData
 from rselm.maps.writer import MapWriter, RasterWriter, SceneWriter
-from rselm.model.target import Classes
+from rselm.model.classes import Classes
 
 # Probabilities are rounded to this many steps. Finer steps are noise, and would not compress.
 PROBABILITY_STEPS = 256
@@ -65,7 +65,7 @@ def _with_nodata(dtype: str, nodata: float, data: WindowData) -> np.ndarray:
 
 
 def _classes(method: str, data: WindowData) -> np.ndarray:
-    return data.classes[method][None]
+    return data.maps[method][None]
 
 
 def _unfamiliar(data: WindowData) -> np.ndarray:

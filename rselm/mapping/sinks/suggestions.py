@@ -10,7 +10,7 @@ from rselm.accuracy.sampling import random_keys
 from rselm.gis.grid import Window
 from rselm.mapping.sinks.subgrid import Subgrid
 from rselm.mapping.streaming import Sink, WindowData
-from rselm.model.target import Classes
+from rselm.model.classes import Classes
 from rselm.scenes.scene import Scene
 
 SUGGESTIONS = 100

@@ -47,11 +47,11 @@ class ValuePicture(Sink):
 
 
 def _values(data: WindowData) -> np.ndarray:
-    return data.scores
+    return data.main_map
 
 
 def _bounds(target: Values, data: WindowData) -> np.ndarray:
-    pairs = zip(target.quantities, data.scores, strict=True)
+    pairs = zip(target.quantities, data.main_map, strict=True)
     bounds = np.concatenate([quantity.interval(values) for quantity, values in pairs])
     # The errors that set the bounds were measured on plots, so they say nothing of other ground.
     bounds[:, data.unfamiliar] = np.nan
@@ -59,9 +59,9 @@ def _bounds(target: Values, data: WindowData) -> np.ndarray:
 
 
 def _sums(ground: GroundArea, data: WindowData) -> np.ndarray:
-    return np.array([value_sums(own, ground.hectares(data.window))[0] for own in data.scores])
+    return np.array([value_sums(layer, ground.hectares(data.window))[0] for layer in data.main_map])
 
 
 def _levels(subgrid: Subgrid, at: int, ramp: tuple[float, float], data: WindowData) -> np.ndarray:
-    shares = (subgrid.pick(data.scores[at], data.window) - ramp[0]) / (ramp[1] - ramp[0])
+    shares = (subgrid.pick(data.main_map[at], data.window) - ramp[0]) / (ramp[1] - ramp[0])
     return np.nan_to_num(np.rint(shares.clip(0, 1) * (NO_CLASS - 1)), nan=NO_CLASS).astype("uint8")

@@ -47,8 +47,6 @@ class BandFiles:
     cloud_masks: list[CloudMask] = field(default_factory=list)  # Those that --clouds names.
     time: str = ""  # When it was acquired, if its metadata says so.
     item: dict[str, Any] = field(default_factory=dict)  # The properties of its STAC item.
-    # The roles that its bands' names state, if a product has since given them its own.
-    stated_roles: list[str | None] = field(default_factory=list)
     has_several_resolutions: bool = False  # Whether its product does, so that it is no surprise.
 
     @property

@@ -30,19 +30,19 @@ _CONTAINER_SUFFIXES = (".nc", ".nc4", ".cdf", ".h5", ".he5", ".hdf5", ".zarr")
 _COORDINATE = re.compile(r"x|y|lat|lon|latitude|longitude|.*_b(ou)?nds", re.IGNORECASE)
 
 
-def find_files(location: Any, remarks: Remarks, sorts_lists: bool = False) -> BandFiles:
+def find_files(location: Any, remarks: Remarks) -> BandFiles:
     """The files of one scene. Raises ``SeveralScenes`` if there seem to be more."""
-    source = _find(location, Given.PATTERN if sorts_lists else Given.LIST, remarks)
+    source = _find(location, remarks)
     if not source.product:
-        roles = [band.band.role for band in source.bands]
-        if any(product.annotate(source, remarks) for product in PRODUCTS.values()):
-            source.stated_roles = roles
+        for product in PRODUCTS.values():
+            if product.annotate(source, remarks):
+                break
     if not (source.product and any(band.rule.cloud for band in source.quality)):
         source.cloud_layers += unapplied_cloud_files(source)
     return source
 
 
-def _find(location: Any, list_order: Given, remarks: Remarks) -> BandFiles:
+def _find(location: Any, remarks: Remarks) -> BandFiles:
     if isinstance(location, StacItem):
         return find_assets(location, remarks)
     if isinstance(location, Layers):
@@ -51,7 +51,7 @@ def _find(location: Any, list_order: Given, remarks: Remarks) -> BandFiles:
         if not all(map(_is_rasters, location)):
             return _only_scene(location, remarks)
         paths = [path for item in location for path in rasters_named([item], "band file")]
-        return _from_files(paths, scene_stem(location), list_order, remarks)
+        return _from_files(paths, scene_stem(location), Given.LIST, remarks)
     if is_held(location):
         return _from_held(location, remarks)
     if is_pattern(location):
@@ -103,7 +103,7 @@ def _only_scene(location: Any, remarks: Remarks) -> BandFiles:
     scenes = split_scenes(location, (), remarks)
     if len(scenes) > 1:
         raise several_scenes(scene_name(location), scenes)
-    return _find(next(iter(scenes.values())), Given.LIST, remarks)
+    return _find(next(iter(scenes.values())), remarks)
 
 
 def _from_held(location: Any, remarks: Remarks) -> BandFiles:
@@ -250,7 +250,7 @@ def _from_folder_without_rasters(folder: Folder, remarks: Remarks) -> BandFiles:
         and len(archives) == 1
         and not any(path.is_dir() and can_be_scene(path) for path in location.iterdir())
     ):
-        return _find(location / archives[0], Given.LIST, remarks)
+        return _find(location / archives[0], remarks)
     if location.is_dir() and can_be_scene(location):
         return _only_scene(location, remarks)
     if location.is_dir():

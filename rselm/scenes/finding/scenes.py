@@ -34,13 +34,9 @@ class Found:
 
 
 def find_scenes(
-    location: Any,
-    others: Collection[str],
-    remarks: Remarks,
-    splits: bool,
-    sorts_lists: bool = False,
+    location: Any, others: Collection[str], remarks: Remarks, splits: bool
 ) -> list[Found]:
-    """Unless ``splits``, there are several only if they are the tiles of one export.
+    """Find each scene in a location that --combine ``splits``, or else its one scene or its tiles.
 
     ``others`` are the files that options name, which are not scenes.
     """
@@ -53,7 +49,7 @@ def find_scenes(
         return found
     own = Remarks()
     try:
-        source = find_files(location, own, sorts_lists)
+        source = find_files(location, own)
     except SeveralScenes:
         if tiles := _tiles(location, others, remarks):
             return tiles

@@ -145,4 +145,4 @@ def _has_classes(file: RasterFile) -> bool:
     if file.has_colour_table or len(values) < 2 or (values % 1).any():
         return file.has_colour_table
     distinct, same = len(np.unique(values)), (values[1:] == values[:-1]).mean()
-    return distinct <= FEW_CLASSES or (distinct <= MOST_CLASSES and same > SAME_NEIGHBOURS)
+    return bool(distinct <= FEW_CLASSES or (distinct <= MOST_CLASSES and same > SAME_NEIGHBOURS))

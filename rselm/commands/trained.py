@@ -1,0 +1,78 @@
+"""What classify, regress and train write, once they have a validated model."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rselm.core.csv_tables import write_csv
+from rselm.core.options import Options
+from rselm.mapping.adaptation import with_reference
+from rselm.mapping.map_scene import Mapped, SceneToMap, mapped_scene
+from rselm.model.files import save_model
+from rselm.report.label_shapes import LabelShapes
+from rselm.running.destinations import Destination
+from rselm.running.outputs import Stage
+from rselm.running.run import Run
+from rselm.running.write_reports import new_result, write_reports
+from rselm.scenes.scene import Scene
+from rselm.training.classes.samples import ClassSamples
+from rselm.training.classes.validation import ClassEvaluation
+from rselm.training.evaluation import Evaluation
+
+
+def write_trained(
+    run: Run,
+    options: Options,
+    arguments: list[Any],
+    evaluation: Evaluation,
+    scene: Scene,
+    to_map: SceneToMap | None,
+    destination: Destination,
+    stage: Stage,
+) -> Any:
+    """Write each file of the destination, and return the result. ``scene`` is the first one."""
+    model, named, review = evaluation.model, destination.named, None
+    if "samples" in named:
+        header, *rows = evaluation.table()
+        write_csv(stage(named["samples"]), [_distinct(header), *rows])
+    if "model" in named:
+        model = with_reference(run.part(0, 0), scene, model)
+    if "review" in named and isinstance(evaluation, ClassEvaluation):
+        from rselm.training.classes.review import Review  # It imports geopandas, which is slow.
+
+        review = Review(evaluation)
+    sinks = [review.suggestions] if review else []
+    findings = evaluation.findings | {"scene": scene.summary()}
+    with (
+        mapped_scene(run.part(0, 0.95), to_map, model, findings, destination, stage, sinks)
+        if to_map
+        else nullcontext(Mapped(findings, None, model.target))
+    ) as mapped:
+        if review:
+            review.write(named["review"], stage, run.remarks)
+        kind, pictures = model.target.result_type, mapped.pictures
+        result = new_result(kind, run, options, arguments, destination, **mapped.findings)
+        if "model" in named:
+            save_model(stage(named["model"]), replace(model, target=mapped.target), result)
+        if pictures and isinstance(evaluation, ClassEvaluation):
+            pictures = replace(pictures, labels=_label_shapes(scene, evaluation.samples))
+        write_reports(run, result, pictures, destination, stage, model.target)
+    return result
+
+
+def _label_shapes(scene: Scene, samples: ClassSamples) -> LabelShapes:
+    """The training and validation labels, for the report's viewer."""
+    shapes = LabelShapes(scene.extent)
+    for pixels in filter(None, (samples.validation, samples.pixels)):
+        shapes.add(*np.divmod(pixels.pixel_ids, scene.grid.width), pixels.classes)
+    return shapes
+
+
+def _distinct(columns: list[str]) -> list[object]:
+    """Two bands can have one name, or that of another column."""
+    names: dict[str, None] = {}
+    for number, name in enumerate(columns, 1):
+        names[f"{name} (column {number})" if name in names else name] = None
+    return list(names)

@@ -1,0 +1,1 @@
+"""Sample labelled pixels, and fit and validate a model of classes."""

@@ -1,0 +1,94 @@
+"""Fit every method to the same pixels, and measure each on held-out pixels."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from rselm.accuracy.uncertainty import paired_test
+from rselm.core.options.training import ClassifierOptions
+from rselm.core.results import Comparison, MethodResult
+from rselm.mapping.class_shares import with_priors
+from rselm.model.classes import Classes, measure_classes
+from rselm.running.run import Run
+from rselm.training.classes.diagnostics import describe_classes, diagnose
+from rselm.training.classes.fitting import assembled, fit_each
+from rselm.training.classes.folds import ValidationPlan, plan_validation
+from rselm.training.classes.samples import ClassSamples
+from rselm.training.classes.table import pixel_table
+from rselm.training.evaluation import Evaluation, peer_predictions
+from rselm.training.held_out import held_out_scores
+
+ALWAYS_REPORTED = ("a-optimal", "plain")
+_CHOICES_OF_MODEL = ("best", "method", "neurons", "activation", "context", "smooth")
+
+
+@dataclass(frozen=True)
+class ClassEvaluation(Evaluation):
+    samples: ClassSamples
+    plan: ValidationPlan
+    held_out: np.ndarray  # The class that the main method gave to each tested pixel.
+
+
+def validate(
+    run: Run, samples: ClassSamples, options: ClassifierOptions, priors: str = "equal"
+) -> ClassEvaluation:
+    plan, scenes = plan_validation(samples, options, run.remarks), samples.inputs.scenes
+    tested, main, count = plan.tested, options.mapping_methods[0], len(samples.classes)
+
+    # The map's model is fitted together with those of the folds, which keeps all threads busy.
+    row_sets = [plan.training, *(fold.training for fold in plan.folds if plan.is_cross_validation)]
+    methods = list(dict.fromkeys(options.method + ALWAYS_REPORTED))
+    fits, *by_fold = fit_each(run.part(0, 0.7), samples, options, row_sets, methods)
+    by_fold = by_fold or [fits] * len(plan.folds)
+    run.tell(0.7, "Validating")
+    predictors = {name: [fold[name].predictor for fold in by_fold] for name in fits}
+    testing, outputs = [fold.testing for fold in plan.folds], len(samples.legend)
+    scores = held_out_scores(run, scenes, tested, testing, samples.pipeline, predictors, outputs)
+
+    model = assembled(samples, plan.training, fits, options)
+    target = model.target
+    assert isinstance(target, Classes)
+    for name in fits:
+        target = target.calibrated(name, scores[name], tested.classes, plan.summary.patches)
+    # The accuracy must be that of the map, so the held-out scores get its priors too.
+    every = replace(model, predictors={name: fit.predictor for name, fit in fits.items()})
+    target = with_priors(run.part(0.8, 0.9), scenes[0], every, target, priors)
+    scores = {name: rows + target.offsets.get(name, 0) for name, rows in scores.items()}
+    winners = {name: rows.argmax(axis=1) for name, rows in scores.items()}
+
+    def compared(result: MethodResult, classes: np.ndarray) -> MethodResult:
+        """The result with a paired test of these classes against the main method's."""
+        if result.name == main or not len(tested):
+            return result
+        is_right, main_is_right = classes == tested.classes, winners[main] == tested.classes
+        gain = float(is_right.mean() - main_is_right.mean())
+        test = paired_test(is_right, main_is_right, tested.patches)
+        return replace(result, comparison=Comparison(main, gain, *test))
+
+    results = []
+    for name, fit in fits.items():
+        result = target.measure(name, scores[name], tested.classes, tested.patches, count)
+        result = replace(result, penalty=fit.penalty, risk_curve=fit.risk_curve)
+        results.append(compared(result, winners[name]))
+    training = samples.pixels.features, samples.pixels.classes.astype("int64")
+    peers = peer_predictions(
+        run.part(0.9, 1), options.compare, options.seed, training, tested.features, plan.folds
+    )
+    # A band cannot be shuffled within the features of --best, so its network on the bands is used.
+    shuffled = predictors["a-optimal" if options.best else main]
+    findings = {
+        "classes": describe_classes(samples, plan, options.neurons, run.remarks),
+        "validation": plan.summary,
+        "methods": results,
+        "peers": [
+            compared(measure_classes(name, classes, tested.classes, tested.patches, count), classes)
+            for name, classes in peers.items()
+        ],
+        "diagnostics": diagnose(samples, plan, model, results[0], winners[main], shuffled),
+        "settings": {name: value for fit in fits.values() for name, value in fit.settings.items()},
+    }
+    if not any(map(options.is_changed, _CHOICES_OF_MODEL)):
+        run.remarks.note("For a more accurate map that takes longer, add --best.")
+    model, table = replace(model, target=target), partial(pixel_table, samples, plan)
+    return ClassEvaluation(model, findings, table, samples, plan, winners[main])

@@ -1,0 +1,48 @@
+"""Open the scenes that train a model. Their labels or plots are opened on their grids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from rselm.core.messages import Remarks, listing
+from rselm.core.options.scenes import SceneOptions
+from rselm.labels.interface import Labels
+from rselm.labels.plots.interface import Plots
+from rselm.scenes.opening import open_scene
+from rselm.scenes.scene import Scene
+
+Truth = TypeVar("Truth", Labels, Plots)
+
+
+@dataclass(frozen=True)
+class Inputs(Generic[Truth]):
+    """Scenes with their labels or plots, which are open but whose pixels have not been read."""
+
+    scenes: list[Scene]
+    labels: list[Truth]  # Those of each scene.
+    validation: Truth | None  # These lie on the first scene.
+    options: SceneOptions  # How the scenes were opened.
+
+    @property
+    def files(self) -> list[str]:
+        owners: list[Any] = [*self.scenes, *self.labels, self.validation]
+        return [file for owner in owners if owner for file in owner.files]
+
+
+def open_scenes(
+    locations: Sequence[Any], options: SceneOptions, remarks: Remarks, labels: Sequence[Any] = ()
+) -> list[Scene]:
+    """Open each scene with the first one's bands and encoding. Only shared roles are kept.
+
+    ``labels`` are not taken for scenes, should they lie among them.
+    """
+    opened = partial(open_scene, remarks=remarks, labels=labels)
+    scenes = [opened(location, options) for location in locations]
+    roles = [[band.role for band in scene.model_inputs(options).kept_bands] for scene in scenes]
+    shared = tuple(role for role in roles[0] if role and all(role in others for others in roles))
+    if all(map(all, roles)) and 0 < len(shared) < len(roles[0]):
+        remarks.warn(f"Only the bands that all scenes have are used: {listing(shared)}.")
+        scenes[0] = opened(locations[0], options.replaced(bands=shared))
+    wanted = scenes[0].model_inputs(options)
+    return [scenes[0], *(opened(location, options, wanted=wanted) for location in locations[1:])]

@@ -1,1 +1,0 @@
-"""Training and validating a model of measured quantities."""

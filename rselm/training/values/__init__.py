@@ -1,0 +1,1 @@
+"""Sample field plots, and fit and validate a model of measured values."""

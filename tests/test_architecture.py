@@ -159,11 +159,11 @@ def test_a_product_is_one_row(labels, classify, monkeypatch):
     np.testing.assert_array_equal(found, b.TRUTH * (flags == 0))
 
 
-class Spots(commands.Points, kw_only=False):
+class Spots(commands.Points, topic=Topic.SAMPLE, kw_only=False):
     map: str
     output: str | None = None
     pairs: int = option(
-        2, parsers.whole(1, 99), "N", "Draw N pairs of --size.", Topic.SAMPLE, "Pairs of points"
+        parsers.whole(1, 99), "Draw N pairs of --size.", "Pairs of points", default=2
     )
 
 

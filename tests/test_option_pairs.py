@@ -59,7 +59,7 @@ def settings_of(name):
     """Each option of the command with each of its values, apart from its default."""
     for option, field in COMMANDS[name].flags.items():
         given = OWN_VALUES.get(name, {}).get(option) or VALUES.get(option)
-        values = given or field.choices or [True] * (field.kind == "switch")
+        values = given or field.parse.choices or [True] * (field.kind == "switch")
         assert values or option in ON_A_CLUSTER, f"Give {option} a value in this file."
         yield from ((option, own) for own in values if field.default not in (own, (own,)))
 

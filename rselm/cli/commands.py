@@ -33,6 +33,7 @@ def _flags_by_topic(command: Command) -> dict[str, list[click.Option]]:
         text = f"{output.help}  [default: {output.default}]"
         common.insert(0, click.Option(["-o", "--output"], metavar=output.value, help=text))
     rare = {topic.value: [flags[name] for name in command.rare_options(topic)] for topic in Topic}
+    del rare[Topic.PYTHON.value]
     rare[Topic.RUNNING.value] += [
         click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress."),
         click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON."),
@@ -41,11 +42,13 @@ def _flags_by_topic(command: Command) -> dict[str, list[click.Option]]:
 
 
 def _flag(name: str, option: Option) -> click.Option:
-    if not option.value:
+    if not option.parse.value:
         return click.Option([flag_of(name)], is_flag=True, help=option.help)
-    text = option.help + " Repeatable." * option.repeats
+    text = option.help + " Repeatable." * option.parse.repeats
     text += f"  [default: {option.shown_default}]" * bool(option.shown_default)
-    return click.Option([flag_of(name)], metavar=option.value, multiple=option.repeats, help=text)
+    return click.Option(
+        [flag_of(name)], metavar=option.parse.value, multiple=option.parse.repeats, help=text
+    )
 
 
 def _run(

@@ -64,8 +64,8 @@ def _option(command: Command, name: str) -> dict[str, Any]:
         "advanced": name not in command.common,
         # A model of --best has no other method to choose from. Listing it would also take the
         # position of the next new method, and saved batches store positions.
-        "choices": [choice for choice in option.choices if choice != BEST],
-        "limits": [limit for limit in option.limits if limit <= _LARGEST_NUMBER],
+        "choices": [choice for choice in option.parse.choices if choice != BEST],
+        "limits": [limit for limit in option.parse.limits if limit <= _LARGEST_NUMBER],
         "parent": command.input_of(name) if option.kind in ("field", "fields") else "",
     }
 

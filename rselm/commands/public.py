@@ -74,7 +74,9 @@ def public(
 
 def _with_paths(command: Command, given: dict[str, Any], copies: RasterCopies) -> dict[str, Any]:
     """The arguments and options, with a file in place of each array that is not the scene."""
-    files = {name: option.repeats for name, option in command.flags.items() if option.is_input_file}
+    files = {
+        name: option.parse.repeats for name, option in command.flags.items() if option.is_input_file
+    }
     files |= dict.fromkeys({*command.arguments} - {"scene", "model", "source"}, False)
     return given | {
         name: copies.paths(given[name], name, files[name]) for name in files.keys() & given
@@ -92,14 +94,14 @@ def with_keywords(text: str, command: Command) -> str:
             return match[0]
         if option and option.kind == "switch" and value != "must":
             return f"`{name}=True` {value}".strip()
-        if option and value == option.value:  # It is a placeholder, such as FILE.
+        if option and value == option.parse.value:  # It is a placeholder, such as FILE.
             return f"`{name}`"
         if value.startswith('"') or re.fullmatch(r"-?\d+(\.\d+)?", value):
             return f"`{name}={value}`"
         # A word is the flag's value only if it cannot be the next word of the sentence.
         before, after = text[: match.start()], text[match.end() :]
         is_advice = re.search(r"\b(add|with|:) $", before, re.I) and after[:1] in ("", ".")
-        is_known = value == "none" or (option and value in option.choices)
+        is_known = value == "none" or (option and value in option.parse.choices)
         is_example = before.endswith(("as in ", "such as ")) or (is_advice and value != "instead")
         if value and (is_known or is_example):
             return f'`{name}="{value}"`'
@@ -139,7 +141,7 @@ def _docstring(command: Command, written: str) -> str:
             default = f"It can be a folder. By default it is ``{output.default}``."
             yield "output", f"{output.help} {default}"
         for name, option in command.options.declared.items():
-            yield name, f"{option.help} {option.more} {'It can be a list.' * option.repeats}"
+            yield name, f"{option.help} {option.more} {'It can be a list.' * option.parse.repeats}"
 
     lines = ["Parameters", "----------"]
     for name, text in entries():

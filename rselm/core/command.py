@@ -65,7 +65,8 @@ class Command:
     @property
     def flags(self) -> dict[str, Option]:
         """The options that the command line and job files can give, by their keywords."""
-        return {name: option for name, option in self.options.declared.items() if option.topic}
+        declared = self.options.declared.items()
+        return {name: option for name, option in declared if option.topic is not Topic.PYTHON}
 
     def rare_options(self, topic: Topic) -> list[str]:
         """The names of this topic's options, less the common ones."""

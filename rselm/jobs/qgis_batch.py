@@ -108,7 +108,7 @@ def _columns(command: Command, values: dict[str, Any], where: str, folder: Path)
         if isinstance(value, dict) or (kind == "crs" and value == "ProjectCrs"):
             raise _needs_qgis(key, where)
         if option and kind == "choices" and isinstance(value, list):  # QGIS saves positions.
-            names = list(option.choices)
+            names = list(option.parse.choices)
             value = [names[int(at)] if at in range(len(names)) else at for at in value]
         # The dialog saves every value. Defaults are skipped, so the batch's own options apply.
         is_empty = (tuple(value) if isinstance(value, list) else value) in (None, "", (), default)

@@ -24,8 +24,8 @@ def cell(name, option):
         return CELLS[name]
     if option.is_input_file:
         return f"{name}.tif"
-    if option.choices or option.limits:
-        return [*option.choices][-1] if option.choices else option.limits[1]
+    if option.parse.choices or option.parse.limits:
+        return [*option.parse.choices][-1] if option.parse.choices else option.parse.limits[1]
     return "yes" if option.kind == "switch" else "name"
 
 

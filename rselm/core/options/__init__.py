@@ -35,6 +35,7 @@ class Topic(Enum):
     OUTPUTS = "Outputs"
     PAPERS = "The papers' methods"
     RUNNING = "Running"
+    PYTHON = "Only in Python"
 
 
 class Parsed(Generic[Given, Checked]):
@@ -50,32 +51,23 @@ class Parsed(Generic[Given, Checked]):
         def __set__(self, options: object, value: Given) -> None: ...
 
 
-@dataclass(frozen=True)
+@dataclass
 class Option:
-    default: Any
     parse: parsers.Parser
-    value: str  # What --help calls the option's value. It is empty for a switch.
     help: str
-    topic: Topic | None  # An option without a topic has no flag, since only Python can give it.
     # Its labels in QGIS. It has two if it can be given in two ways, and none if QGIS does not ask.
     labels: tuple[str, ...]
+    default: Any = None
+    # By default it is the group's. Only Python can give an option of the topic PYTHON.
+    topic: Topic | None = None
     more: str = ""  # What the docstring and the reference add to the help.
     page: str = ""  # Where the manual explains it.
-    repeats: bool = False  # Whether the flag can be given several times.
     widget: str = ""  # How QGIS asks for it, if that does not follow from the parser.
     of: str = ""  # The option that holds this field or layer, if the last argument does not.
 
     @property
     def kind(self) -> str:
-        return self.widget or getattr(self.parse, "kind", "text")
-
-    @property
-    def choices(self) -> Collection[str]:
-        return getattr(self.parse, "choices", ())
-
-    @property
-    def limits(self) -> tuple[float, ...]:
-        return getattr(self.parse, "limits", ())
+        return self.widget or self.parse.kind
 
     @property
     def is_input_file(self) -> bool:
@@ -92,22 +84,14 @@ class Option:
         return "" if default in (None, False, 1) else str(default)
 
 
-def option(
-    default: Any,
-    parse: parsers.Parser,
-    value: str,
-    help: str,
-    topic: Topic | None,
-    *labels: str,
-    **details: Any,
-) -> Any:
+def option(parse: parsers.Parser, help: str, *labels: str, **details: Any) -> Any:
     """Declare an option. `Option` explains the parameters."""
-    return Option(default, parse, value, help, topic, labels, **details)
+    return Option(parse, help, labels, **details)
 
 
-def switch(help: str, topic: Topic, *labels: str, **details: Any) -> Any:
+def switch(help: str, *labels: str, **details: Any) -> Any:
     """Declare an option that is off until it is given."""
-    return Option(False, parsers.switch, "", help, topic, labels, widget="switch", **details)
+    return Option(parsers.switch, help, labels, default=False, **details)
 
 
 @dataclass_transform(kw_only_default=True)
@@ -121,12 +105,13 @@ class Options:
     declared: ClassVar[dict[str, Option]] = {}
     arguments: ClassVar[tuple[str, ...]] = ()  # The positional ones, which only commands have.
 
-    def __init_subclass__(cls, kw_only: bool = True) -> None:
+    def __init_subclass__(cls, topic: Topic | None = None, kw_only: bool = True) -> None:
         inherited = (item for base in cls.__bases__ for item in vars(base)["declared"].items())
         new = {name: value for name, value in vars(cls).items() if isinstance(value, Option)}
         cls.declared = dict(inherited) | new
         for name, declaration in new.items():
             setattr(cls, name, declaration.default)
+            declaration.topic = declaration.topic or topic
         if not kw_only:
             cls.arguments = tuple(name for name in cls.__annotations__ if name not in new)
 
@@ -167,7 +152,7 @@ class Options:
         return {
             name: getattr(self, name)
             for name, declaration in self.declared.items()
-            if declaration.topic not in (Topic.RUNNING, None)
+            if declaration.topic not in (Topic.RUNNING, Topic.PYTHON)
         }
 
     def input_files(self) -> list[str]:

@@ -180,13 +180,10 @@ class Batch(
     source: PathLike | Iterable[PathLike]
     output: PathLike | None = None
     model: FileOption = option(
-        None,
         parsers.path,
-        "FILE",
         "Apply this model to each scene that names no labels or model.",
-        Topic.MAPPING,
+        topic=Topic.MAPPING,
         page="batch.md",
-        widget="file",
     )
 
     def check(self) -> None:

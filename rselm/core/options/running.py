@@ -7,21 +7,16 @@ from rselm.core.options import Options, Parsed, Topic, option, switch
 from rselm.core.options.types import Progress
 
 
-class RunOptions(Options):
+class RunOptions(Options, topic=Topic.RUNNING):
     jobs: int | None = option(
-        None,
         parsers.whole(1, 1024),
-        "N",
         "Threads; by default one a core.",
-        Topic.RUNNING,
         "Threads (one per core if not set)",
     )
     progress: Progress | None = option(
-        None,
         parsers.progress,
-        "FUNCTION",
         "It is called with the share done, from 0 to 1, and the name of the step.",
-        None,
+        topic=Topic.PYTHON,
         more="If it raises an exception, the run is cancelled.",
     )
 
@@ -31,22 +26,18 @@ class RunOptions(Options):
         return self.jobs or (len(usable) if usable else os.cpu_count() or 1)
 
 
-class WriteOptions(RunOptions):
+class WriteOptions(RunOptions, topic=Topic.RUNNING):
     overwrite: bool = switch(
         "Replace outputs that exist.",
-        Topic.RUNNING,
         more="Edited ones are kept as backups. A batch then runs its finished jobs again.",
         page="#replacing-outputs",
     )
 
 
-class ClusterOptions(Options):
+class ClusterOptions(Options, topic=Topic.RUNNING):
     scheduler: Parsed[object, str | None] = option(
-        None,
         parsers.address,
-        "ADDRESS",
         "Run on this Dask scheduler, such as tcp://127.0.0.1:8786.",
-        Topic.RUNNING,
         "Address of a Dask scheduler",
         more="Python also takes a distributed.Client.",
         page="batch.md#a-dask-cluster",

@@ -13,124 +13,90 @@ PEERS = ("forest", "svm")
 Limits = tuple[float | None, float | None]
 
 
-class EncodingOptions(Options):
+class EncodingOptions(Options, topic=Topic.LABELS):
     encoding: str | None = option(
-        None,
-        parsers.encoding,
-        "NAME",
-        "The text encoding of a CSV, or of a shapefile with no .cpg.",
-        Topic.LABELS,
+        parsers.encoding, "The text encoding of a CSV, or of a shapefile with no .cpg."
     )
 
 
-class TableOptions(EncodingOptions):
+class TableOptions(EncodingOptions, topic=Topic.LABELS):
     """How to read a file of labels or of plots."""
 
     layer: str | None = option(
-        None,
-        str,
-        "NAME",
+        parsers.text("NAME", "layer"),
         'The layer to read. For labels, "*" makes each layer a class.',
-        Topic.LABELS,
-        widget="layer",
     )
     labels_crs: str | None = option(
-        None,
-        str,
-        "CRS",
+        parsers.text("CRS"),
         "The CRS of the labels or plots where it is missing or wrong, such as EPSG:4326.",
-        Topic.LABELS,
         more="It also serves a --validation file that has no usable CRS.",
     )
 
 
-class LabelOptions(TableOptions):
+class LabelOptions(TableOptions, topic=Topic.LABELS):
     field: str | None = option(
-        None,
-        str,
-        "NAME",
+        parsers.text("NAME", "field"),
         "The field that holds the classes; by default it is found.",
-        Topic.LABELS,
         "Class field",
         page="labels.md",
-        widget="field",
     )
 
 
-class ModelOptions(Options):
+class ModelOptions(Options, topic=Topic.TRAINING):
     """How to train a model, whether of classes or of values."""
 
     best: bool = switch(
         "Make the most accurate map, which takes longer.",
-        Topic.TRAINING,
         "Make the most accurate map (slower)",
         more="It mixes networks that also see each pixel's surroundings.",
         page="methods.md#the-mix-of---best",
     )
     neurons: int | None = option(
-        None,
         parsers.whole(1, limits.NEURONS),
-        "N",
         "Hidden neurons; by default 128 to 768, by bands and context.",
-        Topic.TRAINING,
         "Hidden neurons (by band count if not set)",
     )
     seed: int = option(
-        0,
         parsers.whole(0, 2**32 - 1),
-        "N",
         "Seeds the samples, the folds and the hidden layer.",
-        Topic.TRAINING,
         "Random seed",
+        default=0,
     )
     context: int = option(
-        1,
         parsers.window,
-        "N",
         "Also learn from the means and textures in N x N pixels; try 3.",
-        Topic.TRAINING,
         "Learn from the N x N pixels around each (N odd)",
+        default=1,
         page="methods.md#context-smoothing-and-confidence",
     )
     smooth: int = option(
-        1,
         parsers.window,
-        "N",
         "Average the class scores or the values over N x N pixels.",
-        Topic.TRAINING,
         "Smooth over N x N pixels (N odd)",
+        default=1,
         page="methods.md#context-smoothing-and-confidence",
     )
     validation: LayerOption = option(
-        None,
         parsers.path_or_features,
-        "FILE",
         "Test on these labels or plots instead of on held-out ones.",
-        Topic.VALIDATION,
         "Test on these labels or plots instead",
         "or a validation raster",
+        topic=Topic.VALIDATION,
         page="validation.md",
-        widget="features",
     )
     validation_layer: str | None = option(
-        None,
-        str,
-        "NAME",
+        parsers.text("NAME", "layer"),
         "The layer of --validation.",
-        Topic.VALIDATION,
-        widget="layer",
+        topic=Topic.VALIDATION,
         of="validation",
     )
     compare: Parsed[object, tuple[Any, ...] | None] = option(
-        None,
         parsers.names_or_estimators(PEERS),
-        "NAME",
         "Also test scikit-learn's forest or svm, on the same samples and folds.",
-        Topic.VALIDATION,
         "Also test these models",
+        topic=Topic.VALIDATION,
         more="Python also takes any scikit-learn model. They are the result's peers.",
         page="methods.md#peers",
-        repeats=True,
     )
 
     def check(self) -> None:
@@ -154,77 +120,57 @@ class ModelOptions(Options):
                 raise OptionError(f"--compare must be {wanted}, not a {type(peer).__name__}.")
 
 
-class ClassifierOptions(ModelOptions):
+class ClassifierOptions(ModelOptions, topic=Topic.PAPERS):
     """How to train and test a model of classes."""
 
     per_class: int = option(
-        1000,
         parsers.whole(1, limits.TRAINING_PIXELS),
-        "N",
         "Train on at most N pixels a class.",
-        Topic.TRAINING,
         "Maximum training pixels per class",
+        default=1000,
+        topic=Topic.TRAINING,
     )
     validation_field: str | None = option(
-        None,
-        str,
-        "NAME",
+        parsers.text("NAME", "field"),
         "The class field of --validation.",
-        Topic.VALIDATION,
         "Validation class field",
-        widget="field",
+        topic=Topic.VALIDATION,
         of="validation",
     )
     method: Parsed[Names, tuple[str, ...]] = option(
-        ("a-optimal",),
         parsers.choices(METHODS),
-        "NAME",
         f"{', '.join(METHODS)}. Each that is given makes a map.",
-        Topic.PAPERS,
         "Methods (one map each)",
+        default=("a-optimal",),
         page="methods.md",
-        repeats=True,
     )
     penalty: float | None = option(
-        None,
-        parsers.real(0, 1e30),
-        "NUMBER",
-        "The penalty of --method ridge.",
-        Topic.PAPERS,
-        "Penalty (ridge method)",
+        parsers.real(0, 1e30), "The penalty of --method ridge.", "Penalty (ridge method)"
     )
     affinity: str = option(
-        "cosine",
         parsers.choice(("cosine", "gaussian")),
-        "NAME",
         "The similarity of --method affinity: cosine or gaussian.",
-        Topic.PAPERS,
         "Similarity (affinity method)",
+        default="cosine",
     )
     unlabelled: int = option(
-        0,
         parsers.whole(0, limits.TRAINING_PIXELS),
-        "N",
         "Unlabelled pixels that --method affinity draws from the scene.",
-        Topic.PAPERS,
         "Unlabelled pixels (affinity method)",
+        default=0,
     )
     activation: str = option(
-        "softsign",
         parsers.choice(ACTIVATIONS),
-        "NAME",
         f"The neurons' function: {', '.join(ACTIVATIONS)}.",
-        Topic.PAPERS,
         "Activation",
+        default="softsign",
         more="The method ls-svm ignores it and --neurons.",
     )
     split: str = option(
-        "patches",
         parsers.choice(("patches", "pixels")),
-        "DESIGN",
         "Hold out whole patches, or random pixels as the papers do, which is optimistic.",
-        Topic.PAPERS,
         "Hold out",
+        default="patches",
         page="validation.md",
     )
 
@@ -245,50 +191,36 @@ class ClassifierOptions(ModelOptions):
         return (BEST,) if self.best else self.method
 
 
-class RegressorOptions(ModelOptions):
+class RegressorOptions(ModelOptions, topic=Topic.MAPPING):
     """How to train and test a model of values."""
 
     value_range: Parsed[str | Limits | None, Limits | None] = option(
-        None,
         parsers.value_range,
-        "LOW:HIGH",
         "The limits of a map of values, such as 0:100, 0: or none; by default the plots'.",
-        Topic.MAPPING,
         "Limits of the map, such as 0:100 or 'none'",
         page="regression.md#the-map",
     )
     block_size: float | None = option(
-        None,
-        parsers.real(1e-3, 1e8),
-        "METRES",
+        parsers.real(1e-3, 1e8, "METRES"),
         "The side in metres of the blocks of plots that are held out; by default it suits them.",
-        Topic.VALIDATION,
         "Side of the held-out blocks, in metres",
+        topic=Topic.VALIDATION,
         page="regression.md#validation",
     )
 
 
-class PlotOptions(TableOptions):
+class PlotOptions(TableOptions, topic=Topic.LABELS):
     field: NamesOption = option(
-        None,
         parsers.names,
-        "NAME",
         "The field to map. Several give one band each.",
-        Topic.LABELS,
         "Fields to map (one band each)",
         more="It can be left out if only one could be meant.",
         page="regression.md",
-        widget="fields",
-        repeats=True,
     )
     validation_field: NamesOption = option(
-        None,
         parsers.names,
-        "NAME",
         "The fields of --validation, in their order.",
-        Topic.VALIDATION,
         "Validation fields",
-        widget="fields",
+        topic=Topic.VALIDATION,
         of="validation",
-        repeats=True,
     )

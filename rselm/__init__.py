@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from rselm.commands.predict import predict
     from rselm.commands.regress import regress
     from rselm.commands.train import train
-    from rselm.core.results import (
+    from rselm.estimators import ELMClassifier, ELMRegressor
+    from rselm.results import (
         AdjustedClass,
         Area,
         AreaAdjusted,
@@ -68,7 +69,6 @@ if TYPE_CHECKING:
         ValueTraining,
         ZoneArea,
     )
-    from rselm.estimators import ELMClassifier, ELMRegressor
 else:
     # Type checkers must not see this function, or they would accept any misspelt name.
     def __getattr__(name: str) -> object:
@@ -77,7 +77,7 @@ else:
         if name.islower():
             home = f"commands.{name}"
         else:
-            home = "estimators" if name.startswith("ELM") else "core.results"
+            home = "estimators" if name.startswith("ELM") else "results"
         return getattr(import_module(f"rselm.{home}"), name)
 
 

@@ -14,7 +14,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rselm.core import limits
+from rselm.base import limits
 from rselm.errors import InputError, OptionError
 from rselm.learners.calibration import fit_sharpness, probabilities
 from rselm.learners.elm.affinity import AFFINITIES
@@ -22,7 +22,7 @@ from rselm.learners.elm.hidden import ACTIVATIONS
 from rselm.learners.elm.methods import DISTRIBUTIONS, SOLVERS, Problem, Settings
 from rselm.learners.elm.repeats import independent_rows
 from rselm.learners.elm.scaling import SCALINGS
-from rselm.learners.interface import TrainingSet, class_targets
+from rselm.learners.learner import TrainingSet, class_targets
 
 CALIBRATION_FOLDS = 4
 CALIBRATION_ROWS = 20_000

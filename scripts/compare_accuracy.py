@@ -20,7 +20,7 @@ from unittest import mock
 import numpy as np
 
 import rselm
-from rselm.learners.elm import learner, methods
+from rselm.learners.elm import methods, scene_learner
 
 PER_CLASS, SEEDS = 100, range(3)
 # The options of each run, and a column's title for each of its methods or peers.
@@ -62,8 +62,10 @@ OTHERS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def settings_with(**changes: Any) -> AbstractContextManager[Any]:
     """Change a setting that has no option."""
-    usual = learner.scene_settings
-    return mock.patch.object(learner, "scene_settings", lambda *a: replace(usual(*a), **changes))
+    usual = scene_learner.scene_settings
+    return mock.patch.object(
+        scene_learner, "scene_settings", lambda *a: replace(usual(*a), **changes)
+    )
 
 
 def pixels_as_independent() -> AbstractContextManager[Any]:
@@ -71,7 +73,7 @@ def pixels_as_independent() -> AbstractContextManager[Any]:
     return mock.patch.object(methods, "estimate_risk", lambda own, _, least: usual(own, 1, least))
 
 
-# The options of a variant, or a patch to the learner.
+# The options of a variant, or a patch to the scene_learner.
 VARIANTS: dict[str, Any] = {
     "The default": {},
     "No discriminants": mock.patch.object(

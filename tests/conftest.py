@@ -7,7 +7,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 import rselm
-from rselm.core import jit
+from rselm.base import jit
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -76,4 +76,4 @@ def data():
 @pytest.fixture
 def window_side(monkeypatch):
     """Sets the side of the windows in which maps are worked on, so that small maps have seams."""
-    return partial(monkeypatch.setattr, "rselm.maps.patches.windows.WINDOW_SIDE")
+    return partial(monkeypatch.setattr, "rselm.analysis.regions.windows.WINDOW_SIDE")

@@ -23,16 +23,15 @@ from rselm.cli.commands import as_click_command
 from rselm.cli.qgis_table import table_as_json
 from rselm.commands import COMMANDS
 from rselm.commands.public import public
-from rselm.core import parsers
-from rselm.core.command import Command, Dialog, Output
-from rselm.core.methods import METHODS
-from rselm.core.options import Topic, commands, option
 from rselm.features.box_filter import trim
-from rselm.features.interface import Features
-from rselm.learners.interface import Fit, Learner, Predictor
+from rselm.features.features import Features
+from rselm.learners.learner import Fit, Learner, Predictor
 from rselm.model.pipeline import Pipeline
 from rselm.model.records import KINDS
 from rselm.model.steps import Step
+from rselm.options import Topic, commands, option, parsers
+from rselm.options.command_row import Command, Dialog, Output
+from rselm.options.methods import METHODS
 from rselm.scenes.files.quality import Flags, QualityRule
 from rselm.scenes.products import PRODUCTS
 from rselm.scenes.products.product import Product

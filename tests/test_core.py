@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rselm
-from rselm.core.options.commands import Classify, Regress
 from rselm.gis.grid import Window
+from rselm.options.commands import Classify, Regress
 from rselm.running.run import running
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import Scene

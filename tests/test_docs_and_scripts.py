@@ -11,8 +11,8 @@ import numpy as np
 from builders import ROOT
 
 import rselm
+from rselm import options
 from rselm.commands import COMMANDS
-from rselm.core import options
 
 DOCS = ROOT / "docs"
 PAGES = {page: page.read_text("utf-8") for page in (*ROOT.glob("*.md"), *DOCS.glob("*.md"))}

@@ -11,7 +11,7 @@ import pytest
 from builders import TRUTH, said
 
 import rselm
-from rselm.core import limits
+from rselm.base import limits
 from rselm.model import files
 from rselm.model.records import KINDS, as_records
 

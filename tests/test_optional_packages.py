@@ -12,7 +12,7 @@ import pytest
 import xarray
 
 import rselm
-from rselm.core.optional_packages import PACKAGES, missing_extra
+from rselm.base.optional_packages import PACKAGES, missing_extra
 from rselm.gis import signing
 
 OPTIONAL_MODULES = ["dask", "distributed", "planetary_computer", "pystac", "rioxarray", "xarray"]

@@ -18,8 +18,8 @@ from click.testing import CliRunner
 from PIL import Image
 from rasterio.features import geometry_mask
 
+from rselm.base.shell import quoted
 from rselm.cli import command_line
-from rselm.core.shell import quoted
 
 TEXT = (b.ROOT / "docs" / "tutorial.md").read_text("utf-8")
 LINES = "".join(re.findall(r"```sh\n(.*?)```", TEXT, re.S)).splitlines()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.accuracy.confusion import defined, ratio
-from rselm.core.results import MethodErrors
+from rselm.results import MethodErrors
 
 COVERAGE = 0.9
 # Errors often grow with the value, so the bounds are set in several groups of this many plots.

@@ -5,7 +5,7 @@ import numpy as np
 from rselm.accuracy import confusion
 from rselm.accuracy.confusion import defined
 from rselm.accuracy.uncertainty import ComparedPixels, intervals
-from rselm.core.results import MethodResult, Reliability
+from rselm.results import MethodResult, Reliability
 
 RELIABILITY_BINS = 10
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rselm.accuracy.confusion import defined, ratio
-from rselm.core.results import AdjustedClass, AreaAdjusted
+from rselm.results import AdjustedClass, AreaAdjusted
 
 Z = 1.96  # The normal quantile of a 95% interval.
 # With fewer errors than this in a class's row and column, the normal approximation fails.

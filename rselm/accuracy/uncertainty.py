@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.accuracy.confusion import chance_agreement, cross_tabulate, ratio
-from rselm.core.results.parts import Interval
+from rselm.results.parts import Interval
 
 SIGN_FLIPS = 20_000
 # A patch never counts as more than this many independent pixels.

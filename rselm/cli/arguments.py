@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from rselm.core.command import Command
-from rselm.core.shell import LIST_SEPARATOR
+from rselm.base.shell import LIST_SEPARATOR
+from rselm.options.command_row import Command
 
 # POSIX shells replace a pattern by the files that match it. cmd.exe and PowerShell do not.
 SHELL_EXPANDS_PATTERNS = os.name != "nt"

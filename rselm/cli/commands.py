@@ -8,8 +8,8 @@ import click
 from rselm.cli.arguments import positional_arguments, with_patterns_expanded
 from rselm.cli.help import CommandWithTopics
 from rselm.cli.progress import shown_progress
-from rselm.core.command import Command
-from rselm.core.options import Option, Topic, flag_of
+from rselm.options import Option, Topic, flag_of
+from rselm.options.command_row import Command
 
 
 def as_click_command(command: Command) -> click.Command:
@@ -69,8 +69,8 @@ def _run(
     with stopping_safely(), shown_progress(quiet) as progress:
         result = command.execute(options.replaced(progress=progress))
 
-    from rselm.core.results.record import as_text
     from rselm.report import tables
+    from rselm.results.record import as_text
 
     for warning in result.warnings:
         click.echo(f"Warning: {warning}", err=True)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from rselm.commands import COMMANDS
-from rselm.core.command import Section
+from rselm.options.command_row import Section
 
 Rows = Mapping[str, Sequence[tuple[str, str]]]  # Terms with their help, under each heading.
 _ASKED = "rselm.help_flag"

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from rselm.core.messages import listing
+from rselm.base.messages import listing
 from rselm.errors import InputError
 
 # Each major version has its own folder of profiles, and its own settings file in a profile.

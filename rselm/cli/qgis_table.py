@@ -7,10 +7,10 @@ import json
 from typing import Any
 
 from rselm.commands import COMMANDS
-from rselm.core.command import Command, Dialog
-from rselm.core.methods import BEST
-from rselm.core.options import Topic, flag_of
-from rselm.core.options.inputs import argument_of
+from rselm.options import Topic, flag_of
+from rselm.options.arguments import argument_of
+from rselm.options.command_row import Command, Dialog
+from rselm.options.methods import BEST
 
 _LARGEST_NUMBER = 2**31 - 1  # QGIS's box for whole numbers overflows above this.
 

@@ -3,8 +3,8 @@
 This module imports none of them, so that ``rselm --help`` is quick.
 """
 
-from rselm.core.command import Command, Dialog, Output, Section
-from rselm.core.options import commands
+from rselm.options import commands
+from rselm.options.command_row import Command, Dialog, Output, Section
 
 _MAP = Output("MAP", "The map to write; reports are named after it.", "<scene>_classified.tif")
 _REPORTS = ("report_html", "report_json")

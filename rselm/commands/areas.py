@@ -5,23 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rselm.analysis.open_map import open_classes_or_values
+from rselm.analysis.zone_areas import ZoneTally
+from rselm.analysis.zone_cover import ZoneCover
+from rselm.analysis.zone_values import zone_values
+from rselm.base.csv_tables import write_csv
+from rselm.base.messages import listing
 from rselm.commands.public import public
-from rselm.core.csv_tables import write_csv
-from rselm.core.messages import listing
-from rselm.core.options import commands
-from rselm.core.results import Areas, ClassArea, MappedValues, ZoneArea
-from rselm.core.results.area_unit import AreaUnit
-from rselm.core.results.record import file_of
 from rselm.gis.grid import Grid
 from rselm.gis.ground_area import GroundArea
-from rselm.mapping.finished.zone_areas import ZoneTally
-from rselm.mapping.finished.zone_cover import ZoneCover
-from rselm.mapping.finished.zone_values import zone_values
+from rselm.map_files.beside import stored_unfamiliar_share, unfamiliar_places
+from rselm.map_files.value_raster import ValueRaster
 from rselm.mapping.sinks.familiarity import UNFAMILIAR_WARNING
-from rselm.maps.beside import stored_unfamiliar_share, unfamiliar_places
-from rselm.maps.value_raster import ValueRaster
-from rselm.running.destinations import Destination, for_areas
-from rselm.running.open_map import open_classes_or_values
+from rselm.options import commands
+from rselm.outputs.destinations import Destination, for_areas
+from rselm.results import Areas, ClassArea, MappedValues, ZoneArea
+from rselm.results.area_unit import AreaUnit
+from rselm.results.record import file_of
 from rselm.running.run import Run
 
 if TYPE_CHECKING:

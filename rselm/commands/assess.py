@@ -9,30 +9,30 @@ import numpy as np
 
 from rselm.accuracy.metrics import measure
 from rselm.accuracy.uncertainty import ComparedPixels
+from rselm.analysis.comparing import adjusted, compare, match
+from rselm.analysis.open_map import open_map
+from rselm.base import limits
+from rselm.base.legend import Legend, Reclassed
 from rselm.commands.public import public
-from rselm.core import limits
-from rselm.core.legend import Legend, Reclassed
-from rselm.core.options import commands
-from rselm.core.options.types import PathLike
-from rselm.core.results import ClassSummary, Result, Sample, Validation
-from rselm.core.results.record import file_of
 from rselm.gis.ground_area import GroundArea
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import is_raster, raster_path
-from rselm.labels.interface import LabelRequest, Labels
-from rselm.labels.opening import open_labels
-from rselm.mapping.finished.comparing import adjusted, compare, match
+from rselm.labels.labels import LabelRequest, Labels
+from rselm.labels.open_labels import open_labels
+from rselm.map_files.class_raster import ClassRaster
 from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.sinks.pictures import MapPicture
 from rselm.mapping.sources import EXISTING_MAP, MapWindows
 from rselm.mapping.streaming import stream
-from rselm.maps.class_raster import ClassRaster
+from rselm.options import commands
+from rselm.options.types import PathLike
+from rselm.outputs.destinations import Destination, for_assessment
+from rselm.outputs.reports import new_result, write_reports
 from rselm.report.label_shapes import LabelShapes
 from rselm.report.pictures import Pictures
-from rselm.running.destinations import Destination, for_assessment
-from rselm.running.open_map import open_map
+from rselm.results import ClassSummary, Result, Sample, Validation
+from rselm.results.record import file_of
 from rselm.running.run import Run
-from rselm.running.write_reports import new_result, write_reports
 from rselm.scenes.scene import summarise
 
 

@@ -6,17 +6,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from rselm.base.class_names import name_key
 from rselm.commands import COMMANDS
 from rselm.commands.public import public
-from rselm.core.class_names import name_key
-from rselm.core.options import commands
-from rselm.core.options.types import PathLike
-from rselm.core.results import BatchResult, JobResult
 from rselm.errors import InputError, OutputError
 from rselm.jobs.job_file import Job, is_job_file, read_jobs
 from rselm.jobs.runner import failure, run_job, run_job_from
+from rselm.options import commands
+from rselm.options.types import PathLike
+from rselm.outputs.files import Outputs, output_path
 from rselm.report.batch_index import is_index, write_index, write_summary
-from rselm.running.outputs import Outputs, output_path
+from rselm.results import BatchResult, JobResult
 from rselm.running.run import Run
 
 DEFAULT_FOLDER = "rselm_batch"

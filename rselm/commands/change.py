@@ -1,26 +1,26 @@
 """The command that maps and tabulates the change between two maps."""
 
+from rselm.analysis.change_map import map_change
+from rselm.analysis.open_map import legend_after_merging, open_map
+from rselm.base import limits
+from rselm.base.messages import Remarks
 from rselm.commands.public import public
-from rselm.core import limits
-from rselm.core.messages import Remarks
-from rselm.core.options import commands
-from rselm.core.options.types import PathLike
-from rselm.core.results import Change
-from rselm.core.results.record import file_of
 from rselm.errors import InputError
 from rselm.gis.footprint import MissesScene, footprint
 from rselm.gis.grid import Grid, describe_bounds
 from rselm.gis.output_grid import window_on
 from rselm.gis.warping.nearest import offset_between
-from rselm.mapping.finished.change_map import map_change
-from rselm.maps.class_raster import ClassRaster, is_described
-from rselm.maps.transitions import MapPair, confidence_rasters, with_one_legend
+from rselm.map_files.class_raster import ClassRaster, is_described
+from rselm.map_files.transitions import MapPair, confidence_rasters, with_one_legend
+from rselm.options import commands
+from rselm.options.types import PathLike
+from rselm.outputs.command_line import command_line, settings_of
+from rselm.outputs.destinations import Destination, for_change
 from rselm.report.change_page import write_change_page
 from rselm.report.notebook import attach_map
 from rselm.report.tables import write_json, write_transitions
-from rselm.running.command_line import command_line, settings_of
-from rselm.running.destinations import Destination, for_change
-from rselm.running.open_map import legend_after_merging, open_map
+from rselm.results import Change
+from rselm.results.record import file_of
 from rselm.running.run import Run
 from rselm.scenes.scene import summarise
 from rselm.version import VERSION

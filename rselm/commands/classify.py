@@ -2,10 +2,10 @@
 
 from rselm.commands.public import public
 from rselm.commands.trained import write_trained
-from rselm.core.options import commands
-from rselm.core.results import Result
 from rselm.mapping.map_scene import SceneToMap
-from rselm.running.destinations import Destination, for_map
+from rselm.options import commands
+from rselm.outputs.destinations import Destination, for_map
+from rselm.results import Result
 from rselm.running.run import Run
 from rselm.training.classes.samples import open_inputs, sample
 from rselm.training.classes.validation import validate

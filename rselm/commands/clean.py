@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from rselm.analysis.open_map import legend_after_merging, open_map
+from rselm.analysis.regions.sieve import MinimumUnit
+from rselm.analysis.regions.windows import region_windows
+from rselm.analysis.rewriting import rewritten_map, sieved
+from rselm.base.class_names import name_key
+from rselm.base.legend import LandClass, Legend, Reclassed
+from rselm.base.messages import listing
 from rselm.commands.public import public
-from rselm.core.class_names import name_key
-from rselm.core.legend import LandClass, Legend, Reclassed
-from rselm.core.messages import listing
-from rselm.core.options import commands
-from rselm.core.results import Cleaned, Transition
-from rselm.core.results.record import file_of
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
-from rselm.mapping.finished.rewriting import rewritten_map, sieved
-from rselm.maps.area_totals import AreaTotals
-from rselm.maps.merging import merge_classes
-from rselm.maps.patches.sieve import MinimumUnit
-from rselm.maps.patches.windows import patch_windows
+from rselm.map_files.area_totals import AreaTotals
+from rselm.map_files.merging import merge_classes
+from rselm.options import commands
+from rselm.outputs.destinations import Destination, for_cleaned
 from rselm.report.notebook import attach_map
-from rselm.running.destinations import Destination, for_cleaned
-from rselm.running.open_map import legend_after_merging, open_map
+from rselm.results import Cleaned, Transition
+from rselm.results.record import file_of
 from rselm.running.run import Run
 
 
@@ -67,7 +67,7 @@ def clean(run: Run, options: commands.Clean) -> Cleaned:
         return new, ground.sum_by(old * np.uint32(width) + new, window)
 
     def cleaned(settled: Iterator[np.ndarray | None]) -> Iterator[np.ndarray]:
-        for new, sums in run.map(measure, zip(patch_windows(grid), settled, strict=False)):
+        for new, sums in run.map(measure, zip(region_windows(grid), settled, strict=False)):
             pairs.add(*sums)
             yield new
 

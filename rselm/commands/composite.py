@@ -1,18 +1,18 @@
 """The command that writes the pixels that the classifier would see."""
 
 from rselm.commands.public import public
-from rselm.core.options import commands
-from rselm.core.results import Composite
+from rselm.map_files.styles import write_colour_style
+from rselm.map_files.writer import SceneWriter
 from rselm.mapping.scene_checks import read_scene
 from rselm.mapping.sinks.mask_summary import require_valid_pixels
 from rselm.mapping.sinks.pictures import ColourStretch
 from rselm.mapping.sinks.rasters import SceneFile
-from rselm.maps.styles import write_colour_style
-from rselm.maps.writer import SceneWriter
+from rselm.options import commands
+from rselm.outputs.destinations import Destination, for_composite
 from rselm.report.colours import ColourBands
-from rselm.running.destinations import Destination, for_composite
+from rselm.results import Composite
 from rselm.running.run import Run
-from rselm.scenes.opening import open_scene
+from rselm.scenes.open_scene import open_scene
 
 
 @public(commands.Composite)

@@ -3,23 +3,23 @@
 import os
 from pathlib import Path
 
+from rselm.base.messages import Remarks, counted, listing
 from rselm.commands.public import public
-from rselm.core.messages import Remarks, counted, listing
-from rselm.core.options import commands
-from rselm.core.options.training import ClassifierOptions
-from rselm.core.results import ClassSummary, Info, LabelField, ModelSummary, Regression
 from rselm.errors import InputError, OptionError
-from rselm.features.interface import BandFeatures
+from rselm.features.features import BandFeatures
 from rselm.gis.locations import local_path
 from rselm.gis.rasters import is_raster
 from rselm.labels.class_field import HoldsMeasurements
-from rselm.labels.interface import LabelRequest
-from rselm.labels.opening import open_labels
+from rselm.labels.labels import LabelRequest
+from rselm.labels.open_labels import open_labels
 from rselm.mapping.scene_checks import read_scene
 from rselm.model.files import SUFFIX, load_model
 from rselm.model.pipeline import Pipeline
+from rselm.options import commands
+from rselm.options.training import ClassifierOptions
+from rselm.results import ClassSummary, Info, LabelField, ModelSummary, Regression
 from rselm.running.run import Run
-from rselm.scenes.opening import open_scene
+from rselm.scenes.open_scene import open_scene
 from rselm.scenes.scene import Scene
 from rselm.training.classes.pixel_reader import PixelReader
 from rselm.training.classes.pixels import read_labels

@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from rselm.analysis.drawing import Raster, draw_classes, draw_values, first_field
+from rselm.analysis.open_map import open_classes_or_values
+from rselm.base.messages import listing
 from rselm.commands.public import public
-from rselm.core.messages import listing
-from rselm.core.options import commands
-from rselm.core.results import Change, Plot, Regression, Result
-from rselm.core.results.record import file_of
 from rselm.errors import InputError, OptionError
 from rselm.gis.locations import is_url, local_path, shown
-from rselm.mapping.finished.drawing import Raster, draw_classes, draw_values, first_field
-from rselm.maps.value_raster import ValueRaster
+from rselm.map_files.value_raster import ValueRaster
+from rselm.options import commands
+from rselm.outputs.destinations import Destination, for_figure
 from rselm.report.figures.borders import draw_borders
 from rselm.report.figures.lettering import Lettering
 from rselm.report.figures.matrices import Matrix, matrix_of, read_report
 from rselm.report.figures.matrix_figure import draw_matrix
 from rselm.report.figures.scatter_figure import Scatter, draw_scatter
 from rselm.report.figures.sheet import Sheet, drawing, require_drawable, text_size
-from rselm.running.destinations import Destination, for_figure
-from rselm.running.open_map import open_classes_or_values
+from rselm.results import Change, Plot, Regression, Result
+from rselm.results.record import file_of
 from rselm.running.run import Run
 
 PREVIEW_PIXELS = 900

@@ -3,12 +3,10 @@
 import numpy as np
 
 from rselm.accuracy.stratified import allocate, sample_size
+from rselm.analysis.open_map import open_map
+from rselm.base import limits
+from rselm.base.messages import counted, listing
 from rselm.commands.public import public
-from rselm.core import limits
-from rselm.core.messages import counted, listing
-from rselm.core.options import commands
-from rselm.core.results import Sample, Stratum
-from rselm.core.results.record import file_of
 from rselm.errors import OutputError
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import count_values
@@ -18,14 +16,16 @@ from rselm.gis.vectors.validation_points import (
     count_labelled,
     write_points,
 )
+from rselm.map_files.class_raster import ClassRaster
+from rselm.map_files.transitions import possible_transitions
+from rselm.map_files.vector_styles import layer_style
+from rselm.map_files.vector_writer import refuse_other_layers
 from rselm.mapping.sources import EXISTING_MAP, MapWindows
 from rselm.mapping.streaming import Sink, stream
-from rselm.maps.class_raster import ClassRaster
-from rselm.maps.transitions import possible_transitions
-from rselm.maps.vector_styles import layer_style
-from rselm.maps.vector_writer import refuse_other_layers
-from rselm.running.destinations import Destination, for_points
-from rselm.running.open_map import open_map
+from rselm.options import commands
+from rselm.outputs.destinations import Destination, for_points
+from rselm.results import Sample, Stratum
+from rselm.results.record import file_of
 from rselm.running.run import Run
 
 LAYER = "points"

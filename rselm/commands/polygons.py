@@ -5,19 +5,19 @@ import math
 import numpy as np
 import shapely
 
+from rselm.analysis.open_map import open_map
+from rselm.analysis.regions.polygonizer import Polygonizer
+from rselm.analysis.regions.windows import region_windows
 from rselm.commands.public import public
-from rselm.core.options import commands
-from rselm.core.results import Polygons
-from rselm.core.results.record import file_of
 from rselm.gis.ground_area import GroundArea
-from rselm.maps.area_totals import AreaTotals
-from rselm.maps.class_raster import ClassRaster
-from rselm.maps.patches.polygonizer import Polygonizer
-from rselm.maps.patches.windows import patch_windows
-from rselm.maps.vector_styles import Category, layer_style
-from rselm.maps.vector_writer import VectorWriter, refuse_other_layers
-from rselm.running.destinations import Destination, for_polygons
-from rselm.running.open_map import open_map
+from rselm.map_files.area_totals import AreaTotals
+from rselm.map_files.class_raster import ClassRaster
+from rselm.map_files.vector_styles import Category, layer_style
+from rselm.map_files.vector_writer import VectorWriter, refuse_other_layers
+from rselm.options import commands
+from rselm.outputs.destinations import Destination, for_polygons
+from rselm.results import Polygons
+from rselm.results.record import file_of
 from rselm.running.run import Run
 
 LAYER = "polygons"
@@ -47,7 +47,7 @@ def polygons(run: Run, options: commands.Polygons) -> Polygons:
     tracer = Polygonizer(
         raster, ground, run.rasters, _tolerance(run, options.simplify or 0, raster, ground)
     )
-    windows, path = patch_windows(grid), destination.main
+    windows, path = region_windows(grid), destination.main
     totals, count, vertices = AreaTotals(ground.is_known), 0, 0
     gains = np.zeros(len(legend))  # What simplifying adds to each class, in pixels.
     codes, names = np.array(legend.codes, "int32"), np.array(legend.names, object)

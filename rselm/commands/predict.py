@@ -3,27 +3,27 @@
 from dataclasses import replace
 from pathlib import Path
 
+from rselm.base.messages import Remarks
 from rselm.commands.public import public
-from rselm.core.messages import Remarks
-from rselm.core.options import commands
-from rselm.core.results import Regression, Result
-from rselm.core.results.record import file_of
-from rselm.core.results.scene_text import pooling_note
 from rselm.errors import InputError, OptionError
 from rselm.gis.locations import local_path
+from rselm.map_files.user_legend import read_legend
 from rselm.mapping.adaptation import adapted
 from rselm.mapping.class_shares import warn_of_vanished_classes, with_priors
 from rselm.mapping.map_scene import SceneToMap, mapped_scene
 from rselm.mapping.saved_model import as_asked, open_scene_for, with_legend
 from rselm.mapping.untested import untested_findings
-from rselm.maps.user_legend import read_legend
 from rselm.model.classes import Classes
 from rselm.model.files import load_model
 from rselm.model.model import Model
+from rselm.options import commands
+from rselm.outputs.destinations import Destination, for_map
+from rselm.outputs.reports import new_result, write_reports
 from rselm.report.colours import ColourBands
-from rselm.running.destinations import Destination, for_map
+from rselm.results import Regression, Result
+from rselm.results.record import file_of
+from rselm.results.scene_text import pooling_note
 from rselm.running.run import Run
-from rselm.running.write_reports import new_result, write_reports
 from rselm.scenes.scene import Scene
 
 _FOR_CLASSES = ("method", "priors", "confidence", "probabilities", "legend")

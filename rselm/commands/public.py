@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, ParamSpec, TypeVar, get_args, get_origin, get_type_hints
 
 from rselm.commands import COMMANDS
-from rselm.core.command import Command
-from rselm.core.options import Parsed
-from rselm.core.options.inputs import argument_of
-from rselm.core.options.running import RunOptions
 from rselm.errors import RselmError
 from rselm.gis.raster_copies import RasterCopies
+from rselm.options import Parsed
+from rselm.options.arguments import argument_of
+from rselm.options.command_row import Command
+from rselm.options.running import RunOptions
 from rselm.running.run import Run, running
 
 Keywords = ParamSpec("Keywords")

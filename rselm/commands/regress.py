@@ -2,10 +2,10 @@
 
 from rselm.commands.public import public
 from rselm.commands.trained import write_trained
-from rselm.core.options import commands
-from rselm.core.results import Regression
 from rselm.mapping.map_scene import SceneToMap
-from rselm.running.destinations import Destination, for_map
+from rselm.options import commands
+from rselm.outputs.destinations import Destination, for_map
+from rselm.results import Regression
 from rselm.running.run import Run
 from rselm.training.inputs import open_scenes
 from rselm.training.pipelines import pipeline_for

@@ -2,18 +2,18 @@
 
 from typing import Any
 
+from rselm.base.messages import Remarks
 from rselm.commands.public import public
 from rselm.commands.trained import write_trained
-from rselm.core.messages import Remarks
-from rselm.core.options import commands
-from rselm.core.options.training import ClassifierOptions, ModelOptions, RegressorOptions
-from rselm.core.results import Regression, Result
-from rselm.core.results.scene_text import distinct_names, pooling_note
 from rselm.errors import OptionError
 from rselm.labels.class_field import HoldsMeasurements
-from rselm.labels.interface import Labels
-from rselm.maps.class_raster import HoldsValues
-from rselm.running.destinations import Destination, for_model
+from rselm.labels.labels import Labels
+from rselm.map_files.class_raster import HoldsValues
+from rselm.options import commands
+from rselm.options.training import ClassifierOptions, ModelOptions, RegressorOptions
+from rselm.outputs.destinations import Destination, for_model
+from rselm.results import Regression, Result
+from rselm.results.scene_text import distinct_names, pooling_note
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 from rselm.training.classes import samples as class_samples

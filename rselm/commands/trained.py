@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.csv_tables import write_csv
-from rselm.core.options import Options
+from rselm.base.csv_tables import write_csv
 from rselm.mapping.adaptation import with_reference
 from rselm.mapping.map_scene import Mapped, SceneToMap, mapped_scene
 from rselm.model.files import save_model
+from rselm.options import Options
+from rselm.outputs.destinations import Destination
+from rselm.outputs.files import Stage
+from rselm.outputs.reports import new_result, write_reports
 from rselm.report.label_shapes import LabelShapes
-from rselm.running.destinations import Destination
-from rselm.running.outputs import Stage
 from rselm.running.run import Run
-from rselm.running.write_reports import new_result, write_reports
 from rselm.scenes.scene import Scene
 from rselm.training.classes.samples import ClassSamples
 from rselm.training.classes.validation import ClassEvaluation

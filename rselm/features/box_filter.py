@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rselm.core.jit import compile_loop, compiled_or_numpy, unrolled
+from rselm.base.jit import compile_loop, compiled_or_numpy, unrolled
 
 
 def trim(array: np.ndarray, margin: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.features.box_filter import box_mean, trim
-from rselm.features.interface import BandFeatures, Features
+from rselm.features.features import BandFeatures, Features
 
 
 @dataclass(frozen=True)

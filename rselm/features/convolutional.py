@@ -6,8 +6,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from rselm.features.box_filter import box_mean, trim
+from rselm.features.features import Features
 from rselm.features.filters import contrast, correlate, project
-from rselm.features.interface import Features
 from rselm.learners.elm.scaling import Scaling, fit_scaling
 
 # Stored models depend on these sizes. To change one, add a kind of features.

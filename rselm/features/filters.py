@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from rselm.core.jit import compile_loop, compiled_or_numpy, unrolled
+from rselm.base.jit import compile_loop, compiled_or_numpy, unrolled
 from rselm.features.box_filter import trim
 from rselm.learners.elm.scaling import Scaling
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rselm.core.messages import Remarks
+from rselm.base.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.antimeridian import project_bounds, shifts, world_width
 from rselm.gis.grid import Bounds, Grid, Window, describe_bounds

@@ -16,7 +16,7 @@ import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp
 
-from rselm.core.optional_packages import missing_extra
+from rselm.base.optional_packages import missing_extra
 from rselm.errors import InputError
 from rselm.gis.locations import is_url
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
 
-from rselm.core import limits
-from rselm.core.bands import Band, OfferedBand, role_of
-from rselm.core.parsers import Fill, fill_values
+from rselm.base import limits
+from rselm.base.bands import Band, OfferedBand, role_of
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
 from rselm.gis.locations import shown
 from rselm.gis.rasters import GDAL_ERRORS, OWN_TAG, open_raster, stored_block, subdatasets
+from rselm.options.parsers import Fill, fill_values
 
 LARGEST_REFLECTANCE = 100  # Reflectance is sometimes stored in percent.
 COMPOSITE = "composite"  # The value of ``OWN_TAG`` on a composite.

@@ -13,7 +13,7 @@ import rasterio
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 
-from rselm.core.messages import WRONG_ARGUMENT, listing
+from rselm.base.messages import WRONG_ARGUMENT, listing
 from rselm.errors import InputError
 from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset

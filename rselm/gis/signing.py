@@ -4,7 +4,7 @@ import datetime
 from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 
-from rselm.core.optional_packages import missing_extra
+from rselm.base.optional_packages import missing_extra
 from rselm.errors import InputError
 from rselm.gis.locations import shown
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
 
-from rselm.core.csv_tables import CsvTable, column_key
-from rselm.core.messages import Remarks
-from rselm.core.options import Option
+from rselm.base.csv_tables import CsvTable, column_key
+from rselm.base.messages import Remarks
 from rselm.errors import InputError
+from rselm.options import Option
 
 KEEP_NOTES = "To keep a column of notes, start its name with # or with the word note."
 _NOTES = re.compile(r"#|(notes?|comments?|remarks?)(?![a-z])", re.IGNORECASE)

@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rselm.core import parsers
-from rselm.core.command import Command
-from rselm.core.csv_tables import parse_csv, read_text
-from rselm.core.messages import Remarks, listing
-from rselm.core.options import Option, flag_of
-from rselm.core.options.maps import ContentOptions
-from rselm.core.options.running import WriteOptions
-from rselm.core.shell import LIST_SEPARATOR
+from rselm.base.csv_tables import parse_csv, read_text
+from rselm.base.messages import Remarks, listing
+from rselm.base.shell import LIST_SEPARATOR
 from rselm.errors import InputError, OptionError
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
 from rselm.gis.raster_file import is_own_output
 from rselm.jobs.columns import KEEP_NOTES, column_options
 from rselm.jobs.qgis_batch import read_qgis_rows
-from rselm.running.destinations import Destination
+from rselm.options import Option, flag_of, parsers
+from rselm.options.command_row import Command
+from rselm.options.maps import ContentOptions
+from rselm.options.running import WriteOptions
+from rselm.outputs.destinations import Destination
 from rselm.scenes.finding.patterns import expand_pattern, is_pattern
 from rselm.scenes.finding.splitting import can_be_scene
 from rselm.scenes.layers.clouds import names_file

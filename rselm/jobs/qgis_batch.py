@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rselm.core.command import Command
 from rselm.errors import InputError
 from rselm.gis.locations import is_url
+from rselm.options.command_row import Command
 
 _FORMAT = "batch_3.40"
 # The plugin has further parameters for other ways to give an input, such as SCENES and MASK_RASTER.
@@ -144,7 +144,7 @@ def _source(command: Command, column: str, source: str, where: str, folder: Path
 
 
 def _has_several_layers(path: Path) -> bool:
-    from rselm.gis.vectors.opening import open_vectors
+    from rselm.gis.vectors.open_vectors import open_vectors
 
     try:
         return len(open_vectors(path, "mask").layers) > 1

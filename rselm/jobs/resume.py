@@ -11,17 +11,17 @@ from pathlib import Path
 
 import msgspec
 
-from rselm.core.options.scenes import SceneOptions
-from rselm.core.results import JobResult
 from rselm.gis.locations import is_url, local_path
 from rselm.gis.rasters import RASTER_SUFFIXES, gdal_session
 from rselm.jobs.job_file import Job
-from rselm.maps.beside import path_beside
-from rselm.maps.stored_names import sidecars_of
+from rselm.map_files.beside import path_beside
+from rselm.map_files.stored_names import sidecars_of
 from rselm.model.files import load_model
-from rselm.running.checksums import checksum
+from rselm.options.scenes import SceneOptions
+from rselm.outputs.checksums import checksum
+from rselm.results import JobResult
 from rselm.scenes.finding.patterns import is_pattern
-from rselm.scenes.opening import input_files
+from rselm.scenes.open_scene import input_files
 
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".SHX", ".DBF", ".PRJ", ".CPG")
 _READ_BESIDE_A_MAP = ("confidence", "interval", "unfamiliar")

@@ -4,14 +4,14 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from rselm.core.messages import shareable
-from rselm.core.options.types import Progress
-from rselm.core.results import JobResult, Regression, Result
+from rselm.base.messages import shareable
 from rselm.errors import RselmError
 from rselm.gis.locations import shown
 from rselm.jobs import resume
 from rselm.jobs.job_file import Job
 from rselm.jobs.resume import JobRecord
+from rselm.options.types import Progress
+from rselm.results import JobResult, Regression, Result
 from rselm.running.process_settings import working_folder
 
 

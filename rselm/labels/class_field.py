@@ -2,9 +2,9 @@
 
 import re
 
-from rselm.core import limits
-from rselm.core.messages import listing
-from rselm.core.shell import quoted
+from rselm.base import limits
+from rselm.base.messages import listing
+from rselm.base.shell import quoted
 from rselm.errors import InputError
 from rselm.labels.fields import ARCGIS_REFERENCE, Field
 

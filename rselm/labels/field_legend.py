@@ -5,13 +5,13 @@ from itertools import combinations
 
 import numpy as np
 
-from rselm.core import limits
-from rselm.core.class_names import look_alike
-from rselm.core.legend import NO_CLASS, Legend
-from rselm.core.messages import Remarks, counted, listing
+from rselm.base import limits
+from rselm.base.class_names import look_alike
+from rselm.base.legend import NO_CLASS, Legend
+from rselm.base.messages import Remarks, counted, listing
 from rselm.labels.class_field import REGRESS, could_be_classes, looks_measured, rank
 from rselm.labels.fields import Field, Key
-from rselm.maps.user_legend import usable_code
+from rselm.map_files.user_legend import usable_code
 
 
 def read_classes(

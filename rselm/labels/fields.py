@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rselm.core.class_names import name_key, tidy_name, usual_colours, whole_number
-from rselm.core.csv_tables import NO_VALUE, column_key
-from rselm.core.results import LabelField
+from rselm.base.class_names import name_key, tidy_name, usual_colours, whole_number
+from rselm.base.csv_tables import NO_VALUE, column_key
+from rselm.results import LabelField
 
 # ArcGIS fills this field of its accuracy points with -1 until they are labelled.
 ARCGIS_REFERENCE = "grndtruth"

@@ -6,18 +6,18 @@ from typing import Any
 
 import pandas
 
-from rselm.core.class_names import name_key, usual_colours
-from rselm.core.csv_tables import column_key
-from rselm.core.legend import Legend
-from rselm.core.messages import Remarks, listing
-from rselm.core.options.training import LabelOptions
-from rselm.core.shell import quoted
+from rselm.base.class_names import name_key, usual_colours
+from rselm.base.csv_tables import column_key
+from rselm.base.legend import Legend
+from rselm.base.messages import Remarks, listing
+from rselm.base.shell import quoted
 from rselm.errors import InputError
-from rselm.gis.vectors.opening import Vectors
+from rselm.gis.vectors.open_vectors import Vectors
 from rselm.gis.vectors.validation_points import CLASS_FIELD
 from rselm.labels.class_field import clearly_holds_classes, could_be_classes, find_class_field
 from rselm.labels.fields import Field, fields_of, find_field
 from rselm.labels.review_file import read_review, read_review_legend
+from rselm.options.training import LabelOptions
 
 EVERY_LAYER = "*"
 _OUTLINE_NAMES = re.compile(

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rselm.accuracy.linking import lowest_linked, touching_pairs
-from rselm.core.legend import NO_CLASS
+from rselm.base.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
-from rselm.labels.interface import Labels
+from rselm.labels.labels import Labels
 
 
 class LabelledPixels(NamedTuple):

@@ -1,11 +1,11 @@
 """Labels from a raster of classes."""
 
-from rselm.core.messages import Remarks
+from rselm.base.messages import Remarks
 from rselm.gis.footprint import footprint
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
-from rselm.labels.interface import Labels, LabelWindow
-from rselm.maps.class_raster import ClassRaster
+from rselm.labels.labels import Labels, LabelWindow
+from rselm.map_files.class_raster import ClassRaster
 
 
 class RasterLabels(Labels):

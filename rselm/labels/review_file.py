@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas
 
-from rselm.core.legend import LandClass, Legend
-from rselm.core.messages import Remarks
+from rselm.base.legend import LandClass, Legend
+from rselm.base.messages import Remarks
 from rselm.errors import InputError, OutputError
-from rselm.gis.vectors.opening import Vectors, read_attributes
+from rselm.gis.vectors.open_vectors import Vectors, read_attributes
 from rselm.gis.vectors.validation_points import CLASS_FIELD, count_labelled
 
 LABELS, LABEL_NEXT, VALIDATION = "labels", "label_next", "validation"

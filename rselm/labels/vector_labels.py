@@ -8,14 +8,13 @@ import shapely
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
-from rselm.core.legend import NO_CLASS, Legend, Reclassed
-from rselm.core.messages import Remarks, counted, listing
-from rselm.core.results import LabelField
+from rselm.base.legend import NO_CLASS, Legend, Reclassed
+from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError, OptionError
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
 from rselm.gis.vectors.burning import Burner
-from rselm.gis.vectors.opening import Vectors, open_vectors
+from rselm.gis.vectors.open_vectors import Vectors, open_vectors
 from rselm.gis.vectors.shapes import SNAP, PlacedShapes, place
 from rselm.gis.vectors.validation_points import STRATUM_FIELD
 from rselm.labels.class_field import (
@@ -29,8 +28,9 @@ from rselm.labels.class_field import (
 )
 from rselm.labels.field_legend import read_classes
 from rselm.labels.fields import Field, fields_of, find_field
-from rselm.labels.interface import Dropped, LabelRequest, Labels, LabelWindow, Strata, edge_words
+from rselm.labels.labels import Dropped, LabelRequest, Labels, LabelWindow, Strata, edge_words
 from rselm.labels.layers import read_label_table
+from rselm.results import LabelField
 
 
 class VectorLabels(Labels):

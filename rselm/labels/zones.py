@@ -8,9 +8,8 @@ import numpy as np
 import pandas
 import shapely
 
-from rselm.core.class_names import tidy_name
-from rselm.core.messages import Remarks, counted, listing
-from rselm.core.options.maps import ZoneOptions
+from rselm.base.class_names import tidy_name
+from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.gis.footprint import MissesScene
 from rselm.gis.grid import Grid
@@ -18,9 +17,10 @@ from rselm.gis.ground_area import GroundArea
 from rselm.gis.rasters import is_raster
 from rselm.gis.vectors.burning import Burner
 from rselm.gis.vectors.geodesic import hectares_of
-from rselm.gis.vectors.opening import Vectors, open_vectors
+from rselm.gis.vectors.open_vectors import Vectors, open_vectors
 from rselm.gis.vectors.shapes import PlacedShapes, place, polygons_of, single_parts
 from rselm.labels.fields import Field, fields_of, find_field
+from rselm.options.maps import ZoneOptions
 
 # GDAL gives a pixel whose centre lies on a horizontal edge to the zones on both sides, and round
 # coordinates often do lie on Landsat's centres. So zones are moved by this part of a pixel.

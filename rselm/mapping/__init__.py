@@ -1,1 +1,1 @@
-"""The window pipeline: read, features, scores, steps, sinks."""
+"""Apply a model to a whole scene, window by window."""

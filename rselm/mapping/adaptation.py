@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rselm.accuracy.sampling import random_keys
-from rselm.core.messages import counted
+from rselm.base.messages import counted
 from rselm.errors import InputError
 from rselm.features.box_filter import trim
 from rselm.gis.antimeridian import world_width

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.results import SceneSummary
 from rselm.gis.ground_area import GroundArea
+from rselm.map_files.styles import write_styles
+from rselm.map_files.writer import MapWriter, RasterWriter
 from rselm.mapping.output_rasters import OutputRasters, TargetMaps
 from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.sinks.pictures import ConfidencePicture, MapPicture
 from rselm.mapping.sinks.rasters import MapFile, ProbabilityFiles
 from rselm.mapping.sinks.subgrid import PICTURE_SIDE, SMALL_SIDE
-from rselm.maps.styles import write_styles
-from rselm.maps.writer import MapWriter, RasterWriter
 from rselm.model.classes import Classes
+from rselm.outputs.destinations import map_key
 from rselm.report.pictures import Pictures
-from rselm.running.destinations import map_key
+from rselm.results import SceneSummary
 from rselm.scenes.scene import Scene
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rselm.core.messages import Remarks, listing
+from rselm.base.messages import Remarks, listing
 from rselm.features.box_filter import trim
 from rselm.gis.grid import Window
 from rselm.mapping.scene_sample import sample_scene

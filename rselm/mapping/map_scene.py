@@ -5,8 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rselm.core.legend import Legend
+from rselm.base.legend import Legend
 from rselm.learners.elm.predictor import compile_early
+from rselm.map_files.beside import FAMILIARITY
+from rselm.map_files.styles import write_styles
+from rselm.map_files.writer import MapWriter
 from rselm.mapping.class_maps import ClassMaps
 from rselm.mapping.output_rasters import OutputRasters, TargetMaps
 from rselm.mapping.scene_checks import SceneChecks
@@ -17,17 +20,14 @@ from rselm.mapping.sinks.rasters import UnfamiliarFile
 from rselm.mapping.sources import ModelWindows
 from rselm.mapping.streaming import Sink, stream
 from rselm.mapping.value_maps import ValueMaps
-from rselm.maps.beside import FAMILIARITY
-from rselm.maps.styles import write_styles
-from rselm.maps.writer import MapWriter
 from rselm.model.classes import Classes
 from rselm.model.model import Model
 from rselm.model.target import Target
 from rselm.model.values import Values
+from rselm.outputs.destinations import Destination
+from rselm.outputs.files import Stage
 from rselm.report.colours import ColourBands
 from rselm.report.pictures import Pictures
-from rselm.running.destinations import Destination
-from rselm.running.outputs import Stage
 from rselm.running.run import Run
 from rselm.scenes.read_ahead import ReadAhead
 from rselm.scenes.scene import Scene

@@ -6,14 +6,14 @@ from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from rselm.core.results import SceneSummary
+from rselm.map_files.beside import run_tags
+from rselm.map_files.writer import RasterWriter
 from rselm.mapping.streaming import Sink
-from rselm.maps.beside import run_tags
-from rselm.maps.writer import RasterWriter
 from rselm.model.target import Target
+from rselm.outputs.destinations import Destination
+from rselm.outputs.files import Stage
 from rselm.report.pictures import Pictures
-from rselm.running.destinations import Destination
-from rselm.running.outputs import Stage
+from rselm.results import SceneSummary
 from rselm.running.run import Run
 
 Writer = TypeVar("Writer", bound=RasterWriter)

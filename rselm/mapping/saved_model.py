@@ -6,23 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rselm.core.legend import LandClass
-from rselm.core.messages import Remarks, listing
-from rselm.core.methods import BEST
-from rselm.core.options.mapping import SavedModelOptions
-from rselm.core.options.scenes import SceneOptions
-from rselm.core.options.types import SceneLike
-from rselm.core.results import Result
-from rselm.core.results.record import file_of
+from rselm.base.legend import LandClass
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.locations import is_url
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import raster_path
-from rselm.maps.user_legend import UserLegend
+from rselm.map_files.user_legend import UserLegend
 from rselm.model.classes import Classes
 from rselm.model.model import Model
-from rselm.running.destinations import GEOTIFF_SUFFIXES
-from rselm.scenes.opening import open_scene
+from rselm.options.mapping import SavedModelOptions
+from rselm.options.methods import BEST
+from rselm.options.scenes import SceneOptions
+from rselm.options.types import SceneLike
+from rselm.outputs.destinations import GEOTIFF_SUFFIXES
+from rselm.results import Result
+from rselm.results.record import file_of
+from rselm.scenes.open_scene import open_scene
 from rselm.scenes.recipe import ModelInputs
 from rselm.scenes.scene import Scene
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rselm.core.messages import Remarks
-from rselm.core.results import SceneSummary
+from rselm.base.messages import Remarks
 from rselm.mapping.sinks.clear_counts import ClearCounts
 from rselm.mapping.sinks.mask_summary import FillCheck, StatusCounts
 from rselm.mapping.sources import SceneWindows
 from rselm.mapping.streaming import Sink, stream
+from rselm.results import SceneSummary
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 

@@ -9,10 +9,10 @@ import numpy as np
 from rselm.features.box_filter import trim
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
-from rselm.learners.interface import Predictor
+from rselm.learners.learner import Predictor
+from rselm.map_files.class_raster import ClassRaster
 from rselm.mapping.small_windows import part_reader, small_windows
 from rselm.mapping.streaming import Pick, WindowData, WindowSource
-from rselm.maps.class_raster import ClassRaster
 from rselm.model.model import Model
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import VALID, Scene

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.results import MethodErrors, Regression, Result, Training, Validation, ValueTraining
-from rselm.core.results.scene_text import file_name
 from rselm.model.classes import measure_classes
+from rselm.results import MethodErrors, Regression, Result, Training, Validation, ValueTraining
+from rselm.results.scene_text import file_name
 
 
 def untested_findings(trained: Result | Regression, methods: list[str]) -> dict[str, Any]:

@@ -3,19 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
-from rselm.core.results import MappedValues, SceneSummary
-from rselm.core.results.maps import WHOLE_MAP
 from rselm.gis.ground_area import GroundArea
+from rselm.map_files.area_totals import mapped_values
+from rselm.map_files.beside import UNFAMILIAR_TAG
+from rselm.map_files.styles import write_ramp_style
+from rselm.map_files.value_raster import BOUNDS
+from rselm.map_files.writer import ValueWriter
 from rselm.mapping.output_rasters import OutputRasters, TargetMaps
 from rselm.mapping.sinks.subgrid import PICTURE_SIDE, SMALL_SIDE
 from rselm.mapping.sinks.values import ValueFile, ValuePicture, ValueTotals
-from rselm.maps.area_totals import mapped_values
-from rselm.maps.beside import UNFAMILIAR_TAG
-from rselm.maps.styles import write_ramp_style
-from rselm.maps.value_raster import BOUNDS
-from rselm.maps.writer import ValueWriter
 from rselm.model.values import Values
 from rselm.report.pictures import Pictures
+from rselm.results import MappedValues, SceneSummary
+from rselm.results.maps import WHOLE_MAP
 from rselm.scenes.scene import Scene
 
 

@@ -3,21 +3,21 @@
 import re
 from typing import Any
 
-from rselm.core import limits
-from rselm.core.class_names import tidy_name
-from rselm.core.options.mapping import PRIORS
-from rselm.core.options.scenes import COMBINATIONS, INDICES
-from rselm.core.results import Regression, Result
+from rselm.base import limits
+from rselm.base.class_names import tidy_name
 from rselm.features.convolutional import STRIDES, ConvolutionalFeatures
-from rselm.features.interface import Features
+from rselm.features.features import Features
 from rselm.learners.elm.hidden import ACTIVATIONS
 from rselm.learners.elm.predictor import DeepPredictor, NetworkPredictor
-from rselm.learners.interface import Predictor
+from rselm.learners.learner import Predictor
 from rselm.model.classes import Classes
 from rselm.model.ensembles import Average, Mix, OnColumns, SideBySide
 from rselm.model.model import Model
 from rselm.model.records import UnknownKind
 from rselm.model.values import Values
+from rselm.options.mapping import PRIORS
+from rselm.options.scenes import COMBINATIONS, INDICES
+from rselm.results import Regression, Result
 from rselm.scenes.recipe import ModelInputs
 
 _WINDOW_SIZES = range(1, limits.NEIGHBOURHOOD + 1, 2)

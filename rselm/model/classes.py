@@ -7,11 +7,11 @@ import numpy as np
 from rselm.accuracy.metrics import measure, reliability
 from rselm.accuracy.sampling import balancing_weights
 from rselm.accuracy.uncertainty import ComparedPixels
-from rselm.core.legend import Legend
-from rselm.core.results import MethodResult, Result
+from rselm.base.legend import Legend
 from rselm.learners.calibration import fit_sharpness, probabilities
-from rselm.learners.interface import class_targets, highest
+from rselm.learners.learner import class_targets, highest
 from rselm.model.target import Target
+from rselm.results import MethodResult, Result
 
 
 @dataclass(frozen=True)

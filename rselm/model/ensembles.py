@@ -9,7 +9,7 @@ import numpy as np
 from rselm.features.box_filter import trim
 from rselm.features.convolutional import STRIDES
 from rselm.features.filters import edge_aware_mean
-from rselm.learners.interface import Predictor
+from rselm.learners.learner import Predictor
 from rselm.learners.mixing import Mixing
 
 

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from rselm.core import limits
-from rselm.core.results import Regression, Result
+from rselm.base import limits
 from rselm.errors import InputError
 from rselm.model.checks import check_model, require
 from rselm.model.migrations import migrated
 from rselm.model.model import Model
 from rselm.model.records import UnknownKind, as_records, from_records
+from rselm.results import Regression, Result
 from rselm.version import VERSION
 
 SUFFIX = ".rselm"

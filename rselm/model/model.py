@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.gis.grid import Grid
-from rselm.learners.interface import Predictor
+from rselm.learners.learner import Predictor
 from rselm.model.novelty import Novelty
 from rselm.model.pipeline import Pipeline
 from rselm.model.target import Target

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.accuracy.sampling import balancing_weights
-from rselm.core.jit import compile_loop, compiled_or_numpy
+from rselm.base.jit import compile_loop, compiled_or_numpy
 from rselm.learners.elm.network import row_blocks
 from rselm.learners.elm.scaling import Scaling, fit_scaling
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rselm.features.box_filter import trim
-from rselm.features.interface import Features
-from rselm.learners.interface import Predictor
+from rselm.features.features import Features
+from rselm.learners.learner import Predictor
 from rselm.model.steps import BoxMean, Step
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from rselm.errors import OutputError
 from rselm.features.context import ContextFeatures
 from rselm.features.convolutional import ConvolutionalFeatures
-from rselm.features.interface import BandFeatures, Features
+from rselm.features.features import BandFeatures, Features
 from rselm.learners.elm.predictor import DeepPredictor, NetworkPredictor
-from rselm.learners.interface import Predictor
+from rselm.learners.learner import Predictor
 from rselm.model.classes import Classes
 from rselm.model.ensembles import Average, Mix, OnColumns, SideBySide
 from rselm.model.model import Model

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from rselm.core.results import Regression, Result
+from rselm.results import Regression, Result
 
 
 class Target(ABC):

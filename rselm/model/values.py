@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.accuracy.errors import Bounds
-from rselm.core.results import Regression
 from rselm.model.target import Target
+from rselm.results import Regression
 
 # A map's values are rounded to at least this many steps for each standard deviation of the plots.
 # Finer steps are noise, and would not compress.

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from rselm.core.csv_tables import write_csv
-from rselm.core.results import BatchResult
+from rselm.base.csv_tables import write_csv
 from rselm.report.page import render
+from rselm.results import BatchResult
 
 
 def write_summary(path: Path, batch: BatchResult) -> None:

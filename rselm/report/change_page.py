@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from rselm.core.legend import Legend
-from rselm.core.results import Change
-from rselm.core.results.area_unit import AreaUnit
-from rselm.core.results.scene_text import distinct_names
+from rselm.base.legend import Legend
 from rselm.gis.grid import Grid
 from rselm.report.encoding import Encoded, classes_uri, within
 from rselm.report.file_names import FileNames
 from rselm.report.page import render
 from rselm.report.pictures import MAP_LIMIT
 from rselm.report.viewer import KeyEntry, Layer, Viewer
+from rselm.results import Change
+from rselm.results.area_unit import AreaUnit
+from rselm.results.scene_text import distinct_names
 
 LISTED_TRANSITIONS = 15
 KEYED_TRANSITIONS = 30

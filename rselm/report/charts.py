@@ -13,10 +13,10 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rselm.core.bands import Band
-from rselm.core.results import HeldOutPlots, MethodResult, Reliability, Result
+from rselm.base.bands import Band
 from rselm.model.values import Quantity
 from rselm.report.ramp import round_ticks
+from rselm.results import HeldOutPlots, MethodResult, Reliability, Result
 
 # The edges of the plot area, in the SVG's units.
 LEFT, RIGHT, TOP, BOTTOM = 62, 505, 12, 262

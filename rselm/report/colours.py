@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rselm.core.bands import Band, OfferedBand, share_a_stretch
-from rselm.core.messages import listing
+from rselm.base.bands import Band, OfferedBand, share_a_stretch
+from rselm.base.messages import listing
 from rselm.errors import InputError, OptionError
 from rselm.scenes.band_matching import choose_bands
 from rselm.scenes.scene import Scene

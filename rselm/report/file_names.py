@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rselm.core.messages import shareable
-from rselm.core.results.scene_text import file_name
-from rselm.core.shell import LIST_SEPARATOR
+from rselm.base.messages import shareable
+from rselm.base.shell import LIST_SEPARATOR
+from rselm.results.scene_text import file_name
 
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s"'])+""")
 _START = r"(?<![\w/\\.~*-])"

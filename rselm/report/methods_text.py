@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from rselm.core.messages import counted, listing
-from rselm.core.methods import BEST
-from rselm.core.results import Regression, Result
-from rselm.core.results.formats import general
+from rselm.base.messages import counted, listing
+from rselm.options.methods import BEST
+from rselm.results import Regression, Result
+from rselm.results.formats import general
 
 # How the text cites each source, and its entry in the list of references.
 _SOURCES = {

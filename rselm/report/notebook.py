@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.legend import Legend
-from rselm.core.results.record import Record, set_picture
+from rselm.base.legend import Legend
 from rselm.gis.grid import Grid
 from rselm.report.ramp import Ramp
+from rselm.results.record import Record, set_picture
 
 SIDE = 480
 LISTED_CLASSES = 30

@@ -10,15 +10,15 @@ from typing import Any
 
 import jinja2
 
-from rselm.core.messages import counted
-from rselm.core.results import Result, formats
-from rselm.core.results.area_unit import AreaUnit
-from rselm.core.results.scene_text import file_name, pooling_note, scene_title
+from rselm.base.messages import counted
 from rselm.report import charts
 from rselm.report.file_names import FileNames
 from rselm.report.methods_text import method_title, methods_text, settings_of_map
 from rselm.report.pictures import Pictures
 from rselm.report.viewer import Viewer, length_text
+from rselm.results import Result, formats
+from rselm.results.area_unit import AreaUnit
+from rselm.results.scene_text import file_name, pooling_note, scene_title
 from rselm.version import VERSION
 
 _FORMATS = (

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from rselm.core.legend import NO_CLASS, Legend
-from rselm.core.results import MappedArea, Result
-from rselm.core.results.area_unit import AreaUnit
-from rselm.core.results.formats import percent
+from rselm.base.legend import NO_CLASS, Legend
 from rselm.gis.grid import Grid
 from rselm.report.colours import ColourBands, Stretch
 from rselm.report.encoding import classes_uri, mask_uri, scene_uri, within
 from rselm.report.label_shapes import LabelShapes
 from rselm.report.viewer import KeyEntry, Layer
+from rselm.results import MappedArea, Result
+from rselm.results.area_unit import AreaUnit
+from rselm.results.formats import percent
 
 # The most characters that each picture may take. Together they keep a page under 10 MB.
 MAP_LIMIT, SCENE_LIMIT, OTHER_MAPS_LIMIT, SMALL_LIMIT = 2_500_000, 2_500_000, 2_000_000, 400_000

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rselm.core.legend import NO_CLASS, RAMP
+from rselm.base.legend import NO_CLASS, RAMP
 
 # A picture of values holds a level in each byte, from 0 to 254. NO_CLASS is not mapped.
 LEVELS = NO_CLASS

@@ -5,9 +5,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from rselm.core.csv_tables import write_csv
-from rselm.core.results import Change, Result
-from rselm.core.results.record import Record
+from rselm.base.csv_tables import write_csv
+from rselm.results import Change, Result
+from rselm.results.record import Record
 
 
 def as_json(record: Any, ascii_only: bool = False) -> str:

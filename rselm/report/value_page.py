@@ -7,10 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rselm.core.legend import NO_CLASS
-from rselm.core.results import FieldSummary, HeldOutPlots, Regression
-from rselm.core.results.regression import no_skill_verdicts
-from rselm.core.results.scene_text import scene_title
+from rselm.base.legend import NO_CLASS
 from rselm.gis.grid import Grid, Window
 from rselm.model.values import Quantity, Values
 from rselm.report import charts
@@ -22,6 +19,9 @@ from rselm.report.page import load_templates, render
 from rselm.report.pictures import MAP_LIMIT, OTHER_MAPS_LIMIT, Pictures
 from rselm.report.ramp import Ramp, round_ticks
 from rselm.report.viewer import Dots, Layer, Viewer
+from rselm.results import FieldSummary, HeldOutPlots, Regression
+from rselm.results.regression import no_skill_verdicts
+from rselm.results.scene_text import scene_title
 
 # ColorBrewer's RdBu, from blue to red. Colour-blind readers can tell its ends apart.
 RESIDUAL_COLOURS = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")

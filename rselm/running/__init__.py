@@ -1,1 +1,1 @@
-"""What a command needs while it runs: threads, Dask, output names and safe writing."""
+"""What a command needs while it runs: threads, progress, stopping and Dask."""

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from rselm.core.optional_packages import missing_extra
-from rselm.core.shell import quoted
+from rselm.base.optional_packages import missing_extra
+from rselm.base.shell import quoted
 from rselm.errors import InputError, RselmError
 from rselm.gis.grid import Window
 from rselm.gis.rasters import gdal_settings

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from rselm.core.messages import Remarks
-from rselm.core.options.types import Progress
+from rselm.base.messages import Remarks
 from rselm.gis.rasters import gdal_session
 from rselm.gis.reading import Rasters
+from rselm.options.types import Progress
 from rselm.running.process_settings import process_settings
 from rselm.running.stopping import stop_if_asked
 

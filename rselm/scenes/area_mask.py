@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.messages import Remarks
+from rselm.base.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.footprint import MissesScene, footprint
 from rselm.gis.grid import Grid, Window
@@ -93,7 +93,7 @@ def read_area(location: Any, grid: Grid, remarks: Remarks, role: str = "mask") -
         return Area(grid, extent, (raster,), raster)
     # geopandas is slow to import, and predict needs it for nothing else.
     from rselm.gis.vectors.burning import Burner
-    from rselm.gis.vectors.opening import open_vectors
+    from rselm.gis.vectors.open_vectors import open_vectors
     from rselm.gis.vectors.shapes import place, polygons_of
 
     vectors = open_vectors(location, role, remarks=remarks)

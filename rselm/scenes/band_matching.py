@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
-from rselm.core.bands import NARROW_NIR, Band, OfferedBand, band_key, role_of
-from rselm.core.messages import Remarks, counted, listing
+from rselm.base.bands import NARROW_NIR, Band, OfferedBand, band_key, role_of
+from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.scenes.date_order import in_models_order
 from rselm.scenes.file_names import FileName

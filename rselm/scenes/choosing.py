@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rselm.core import limits
-from rselm.core.bands import DIGITAL_NUMBERS
-from rselm.core.messages import Remarks, listing
-from rselm.core.options.scenes import SceneOptions
+from rselm.base import limits
+from rselm.base.bands import DIGITAL_NUMBERS
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.raster_file import are_encoded
+from rselm.options.scenes import SceneOptions
 from rselm.scenes.band_matching import choose_bands, has_only_narrow_nir, match_bands
 from rselm.scenes.combining.shared_bands import require_blendable, shared_bands
 from rselm.scenes.files.band_files import BandFiles

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from datetime import date
 
-from rselm.core.bands import natural_key, without_digits
-from rselm.core.messages import Remarks, listing
+from rselm.base.bands import natural_key, without_digits
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.scenes.file_names import FileName
 

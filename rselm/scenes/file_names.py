@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rselm.core.bands import ROLES, role_of
+from rselm.base.bands import ROLES, role_of
 from rselm.gis.locations import shown, split_subdataset
 from rselm.scenes.acquisition import time_in
 from rselm.scenes.files.band_files import CLOUD_LAYER

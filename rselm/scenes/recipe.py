@@ -3,7 +3,7 @@
 import datetime
 from dataclasses import dataclass
 
-from rselm.core.bands import Band
+from rselm.base.bands import Band
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rselm.core.bands import DIGITAL_NUMBERS, Band
-from rselm.core.messages import Remarks
+from rselm.base.bands import DIGITAL_NUMBERS, Band
+from rselm.base.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
@@ -27,8 +27,8 @@ class RescaledScene(Scene):
                 layer += offset
         return Block(values, status, observed)
 
-    def survey(self) -> Scene:
-        return self.inner.survey()
+    def with_fewest_bands(self) -> Scene:
+        return self.inner.with_fewest_bands()
 
     def stored_value(self, value: float) -> float:
         gain, offset = self.conversions[0]

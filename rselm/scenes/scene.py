@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rselm.core.bands import Band, OfferedBand
-from rselm.core.options.scenes import SceneOptions
-from rselm.core.results import SceneSummary, SourceScene
+from rselm.base.bands import Band, OfferedBand
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
+from rselm.options.scenes import SceneOptions
+from rselm.results import SceneSummary, SourceScene
 from rselm.scenes.recipe import ModelInputs, Recipe
 
 # A pixel's status is an index into this list. If several apply, the highest index wins.
@@ -101,7 +101,7 @@ class Scene(ABC):
             observed += block.observed
         return whole._replace(observed=tuple(observed))
 
-    def survey(self) -> "Scene":
+    def with_fewest_bands(self) -> "Scene":
         """A scene with the same clouds and fill. It has fewer bands, if that is quicker to read."""
         return self
 

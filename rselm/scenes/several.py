@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from rselm.core.messages import listing
+from rselm.base.messages import listing
 from rselm.errors import InputError
 
 CHOICES = (

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rselm.core import limits
+from rselm.base import limits
 from rselm.errors import InputError
-from rselm.features.interface import Features
+from rselm.features.features import Features
 from rselm.model.model import Model
 from rselm.running.run import Run
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rselm.gis.grid import Window
 from rselm.learners.elm.network import row_blocks
-from rselm.learners.interface import Predictor
+from rselm.learners.learner import Predictor
 from rselm.model.pipeline import Pipeline
 from rselm.running.run import Run
 from rselm.scenes.reader import SceneReader

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from rselm.core.messages import Remarks, listing
-from rselm.core.options.scenes import SceneOptions
-from rselm.labels.interface import Labels
-from rselm.labels.plots.interface import Plots
-from rselm.scenes.opening import open_scene
+from rselm.base.messages import Remarks, listing
+from rselm.labels.labels import Labels
+from rselm.labels.plots.plots import Plots
+from rselm.options.scenes import SceneOptions
+from rselm.scenes.open_scene import open_scene
 from rselm.scenes.scene import Scene
 
 Truth = TypeVar("Truth", Labels, Plots)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from rselm.accuracy.sampling import random_keys
-from rselm.core.options.training import ModelOptions
 from rselm.features.context import features_for
 from rselm.features.convolutional import ConvolutionalFeatures, fit_convolutional_features
-from rselm.features.interface import Features
+from rselm.features.features import Features
 from rselm.gis.grid import Window
-from rselm.learners.interface import Series
+from rselm.learners.learner import Series
 from rselm.mapping.scene_sample import sample_scene
 from rselm.model.pipeline import Pipeline
+from rselm.options.training import ModelOptions
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 

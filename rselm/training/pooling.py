@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rselm.core.messages import Remarks
+from rselm.base.messages import Remarks
 from rselm.gis.antimeridian import world_width
 from rselm.scenes.scene import Scene
 

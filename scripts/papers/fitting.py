@@ -7,7 +7,7 @@ import numpy as np
 from rselm.estimators import ELMRegressor
 from rselm.learners.elm.methods import SOLVERS, Problem
 from rselm.learners.elm.repeats import independent_rows
-from rselm.learners.interface import TrainingSet
+from rselm.learners.learner import TrainingSet
 
 DEFAULT_NEURONS = ELMRegressor().n_neurons
 # Qian's ELM and RELM, and their names on the page.

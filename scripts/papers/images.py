@@ -12,7 +12,7 @@ from papers.fitting import DEFAULT_NEURONS, QIAN_METHODS, make_problem, predict
 from papers.study import Study
 from rselm.accuracy.confusion import cross_tabulate, kappa, overall_accuracy
 from rselm.accuracy.sampling import pixel_split
-from rselm.learners.interface import class_targets
+from rselm.learners.learner import class_targets
 
 
 @dataclass(frozen=True)

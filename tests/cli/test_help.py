@@ -6,11 +6,11 @@ import shlex
 import pytest
 from click.testing import CliRunner
 
+from rselm.base.shell import quoted
 from rselm.cli import command_line
 from rselm.cli.arguments import positional_arguments
 from rselm.commands import COMMANDS
-from rselm.core.options import flag_of
-from rselm.core.shell import quoted
+from rselm.options import flag_of
 
 each_command = pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import rselm
+from rselm.base.shell import quoted
 from rselm.cli import arguments, command_line
-from rselm.core.shell import quoted
 
 SHELLS = ["sh", "cmd", "pwsh"]
 # These have one spelling for all shells.

@@ -13,7 +13,7 @@ from builders import NAMES, TRUTH, said
 from sklearn.metrics import confusion_matrix
 
 import rselm
-from rselm.core import jit
+from rselm.base import jit
 from rselm.gis import grid
 from rselm.mapping import small_windows
 from rselm.model.files import load_model

@@ -7,7 +7,7 @@ from builders import NAMES, TRUTH
 from sklearn.metrics import confusion_matrix
 
 import rselm
-from rselm.core import limits
+from rselm.base import limits
 from rselm.gis import grid
 
 

@@ -7,8 +7,8 @@ import builders as b
 import pytest
 
 import rselm
+from rselm.base.messages import Remarks
 from rselm.commands import COMMANDS
-from rselm.core.messages import Remarks
 from rselm.jobs.job_file import read_jobs
 
 CELLS = {

@@ -18,9 +18,9 @@ from rasterio.transform import Affine
 from scipy import ndimage
 
 import rselm
-from rselm.core.legend import NO_CLASS
+from rselm.base.legend import NO_CLASS
 from rselm.gis.grid import Grid
-from rselm.labels.interface import Labels, LabelWindow
+from rselm.labels.labels import Labels, LabelWindow
 from rselm.labels.patches import PatchFinder
 
 CLEAN = dict.fromkeys(NAMES, 64)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from rselm.core.legend import NO_CLASS
+from rselm.base.legend import NO_CLASS
 from rselm.gis.grid import Grid
 from rselm.labels.patches import PatchFinder
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rselm
-from rselm.core.messages import Remarks
+from rselm.base.messages import Remarks
 from rselm.gis.vectors.coordinates import read_angle
 from rselm.gis.vectors.point_table import read_csv_points
 

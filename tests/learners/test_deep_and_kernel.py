@@ -12,10 +12,10 @@ from sklearn.preprocessing import StandardScaler
 
 from rselm import ELMClassifier, ELMRegressor
 from rselm.learners.elm import ls_svm
-from rselm.learners.elm.learner import LEAST_LABEL_NOISE
 from rselm.learners.elm.methods import SOLVERS, Problem, Settings
 from rselm.learners.elm.scaling import fit_scaling
-from rselm.learners.interface import TrainingSet
+from rselm.learners.elm.scene_learner import LEAST_LABEL_NOISE
+from rselm.learners.learner import TrainingSet
 from rselm.model.files import load_model
 
 RNG = np.random.default_rng(0)

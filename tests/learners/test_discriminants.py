@@ -6,11 +6,11 @@ import numpy as np
 from scipy.linalg import eigh
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from rselm.core.options.training import ClassifierOptions
 from rselm.learners.elm import discriminants
-from rselm.learners.elm.learner import ElmLearner, scene_settings
 from rselm.learners.elm.methods import SOLVERS, Problem
-from rselm.learners.interface import TrainingSet, class_targets
+from rselm.learners.elm.scene_learner import ElmLearner, scene_settings
+from rselm.learners.learner import TrainingSet, class_targets
+from rselm.options.training import ClassifierOptions
 
 
 def training_set(features, classes):

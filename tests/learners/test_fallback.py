@@ -8,7 +8,7 @@ import builders as b
 import numpy as np
 import pytest
 
-from rselm.core import jit
+from rselm.base import jit
 
 OPTIONS = {"context": 3, "smooth": 3, "confidence": True}
 

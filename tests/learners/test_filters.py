@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from rselm.core import jit
+from rselm.base import jit
 from rselm.features.filters import contrast, correlate, edge_aware_mean, project
 from rselm.learners.elm.scaling import fit_scaling
 

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import Ridge
 
-from rselm.core.methods import METHODS
-from rselm.core.options import training
 from rselm.learners.elm import affinity, network
 from rselm.learners.elm.factorisation import merge_factors
 from rselm.learners.elm.hidden import ACTIVATIONS, unit_rows
 from rselm.learners.elm.methods import SOLVERS, Problem, Settings
 from rselm.learners.elm.penalty import DENG_GRID, Risk, estimate_risk, marginal_optimum
-from rselm.learners.interface import TrainingSet, class_targets
+from rselm.learners.learner import TrainingSet, class_targets
+from rselm.options import training
+from rselm.options.methods import METHODS
 
 
 def problem(rows=80, neurons=20, seed=0, outputs=2, weights=None, settings=None, **data):

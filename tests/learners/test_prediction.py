@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from rselm.core.legend import NO_CLASS
+from rselm.base.legend import NO_CLASS
 from rselm.features.box_filter import trim
 from rselm.features.context import ContextFeatures
 from rselm.learners.elm.compiled.network import CompiledNetwork
 from rselm.learners.elm.methods import SOLVERS, Problem, Settings
-from rselm.learners.interface import TrainingSet, class_targets
+from rselm.learners.learner import TrainingSet, class_targets
 
 
 def fit(features, classes, method="a-optimal", neurons=128, activation="softsign", **more):

@@ -22,7 +22,7 @@ from rasterio.transform import Affine
 
 import rselm
 from rselm.gis.grid import Window
-from rselm.maps.overview import thinned
+from rselm.map_files.overview import thinned
 
 SVG = "{http://www.w3.org/2000/svg}"
 RED, GREEN, BLUE, YELLOW = COLOURS = [(200, 0, 0), (0, 150, 0), (0, 0, 200), (220, 200, 0)]

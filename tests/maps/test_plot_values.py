@@ -12,7 +12,10 @@ from matplotlib.text import Text
 from rasterio.transform import Affine
 
 import rselm
-from rselm.core.results import (
+from rselm.errors import InputError, OptionError
+from rselm.gis.rasters import OWN_TAG
+from rselm.map_files.value_raster import RAMPS_TAG, VALUES
+from rselm.results import (
     FieldSummary,
     HeldOutPlots,
     MethodErrors,
@@ -20,9 +23,6 @@ from rselm.core.results import (
     SceneSummary,
     Validation,
 )
-from rselm.errors import InputError, OptionError
-from rselm.gis.rasters import OWN_TAG
-from rselm.maps.value_raster import RAMPS_TAG, VALUES
 
 DEPTH, COVER = [[0, 5], [10, np.nan]], [[-20, 50], [130, 100]]
 

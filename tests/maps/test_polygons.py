@@ -28,7 +28,7 @@ def burned(table, shape, transform=b.TRANSFORM):
 @pytest.mark.parametrize(("seed", "side"), [(0, 512), (1, 8), (2, 13), (3, 36)])
 def test_they_are_valid_burn_back_and_equal_gdals(seed, side, window_side, monkeypatch):
     window_side(side)
-    monkeypatch.setattr("rselm.maps.patches.polygonizer.BATCH_SEGMENTS", 700)
+    monkeypatch.setattr("rselm.analysis.regions.polygonizer.BATCH_SEGMENTS", 700)
     values = b.speckled(seed, classes=2 + seed)
     result, table = traced(values)
     assert list(table.columns) == ["code", "class", "area_ha", "geometry"]
@@ -105,7 +105,7 @@ def test_names_and_colours_reach_the_file_and_its_style(name):
 
 
 def test_too_many_are_refused_before_the_whole_map_is_read(monkeypatch, window_side):
-    monkeypatch.setattr("rselm.core.limits.POLYGONS", 100)
+    monkeypatch.setattr("rselm.base.limits.POLYGONS", 100)
     window_side(16)
     b.write_map("map.tif", b.speckled(0, (160, 160), noise=1))
     steps = []

@@ -97,7 +97,7 @@ def test_the_codes_that_rselm_made_up_are_not_matched_to_a_legend_of_other_names
 
 
 def test_a_huge_table_is_refused_before_its_rows_are_read(monkeypatch):
-    monkeypatch.setattr("rselm.maps.user_legend.table_rows", pytest.fail)
+    monkeypatch.setattr("rselm.map_files.user_legend.table_rows", pytest.fail)
     Path("l.csv").write_text("code,name\n" + "1,a\n" * 1_000_000)
     with pytest.raises(rselm.InputError, match="has over 20,000 rows"):
         rselm.areas(b.write_map("m.tif", CODES), legend="l.csv")

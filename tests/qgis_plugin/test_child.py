@@ -9,7 +9,7 @@ from builders import ROOT
 
 from rselm.cli.qgis_table import table_as_json
 from rselm.commands import COMMANDS as TABLE
-from rselm.core.methods import METHODS
+from rselm.options.methods import METHODS
 from rselm.qgis_plugin import child
 from rselm.qgis_plugin.commands import read_commands
 from rselm.qgis_plugin.output_files import layer_files, staging_folder
@@ -20,7 +20,7 @@ STUBBORN = """
 import signal, sys, time
 from pathlib import Path
 sys.path.insert(0, sys.argv[2])  # The plugin does not pass PYTHONPATH on.
-from rselm.running.outputs import Outputs
+from rselm.outputs.files import Outputs
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
 with Outputs((Path(sys.argv[1]),)).staging() as stage:
     stage(Path(sys.argv[1])).write_text("half")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import rselm
-from rselm.core.bands import Band
+from rselm.base.bands import Band
 from rselm.report.charts import _band_ticks
 
 

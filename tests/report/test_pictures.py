@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import rselm
-from rselm.core.bands import Band
-from rselm.core.legend import Legend
+from rselm.base.bands import Band
+from rselm.base.legend import Legend
 from rselm.errors import OptionError
 from rselm.gis import grid
 from rselm.gis.grid import Grid, Window

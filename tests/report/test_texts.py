@@ -13,9 +13,9 @@ from PIL import Image
 from rasterio.transform import Affine
 
 import rselm
-from rselm.core.results.area_unit import AreaUnit
-from rselm.core.results.formats import plus_minus
 from rselm.report.file_names import FileNames
+from rselm.results.area_unit import AreaUnit
+from rselm.results.formats import plus_minus
 
 
 def text_of(result):

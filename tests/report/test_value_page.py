@@ -14,9 +14,14 @@ from rasterio.crs import CRS
 from rasterio.transform import Affine
 
 from rselm.accuracy.errors import Bounds
-from rselm.core.bands import Band
-from rselm.core.legend import Legend
-from rselm.core.results import (
+from rselm.base.bands import Band
+from rselm.base.legend import Legend
+from rselm.gis.grid import Grid, Window
+from rselm.model.values import Quantity, Values
+from rselm.report.pictures import Pictures
+from rselm.report.ramp import Ramp
+from rselm.report.value_page import write_value_page
+from rselm.results import (
     FieldSummary,
     HeldOutPlots,
     MappedValues,
@@ -25,12 +30,7 @@ from rselm.core.results import (
     SceneSummary,
     Validation,
 )
-from rselm.core.results.regression import no_skill
-from rselm.gis.grid import Grid, Window
-from rselm.model.values import Quantity, Values
-from rselm.report.pictures import Pictures
-from rselm.report.ramp import Ramp
-from rselm.report.value_page import write_value_page
+from rselm.results.regression import no_skill
 
 NORTH_UP = Affine(10, 0, 1000, 0, -10, 2000)
 PLOTS = HeldOutPlots([1055, 1105], [1975, 1875], observed=[10, 90], predicted=[30, 70])

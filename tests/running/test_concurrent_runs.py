@@ -15,12 +15,12 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import rselm
-from rselm.running.outputs import Outputs
+from rselm.outputs.files import Outputs
 
 HOLDER = """
 import sys
 from pathlib import Path
-from rselm.running.outputs import Outputs
+from rselm.outputs.files import Outputs
 paths = tuple(map(Path, sys.argv[1:]))
 with Outputs(paths).staging() as stage:
     for path in paths:

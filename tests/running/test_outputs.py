@@ -13,7 +13,7 @@ import pytest
 import rasterio
 
 import rselm
-from rselm.running.outputs import Outputs
+from rselm.outputs.files import Outputs
 
 
 def files():
@@ -280,7 +280,7 @@ def test_an_output_that_is_open_elsewhere_is_named_and_nothing_changes(name, whe
 def test_a_file_opened_after_the_last_check_rolls_the_others_back(model, scene, monkeypatch):
     rselm.predict(model, scene, "m.tif")
     before = files()
-    monkeypatch.setattr("rselm.running.outputs.require_replaceable", lambda _: None)
+    monkeypatch.setattr("rselm.outputs.files.require_replaceable", lambda _: None)
     with (
         Path("m.confusion.csv").open("rb"),
         pytest.raises(rselm.OutputError, match=r"^m\.confusion\.csv is open in another program"),

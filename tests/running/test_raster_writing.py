@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 import rselm
 from rselm.gis.grid import Grid
+from rselm.map_files import partial_tiles, writer
+from rselm.map_files.writer import RasterWriter
 from rselm.mapping import small_windows
-from rselm.maps import partial_tiles, writer
-from rselm.maps.writer import RasterWriter
-from rselm.running.replacing import write_error
+from rselm.outputs.replacing import write_error
 
 
 @given(

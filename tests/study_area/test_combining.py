@@ -14,14 +14,14 @@ from hypothesis import strategies as st
 from rasterio.windows import Window
 
 import rselm
-from rselm.core import limits
-from rselm.core.messages import Remarks
-from rselm.core.options.scenes import SceneOptions
+from rselm.base import limits
+from rselm.base.messages import Remarks
 from rselm.gis import grid, reading
+from rselm.options.scenes import SceneOptions
 from rselm.report.page import write_page
 from rselm.scenes.combining.median import masked_median
 from rselm.scenes.files.scene import FileScene
-from rselm.scenes.opening import open_scene
+from rselm.scenes.open_scene import open_scene
 
 DAYS = ("2020-03-01", "2020-05-10", "2020-09-02")
 L8, L7 = "LC08_L2SP_001001_20200101_20200102_02_T1", "LE07_L2SP_001001_20200109_20200202_02_T1"
@@ -133,7 +133,7 @@ def test_the_report_lists_the_scenes_and_counts_clear_observations(labels, monke
     monkeypatch.setattr(grid, "WINDOW_PIXELS", 256)
     series, pictures = cloudy_series(), []
     monkeypatch.setattr(
-        "rselm.running.write_reports.write_page", lambda *a: pictures.append(a[2]) or write_page(*a)
+        "rselm.outputs.reports.write_page", lambda *a: pictures.append(a[2]) or write_page(*a)
     )
     result = rselm.classify("in", labels, "m.tif", combine="mosaic", smooth=3)
     np.testing.assert_array_equal(pictures[0].observations, (~series.mask[:, 0]).sum(axis=0))

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rselm
-from rselm.core.messages import Remarks
+from rselm.base.messages import Remarks
 from rselm.learners.elm.hidden import Layer, smooth_in_time
-from rselm.learners.interface import Series
+from rselm.learners.learner import Series
 from rselm.scenes.acquisition import time_in
 from rselm.scenes.combining.dates import days_for_model, filled_in_time
 
@@ -143,7 +143,7 @@ def test_weights_are_averaged_over_nearby_days_only():
 
 
 def test_a_long_series_skips_the_importance_of_its_bands(labels, classify, monkeypatch):
-    monkeypatch.setattr("rselm.core.limits.BANDS", 2)
+    monkeypatch.setattr("rselm.base.limits.BANDS", 2)
     result, found = classify(
         seasons("in", ["2020-01-01", "2020-04-01", "2020-08-01"]), labels, combine="dates"
     )

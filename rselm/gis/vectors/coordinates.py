@@ -3,7 +3,7 @@
 import math
 import re
 
-from rselm.core.csv_tables import NO_VALUE
+from rselm.base.csv_tables import NO_VALUE
 
 # These are the full-width forms that East Asian keyboards type, the minus sign and the en dash.
 _PLAIN_CHARACTERS = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: 45, 0x2013: 45}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pyogrio.util import vsi_path
 
-from rselm.core.messages import Remarks, listing
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.rasters import RASTER_SUFFIXES
 

@@ -11,8 +11,8 @@ import geopandas
 import numpy as np
 import shapely
 
-from rselm.core.csv_tables import NO_VALUE, CsvTable, column_key, parse_csv, read_text
-from rselm.core.messages import Remarks, listing
+from rselm.base.csv_tables import NO_VALUE, CsvTable, column_key, parse_csv, read_text
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.locations import shown
 from rselm.gis.vectors.columns import (

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from pyproj.exceptions import ProjError
 
-from rselm.core.messages import Remarks
+from rselm.base.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.footprint import MissesScene
 from rselm.gis.grid import Grid, describe_bounds

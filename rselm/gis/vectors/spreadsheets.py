@@ -7,9 +7,9 @@ from typing import Any
 
 import pyogrio
 
-from rselm.core import limits
-from rselm.core.csv_tables import parse_rows
-from rselm.core.messages import Remarks
+from rselm.base import limits
+from rselm.base.csv_tables import parse_rows
+from rselm.base.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.vectors.point_table import NAME_THE_COLUMNS, find_table, to_features
 

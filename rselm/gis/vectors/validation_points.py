@@ -11,7 +11,7 @@ import pyogrio
 
 from rselm.errors import InputError
 from rselm.gis.grid import Grid
-from rselm.gis.vectors.opening import open_vectors
+from rselm.gis.vectors.open_vectors import open_vectors
 
 STRATUM_FIELD, CLASS_FIELD = "stratum", "class"
 

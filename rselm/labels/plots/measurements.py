@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.messages import Remarks, counted, listing
-from rselm.core.parsers import texts
-from rselm.core.shell import quoted
+from rselm.base.messages import Remarks, counted, listing
+from rselm.base.shell import quoted
 from rselm.errors import InputError
 from rselm.gis.vectors.coordinates import number_readings
 from rselm.gis.vectors.point_table import DECIMAL_MARKS
 from rselm.labels.fields import Field, fields_of, find_field
-from rselm.labels.plots.interface import PlotRequest
-from rselm.maps.fill import LARGEST_VALUE, value_fill
+from rselm.labels.plots.plots import PlotRequest
+from rselm.map_files.fill import LARGEST_VALUE, value_fill
+from rselm.options.parsers import texts
 
 _NEVER_MEASURED = re.compile(
     r"\w*(id|code)|(plot|point|site)(no|nr|num\w*)?|no|nr|num\w*|index|shape(area|leng\w*)|year|date"

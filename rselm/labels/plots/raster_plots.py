@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rselm.core.bands import band_key
-from rselm.core.messages import Remarks, listing
-from rselm.core.parsers import texts
+from rselm.base.bands import band_key
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.footprint import footprint
 from rselm.gis.grid import Grid, Window
@@ -15,8 +14,9 @@ from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand, describe_file, glance
 from rselm.gis.reading import Rasters
 from rselm.gis.warping.nearest import NearestPixels
-from rselm.labels.plots.interface import PlotPixels, PlotRequest, Plots
-from rselm.maps.fill import LARGEST_VALUE, value_fill
+from rselm.labels.plots.plots import PlotPixels, PlotRequest, Plots
+from rselm.map_files.fill import LARGEST_VALUE, value_fill
+from rselm.options.parsers import texts
 
 
 class RasterPlots(Plots):

@@ -7,17 +7,17 @@ import numpy as np
 import pandas
 import shapely
 
-from rselm.core.messages import Remarks, counted, listing
+from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
 from rselm.gis.vectors.burning import Burner
-from rselm.gis.vectors.opening import Vectors, open_vectors
+from rselm.gis.vectors.open_vectors import Vectors, open_vectors
 from rselm.labels.fields import fields_of, find_field
-from rselm.labels.interface import edge_words
+from rselm.labels.labels import edge_words
 from rselm.labels.layers import wanted_layers
-from rselm.labels.plots.interface import PlotPixels, PlotRequest, Plots
 from rselm.labels.plots.measurements import measured_fields, read_numbers
+from rselm.labels.plots.plots import PlotPixels, PlotRequest, Plots
 from rselm.labels.vector_labels import place_features, report_features
 
 # Of thousands of soundings, some truly lie next to the edge of a pixel, and must not be moved.

@@ -10,7 +10,7 @@ import numpy as np
 from rselm.learners.elm.hidden import ACTIVATIONS, Layer, draw_rows
 from rselm.learners.elm.methods import Problem, Solution
 from rselm.learners.elm.network import Network
-from rselm.learners.interface import TrainingSet
+from rselm.learners.learner import TrainingSet
 
 # This multiple of the mean variance is added to the variances within classes. A few patches say
 # little about how a class varies, and the scores of training rows vary less than those of new rows.

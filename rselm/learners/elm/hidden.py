@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rselm.learners.interface import Series
+from rselm.learners.learner import Series
 
 SMOOTHING_DAYS = 16  # The time between two passes of Landsat.
 # Each activation has its function, and a weight scale that makes it about as nonlinear as the rest.

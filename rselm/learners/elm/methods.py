@@ -21,7 +21,7 @@ from rselm.learners.elm.ls_svm import LANDMARKS, kernel_space
 from rselm.learners.elm.network import DeepNetwork, Network
 from rselm.learners.elm.penalty import Risk, cross_validated_penalty, estimate_risk
 from rselm.learners.elm.scaling import fit_scaling
-from rselm.learners.interface import TrainingSet
+from rselm.learners.learner import TrainingSet
 
 DISTRIBUTIONS = ("adaptive", "normal", "uniform")
 CV_FOLDS = 5

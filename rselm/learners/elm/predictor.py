@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.jit import compiled_or_numpy
+from rselm.base.jit import compiled_or_numpy
 from rselm.learners.elm.network import Network
-from rselm.learners.interface import Predictor, highest
+from rselm.learners.learner import Predictor, highest
 
 
 @dataclass(frozen=True)

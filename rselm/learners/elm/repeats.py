@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rselm.learners.interface import TrainingSet
+from rselm.learners.learner import TrainingSet
 
 # A column with more distinct values than this is continuous, and does not repeat by chance.
 LEVELS = 32

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from rselm.accuracy.confusion import defined
-from rselm.core.legend import Legend, Reclassed
-from rselm.core.results import MappedArea
+from rselm.base.legend import Legend, Reclassed
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
 from rselm.mapping.streaming import Sink, WindowData
+from rselm.results import MappedArea
 
 
 class ClassAreas(Sink):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.messages import Remarks, listing
-from rselm.core.results import SourceScene
+from rselm.base.messages import Remarks, listing
 from rselm.gis.grid import Window
 from rselm.mapping.sinks.subgrid import SMALL_SIDE, Subgrid
 from rselm.mapping.streaming import Sink, WindowData
+from rselm.results import SourceScene
 from rselm.scenes.scene import CLOUD, OUTSIDE, VALID, Scene
 
 # The clear observations of the sampled pixels, and each scene's clear and cloudy pixels.

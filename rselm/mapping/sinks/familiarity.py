@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from rselm.core.legend import NO_CLASS
-from rselm.core.messages import Remarks, listing
+from rselm.base.legend import NO_CLASS
+from rselm.base.messages import Remarks, listing
 from rselm.gis.grid import Window
 from rselm.mapping.sinks.subgrid import CHECK_SIDE, Subgrid
 from rselm.mapping.streaming import Sink, WindowData

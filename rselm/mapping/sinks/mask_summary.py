@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from rselm.core.messages import Remarks, counted, listing
-from rselm.core.results import SceneSummary
-from rselm.core.results.formats import pixel_share
+from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import count_values
 from rselm.mapping.sinks.subgrid import CHECK_SIDE, Subgrid
 from rselm.mapping.streaming import Sink, WindowData
+from rselm.results import SceneSummary
+from rselm.results.formats import pixel_share
 from rselm.scenes.scene import CLOUD, OUTSIDE, STATUSES, VALID, ZERO_FILL, Scene
 
 # The share of a scene from which undeclared fill gets a warning.

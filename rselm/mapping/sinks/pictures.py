@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.bands import share_a_stretch
-from rselm.core.legend import NO_CLASS
+from rselm.base.bands import share_a_stretch
+from rselm.base.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.mapping.sinks.subgrid import CONFIDENCE_SIDE, PICTURE_SIDE, SMALL_SIDE, Subgrid
 from rselm.mapping.streaming import Sink, WindowData

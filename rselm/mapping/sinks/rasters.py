@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from rselm.core.legend import NO_CLASS
+from rselm.base.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import count_values
+from rselm.map_files.writer import MapWriter, RasterWriter, SceneWriter
 from rselm.mapping.streaming import Sink, WindowData
-from rselm.maps.writer import MapWriter, RasterWriter, SceneWriter
 from rselm.model.classes import Classes
 
 # Probabilities are rounded to this many steps. Finer steps are noise, and would not compress.

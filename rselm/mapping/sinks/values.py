@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from rselm.core.legend import NO_CLASS
+from rselm.base.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
+from rselm.map_files.area_totals import VALUE_SUMS, value_sums
+from rselm.map_files.writer import RasterWriter
 from rselm.mapping.sinks.subgrid import Subgrid
 from rselm.mapping.streaming import Sink, WindowData
-from rselm.maps.area_totals import VALUE_SUMS, value_sums
-from rselm.maps.writer import RasterWriter
 from rselm.model.values import Quantity, Values
 
 

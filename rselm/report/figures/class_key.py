@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.legend import Legend as DrawnLegend
 from matplotlib.patches import Patch
 
-from rselm.core.legend import LandClass, Legend
+from rselm.base.legend import LandClass, Legend
 from rselm.report.figures.sheet import Sheet
 from rselm.report.figures.unfamiliar import Unfamiliar
 

@@ -11,7 +11,7 @@ from matplotlib import font_manager
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
-from rselm.core.messages import Remarks, as_unicode, listing
+from rselm.base.messages import Remarks, as_unicode, listing
 
 FONT = "DejaVu Sans"  # It comes with matplotlib, so a figure looks the same on every computer.
 INK = "#1a1a1a"

@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from rselm.core import limits
-from rselm.core.messages import counted
-from rselm.core.results import Change, Regression, Result
-from rselm.core.results.area_unit import AreaUnit
-from rselm.core.results.formats import decimal, percent
+from rselm.base import limits
+from rselm.base.messages import counted
 from rselm.errors import InputError
+from rselm.results import Change, Regression, Result
+from rselm.results.area_unit import AreaUnit
+from rselm.results.formats import decimal, percent
 
 REPORT_BYTES = 256 << 20
 

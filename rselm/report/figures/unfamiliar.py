@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.results.formats import pixel_share
-from rselm.maps.beside import UnfamiliarPlaces
+from rselm.map_files.beside import UnfamiliarPlaces
+from rselm.results.formats import pixel_share
 
 STRIPES = 90  # Along the map's longer side.
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core import limits
-from rselm.core.messages import Remarks, counted, listing
-from rselm.core.results import SourceScene
+from rselm.base import limits
+from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, window_shape
+from rselm.results import SourceScene
 from rselm.scenes.combining.dates import DatedScene, days_for_model
 from rselm.scenes.combining.median import MedianScene
 from rselm.scenes.combining.mosaic import Member, MosaicScene
@@ -80,8 +80,10 @@ def combined(
 
 
 def _member(number: int, scene: Scene, grid: Grid, cache_bytes: int) -> Member:
-    whole, survey = placed(scene, grid, cache_bytes), scene.survey()
-    return Member(number, whole, whole if survey is scene else placed(survey, grid, cache_bytes))
+    whole, statuses_only = placed(scene, grid, cache_bytes), scene.with_fewest_bands()
+    return Member(
+        number, whole, whole if statuses_only is scene else placed(statuses_only, grid, cache_bytes)
+    )
 
 
 def _depth(scenes: list[Scene]) -> int:

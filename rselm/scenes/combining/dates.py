@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from rselm.core.messages import Remarks, listing
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters

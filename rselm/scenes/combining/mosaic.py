@@ -16,7 +16,7 @@ class Member(NamedTuple):
 
     number: int  # Its position in ``Scene.sources``.
     scene: Scene
-    survey: Scene  # It has the same clouds and fill, and is quicker to read.
+    statuses_only: Scene  # It has the same clouds and fill, and is quicker to read.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ def lay_over(
         is_open = status[index] != VALID
         if not is_open.any():  # The report still counts its clear pixels.
             observed.append(
-                Observation(member.number, part, member.survey.read(part, rasters).status)
+                Observation(member.number, part, member.statuses_only.read(part, rasters).status)
             )
             continue
         block = member.scene.read(part, rasters)

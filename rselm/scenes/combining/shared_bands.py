@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from rselm.core.bands import DIGITAL_NUMBERS, Band, OfferedBand, band_key
-from rselm.core.messages import Remarks, listing
+from rselm.base.bands import DIGITAL_NUMBERS, Band, OfferedBand, band_key
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.scenes.acquisition import without_times
 from rselm.scenes.scene import Scene

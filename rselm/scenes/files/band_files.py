@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.bands import NARROW_NIR, role_of
-from rselm.core.messages import Remarks, listing
-from rselm.core.options.scenes import SceneOptions
-from rselm.core.parsers import Fill, fill_values
+from rselm.base.bands import NARROW_NIR, role_of
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError, OptionError
 from rselm.gis.grid import Grid, window_shape
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand, RasterFile, describe_file
+from rselm.options.parsers import Fill, fill_values
+from rselm.options.scenes import SceneOptions
 from rselm.scenes.acquisition import shared_time, time_in, time_of_file
 from rselm.scenes.files.grids import common_grid, fit_together
 from rselm.scenes.files.probes import empty_bands, impossible_value

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rselm.core.messages import listing
+from rselm.base.messages import listing
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
 from rselm.gis.locations import shown

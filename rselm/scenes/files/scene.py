@@ -50,7 +50,7 @@ class FileScene(Scene):
             mark_zero_fill(block, positions)
         return block
 
-    def survey(self) -> Scene:
+    def with_fewest_bands(self) -> Scene:
         if len({band.path for band in self.file_bands}) == 1:
             return self  # The bands of one file are usually decoded together.
         zero_fill = ((0,),) if any(0 in bands for bands in self.zero_fill) else ()

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rselm.core.messages import WRONG_ARGUMENT, Remarks, listing
-from rselm.core.results.record import file_of
+from rselm.base.messages import WRONG_ARGUMENT, Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import ARCHIVE_SUFFIXES, Folder
 from rselm.gis.held_rasters import held_name, held_paths, held_times, is_held, origin_of
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
 from rselm.gis.raster_file import describe_file, is_own_output, variables_of
 from rselm.gis.rasters import RASTER_SUFFIXES, raster_path
+from rselm.results.record import file_of
 from rselm.scenes.file_names import Names, names_of
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.finding.cloud_files import unapplied_cloud_files

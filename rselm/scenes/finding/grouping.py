@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rselm.core.messages import Remarks, listing
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.locations import is_url, shown
 from rselm.gis.raster_file import describe_file

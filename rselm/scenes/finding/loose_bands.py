@@ -6,9 +6,9 @@ from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
 
-from rselm.core import limits
-from rselm.core.bands import band_key, natural_key
-from rselm.core.messages import Remarks, listing
+from rselm.base import limits
+from rselm.base.bands import band_key, natural_key
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.locations import shown, split_subdataset
 from rselm.gis.raster_file import FileBand, RasterFile, describe_file

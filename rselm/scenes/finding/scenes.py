@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from rselm.core.messages import Remarks
-from rselm.core.results.record import file_of
+from rselm.base.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.grid import Window
 from rselm.gis.locations import is_url
 from rselm.gis.warping.nearest import offset_between
+from rselm.results.record import file_of
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.grids import fit_together
 from rselm.scenes.finding.discovery import find_files, scene_name

@@ -7,15 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rselm.core import limits
-from rselm.core.messages import Remarks, listing
-from rselm.core.results.record import file_of
+from rselm.base import limits
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import ARCHIVE_SUFFIXES, Folder
 from rselm.gis.held_rasters import held_name, held_times, is_held
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
 from rselm.gis.raster_file import describe_file, is_own_output
 from rselm.gis.rasters import RASTER_SUFFIXES
+from rselm.results.record import file_of
 from rselm.scenes.acquisition import time_in
 from rselm.scenes.file_names import names_of
 from rselm.scenes.finding.grouping import (

@@ -10,9 +10,9 @@ from urllib.parse import urljoin, urlsplit
 
 import msgspec
 
-from rselm.core import limits
-from rselm.core.bands import role_of
-from rselm.core.messages import WRONG_ARGUMENT, Remarks, listing
+from rselm.base import limits
+from rselm.base.bands import role_of
+from rselm.base.messages import WRONG_ARGUMENT, Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import LinkedFolder, read_document
 from rselm.gis.held_rasters import is_held

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from rselm.core.messages import Remarks, counted, listing
+from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.gis.footprint import footprint
 from rselm.gis.locations import is_url, shown, split_subdataset

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rselm.core.bands import Band
-from rselm.core.messages import Remarks, counted, listing
+from rselm.base.bands import Band
+from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.gis.footprint import footprint
 from rselm.gis.grid import Window

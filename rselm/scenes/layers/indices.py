@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rselm.core.bands import DIGITAL_NUMBERS, Band, OfferedBand
-from rselm.core.messages import Remarks, listing
+from rselm.base.bands import DIGITAL_NUMBERS, Band, OfferedBand
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters

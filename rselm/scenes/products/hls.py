@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rselm.core.bands import SURFACE
-from rselm.core.messages import Remarks
+from rselm.base.bands import SURFACE
+from rselm.base.messages import Remarks
 from rselm.gis.held_rasters import origin_of
 from rselm.gis.locations import shown
 from rselm.scenes.files.band_files import BandFiles

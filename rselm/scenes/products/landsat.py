@@ -7,8 +7,8 @@ from collections import defaultdict
 from dataclasses import replace
 from xml.etree import ElementTree
 
-from rselm.core.bands import DIGITAL_NUMBERS, SURFACE, TOP_OF_ATMOSPHERE
-from rselm.core.messages import Remarks, listing
+from rselm.base.bands import DIGITAL_NUMBERS, SURFACE, TOP_OF_ATMOSPHERE
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import Folder
 from rselm.gis.raster_file import FileBand, describe_file

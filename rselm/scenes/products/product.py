@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rselm.core.messages import Remarks
+from rselm.base.messages import Remarks
 from rselm.gis.archives import Folder
 from rselm.gis.raster_file import FileBand
 from rselm.scenes.files.band_files import BandFiles

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from rselm.core.bands import NARROW_NIR, SURFACE, TOP_OF_ATMOSPHERE
-from rselm.core.messages import Remarks, listing
+from rselm.base.bands import NARROW_NIR, SURFACE, TOP_OF_ATMOSPHERE
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import Folder
 from rselm.gis.held_rasters import HeldPath, origin_of

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from rselm.core.messages import Remarks
+from rselm.base.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.archives import METADATA_BYTES, read_document
 from rselm.gis.held_rasters import HeldPath, origin_of

@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rselm.accuracy.sampling import ALWAYS_TRAINS, balancing_weights, patch_folds, spread_sample
-from rselm.core.messages import counted
-from rselm.core.options.training import ClassifierOptions
+from rselm.base.messages import counted
 from rselm.features.convolutional import STRIDES, ConvolutionalFeatures
-from rselm.learners.elm.learner import fit_small_network
-from rselm.learners.interface import Fit, Predictor, TrainingSet
+from rselm.learners.elm.scene_learner import fit_small_network
+from rselm.learners.learner import Fit, Predictor, TrainingSet
 from rselm.learners.mixing import learn_mixing
 from rselm.model.ensembles import Mix, OnColumns, clipped_scores, smoothed
 from rselm.model.pipeline import Pipeline
+from rselm.options.training import ClassifierOptions
 from rselm.running.run import Run
 from rselm.training.classes.pixels import Pixels
 from rselm.training.classes.samples import ClassSamples

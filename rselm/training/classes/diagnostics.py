@@ -7,11 +7,11 @@ import numpy as np
 from rselm.accuracy.confusion import cross_tabulate, mean_class_accuracy
 from rselm.accuracy.sampling import rank_within
 from rselm.accuracy.separability import confused_pairs, jeffries_matusita
-from rselm.core.messages import Remarks, counted, listing
-from rselm.core.results import ClassSummary, ConfusedPair, Diagnostics, MethodResult, SuspectPatch
-from rselm.features.interface import Features
-from rselm.learners.interface import Predictor
+from rselm.base.messages import Remarks, counted, listing
+from rselm.features.features import Features
+from rselm.learners.learner import Predictor
 from rselm.model.model import Model
+from rselm.results import ClassSummary, ConfusedPair, Diagnostics, MethodResult, SuspectPatch
 from rselm.training.classes.folds import ValidationPlan
 from rselm.training.classes.pixels import Pixels
 from rselm.training.classes.samples import ClassSamples

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from rselm.accuracy.sampling import random_keys
-from rselm.core.methods import BEST
-from rselm.core.options.training import ClassifierOptions
-from rselm.features.interface import Features
+from rselm.features.features import Features
 from rselm.gis.grid import Window
 from rselm.learners.calibration import DEFAULT_SHARPNESS
-from rselm.learners.interface import Fit, TrainingSet, fit_methods
+from rselm.learners.learner import Fit, TrainingSet, fit_methods
 from rselm.model.classes import Classes, encode_classes
 from rselm.model.ensembles import OnColumns
 from rselm.model.model import Model
 from rselm.model.novelty import fit_novelty
+from rselm.options.methods import BEST
+from rselm.options.training import ClassifierOptions
 from rselm.running.run import Run
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import VALID, Scene

@@ -12,9 +12,9 @@ from rselm.accuracy.sampling import (
     spread_sample,
     strips,
 )
-from rselm.core.messages import Remarks, counted, listing
-from rselm.core.options.training import ClassifierOptions
-from rselm.core.results import Validation
+from rselm.base.messages import Remarks, counted, listing
+from rselm.options.training import ClassifierOptions
+from rselm.results import Validation
 from rselm.training.classes.pixels import Pixels
 from rselm.training.classes.samples import ClassSamples
 from rselm.training.evaluation import FOLDS, Fold

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rselm.accuracy.sampling import random_keys, rank_within
-from rselm.core import limits
-from rselm.core.messages import counted
-from rselm.core.options.training import ClassifierOptions
-from rselm.labels.interface import Dropped, Labels
+from rselm.base import limits
+from rselm.base.messages import counted
+from rselm.labels.labels import Dropped, Labels
 from rselm.labels.patches import LabelledPixels, PatchFinder
 from rselm.mapping.streaming import stream_labels
+from rselm.options.training import ClassifierOptions
 from rselm.running.run import Run
 from rselm.scenes.scene import CLOUD, NODATA, OUTSIDE, STATUSES, VALID, ZERO_FILL
 from rselm.training.classes.pixel_reader import PixelReader

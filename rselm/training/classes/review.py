@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import shapely
 
-from rselm.core.messages import Remarks
+from rselm.base.messages import Remarks
 from rselm.gis.grid import Grid
 from rselm.gis.vectors.validation_points import CLASS_FIELD
-from rselm.labels.interface import Labels
+from rselm.labels.labels import Labels
 from rselm.labels.review_file import (
     FEATURE_FIELD,
     LABEL_NEXT,
@@ -19,11 +19,11 @@ from rselm.labels.review_file import (
     legend_table,
 )
 from rselm.labels.vector_labels import VectorLabels
+from rselm.map_files.vector_styles import Category, layer_style
+from rselm.map_files.vector_writer import VectorWriter
 from rselm.mapping.sinks.suggestions import LabelSuggestions
-from rselm.maps.vector_styles import Category, layer_style
-from rselm.maps.vector_writer import VectorWriter
 from rselm.model.classes import Classes
-from rselm.running.outputs import Stage
+from rselm.outputs.files import Stage
 from rselm.training.classes.diagnostics import SUSPECT_AGREEMENT
 from rselm.training.classes.pixels import Pixels
 from rselm.training.classes.validation import ClassEvaluation

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from rselm.accuracy.linking import lowest_linked
-from rselm.core import limits
-from rselm.core.legend import NO_CLASS, Legend
-from rselm.core.messages import Remarks, listing
-from rselm.core.options.commands import LabelledSceneOptions
-from rselm.core.options.training import ClassifierOptions
-from rselm.core.results import ClassSummary
+from rselm.base import limits
+from rselm.base.legend import NO_CLASS, Legend
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
-from rselm.features.interface import Features
-from rselm.labels.interface import Dropped, LabelRequest, Labels, edge_words
-from rselm.labels.opening import open_labels
-from rselm.maps.user_legend import read_legend
+from rselm.features.features import Features
+from rselm.labels.labels import Dropped, LabelRequest, Labels, edge_words
+from rselm.labels.open_labels import open_labels
+from rselm.map_files.user_legend import read_legend
 from rselm.model.pipeline import Pipeline
+from rselm.options.commands import LabelledSceneOptions
+from rselm.options.training import ClassifierOptions
+from rselm.results import ClassSummary
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 from rselm.training.classes.pixel_reader import PixelReader

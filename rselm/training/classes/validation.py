@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from rselm.accuracy.uncertainty import paired_test
-from rselm.core.options.training import ClassifierOptions
-from rselm.core.results import Comparison, MethodResult
 from rselm.mapping.class_shares import with_priors
 from rselm.model.classes import Classes, measure_classes
+from rselm.options.training import ClassifierOptions
+from rselm.results import Comparison, MethodResult
 from rselm.running.run import Run
 from rselm.training.classes.diagnostics import describe_classes, diagnose
 from rselm.training.classes.fitting import assembled, fit_each

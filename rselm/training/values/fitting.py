@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rselm.accuracy.errors import Bounds
-from rselm.core.methods import BEST
-from rselm.core.options.training import Limits, RegressorOptions
 from rselm.features.convolutional import ConvolutionalFeatures
-from rselm.learners.elm.learner import fit_values
-from rselm.learners.interface import Fit, TrainingSet
-from rselm.maps.value_raster import ramp_ends
+from rselm.learners.elm.scene_learner import fit_values
+from rselm.learners.learner import Fit, TrainingSet
+from rselm.map_files.value_raster import ramp_ends
 from rselm.model.ensembles import Average, OnColumns, SideBySide
 from rselm.model.model import Model
 from rselm.model.novelty import fit_novelty
 from rselm.model.values import Quantity, Values, limited
+from rselm.options.methods import BEST
+from rselm.options.training import Limits, RegressorOptions
 from rselm.running.run import Run
 from rselm.training.pipelines import series_of
 from rselm.training.values.samples import PlotSamples

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rselm.accuracy.sampling import random_keys, rank_within
-from rselm.core import limits
-from rselm.core.messages import counted, listing
+from rselm.base import limits
+from rselm.base.messages import counted, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Window
-from rselm.labels.plots.interface import PlotPixels, Plots
+from rselm.labels.plots.plots import PlotPixels, Plots
 from rselm.model.pipeline import Pipeline
 from rselm.running.run import Run
 from rselm.scenes.reader import SceneReader

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 
 from rselm.accuracy.blocks import block_folds, block_side, blocks_of
-from rselm.core import limits
-from rselm.core.messages import Remarks, counted, listing
-from rselm.core.options.commands import Regress, Train
-from rselm.core.options.training import RegressorOptions
-from rselm.core.parsers import names
-from rselm.core.results import Validation
+from rselm.base import limits
+from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.gis.ground_area import GroundArea
-from rselm.labels.plots.interface import PlotRequest, Plots
-from rselm.labels.plots.opening import open_plots
+from rselm.labels.plots.open_plots import open_plots
+from rselm.labels.plots.plots import PlotRequest, Plots
 from rselm.labels.plots.raster_plots import RasterPlots
 from rselm.model.pipeline import Pipeline
 from rselm.model.values import limited
+from rselm.options.commands import Regress, Train
+from rselm.options.parsers import names
+from rselm.options.training import RegressorOptions
 from rselm.report.viewer import length_text
+from rselm.results import Validation
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 from rselm.training.evaluation import FOLDS

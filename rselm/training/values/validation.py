@@ -7,10 +7,10 @@ import numpy as np
 
 from rselm.accuracy.errors import Bounds, measure_errors
 from rselm.accuracy.sampling import random_keys
-from rselm.core.options.training import RegressorOptions
-from rselm.core.results import FieldSummary, HeldOutPlots, MethodErrors
-from rselm.maps.value_raster import ramp_ends
+from rselm.map_files.value_raster import ramp_ends
 from rselm.model.values import limited
+from rselm.options.training import RegressorOptions
+from rselm.results import FieldSummary, HeldOutPlots, MethodErrors
 from rselm.running.run import Run
 from rselm.training.evaluation import (
     Evaluation,

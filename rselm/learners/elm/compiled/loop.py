@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from rselm.core.legend import NO_CLASS
+from rselm.base.legend import NO_CLASS
 from rselm.learners.elm.compiled.simd import Index, VectorFunction
 
 QUAD = 4  # The neurons that are computed together.

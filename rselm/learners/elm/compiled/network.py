@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rselm.core.legend import NO_CLASS
+from rselm.base.legend import NO_CLASS
 from rselm.learners.elm.compiled import simd
 from rselm.learners.elm.compiled.loop import QUAD, compiled_loop
 from rselm.learners.elm.network import Network

@@ -1,0 +1,1 @@
+"""Work on finished maps: cleaning, comparing, tracing, drawing and adding up areas."""

@@ -1,0 +1,125 @@
+"""Read a finished map at the size of a figure, and draw it with its key."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from rselm.base.messages import listing
+from rselm.errors import InputError
+from rselm.gis.grid import Grid, Window
+from rselm.map_files.beside import stored_unfamiliar_share, unfamiliar_places
+from rselm.map_files.class_raster import ClassRaster
+from rselm.map_files.overview import Blocks, Coverage, coverage_of, thinned, value_coverage
+from rselm.map_files.value_raster import ValueRaster
+from rselm.report.figures.class_key import ClassKey
+from rselm.report.figures.colour_bar import ColourBar
+from rselm.report.figures.grid_image import draw_pixels, pixels_needed
+from rselm.report.figures.ground import Ground
+from rselm.report.figures.map_figure import draw_frame
+from rselm.report.figures.sheet import Sheet
+from rselm.report.figures.unfamiliar import Unfamiliar, hatched
+from rselm.report.ramp import Ramp
+from rselm.running.run import Run
+
+Raster = ClassRaster | ValueRaster
+Reader = Callable[[Window], np.ndarray]
+NewSheet = Callable[[list[str]], Sheet]
+
+
+def first_field(run: Run, names: list[str]) -> str:
+    if len(names) > 1:
+        run.remarks.note(f"The figure shows {names[0]}. --field can choose {listing(names[1:])}.")
+    return names[0]
+
+
+def draw_classes(run: Run, raster: ClassRaster, new_sheet: NewSheet, title: str | None) -> Sheet:
+    read = partial(raster.read, rasters=run.rasters)
+    coverage = coverage_of(raster, _blocks(run.part(0, 0.4), raster, read, raster.grid.window))
+    grid, ground, has_gaps = _frame_of(run, raster, coverage)
+    unfamiliar = _unfamiliar(run, raster, coverage)
+    key = ClassKey(raster.legend, coverage.pixels, has_gaps, unfamiliar)
+    if key.unlisted:
+        run.remarks.note(f"The legend lists only the {len(key.listed)} largest classes.")
+    sheet = new_sheet([*(item.name for item in key.listed), ground.crs_name or ""])
+    draw_frame(sheet, grid, ground, key, title)
+    blocks = _blocks(run.part(0.4, 0.7), raster, read, coverage.extent)
+    shape, dtype = pixels_needed(sheet, grid), raster.legend.no_class.dtype
+    colours = key.coloured(thinned(blocks, coverage.extent, shape, dtype))
+    draw_pixels(sheet, grid, _hatched(run, raster, unfamiliar, colours, coverage.extent, shape))
+    return sheet
+
+
+def draw_values(run: Run, raster: ValueRaster, new_sheet: NewSheet, title: str | None) -> Sheet:
+    field, whole = first_field(run, list(raster.bands)), raster.grid.window
+    raster.warn_if_no_skill(run.remarks, field)
+    read = partial(raster.read, field, rasters=run.rasters)
+    coverage, extremes = value_coverage(whole, _blocks(run.part(0, 0.4), raster, read, whole))
+    grid, ground, has_gaps = _frame_of(run, raster, coverage)
+    unfamiliar = _unfamiliar(run, raster, coverage)
+    key = ColourBar(field, Ramp(*raster.ramps[field]), extremes, has_gaps, unfamiliar)
+    sheet = new_sheet([field, ground.crs_name or ""])
+    draw_frame(sheet, grid, ground, key, title)
+    blocks = _blocks(run.part(0.4, 0.7), raster, read, coverage.extent)
+    shape = pixels_needed(sheet, grid)
+    colours = key.coloured(thinned(blocks, coverage.extent, shape, np.dtype("float32")))
+    draw_pixels(sheet, grid, _hatched(run, raster, unfamiliar, colours, coverage.extent, shape))
+    return sheet
+
+
+def _unfamiliar(run: Run, raster: Raster, coverage: Coverage) -> Unfamiliar | None:
+    """The share and places of the map that are unlike the training pixels, if it has any."""
+    path = raster.band.path
+    share, places = stored_unfamiliar_share(path), unfamiliar_places(path)
+    if places and share is None:  # Only a map of values holds its share.
+        read = partial(places.read, rasters=run.rasters)
+        blocks = _blocks(run.part(0.4, 0.4), raster, read, coverage.extent)
+        share = sum(int(is_unfamiliar.sum()) for _, is_unfamiliar in blocks) / int(
+            coverage.pixels.sum()
+        )
+    if not share:
+        return None
+    run.remarks.note(
+        f"{share:.1%} of the map is unlike the training pixels. "
+        + ("It is hatched." if places else "To hatch it, make the map with --unfamiliar.")
+    )
+    return Unfamiliar(share, places)
+
+
+def _hatched(
+    run: Run,
+    raster: Raster,
+    unfamiliar: Unfamiliar | None,
+    colours: np.ndarray,
+    extent: Window,
+    dots: tuple[int, int],
+) -> np.ndarray:
+    if not unfamiliar or not unfamiliar.places:
+        return colours
+    read = partial(unfamiliar.places.read, rasters=run.rasters)
+    blocks = _blocks(run.part(0.7, 0.7), raster, read, extent)
+    return hatched(colours, thinned(blocks, extent, dots, np.dtype(bool)), dots)
+
+
+def _frame_of(run: Run, raster: Raster, coverage: Coverage) -> tuple[Grid, Ground, bool]:
+    """The part of the grid that is drawn, where it lies, and whether its frame has gaps."""
+    if not coverage.pixels.any():
+        raise InputError(f"{raster.name} holds only nodata. Check the file.")
+    if coverage.extent != raster.grid.window:
+        run.remarks.note(f"Most of {raster.name} is nodata, so only its mapped part is drawn.")
+    grid = raster.grid.part(coverage.extent)
+    ground = Ground.of(grid)
+    if not ground.metres_per_x:
+        cause = "lies outside the area of its CRS" if grid.crs else "has no CRS"
+        run.remarks.warn(f"{raster.name} {cause}, so the figure has no scale bar or north arrow.")
+    elif ground.north is None:
+        run.remarks.note(
+            f"There is no arrow, since {raster.name} surrounds a pole or has only a local CRS."
+        )
+    is_rotated = bool(grid.transform.b and grid.transform.a)  # Its frame has empty corners.
+    return grid, ground, coverage.has_nodata or is_rotated
+
+
+def _blocks(run: Run, raster: Raster, read: Reader, extent: Window) -> Blocks:
+    windows = [part for window in raster.windows if (part := window.overlap(extent)).size]
+    return run.map(lambda window: (window, read(window)), run.track(windows, "Reading the map"))

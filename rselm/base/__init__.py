@@ -1,0 +1,1 @@
+"""What all other packages use: bands, legends, limits, messages and small helpers."""

@@ -1,1 +1,0 @@
-"""What every other package shares: bands, classes, options, limits, messages and results."""

@@ -1,0 +1,121 @@
+"""The ELM as a learner for scenes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rselm.learners.elm.adaptive import Trials
+from rselm.learners.elm.discriminants import fit_discriminant_network, with_discriminant_scores
+from rselm.learners.elm.methods import SOLVERS, Problem, Settings, Solution
+from rselm.learners.elm.network import DeepNetwork, Network
+from rselm.learners.elm.predictor import DeepPredictor, NetworkPredictor
+from rselm.learners.learner import Fit, Learner, TrainingSet
+from rselm.options.training import ClassifierOptions
+from rselm.results import RiskCurve
+
+# Labels always have some errors, even when a small set of them can be fitted exactly.
+LEAST_LABEL_NOISE = 0.02
+# With few neurons, a layer that is nearer to linear is more accurate.
+SMALL_WEIGHT_SCALE = 0.6
+
+
+class ElmLearner(Learner):
+    """Its methods share one scaling. Those with the same hidden layer share its factorisation."""
+
+    def __init__(
+        self, data: TrainingSet, groups: tuple[float, ...], options: ClassifierOptions
+    ) -> None:
+        super().__init__(data, groups, options)
+        settings = scene_settings(options, data.features.shape[1] // len(groups), groups)
+        self._problem = Problem(data, settings)
+
+    def fit(self, method: str) -> Fit:
+        solution = _solve(self._problem, method)
+        fit = _as_fit(solution, self._problem.settings)
+        return replace(fit, risk_curve=_risk_curve(solution))
+
+
+def fit_small_network(
+    data: TrainingSet, options: ClassifierOptions, size: float, is_kernel: bool
+) -> NetworkPredictor:
+    """One network for a mix, with this fraction of the usual neurons, or as many landmarks."""
+    settings = scene_settings(options, data.features.shape[1])
+    count = options.neurons or round(size * settings.neurons)
+    settings = replace(settings, neurons=count, landmarks=count, weight_scale=SMALL_WEIGHT_SCALE)
+    if is_kernel:
+        # Its pixels count as independent, so it fits the detail that the others' penalties hide.
+        network = SOLVERS["ls-svm"](Problem(replace(data, patches=None), settings)).network
+    else:
+        network = _solve(Problem(data, settings), "a-optimal").network
+    assert isinstance(network, Network)
+    return NetworkPredictor(with_discriminant_scores(network, data) if is_kernel else network)
+
+
+def fit_values(
+    data: TrainingSet, bands: int, neurons: int | None, seed: int, methods: Sequence[str]
+) -> dict[str, Fit]:
+    """A network for a measured quantity, by each of these methods.
+
+    A quantity often depends on a few bands, so small trial layers find how much each one counts.
+    """
+    is_narrow = bands <= 16
+    trials = Trials(64 if is_narrow else 128, (1.0,))
+    settings = Settings(
+        neurons or (256 if is_narrow else 512),
+        "softsign",
+        "adaptive",
+        "compressed",
+        seed=seed,
+        trials=trials,
+    )
+    problem = Problem(data, settings)
+    return {method: _as_fit(SOLVERS[method](problem), settings) for method in methods}
+
+
+def _as_fit(solution: Solution, settings: Settings) -> Fit:
+    network, chosen = solution.network, dict[str, Any](neurons=settings.neurons)
+    if not isinstance(network, DeepNetwork):
+        return Fit(NetworkPredictor(network), solution.penalty, settings=chosen)
+    chosen["layer_penalties"] = [*solution.earlier_penalties, solution.penalty]
+    stages = tuple(map(NetworkPredictor, network.stages))
+    return Fit(DeepPredictor(stages), solution.penalty, settings=chosen)
+
+
+def _solve(problem: Problem, method: str) -> Solution:
+    # The papers' protocol, which has no patches, keeps their purely random layer. Context features
+    # and dates have layers of their own, which discriminants would undo.
+    is_ordinary = problem.data.patches is not None and len(problem.settings.groups) == 1
+    if method == "a-optimal" and is_ordinary and not problem.data.series:
+        return fit_discriminant_network(problem)
+    return SOLVERS[method](problem)
+
+
+def scene_settings(
+    options: ClassifierOptions, bands: int, groups: tuple[float, ...] = (1.0,)
+) -> Settings:
+    # More neurons are no more accurate on held-out patches, and they slow down mapping.
+    enough = 128 if bands <= 8 else 256 if bands <= 16 else 512
+    return Settings(
+        neurons=options.neurons or (enough if len(groups) == 1 else min(3 * enough, 768)),
+        activation=options.activation,
+        distribution="normal",
+        scaling="compressed",
+        penalty=options.penalty,
+        affinity=options.affinity,
+        seed=options.seed,
+        groups=groups,
+        least_noise=LEAST_LABEL_NOISE,
+    )
+
+
+def _risk_curve(solution: Solution) -> RiskCurve | None:
+    if solution.risk is None or not solution.penalty:
+        return None
+    penalties = solution.penalty * np.logspace(-3, 3, 49)
+    return RiskCurve(
+        penalties.tolist(),
+        solution.risk.variance(penalties).tolist(),
+        solution.risk.squared_bias(penalties).tolist(),
+    )

@@ -1,1 +1,0 @@
-"""The passes over finished maps: rewriting, comparing, and adding up areas."""

@@ -1,1 +1,0 @@
-"""Rasters of classes: reading, writing and styling them."""

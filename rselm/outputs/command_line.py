@@ -1,0 +1,68 @@
+"""The settings of a run as reports show them, and the shell command that repeats the run."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from rselm.base.shell import LIST_SEPARATOR, quoted
+from rselm.gis.locations import shown
+from rselm.options import Option, Options, flag_of
+
+
+def settings_of(options: Options) -> dict[str, Any]:
+    return {name: _reported(value) for name, value in options.settings().items()}
+
+
+def command_line(options: Options, arguments: Sequence[Any], output: Path) -> str:
+    """``arguments`` are the positional ones. Each is an input, or a list of files."""
+    command = type(options).__name__.lower()
+    # The files of a single scene can be separate words. Elsewhere, it would be unclear where a list
+    # ends, because labels can be a raster too.
+    is_combined = "combine" in options.given() and len(arguments) == 2
+    has_one_scene = "scene" in options.arguments and (command != "train" or is_combined)
+    scene_at = options.arguments.index("scene") if has_one_scene else None
+    words = ["rselm", command]
+    for at, argument in enumerate(arguments):
+        files = _files(argument)
+        words += files if at == scene_at else [LIST_SEPARATOR.join(files)]
+    words += ["-o", str(output)]
+    for name, value in options.settings().items():
+        if options.is_changed(name):
+            words += _words(flag_of(name), options.declared[name], value)
+    return " ".join(map(quoted, words))
+
+
+def _files(argument: Any) -> list[str]:
+    names = _reported(argument if isinstance(argument, list | tuple) else [argument])
+    words = (LIST_SEPARATOR.join(name) if isinstance(name, list) else str(name) for name in names)
+    return [f"./{word}" if word.startswith("-") else word for word in words]
+
+
+def _words(flag: str, option: Option, value: Any) -> Iterator[str]:
+    if value is True:
+        yield flag
+        return
+    for item in _repeated(option, value) if isinstance(value, tuple) else [value]:
+        yield from (flag, str(_reported(item)))
+
+
+def _repeated(option: Option, values: tuple[Any, ...]) -> Sequence[Any]:
+    """One value for each use of the flag. Names are joined by commas, if the option splits them."""
+    if all(isinstance(value, str) for value in values):
+        joined = ",".join(values)
+        try:
+            return [joined] if option.parse(joined) == values else values
+        except ValueError:
+            return values
+    return values
+
+
+def _reported(value: Any) -> Any:
+    """A value that JSON can hold. An object such as a GeoDataFrame becomes the name of its type."""
+    if isinstance(value, str | os.PathLike):
+        return shown(value)
+    if isinstance(value, list | tuple):
+        return [_reported(item) for item in value]
+    is_plain = value is None or isinstance(value, int | float)
+    return value if is_plain else f"<{type(value).__name__}>"

@@ -1,0 +1,170 @@
+"""Open whatever the user gives as a scene: one scene or several, with their further layers."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+from rselm.base import limits
+from rselm.base.messages import Remarks, listing
+from rselm.errors import InputError, OptionError
+from rselm.gis.grid import Grid
+from rselm.gis.output_grid import output_grid, require_compact, window_on
+from rselm.options.scenes import SceneOptions
+from rselm.scenes.area_mask import Area, masked, read_area
+from rselm.scenes.choosing import scenes_with_bands
+from rselm.scenes.finding.discovery import scene_name
+from rselm.scenes.finding.patterns import rasters_named
+from rselm.scenes.finding.scenes import Found, find_scenes
+from rselm.scenes.layers.clouds import add_clouds, cloud_files
+from rselm.scenes.layers.indices import with_indices
+from rselm.scenes.recipe import ExtraLayer, ModelInputs
+from rselm.scenes.scene import Scene
+
+
+def open_scene(
+    location: Any,
+    options: SceneOptions,
+    remarks: Remarks,
+    wanted: ModelInputs | None = None,
+    labels: Sequence[Any] = (),
+) -> Scene:
+    """The scene with the bands that the options name, or with those that a model wants.
+
+    ``labels`` are not taken for scenes, should they lie among them.
+    """
+    if options.crop and options.mask is None:
+        raise OptionError("--crop cuts the grid to --mask. Add --mask FILE.")
+    indices = _indices(options, wanted)
+    found = _find(location, _other_files(options, labels), options, remarks, wanted)
+    if options.combine in ("mosaic", "median") and len(found) == 1:
+        remarks.note(f"There is only one scene, {found[0].name}, so --combine changes nothing.")
+    how = options.combine or _implied_combination(found, wanted, remarks)
+    add_clouds(found, options.clouds or (), remarks)
+    scenes, recipe = scenes_with_bands(found, options, indices, wanted)
+    remarks.fold([item.remarks for item in found], [item.name for item in found])
+    scenes, grid, mask = _on_one_grid(scenes, options, remarks)
+
+    needed = wanted.full_recipe.extras if wanted else None
+    if how or indices or options.extra:  # The bands must say how the converted values are encoded.
+        scenes = [replace(scene, bands=list(recipe.measured)) for scene in scenes]
+    # Each import takes a few milliseconds, which a run on one plain scene is spared.
+    scene, extras = scenes[0], tuple[ExtraLayer, ...]()
+    if how:
+        from rselm.scenes.combining.combined import combined
+
+        dates = wanted.full_recipe.dates if wanted else ()
+        scene = combined(scene_name(location), scenes, how, grid, dates, remarks)
+    elif grid != scene.grid:
+        from rselm.scenes.combining.placing import placed
+
+        scene = placed(scene, grid)
+    if indices:
+        scene = with_indices(scene, indices, recipe.kept, remarks)
+    if options.extra or needed:
+        from rselm.scenes.layers.extras import with_extras
+
+        paths = rasters_named(options.extra or (), "layer")
+        mapped = mask.extent if mask else grid.window
+        scene, extras = with_extras(scene, paths, needed, mapped, remarks)
+    if scene.dates or indices or extras:
+        limits.require_at_most(
+            len(scene.bands), limits.DATED_BANDS, "Bands, indices and layers", "Use fewer."
+        )
+        scene = replace(
+            scene, recipe=replace(recipe, dates=scene.dates, indices=indices, extras=extras)
+        )
+    return masked(scene, mask, options.exclude, remarks)
+
+
+def input_files(location: Any, options: SceneOptions, splits: bool) -> list[str]:
+    """The files of a scene and of its further layers. A batch watches them for changes."""
+    found = find_scenes(location, _other_files(options), Remarks(), splits)
+    return [*(file for item in found for file in item.source.files), *_layer_files(options)]
+
+
+def _layer_files(options: SceneOptions) -> list[str]:
+    return cloud_files(options.clouds or ()) + rasters_named(options.extra or (), "layer")
+
+
+def _find(
+    location: Any,
+    others: list[str],
+    options: SceneOptions,
+    remarks: Remarks,
+    wanted: ModelInputs | None,
+) -> list[Found]:
+    if (
+        wanted
+        and options.combine
+        and (options.combine == "dates") != bool(wanted.full_recipe.dates)
+    ):
+        raise InputError(
+            f"The model was trained on {len(wanted.full_recipe.dates)} dates. Use --combine dates."
+            if wanted.full_recipe.dates
+            else "The model was not trained with --combine dates. Use mosaic or median."
+        )
+    splits = bool(options.combine or (wanted and wanted.combine))
+    return find_scenes(location, others, remarks, splits)
+
+
+def _other_files(options: SceneOptions, labels: Sequence[Any] = ()) -> list[str]:
+    given = (options.mask, options.exclude, *labels)
+    return [str(item) for item in given if isinstance(item, str | os.PathLike)] + _layer_files(
+        options
+    )
+
+
+def _implied_combination(
+    found: Sequence[Found], wanted: ModelInputs | None, remarks: Remarks
+) -> str | None:
+    if wanted and wanted.full_recipe.dates and len(found) == 1:
+        raise InputError(
+            f"The model needs scenes of several dates, but {found[0].name} is one scene. It was "
+            f"trained on {listing(wanted.full_recipe.dates)}. Give such dates of any year."
+        )
+    if len(found) == 1:
+        return None
+    if wanted and wanted.combine:
+        remarks.note(f"The scenes are combined as in training, by --combine {wanted.combine}.")
+        return wanted.combine
+    remarks.note(f"The {len(found)} tiles lie side by side, so they are mapped as one scene.")
+    return "mosaic"
+
+
+def _indices(options: SceneOptions, wanted: ModelInputs | None) -> tuple[str, ...]:
+    if not wanted:
+        return options.index or ()
+    if unknown := [name for name in options.index or () if name not in wanted.full_recipe.indices]:
+        raise InputError(
+            f"The model was trained without {listing(unknown)}. Leave --index out, since a model "
+            "computes its own indices."
+        )
+    return wanted.full_recipe.indices
+
+
+def _on_one_grid(
+    scenes: list[Scene], options: SceneOptions, remarks: Remarks
+) -> tuple[list[Scene], Grid, Area | None]:
+    """The scenes that touch the mask, the output's grid, and the mask on it."""
+    grid, mask = scenes[0].grid, options.mask
+    if len(scenes) > 1 or options.crs or options.resolution:
+        grid = output_grid(
+            {scene.name: scene.grid for scene in scenes}, options.crs, options.resolution
+        )
+    inside = None if mask is None else read_area(mask, grid, remarks)
+    if len(scenes) > 1:
+        windows = [window_on(grid, scene.grid) for scene in scenes]
+        touches = [not inside or bool(window.overlap(inside.extent).size) for window in windows]
+        if not any(touches):
+            raise InputError("The mask lies between the scenes, and touches none. Check --mask.")
+        if not all(touches):
+            far = (scene.name for scene, is_in in zip(scenes, touches, strict=True) if not is_in)
+            remarks.note(f"Left out, because they do not touch the mask: {listing(far)}.")
+            return _on_one_grid(list(compress(scenes, touches)), options, remarks)
+        require_compact(grid, windows)
+    if inside and options.crop:
+        grid = grid.part(inside.smallest_window())
+        inside = read_area(mask, grid, remarks)
+    return scenes, grid, inside

@@ -73,11 +73,11 @@ def pixels_as_independent() -> AbstractContextManager[Any]:
     return mock.patch.object(methods, "estimate_risk", lambda own, _, least: usual(own, 1, least))
 
 
-# The options of a variant, or a patch to the scene_learner.
+# The options of a variant, or a patch to the learner.
 VARIANTS: dict[str, Any] = {
     "The default": {},
     "No discriminants": mock.patch.object(
-        learner, "fit_discriminant_network", methods.SOLVERS["a-optimal"]
+        scene_learner, "fit_discriminant_network", methods.SOLVERS["a-optimal"]
     ),
     "Standardised inputs, not compressed": settings_with(scaling="standard"),
     "Pixels taken as independent": pixels_as_independent(),

@@ -13,7 +13,7 @@ import xarray
 
 import rselm
 from rselm.base.optional_packages import PACKAGES, missing_extra
-from rselm.gis import signing
+from rselm.gis import remote
 
 OPTIONAL_MODULES = ["dask", "distributed", "planetary_computer", "pystac", "rioxarray", "xarray"]
 NO_SCHEDULER = "tcp://127.0.0.1:0"  # Nothing can listen on port 0.
@@ -46,7 +46,7 @@ def test_each_feature_names_its_missing_package(scene, labels, model, monkeypatc
     for package, use in [
         ("distributed", lambda: rselm.predict(model, scene, "m.tif", scheduler=NO_SCHEDULER)),
         ("distributed", lambda: rselm.batch([scene], model=model, scheduler=NO_SCHEDULER)),
-        ("planetary-computer", lambda: signing.signed(signing.AssetUrl("http://127.0.0.1:0/a"))),
+        ("planetary-computer", lambda: remote.signed(remote.AssetUrl("http://127.0.0.1:0/a"))),
         ("rioxarray", lambda: rselm.classify(array, labels)),
         ("rioxarray", result.to_xarray),
     ]:

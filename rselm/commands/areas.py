@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rselm.analysis.open_map import open_classes_or_values
-from rselm.analysis.zone_areas import ZoneTally
-from rselm.analysis.zone_cover import ZoneCover
-from rselm.analysis.zone_values import zone_values
+from rselm.analysis.zone_totals import ZoneCover, ZoneTally, zone_values
 from rselm.base.csv_tables import write_csv
 from rselm.base.messages import listing
 from rselm.commands.public import public

@@ -3,8 +3,7 @@
 from rselm.commands.public import public
 from rselm.map_files.styles import write_colour_style
 from rselm.map_files.writer import SceneWriter
-from rselm.mapping.scene_checks import read_scene
-from rselm.mapping.sinks.mask_summary import require_valid_pixels
+from rselm.mapping.scene_checks import read_scene, require_valid_pixels
 from rselm.mapping.sinks.pictures import ColourStretch
 from rselm.mapping.sinks.rasters import SceneFile
 from rselm.options import commands

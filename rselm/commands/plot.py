@@ -18,8 +18,8 @@ from rselm.gis.locations import is_url, local_path, shown
 from rselm.map_files.value_raster import ValueRaster
 from rselm.options import commands
 from rselm.outputs.destinations import Destination, for_figure
-from rselm.report.figures.borders import draw_borders
 from rselm.report.figures.lettering import Lettering
+from rselm.report.figures.map_figure import draw_borders
 from rselm.report.figures.matrices import Matrix, matrix_of, read_report
 from rselm.report.figures.matrix_figure import draw_matrix
 from rselm.report.figures.scatter_figure import Scatter, draw_scatter

@@ -11,8 +11,7 @@ from rselm.map_files.user_legend import read_legend
 from rselm.mapping.adaptation import adapted
 from rselm.mapping.class_shares import warn_of_vanished_classes, with_priors
 from rselm.mapping.map_scene import SceneToMap, mapped_scene
-from rselm.mapping.saved_model import as_asked, open_scene_for, with_legend
-from rselm.mapping.untested import untested_findings
+from rselm.mapping.saved_model import as_asked, open_scene_for, untested_findings, with_legend
 from rselm.model.classes import Classes
 from rselm.model.files import load_model
 from rselm.model.model import Model

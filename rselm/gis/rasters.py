@@ -17,8 +17,7 @@ from rselm.base.messages import WRONG_ARGUMENT, listing
 from rselm.errors import InputError
 from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
-from rselm.gis.remote import is_remote, retried
-from rselm.gis.signing import signed
+from rselm.gis.remote import is_remote, retried, signed
 from rselm.gis.truncation import require_complete
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError, CRSError)

@@ -16,10 +16,8 @@ from rselm.gis.grid import Grid, Window
 from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import shown, split_subdataset
 from rselm.gis.rasters import GDAL_ERRORS, gdal_settings, open_raster, root_cause
-from rselm.gis.remote import is_remote, retried
-from rselm.gis.signing import signed
-from rselm.gis.tiles.shared import SharedTiles
-from rselm.gis.tiles.uniform import UniformTiles
+from rselm.gis.remote import is_remote, retried, signed
+from rselm.gis.tile_caches import SharedTiles, UniformTiles
 from rselm.gis.warping.layers import averaged, warped
 from rselm.gis.warping.nearest import same_pixels
 

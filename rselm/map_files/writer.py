@@ -16,7 +16,7 @@ from rselm.base.legend import Legend
 from rselm.gis.grid import Grid, Window
 from rselm.gis.raster_file import COMPOSITE
 from rselm.gis.rasters import GDAL_ERRORS, OWN_TAG, gdal_settings, root_cause
-from rselm.gis.tiles.uniform import stored_range
+from rselm.gis.tile_caches import stored_range
 from rselm.map_files.disk_space import require_room, size_of
 from rselm.map_files.partial_tiles import PartialTiles
 from rselm.map_files.value_raster import NO_SKILL_TAG, RAMPS_TAG, VALUES

@@ -12,9 +12,8 @@ from rselm.map_files.styles import write_styles
 from rselm.map_files.writer import MapWriter
 from rselm.mapping.class_maps import ClassMaps
 from rselm.mapping.output_rasters import OutputRasters, TargetMaps
-from rselm.mapping.scene_checks import SceneChecks
+from rselm.mapping.scene_checks import SceneChecks, require_valid_pixels
 from rselm.mapping.sinks.familiarity import FamiliarityCheck
-from rselm.mapping.sinks.mask_summary import require_valid_pixels
 from rselm.mapping.sinks.pictures import ScenePicture
 from rselm.mapping.sinks.rasters import UnfamiliarFile
 from rselm.mapping.sources import ModelWindows

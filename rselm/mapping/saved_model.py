@@ -1,10 +1,12 @@
-"""Prepare a saved model for a new scene, and open that scene with the bands that it needs."""
+"""Apply a saved model to a new scene: its bands, its legend, and what the result can claim."""
 
 import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from rselm.base.legend import LandClass
 from rselm.base.messages import Remarks, listing
@@ -13,15 +15,16 @@ from rselm.gis.locations import is_url
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import raster_path
 from rselm.map_files.user_legend import UserLegend
-from rselm.model.classes import Classes
+from rselm.model.classes import Classes, measure_classes
 from rselm.model.model import Model
 from rselm.options.mapping import SavedModelOptions
 from rselm.options.methods import BEST
 from rselm.options.scenes import SceneOptions
 from rselm.options.types import SceneLike
 from rselm.outputs.destinations import GEOTIFF_SUFFIXES
-from rselm.results import Result
+from rselm.results import MethodErrors, Regression, Result, Training, Validation, ValueTraining
 from rselm.results.record import file_of
+from rselm.results.scene_text import file_name
 from rselm.scenes.open_scene import open_scene
 from rselm.scenes.recipe import ModelInputs
 from rselm.scenes.scene import Scene
@@ -91,3 +94,41 @@ def as_asked(model: Model, options: SavedModelOptions, remarks: Remarks) -> Mode
         )
         model = replace(model, pipeline=model.pipeline.smoothed(options.smooth))
     return model
+
+
+def untested_findings(trained: Result | Regression, methods: list[str]) -> dict[str, Any]:
+    """The fields of that result. ``methods`` are those that map, which come first."""
+    scenes = "several scenes" if trained.pooled_scenes else file_name(trained.scene.name)
+    origin = f"From the model's training on {scenes}, not from this map"
+    tested_on = replace(
+        trained.validation, description=f"{origin}. {trained.validation.description}"
+    )
+    findings = {
+        "validation": Validation("none", "This map was not tested", 0, 0),
+        "settings": {"training": trained.settings},
+        "pooled_scenes": trained.pooled_scenes,
+    }
+    if isinstance(trained, Regression):
+        errors = trained.methods
+        return findings | {
+            "fields": trained.fields,
+            "methods": [
+                MethodErrors(item.name, item.field, None, None, None, None, None, item.penalty)
+                for item in errors
+            ],
+            "training": ValueTraining(tested_on, errors, errors[0].rmse, errors[0].r2),
+        }
+    tested = [replace(method, areas=None) for method in trained.methods]
+    tested.sort(key=lambda method: [*methods, method.name].index(method.name))
+    nothing, count = np.zeros(0, "uint8"), len(trained.classes)
+    return findings | {
+        "classes": trained.classes,
+        "methods": [
+            replace(
+                measure_classes(item.name, nothing, nothing, nothing, count), penalty=item.penalty
+            )
+            for item in tested
+        ],
+        "diagnostics": None,
+        "training": Training(tested_on, tested, tested[0].overall_accuracy, tested[0].kappa),
+    }

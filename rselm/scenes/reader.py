@@ -2,7 +2,7 @@
 
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
-from rselm.gis.tiles.shared import SharedTiles
+from rselm.gis.tile_caches import SharedTiles
 from rselm.scenes.scene import Block, Scene
 
 # This holds two rows of tiles of a full Landsat scene. In a wider scene, some are decoded twice.

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from rselm.accuracy import confusion, sampling, separability, stratified
-from rselm.accuracy.metrics import measure, reliability
+from rselm.accuracy import confusion, sampling, stratified
+from rselm.accuracy.metrics import jeffries_matusita, measure, reliability
 from rselm.accuracy.uncertainty import ComparedPixels, intervals, mcnemar, paired_test
 
 CONGALTON = np.array([[65, 4, 22, 24], [6, 81, 5, 8], [0, 11, 85, 19], [4, 7, 3, 90]])
@@ -109,9 +109,7 @@ def test_calibration_error_of_a_known_gap():
 
 def test_jeffries_matusita_of_two_unit_gaussians():
     rows = np.random.default_rng(0).normal(size=(20_000, 1))
-    assert separability.jeffries_matusita(rows, rows + 2) == pytest.approx(
-        2 * (1 - np.exp(-0.5)), abs=0.02
-    )
+    assert jeffries_matusita(rows, rows + 2) == pytest.approx(2 * (1 - np.exp(-0.5)), abs=0.02)
 
 
 @given(st.lists(st.integers(1, 10**6), min_size=2, max_size=8), st.integers(400, 3000))

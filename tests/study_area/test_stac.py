@@ -13,7 +13,7 @@ import pystac
 import pytest
 
 import rselm
-from rselm.gis import rasters, remote, signing
+from rselm.gis import rasters, remote
 
 # It serves the working folder and logs each request. Below /signed/, a file needs a token, which
 # is revoked after as many requests as the file "reads" says.
@@ -72,7 +72,7 @@ def signed(server, monkeypatch):
     why = "planetary-computer needs pydantic, which Wine 8 cannot load"
     sas = pytest.importorskip("planetary_computer.sas", reason=why, exc_type=ImportError)
     port = server[server.rindex(":") :]
-    monkeypatch.setattr(signing, "STORAGE_DOMAIN", port)
+    monkeypatch.setattr(remote, "STORAGE_DOMAIN", port)
     monkeypatch.setattr(sas, "BLOB_STORAGE_DOMAIN", port)
     monkeypatch.setattr(sas, "TOKEN_CACHE", {})
     settings = SimpleNamespace(sas_url=f"{server}/token", subscription_key=None)

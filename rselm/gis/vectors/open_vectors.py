@@ -21,10 +21,13 @@ from rselm.errors import InputError
 from rselm.gis.locations import local_path, shown
 from rselm.gis.rasters import root_cause
 from rselm.gis.vectors.datasets import Copies, Dataset, find_datasets
-from rselm.gis.vectors.other_formats import describe_other_format
+from rselm.gis.vectors.other_formats import (
+    SPREADSHEET_SUFFIXES,
+    describe_other_format,
+    find_sheets,
+    with_macroclass_names,
+)
 from rselm.gis.vectors.point_table import read_csv_points
-from rselm.gis.vectors.scp import with_macroclass_names
-from rselm.gis.vectors.spreadsheets import SPREADSHEET_SUFFIXES, find_sheets
 
 _CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 _FORMATS = {

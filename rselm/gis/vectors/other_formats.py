@@ -1,8 +1,30 @@
-"""Recognise the files that people give as labels but rselm cannot read, and say what to export."""
+"""Labels in formats that need more than GDAL: SCP's files, workbooks, and those it cannot read."""
 
 import re
+import threading
+import zipfile
+from functools import partial
 from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
 
+import pyogrio
+
+from rselm.base import limits
+from rselm.base.csv_tables import parse_rows
+from rselm.base.messages import Remarks
+from rselm.errors import InputError
+from rselm.gis.vectors.point_table import NAME_THE_COLUMNS, find_table, to_features
+
+_NAMES = "macroclasses.xml"
+SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".ods")
+# GDAL would take a title for the header. As open options, these are ignored for some sheets.
+_PLAIN_CELLS = {
+    f"OGR_{driver}_{name}": value
+    for driver in ("XLSX", "ODS")
+    for name, value in (("HEADERS", "DISABLE"), ("FIELD_TYPES", "STRING"))
+}
+_SETTINGS_LOCK = threading.Lock()
 _FROM_QGIS = "Open it in QGIS, and export it as a GeoPackage."
 _ENVI_ROI = ("a file of ENVI regions of interest", "In ENVI, export them to a shapefile.")
 _BY_SUFFIX = {
@@ -47,6 +69,47 @@ _BY_CONTENT = {
     ),
     rb"\Aversion https://git-lfs": ("a Git LFS pointer", "Fetch the file with git lfs pull."),
 }
+
+
+def with_macroclass_names(features: Any, path: Path) -> Any:
+    """Add the class names, which SCP 8 stores apart, in the fields that SCP 7 used."""
+    with zipfile.ZipFile(path) as archive:
+        if _NAMES not in archive.namelist() or "macroclass_id" not in features:
+            return features
+        root = ElementTree.fromstring(archive.read(_NAMES))
+    names = {item.get("id"): item.get("name") for item in root}
+    features = features.rename(columns={"macroclass_id": "MC_ID", "class_id": "C_ID"})
+    return features.assign(MC_name=[names.get(str(code)) for code in features["MC_ID"]])
+
+
+def find_sheets(path: str, name: str, remarks: Remarks) -> dict[str, Any]:
+    """For each sheet that has coordinate columns, a function that gives its GeoDataFrame."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(item.file_size for item in archive.infolist() if item.filename.endswith(".xml"))
+    limits.require_at_most(size, limits.CSV_BYTES, f"Bytes in {name}, unpacked", "Save it as CSV.")
+    sheets = {}
+    for sheet, cells in _read_cells(path).items():
+        texts = cells.astype(object).where(cells.notna(), "").astype(str).to_numpy().tolist()
+        if table := find_table(partial(parse_rows, dict(zip(cells.index, texts, strict=True)))):
+            where = f"{name}, sheet {sheet}"
+            sheets[sheet] = partial(to_features, table, where, "row", remarks, prefers_point=True)
+    if not sheets:
+        raise InputError(f"{name} has no sheet with coordinate columns. {NAME_THE_COLUMNS}.")
+    return sheets
+
+
+def _read_cells(path: str) -> dict[str, Any]:
+    """Each sheet as a DataFrame of texts, indexed by row number."""
+    with _SETTINGS_LOCK:
+        before = {name: pyogrio.get_gdal_config_option(name) for name in _PLAIN_CELLS}
+        pyogrio.set_gdal_config_options(_PLAIN_CELLS)
+        try:
+            return {
+                sheet: pyogrio.read_dataframe(path, layer=sheet, fid_as_index=True)
+                for sheet, _ in pyogrio.list_layers(path)
+            }
+        finally:
+            pyogrio.set_gdal_config_options(before)
 
 
 def describe_other_format(path: Path, name: str) -> str | None:

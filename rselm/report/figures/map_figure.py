@@ -1,16 +1,17 @@
-"""Lay out a map with its frame, legend, scale bar and north arrow."""
+"""Lay out a map for print: its frame, its key, its borders and the rest of its page."""
 
 from typing import Any, Protocol
 
+import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.collections import LineCollection
 from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import offset_copy
 
 from rselm.gis.grid import Grid
-from rselm.report.figures.coordinates import TEXT_SCALE, add_coordinates
 from rselm.report.figures.ground import Ground
-from rselm.report.figures.scale_and_north import north_arrow, scale_bar
+from rselm.report.figures.map_marks import TEXT_SCALE, add_coordinates, north_arrow, scale_bar
 from rselm.report.figures.sheet import Sheet
 
 TALLEST = 1.15  # The frame's greatest height, as a share of the page's width.
@@ -139,3 +140,11 @@ def _caption(sheet: Sheet, ground: Ground, width: float) -> str:
     if not ground.is_even:
         text += " Scale and north hold at the centre."
     return sheet.lettering.wrapped(text, width, 6, TEXT_SCALE * sheet.lettering.size)
+
+
+def draw_borders(sheet: Sheet, lines: list[np.ndarray]) -> None:
+    """``lines`` are in the map's coordinates. A white edge keeps them visible on dark classes."""
+    width = sheet.lettering.size / 12
+    for colour, scale in (("white", 2.4), ("black", 1)):
+        borders = LineCollection(lines, colors=colour, linewidths=scale * width, capstyle="round")
+        sheet.ax.add_collection(borders, autolim=False)

@@ -19,7 +19,7 @@ from rselm.gis.held_rasters import is_held
 from rselm.gis.locations import is_url, local_path, shown
 from rselm.gis.raster_file import FileBand
 from rselm.gis.rasters import RASTER_SUFFIXES
-from rselm.gis.signing import as_asset
+from rselm.gis.remote import as_asset
 from rselm.scenes.file_names import FileName
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.finding.loose_bands import Given, stack_files

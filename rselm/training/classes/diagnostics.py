@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from rselm.accuracy.confusion import cross_tabulate, mean_class_accuracy
+from rselm.accuracy.metrics import confused_pairs, jeffries_matusita
 from rselm.accuracy.sampling import rank_within
-from rselm.accuracy.separability import confused_pairs, jeffries_matusita
 from rselm.base.messages import Remarks, counted, listing
 from rselm.features.features import Features
 from rselm.learners.learner import Predictor

@@ -1,19 +1,62 @@
-"""Decode a tile of fill once, and recognise its copies by their stored bytes.
+"""Keep decoded tiles, so that none is decoded more often than it must be.
 
 A Landsat scene lies tilted in its file, so a quarter of the tiles hold nothing but fill.
 """
 
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from rasterio.enums import Interleaving
 
 from rselm.gis.grid import Window
 
+Tile = TypeVar("Tile")
 # A tile of one value compresses to about a thousandth. Those larger than this share are not tested.
 LARGEST_SHARE = 0.02
 MOST_KINDS = 16
+
+
+@dataclass
+class _Entry:
+    uses_left: float
+    size: int
+    tile: Any = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class SharedTiles:
+    """A cache for all threads. If two ask for one tile, one decodes it and the other waits."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity  # In bytes. Past it, the tiles that were idle longest are dropped.
+        self._entries: dict[Hashable, _Entry] = {}
+        self._size, self._lock = 0, threading.Lock()
+
+    def take(
+        self, key: Hashable, read: Callable[[], Tile], size: int, uses: float, used: int = 1
+    ) -> Tile:
+        """Return a tile of ``size`` bytes. It is dropped once ``used`` adds up to ``uses``."""
+        with self._lock:
+            entry = self._drop(key) if key in self._entries else _Entry(uses, size)
+            entry.uses_left -= used
+            if entry.uses_left > 0:
+                while self._entries and self._size + size > self.capacity:
+                    self._drop(next(iter(self._entries)))
+                self._entries[key] = entry
+                self._size += entry.size
+        with entry.lock:
+            if entry.tile is None:
+                entry.tile = read()
+            return entry.tile
+
+    def _drop(self, key: Hashable) -> _Entry:
+        entry = self._entries.pop(key)
+        self._size -= entry.size
+        return entry
 
 
 class UniformTiles:

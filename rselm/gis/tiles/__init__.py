@@ -1,1 +1,0 @@
-"""Caches that avoid decoding the same tile twice."""

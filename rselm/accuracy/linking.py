@@ -4,15 +4,16 @@ import numpy as np
 
 
 def lowest_linked(links: np.ndarray, count: int) -> np.ndarray:
-    """Name the connected group of each of ``count`` items by the group's lowest item.
+    """Connected components: for each of ``count`` items, the lowest that ``links`` join it to.
 
-    Each column of ``links`` is a pair of linked items.
+    SciPy's csgraph does the same, but importing it would add a tenth to a default run.
     """
-    from scipy.sparse import coo_array, csgraph  # SciPy is slow to import.
-
-    graph = coo_array((np.ones(links.shape[1]), tuple(links)), (count, count))
-    groups = csgraph.connected_components(graph, directed=False)[1]
-    return np.unique(groups, return_index=True)[1][groups]
+    lowest = np.arange(count)
+    while np.ptp(ends := lowest[links], axis=0).any():
+        np.minimum.at(lowest, ends.max(axis=0), ends.min(axis=0))
+        while (lowest != lowest[lowest]).any():
+            lowest = lowest[lowest]
+    return lowest
 
 
 def touching_pairs(cells: np.ndarray, stride: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rselm.accuracy.confusion import chance_agreement, cross_tabulate, ratio
+from rselm.accuracy.distributions import beta_quantile, binomial_cdf, t_quantile
 from rselm.results.parts import Interval
 
 SIGN_FLIPS = 20_000
@@ -71,9 +72,6 @@ def intervals(compared: ComparedPixels) -> tuple[Interval | None, Interval | Non
 
 
 def _share_interval(estimates: np.ndarray, pixels: int, patches: int) -> Interval:
-    """The exact binomial interval of the first estimate. The others are its jackknife."""
-    from scipy.special import betaincinv, stdtrit  # SciPy is slow to import.
-
     share, replicates = estimates[0], estimates[1:]
     variance = (len(replicates) - 1) * replicates.var()
     effective_size = float(patches)
@@ -82,22 +80,20 @@ def _share_interval(estimates: np.ndarray, pixels: int, patches: int) -> Interva
         # Patches are mostly right or wrong as a whole, so a few stray errors can suggest too small
         # a variance.
         effective_size = min(effective_size, pixels, MOST_PIXELS_PER_PATCH * patches)
-        effective_size *= (stdtrit(pixels - 1, 0.975) / stdtrit(patches - 1, 0.975)) ** 2
-    right, wrong = effective_size * share, effective_size * (1 - share)
-    low = betaincinv(right, wrong + 1, 0.025) if right > 0 else 0
-    high = betaincinv(right + 1, wrong, 0.975) if wrong > 0 else 1
-    return float(low), float(high)
+        effective_size *= (t_quantile(0.975, pixels - 1) / t_quantile(0.975, patches - 1)) ** 2
+    right, wrong = float(effective_size * share), float(effective_size * (1 - share))
+    low = beta_quantile(0.025, right, wrong + 1) if right > 0 else 0.0
+    high = beta_quantile(0.975, right + 1, wrong) if wrong > 0 else 1.0
+    return low, high
 
 
 def mcnemar(first_only: int, second_only: int) -> tuple[float, float, float]:
     """The corrected chi-square, its p-value, and the exact p-value, for independent samples."""
-    from scipy.special import bdtr
-
     total = first_only + second_only
     if not total:
         return 0.0, 1.0, 1.0
     statistic = max(abs(first_only - second_only) - 1, 0) ** 2 / total
-    exact = min(2 * float(bdtr(min(first_only, second_only), total, 0.5)), 1.0)
+    exact = min(2 * binomial_cdf(min(first_only, second_only), total, 0.5), 1.0)
     return statistic, math.erfc(math.sqrt(statistic / 2)), exact
 
 

@@ -15,6 +15,9 @@ from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
 from rselm.labels.labels import Labels
 
+# Drawn labels have few runs in a window. With more than this, SciPy repays its slow import.
+FEW_RUNS = 10_000
+
 
 class LabelledPixels(NamedTuple):
     """The labelled pixels of one window."""
@@ -74,11 +77,12 @@ def _pieces_in(image: np.ndarray) -> np.ndarray:
     """Number the piece of each labelled pixel, in order of class and then of first pixel.
 
     A run is a stretch of one class in a row. Each is linked to those of its class that it touches
-    in the next row. That is much quicker than ``scipy.ndimage.label``, which needs a pass over the
-    window for each class.
+    in the next row.
     """
     is_labelled = image != NO_CLASS
     is_start = is_labelled & (np.diff(image, axis=1, prepend=np.uint8(NO_CLASS)) != 0)
+    if np.count_nonzero(is_start) > FEW_RUNS:
+        return _pieces_by_class(image, is_labelled)
     rows, columns = np.nonzero(is_start)
     lengths = np.diff(np.flatnonzero(is_start[is_labelled]), append=np.count_nonzero(is_labelled))
     classes, stride = image[rows, columns].astype("int64"), image.shape[1] + 1
@@ -91,3 +95,15 @@ def _pieces_in(image: np.ndarray) -> np.ndarray:
     links = np.array([upper, lower])[:, classes[upper] == classes[lower]]
     keys = classes * len(left) + lowest_linked(links, len(left))
     return np.repeat(np.unique(keys, return_inverse=True)[1], lengths)
+
+
+def _pieces_by_class(image: np.ndarray, is_labelled: np.ndarray) -> np.ndarray:
+    from scipy import ndimage
+
+    classes = image[is_labelled]
+    pieces, count = np.empty(len(classes), "int64"), 0
+    for present in np.flatnonzero(np.bincount(classes)):
+        numbers, more = ndimage.label(image == int(present), np.ones((3, 3)))
+        pieces[classes == present] = numbers[is_labelled][classes == present] + np.int64(count - 1)
+        count += more
+    return pieces

@@ -88,7 +88,7 @@ def imported_by(*arguments):
 
 def test_commands_import_only_what_they_need(scene, labels, model):
     assert "numpy" not in imported_by("classify", "--help")
-    slow = {"sklearn", "matplotlib", "scipy.stats", "scipy.optimize", "numba"}
+    slow = {"sklearn", "matplotlib", "scipy", "numba"}
     assert not slow & imported_by("classify", scene, labels)
     assert not {"geopandas", "scipy"} & imported_by("predict", model, scene, "-o", "m.tif")
 

@@ -1,7 +1,9 @@
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import builders as b
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
@@ -11,8 +13,9 @@ from rselm.gis.grid import Grid
 from rselm.labels.patches import PatchFinder
 
 
+@pytest.mark.parametrize("few_runs", [0, 10_000])
 @given(st.integers(0, 999), st.floats(0.05, 1), st.tuples(st.integers(1, 40), st.integers(1, 40)))
-def test_patches_are_scipys_components_in_windows_of_any_shape(seed, labelled, shape):
+def test_patches_are_scipys_components_in_windows_of_any_shape(few_runs, seed, labelled, shape):
     rng, grid = np.random.default_rng(seed), Grid(23, 31, b.TRANSFORM, None)
     image = rng.integers(0, 3, grid.window.shape, "uint8")
     image[rng.random(image.shape) > labelled] = NO_CLASS
@@ -25,8 +28,9 @@ def test_patches_are_scipys_components_in_windows_of_any_shape(seed, labelled, s
         PatchFinder(SimpleNamespace(grid=grid, read=read, start=dict)),
         np.zeros(image.shape, int),
     )
-    for block in finder.walk(grid.window.split(shape), None):
-        pieces.flat[block.pixel_ids(grid.width)] = block.pieces
+    with patch("rselm.labels.patches.FEW_RUNS", few_runs):
+        for block in finder.walk(grid.window.split(shape), None):
+            pieces.flat[block.pixel_ids(grid.width)] = block.pieces
     found = finder.patches()[pieces[image != NO_CLASS]]
     expected = sum(
         (image == own) * (1000 * own + ndimage.label(image == own, np.ones((3, 3)))[0])

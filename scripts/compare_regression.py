@@ -29,10 +29,15 @@ SETS = {
 
 def errors(scene: Path, plots: Path, field: str) -> np.ndarray:
     options: dict[str, Any] = {"compare": "forest", "save_samples": "plots.csv", "overwrite": True}
-    results = [rselm.regress(scene, plots, field=field, seed=seed, **options) for seed in SEEDS]
-    return np.array(
-        [[own.rmse for own in result.peers + result.methods[::-1]] for result in results]
-    )
+    rows = []
+    for seed in SEEDS:
+        others = [
+            rselm.train(scene, plots, field=field, seed=seed, overwrite=True, **more).methods[0]
+            for more in ({"smooth": 3}, {"best": True})
+        ]
+        result = rselm.regress(scene, plots, field=field, seed=seed, **options)
+        rows.append([method.rmse for method in (*result.peers, *result.methods[::-1], *others)])
+    return np.array(rows)
 
 
 def within_bounds(scene: Path, table: Any, field: str, groups: np.ndarray) -> Iterator[float]:
@@ -52,8 +57,9 @@ def within_bounds(scene: Path, table: Any, field: str, groups: np.ndarray) -> It
 def main(data: Path) -> None:
     inside: dict[str, list[list[float]]] = {}
     print(
-        "| | Forest | Plain | A-optimal | Its worst seed over the forest's |\n|---|--:|--:|--:|--:|"
+        "| | Forest | Plain | A-optimal | `--smooth 3` | `--best` | Worst seed over the forest's |"
     )
+    print("|---" + "|--:" * 6 + "|")
     for name, (folder, scene_name, plots, field, side) in SETS.items():
         scene = data / "regression" / folder / scene_name
         rmse = errors(scene, scene.with_name(plots), field)

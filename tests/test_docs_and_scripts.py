@@ -48,6 +48,10 @@ def test_the_reference_names_every_public_name_option_and_result_field():
     assert [name for name in (*rselm.__all__, *flags, *fields) if f"`{name}" not in text] == []
 
 
+def test_the_references_table_of_options_is_that_of_their_declarations():
+    assert script("write_options_table.py", "--check") == ""
+
+
 def anchors_of(text):
     headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", text, flags=re.S), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

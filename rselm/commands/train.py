@@ -7,7 +7,6 @@ from rselm.commands.public import public
 from rselm.commands.trained import write_trained
 from rselm.errors import OptionError
 from rselm.labels.class_field import HoldsMeasurements
-from rselm.labels.labels import Labels
 from rselm.map_files.class_raster import HoldsValues
 from rselm.options import commands
 from rselm.options.training import ClassifierOptions, ModelOptions, RegressorOptions
@@ -18,15 +17,14 @@ from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 from rselm.training.classes import samples as class_samples
 from rselm.training.classes import validation as class_validation
-from rselm.training.inputs import Inputs, open_scenes
+from rselm.training.inputs import open_scenes
 from rselm.training.pipelines import pipeline_for
 from rselm.training.values import samples as plot_samples
 from rselm.training.values import validation as plot_validation
 
-_FOR_CLASSES = ClassifierOptions.declared.keys() - {*ModelOptions.declared, "validation_field"} | {
-    "legend"
-}
-_FOR_VALUES = RegressorOptions.declared.keys() - ModelOptions.declared
+_FOR_BOTH = {*ModelOptions.declared, "validation_field"}
+_FOR_CLASSES = {*ClassifierOptions.declared, "legend"} - _FOR_BOTH
+_FOR_VALUES = {*RegressorOptions.declared} - _FOR_BOTH
 
 
 @public(commands.Train)
@@ -51,17 +49,18 @@ def train(run: Run, options: commands.Train) -> Result | Regression:
     run.tell(0.0, "Opening the inputs")
     locations, labels = _paired(options.scene, options.labels)
     scenes = open_scenes(locations, options, run.remarks, [*labels, options.validation])
-    inputs: Any = _open_classes(scenes, labels, options, run.remarks)
-    if has_classes := inputs is not None:
+    # These two modules have the same steps, but for other types of labels and samples.
+    sampling: Any
+    testing: Any
+    if has_classes := not _are_measured(scenes[0], labels[0], options, run.remarks):
         options.refuse(_FOR_VALUES, "is for values. If these labels are, add --read-as values")
         options.require_peers("classifier")
-        steps: Any = class_samples.sample, class_validation.validate
+        sampling, testing = class_samples, class_validation
     else:
         options.refuse(_FOR_CLASSES, "is for classes, but these labels are measured values")
         options.require_peers("regressor")
-        inputs = plot_samples.open_inputs(scenes, labels, options, run.remarks)
-        steps = plot_samples.sample, plot_validation.validate
-    sample, validate = steps
+        sampling, testing = plot_samples, plot_validation
+    inputs = sampling.open_inputs(scenes, labels, options, run.remarks)
     pooled = distinct_names([scene.name for scene in scenes]) if len(scenes) > 1 else []
     if pooled:
         run.remarks.note(pooling_note(pooled))
@@ -69,8 +68,8 @@ def train(run: Run, options: commands.Train) -> Result | Regression:
     arguments = [item for pair in zip(locations, labels, strict=True) for item in pair]
     with destination.writing(options, inputs.files, run.remarks) as stage:
         pipeline = pipeline_for(run.part(0.05, 0.05), scenes, options)
-        samples = sample(run.part(0.05, 0.4), inputs, pipeline, options)
-        evaluation = validate(run.part(0.4, 0.9), samples, options)
+        samples = sampling.sample(run.part(0.05, 0.4), inputs, pipeline, options)
+        evaluation = testing.validate(run.part(0.4, 0.9), samples, options)
         evaluation.findings["pooled_scenes"] = pooled
         return write_trained(
             run.part(0.9, 1), options, arguments, evaluation, scenes[0], None, destination, stage
@@ -92,16 +91,15 @@ def _paired(scene: Any, labels: Any) -> tuple[list[Any], list[Any]]:
     return list(scene), list(labels)
 
 
-def _open_classes(
-    scenes: list[Scene], labels: list[Any], options: commands.Train, remarks: Remarks
-) -> Inputs[Labels] | None:
-    """The inputs for a model of classes, or None if the labels are measured values."""
-    if options.read_as == "values":
-        return None
+def _are_measured(scene: Scene, labels: Any, options: commands.Train, remarks: Remarks) -> bool:
+    """Whether the first scene's labels are values. If they could be classes, they are not."""
+    if options.read_as:
+        return options.read_as == "values"
     try:
-        return class_samples.open_inputs(scenes, labels, options, remarks)
+        class_samples.open_inputs([scene], [labels], options.replaced(validation=None), Remarks())
     except (HoldsMeasurements, HoldsValues) as error:
-        if options.read_as or getattr(error, "may_hold_classes", False):
+        if getattr(error, "may_hold_classes", False):
             raise
-    remarks.note("The labels hold measurements, so this is a model of values, as from regress.")
-    return None
+        remarks.note("The labels hold measurements, so this is a model of values, as from regress.")
+        return True
+    return False

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -35,8 +36,8 @@ def write_trained(
     """Write each file of the destination, and return the result. ``scene`` is the first one."""
     model, named, review = evaluation.model, destination.named, None
     if "samples" in named:
-        header, *rows = evaluation.table()
-        write_csv(stage(named["samples"]), [_distinct(header), *rows])
+        rows = evaluation.table()
+        write_csv(stage(named["samples"]), chain([_distinct(next(rows))], rows))
     if "model" in named:
         model = with_reference(run.part(0, 0), scene, model)
     if "review" in named and isinstance(evaluation, ClassEvaluation):

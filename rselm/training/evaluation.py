@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ class Evaluation:
 
     model: Model
     findings: dict[str, Any]  # The fields of a ``Result`` or a ``Regression``.
-    table: Callable[[], Iterable[list[Any]]]  # The header and the rows of --save-samples.
+    table: Callable[[], Iterator[list[Any]]]  # The header and the rows of --save-samples.
 
 
 class Fold(NamedTuple):

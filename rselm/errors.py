@@ -1,7 +1,6 @@
 """The errors that rselm raises. A message is one line: the cause, then the remedy."""
 
 import re
-import tempfile
 
 # The start of the name of a temporary folder that holds the copy of a caller's array.
 COPIES_FOLDER = "rselm-array-"
@@ -11,6 +10,8 @@ def without_temporary_folder(text: str) -> str:
     """The text with only the file name of any such copy."""
     if COPIES_FOLDER not in text:
         return text
+    import tempfile  # It is slow to import, and --help does not need it.
+
     return re.sub(rf"({re.escape(tempfile.gettempdir())}[\\/])?{COPIES_FOLDER}\w+[\\/]", "", text)
 
 

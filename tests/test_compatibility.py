@@ -5,6 +5,7 @@ import runpy
 from contextlib import chdir
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 FOLDER = Path(__file__).parent / "stored" / "release-1.0.0"
@@ -51,7 +52,9 @@ def differences(old, new, path=()):
 def with_training_as_its_own(result):
     """What predict now gives under "training", in the places where that release gave it."""
     if "jobs" in result:
-        summaries = ((name, own) for name, own in result["files"].items() if "summary" in name)
+        summaries = (
+            (name, header) for name, header in result["files"].items() if "summary" in name
+        )
         files = {name: header.partition(",training_")[0] for name, header in summaries}
         jobs = [job | (job["training"] or {}) for job in result["jobs"]]
         return result | {"jobs": jobs, "files": result["files"] | files}
@@ -78,3 +81,13 @@ def test_results_have_the_keys_and_the_files_of_the_release(case, today):
         for path, was, now in differences(old, new)
         if now == "missing" or (case in UNTRAINED and free.isdisjoint(path)) or "files" in path
     ] == []
+
+
+def test_a_model_of_the_release_gives_the_rasters_that_it_gave(today):
+    with np.load(FOLDER / "rasters.npz") as stored:
+        assert sorted(today[1]) == sorted(stored)
+        of_old_model = {name: stored[name] for name in stored if "/old" in name}
+    assert len(of_old_model) == 9
+    for name, old in of_old_model.items():
+        tolerance = 1e-4 if old.dtype.kind == "f" else 0
+        np.testing.assert_allclose(today[1][name], old, atol=tolerance, err_msg=name)

@@ -81,16 +81,18 @@ class _HeldArray(_Held):
                 f"{name} has the dimensions {', '.join(map(str, array.dims))}. A scene has y, x, "
                 "and at most one each for bands and time. Select from the others."
             )
-        self.crs, self.transform, nodata = rio.crs, _transform(rio), rio.nodata
+        self.crs, self.transform = rio.crs, _transform(rio)
         self._array = array.transpose(*others, *ground) if others else array.transpose(*ground)
         self._array = self._array if others else self._array.expand_dims("rselm_band")
         self.count, self.height, self.width = self._array.shape
         chunks = self._array.chunks or ((), (256,), (256,))
         self.block_shapes = [(max(chunks[1]), max(chunks[2]))]
         self.descriptions = _band_names(array, others, self.count)
-        attributes = self.attributes = array.attrs
+        # A comparison, such as `dem > 100`, keeps the nodata and the scale of what it compared.
+        attributes, nodata = ({}, None) if array.dtype == bool else (array.attrs, _nodata(rio))
+        self.attributes = attributes
         self.dtypes = ["uint8" if array.dtype == bool else array.dtype.name] * self.count
-        self.nodatavals = [nodata if nodata is None else float(nodata)] * self.count
+        self.nodatavals = [nodata] * self.count
         self.colorinterp, self.units = [ColorInterp.undefined] * self.count, [None] * self.count
         self.scales = self._each(attributes.get("scales", attributes.get("scale_factor", 1)), name)
         self.offsets = self._each(attributes.get("offsets", attributes.get("add_offset", 0)), name)
@@ -186,6 +188,14 @@ def _rio(data: Any) -> Any:
             f"The {type(data).__name__} has no dimensions named y and x. Rename them."
         ) from None
     return data.rio
+
+
+def _nodata(rio: Any) -> float | None:
+    """An array keeps its nodata through ``astype``, even if the new type cannot hold that value."""
+    try:
+        return None if rio.nodata is None else float(rio.nodata)
+    except (OverflowError, ValueError):
+        return None
 
 
 def _transform(rio: Any) -> Any:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import rasterio
+from rasterio.enums import MaskFlags
 
 from rselm.errors import COPIES_FOLDER, InputError, OutputError
 from rselm.gis.grid import Window
@@ -42,30 +43,11 @@ class RasterCopies(ExitStack):
         return copies if takes_several else copies[0]
 
     def _copy(self, raster: Any, name: str) -> str:
-        facts = {
-            key: getattr(raster, key) for key in ("count", "height", "width", "crs", "transform")
-        }
-        facts |= {
-            "dtype": raster.dtypes[0].replace("float16", "float32"),
-            "nodata": raster.nodatavals[0],
-        }
         try:
             folder = tempfile.TemporaryDirectory(prefix=COPIES_FOLDER, ignore_cleanup_errors=True)
             path = Path(self.enter_context(folder), f"{name}.tif")
-            with (
-                gdal_session(),
-                rasterio.open(path, "w", tiled=True, bigtiff="if_needed", **facts) as copy,
-            ):
-                copy.descriptions, copy.scales, copy.offsets = (
-                    raster.descriptions,
-                    raster.scales,
-                    raster.offsets,
-                )
-                copy.update_tags(**raster.tags() | _legend_tags(getattr(raster, "attributes", {})))
-                for window in Window(0, 0, raster.height, raster.width).split((1024, 4096)):
-                    copy.write(
-                        raster.read(list(copy.indexes), window=window.ranges), window=window.ranges
-                    )
+            with gdal_session():
+                _write_copy(raster, path)
         except (OSError, *GDAL_ERRORS) as error:
             raise OutputError(
                 f"Cannot make a temporary copy of {name} ({root_cause(error)})."
@@ -73,6 +55,20 @@ class RasterCopies(ExitStack):
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} cannot serve as a raster ({error}).") from None
         return str(path)
+
+
+def _write_copy(raster: Any, path: Path) -> None:
+    dtype, nodata = raster.dtypes[0].replace("float16", "float32"), raster.nodatavals[0]
+    keys = ("count", "height", "width", "crs", "transform")
+    profile = {key: getattr(raster, key) for key in keys} | {"dtype": dtype, "nodata": nodata}
+    with rasterio.open(path, "w", tiled=True, bigtiff="if_needed", **profile) as copy:
+        copy.descriptions = raster.descriptions
+        copy.scales, copy.offsets = raster.scales, raster.offsets
+        copy.update_tags(**raster.tags() | _legend_tags(getattr(raster, "attributes", {})))
+        for window in Window(0, 0, raster.height, raster.width).split((1024, 4096)):
+            copy.write(raster.read(list(copy.indexes), window=window.ranges), window=window.ranges)
+            if [MaskFlags.per_dataset] in raster.mask_flag_enums:
+                copy.write_mask(raster.read_masks(1, window=window.ranges), window=window.ranges)
 
 
 def _legend_tags(attributes: dict[str, Any]) -> dict[str, str]:

@@ -47,7 +47,7 @@ class HoldsMeasurements(InputError):
     """The file has no classes, but has numbers that ``regress`` could map."""
 
     measured: tuple[str, ...] = ()  # The names of those fields.
-    may_hold_classes = False  # Whether another field could be meant, since none was named.
+    may_hold_classes = False  # No field was named, and one could hold classes after all.
 
 
 def rank(field: Field) -> int:
@@ -146,7 +146,9 @@ def usable_field(
         raise InputError(message)
     error = HoldsMeasurements(message)
     error.measured = tuple(measured)
-    error.may_hold_classes = not wanted and any(map(could_be_classes, fields))
+    error.may_hold_classes = not wanted and (
+        field is not None or any(map(could_be_classes, fields))
+    )
     raise error
 
 

@@ -104,6 +104,12 @@ def test_train_never_guesses_between_classes_and_measurements(scene):
     unclear = plots().assign(first=np.arange(300) % 3, second=np.arange(300) % 2)
     with pytest.raises(rselm.InputError, match="Cannot tell which field"):
         rselm.train(scene, unclear)
+    nested_codes = b.polygons([1.1, 1.2, 2.1])
+    with pytest.raises(rselm.InputError, match="holds fractions"):
+        rselm.train(scene, nested_codes)
+    heights = b.write_raster("heights.tif", FIELD.astype("float32"))
+    with pytest.raises(rselm.InputError, match=r"heights\.tif"):
+        rselm.train(scene, b.polygons(), validation=heights)
     scores = plots().assign(height=np.arange(300) % 4)
     assert len(rselm.train(scene, scores, "a.rselm", field="height", **QUICK).classes) == 4
     assert rselm.train(scene, scores, "b.rselm", read_as="values", **QUICK).fields[0].maximum == 3

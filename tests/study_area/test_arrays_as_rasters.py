@@ -99,6 +99,26 @@ def test_an_open_dataset_is_a_map():
         assert [item.name for item in rselm.areas(dataset).classes] == b.NAMES
 
 
+def test_an_open_dataset_keeps_its_mask():
+    with rasterio.open(b.write_map("m.tif", b.TRUTH.astype("uint8"), b.NAMES)) as source:
+        profile = source.profile
+    with rasterio.open("masked.tif", "w+", **profile | {"nodata": None}) as dataset:
+        dataset.write(b.TRUTH.astype("uint8"), 1)
+        dataset.write_mask(b.TRUTH != 2)
+        assert [row.code for row in rselm.areas(dataset).areas if row.code] == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "nodata", "stored_as"),
+    [("int16", 1, bool), ("int16", -9999, bool), ("int16", -9999, "u1"), ("float32", np.nan, "u1")],
+)
+def test_a_comparison_is_a_mask_whatever_it_kept_of_its_source(scene, dtype, nodata, stored_as):
+    dem = both("dem", (b.TRUTH * 100).astype(dtype), nodata=nodata)[1]
+    mask = (dem > 100).astype(stored_as).assign_attrs(dem.attrs)
+    result = rselm.classify(scene, b.polygons(), mask=mask, **QUICK)
+    np.testing.assert_array_equal(b.read(result.outputs["map"]) > 0, b.TRUTH > 1)
+
+
 def test_an_unfit_array_is_one_clear_error(scene):
     array = both("l", b.label_image(), nodata=0)[1]
     for unfit, message in (

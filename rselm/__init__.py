@@ -26,49 +26,7 @@ if TYPE_CHECKING:
     from rselm.commands.regress import regress
     from rselm.commands.train import train
     from rselm.estimators import ELMClassifier, ELMRegressor
-    from rselm.results import (
-        AdjustedClass,
-        Area,
-        AreaAdjusted,
-        Areas,
-        Band,
-        BatchResult,
-        Change,
-        ClassArea,
-        ClassChange,
-        ClassSummary,
-        Cleaned,
-        Comparison,
-        Composite,
-        ConfusedPair,
-        Diagnostics,
-        FieldSummary,
-        HeldOutPlots,
-        Info,
-        JobResult,
-        LabelField,
-        MappedArea,
-        MappedValues,
-        MethodErrors,
-        MethodResult,
-        ModelSummary,
-        Plot,
-        Polygons,
-        Regression,
-        Reliability,
-        Result,
-        RiskCurve,
-        Sample,
-        SceneSummary,
-        SourceScene,
-        Stratum,
-        SuspectPatch,
-        Training,
-        Transition,
-        Validation,
-        ValueTraining,
-        ZoneArea,
-    )
+    from rselm.results import *
 else:
     # Type checkers must not see this function, or they would accept any misspelt name.
     def __getattr__(name: str) -> object:

@@ -28,8 +28,8 @@ from rselm.map_files.transitions import (
 from rselm.mapping.sinks.pictures import MapPicture
 from rselm.mapping.streaming import WindowData
 from rselm.outputs.files import Stage
+from rselm.report.formats import AreaUnit
 from rselm.results import ClassChange, Transition
-from rselm.results.area_unit import AreaUnit
 from rselm.running.run import Run
 
 _DATES = ("before", "after")

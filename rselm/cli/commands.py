@@ -70,7 +70,7 @@ def _run(
         result = command.execute(options.replaced(progress=progress))
 
     from rselm.report import tables
-    from rselm.results.record import as_text
+    from rselm.report.summaries import as_text
 
     for warning in result.warnings:
         click.echo(f"Warning: {warning}", err=True)

@@ -17,8 +17,8 @@ from rselm.map_files.value_raster import ValueRaster
 from rselm.mapping.sinks.familiarity import UNFAMILIAR_WARNING
 from rselm.options import commands
 from rselm.outputs.destinations import Destination, for_areas
+from rselm.report.formats import AreaUnit
 from rselm.results import Areas, ClassArea, MappedValues, ZoneArea
-from rselm.results.area_unit import AreaUnit
 from rselm.results.record import file_of
 from rselm.running.run import Run
 

@@ -16,8 +16,8 @@ from rselm.report.page import write_page
 from rselm.report.pictures import Pictures
 from rselm.report.tables import write_confusion, write_json
 from rselm.report.value_page import write_value_page
+from rselm.report.verdicts import mostly_wrong, no_skill_verdicts
 from rselm.results import Regression, Result
-from rselm.results.regression import no_skill_verdicts
 from rselm.running.run import Run
 from rselm.version import VERSION
 
@@ -81,7 +81,7 @@ def _warn_of_failed_tests(result: Result | Regression, remarks: Remarks) -> None
     if isinstance(result, Regression):
         result.warnings[:0] = no_skill_verdicts(result)
         return
-    faults = result.as_tested().mostly_wrong()
+    faults = mostly_wrong(result.as_tested())
     weak = [item for item in result.classes if item.code in faults]
     if texts := [f"{class_title(item.name)} ({faults[item.code]})" for item in weak]:
         where = "in the model's training" if result.training else "in the test"

@@ -10,13 +10,12 @@ import numpy as np
 from rselm.base.legend import Legend
 from rselm.gis.grid import Grid
 from rselm.report.encoding import Encoded, classes_uri, within
-from rselm.report.file_names import FileNames
+from rselm.report.file_names import FileNames, distinct_names
+from rselm.report.formats import AreaUnit
 from rselm.report.page import render
 from rselm.report.pictures import MAP_LIMIT
 from rselm.report.viewer import KeyEntry, Layer, Viewer
 from rselm.results import Change
-from rselm.results.area_unit import AreaUnit
-from rselm.results.scene_text import distinct_names
 
 LISTED_TRANSITIONS = 15
 KEYED_TRANSITIONS = 30

@@ -1,13 +1,12 @@
-"""Cut the paths in a page's texts down to file names, since a page goes to other people."""
+"""Show files by their names and without their folders, since a report goes to other people."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from rselm.base.messages import shareable
 from rselm.base.shell import LIST_SEPARATOR
-from rselm.results.scene_text import file_name
 
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s"'])+""")
 _START = r"(?<![\w/\\.~*-])"
@@ -15,6 +14,10 @@ _ROOT = r"(?:[A-Za-z]:[\\/]|\\\\|[a-z][a-z0-9+]*://+|~?/|\.\.?[\\/])"
 # A folder's name can have spaces. It does not hold the end of a file name or of a clause.
 _FOLDER = r"(?:(?!\.\w{2,7}[\s,:;)]|[,.:;] | [\\/]| [A-Za-z]:\\)[^\\/\n])+[\\/]+"
 _SUBFOLDERS = r"(?:[^\s\\/]+[\\/]+(?=[^\s\\/]))*"
+# These names of folders say nothing about which scene is in them.
+_GENERIC_FOLDER = re.compile(
+    r"(band|image|input|raster|scene|(geo)?tiff?)s?|imagery|(img_)?data|raw|r\d0m", re.IGNORECASE
+)
 
 
 class FileNames:
@@ -61,3 +64,34 @@ def _texts(value: Any) -> Iterator[str]:
 
 def _any_of(texts: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+
+
+def file_name(path: str) -> str:
+    """The last part of a path of any system, or of a URL."""
+    return _parts(path)[-1]
+
+
+def scene_title(path: str) -> str:
+    """What a heading calls a scene. A folder such as "bands" comes with the one that holds it."""
+    parts = [part for part in _parts(path) if part not in (".", "..")] or [path]
+    return "/".join(parts[-2:]) if _GENERIC_FOLDER.fullmatch(parts[-1]) else file_name(path)
+
+
+def distinct_names(paths: Sequence[str]) -> list[str]:
+    """File names. Where two files have the same, the first folder that differs is added."""
+    names = []
+    for parts in (every := [_parts(path)[::-1] for path in paths]):
+        alike = [other for other in every if other[0] == parts[0] and other != parts]
+        differing = (
+            folder
+            for at, folder in enumerate(parts)
+            if any(other[at : at + 1] != [folder] for other in alike)
+        )
+        folder = next(differing, None)
+        names.append(f"{parts[0]} in {folder}" if folder else parts[0])
+    return names
+
+
+def _parts(path: str) -> list[str]:
+    # A backslash before "udc" spells out a byte of a name that is not UTF-8.
+    return [part for part in re.split(r"/|\\(?!udc[0-9a-f]{2})", path) if part] or [path]

@@ -1,12 +1,12 @@
 """A short account of how a map was made and tested, which an author can copy into a paper."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rselm.base.messages import counted, listing
 from rselm.options.methods import BEST
+from rselm.report.formats import general
 from rselm.results import Regression, Result
-from rselm.results.formats import general
 
 # How the text cites each source, and its entry in the list of references.
 _SOURCES = {
@@ -194,3 +194,7 @@ def _test(result: Result | Regression) -> str:
         f"The model was tested by {tested.folds}-fold spatial cross-validation on {count}, "
         f"holding out {groups}."
     )
+
+
+def pooling_note(scenes: Sequence[str]) -> str:
+    return f"The model pools {len(scenes)} scenes: {', '.join(scenes)}."

@@ -9,7 +9,7 @@ import numpy as np
 from rselm.base.legend import Legend
 from rselm.gis.grid import Grid
 from rselm.report.ramp import Ramp
-from rselm.results.record import Record, set_picture
+from rselm.results.record import Record
 
 SIDE = 480
 LISTED_CLASSES = 30
@@ -34,7 +34,8 @@ def _attach(
     step, (across, down) = -(-max(image.shape) // SIDE), grid.pixel_size
     aspect = image.shape[1] * across / (image.shape[0] * down)
     small = np.flip(image[::step, ::step], tuple(np.flatnonzero(grid.flips)))
-    set_picture(result, partial(as_html, small.copy(), aspect))
+    # The picture is no field of the record, so it stays out of the JSON.
+    object.__setattr__(result, "_picture", partial(as_html, small.copy(), aspect))
 
 
 def _classes_html(legend: Legend, image: np.ndarray, aspect: float) -> str:

@@ -11,14 +11,14 @@ from typing import Any
 import jinja2
 
 from rselm.base.messages import counted
-from rselm.report import charts
-from rselm.report.file_names import FileNames
-from rselm.report.methods_text import method_title, methods_text, settings_of_map
+from rselm.report import charts, formats
+from rselm.report.file_names import FileNames, file_name, scene_title
+from rselm.report.formats import AreaUnit
+from rselm.report.methods_text import method_title, methods_text, pooling_note, settings_of_map
 from rselm.report.pictures import Pictures
+from rselm.report.verdicts import mostly_wrong
 from rselm.report.viewer import Viewer, length_text
-from rselm.results import Result, formats
-from rselm.results.area_unit import AreaUnit
-from rselm.results.scene_text import file_name, pooling_note, scene_title
+from rselm.results import Result
 from rselm.version import VERSION
 
 _FORMATS = (
@@ -55,7 +55,7 @@ def write_page(path: Path, result: Result, pictures: Pictures | None, pool: Exec
         unit=AreaUnit.of(areas),
         spectra=charts.spectra_chart(result),
         risk=charts.risk_chart(main),
-        weak=result.mostly_wrong(),
+        weak=mostly_wrong(result),
         methods=methods_text(result),
         reliability=charts.reliability_chart(main.reliability),
         frame=charts,

@@ -10,11 +10,11 @@ from rselm.base.legend import NO_CLASS, Legend
 from rselm.gis.grid import Grid
 from rselm.report.colours import ColourBands, Stretch
 from rselm.report.encoding import classes_uri, mask_uri, scene_uri, within
+from rselm.report.formats import AreaUnit, percent
 from rselm.report.label_shapes import LabelShapes
+from rselm.report.verdicts import mostly_wrong
 from rselm.report.viewer import KeyEntry, Layer
 from rselm.results import MappedArea, Result
-from rselm.results.area_unit import AreaUnit
-from rselm.results.formats import percent
 
 # The most characters that each picture may take. Together they keep a page under 10 MB.
 MAP_LIMIT, SCENE_LIMIT, OTHER_MAPS_LIMIT, SMALL_LIMIT = 2_500_000, 2_500_000, 2_000_000, 400_000
@@ -47,7 +47,7 @@ class Pictures:
 
     def layer_makers(self, result: Result) -> Iterator[Callable[[], Layer | None]]:
         """A function for each layer, in the viewer's order, so that threads can share them."""
-        areas, weak = {own.name: own.areas for own in result.methods}, result.mostly_wrong()
+        areas, weak = {own.name: own.areas for own in result.methods}, mostly_wrong(result)
         for at, name in enumerate(self.maps):
             limit = OTHER_MAPS_LIMIT // (len(self.maps) - 1) if at else MAP_LIMIT
             yield partial(self._map, name, areas[name] or [], limit, () if at else weak)

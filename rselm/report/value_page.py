@@ -12,16 +12,15 @@ from rselm.gis.grid import Grid, Window
 from rselm.model.values import Quantity, Values
 from rselm.report import charts
 from rselm.report.encoding import is_lossless, levels_uri, mask_uri, within
-from rselm.report.file_names import FileNames
+from rselm.report.file_names import FileNames, scene_title
 from rselm.report.methods_text import methods_text
 from rselm.report.notebook import attach_values
 from rselm.report.page import load_templates, render
 from rselm.report.pictures import MAP_LIMIT, OTHER_MAPS_LIMIT, Pictures
 from rselm.report.ramp import Ramp, round_ticks
+from rselm.report.verdicts import no_skill_verdicts
 from rselm.report.viewer import Dots, Layer, Viewer
 from rselm.results import FieldSummary, HeldOutPlots, Regression
-from rselm.results.regression import no_skill_verdicts
-from rselm.results.scene_text import scene_title
 
 # ColorBrewer's RdBu, from blue to red. Colour-blind readers can tell its ends apart.
 RESIDUAL_COLOURS = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")

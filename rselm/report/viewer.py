@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from rselm.gis.grid import Grid, Window
 from rselm.gis.ground_area import ECCENTRICITY_SQUARED, EQUATOR_RADIUS
 from rselm.report.encoding import Encoded
+from rselm.report.formats import Measured
 from rselm.report.ramp import Ramp, round_length
-from rselm.results.area_unit import Measured
 
 # A unit of a CRS that is longer than this many metres is a degree.
 LONGEST_LINEAR_UNIT = 5000

@@ -1,10 +1,8 @@
 """The result of ``batch``."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from rselm.results.formats import decimal, general, percent
-from rselm.results.record import Part, Record, Table
+from rselm.results.record import Record
 
 
 @dataclass(frozen=True)
@@ -45,32 +43,3 @@ class BatchResult(Record):
     @property
     def has_values(self) -> bool:
         return any(job.means for job in self.jobs)
-
-    def _summary(self) -> list[Part]:
-        columns: dict[str, Callable[[JobResult], str]] = {}
-        if any(job.overall_accuracy is not None for job in self.jobs):
-            columns["Accuracy"] = lambda job: percent(job.overall_accuracy)
-            columns["Kappa"] = lambda job: decimal(job.kappa)
-        if any(job.rmse is not None for job in self.jobs):
-            columns |= {"RMSE": lambda job: general(job.rmse), "R²": lambda job: decimal(job.r2)}
-        rows = (
-            [
-                job.scene,
-                job.status,
-                *(text(job) for text in columns.values()),
-                str(len(job.warnings)),
-            ]
-            for job in self.jobs
-        )
-        statuses = [job.status for job in self.jobs]
-        totals = (f"{statuses.count(status)} {status}" for status in ("done", "skipped", "failed"))
-        parts: list[Part] = [
-            Table(["Scene", "Status", *columns, "Warnings"], rows, (0, 1)),
-            f"{', '.join(totals)}.",
-        ]
-        if any(job.accuracy_of == "model" for job in self.jobs):
-            parts.append(
-                "The accuracy of a map that a saved model made is not known. Measure it with rselm "
-                "points and rselm assess."
-            )
-        return parts

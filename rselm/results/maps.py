@@ -1,22 +1,14 @@
-"""The results of the commands that take one map further: clean, polygons, areas and plot."""
+"""The results of the commands that work on finished maps, such as clean, areas and change."""
 
-from base64 import b64encode
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from rselm.base.messages import counted
-from rselm.results.area_unit import AreaUnit
 from rselm.results.arrays import class_array
-from rselm.results.change import largest_transitions
-from rselm.results.formats import amount, measured, percent
-from rselm.results.parts import Area, ClassArea, Transition
-from rselm.results.record import Part, Record, Table, file_of
+from rselm.results.parts import Area, ClassArea, SceneSummary, Transition
+from rselm.results.record import Record, file_of
 from rselm.results.regression import MappedValues
 
 WHOLE_MAP, NOT_MAPPED = "all", "not mapped"  # The name of a zone, and that of a class.
-PRINTED_ROWS = 40
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,15 +26,6 @@ class Cleaned(Record):
         """The map's class codes, as from `Result.to_xarray`."""
         return class_array(file_of(self, "map"))
 
-    def _summary(self) -> list[Part]:
-        unit = AreaUnit.of(self.classes)
-        share = unit.value(self.moved) / sum(map(unit.value, self.classes))
-        return [
-            f"Moved to another class: {unit.text(self.moved)} ({percent(share)} of the map).",
-            *largest_transitions(self.transitions, unit),
-            _class_table(self.classes),
-        ]
-
 
 @dataclass(frozen=True, repr=False)
 class Polygons(Record):
@@ -54,10 +37,6 @@ class Polygons(Record):
     outputs: dict[str, str]
     notes: list[str]
     warnings: list[str]
-
-    def _summary(self) -> list[Part]:
-        counts = f"{counted(self.polygons, 'polygon')} with {self.vertices:,} vertices."
-        return [counts, _class_table(self.classes)]
 
 
 @dataclass(frozen=True)
@@ -85,19 +64,6 @@ class Areas(Record):
     notes: list[str]
     warnings: list[str]
 
-    def _summary(self) -> list[Part]:
-        if self.values:
-            return _value_parts(self.values)
-        unit, zones = AreaUnit.of(self.classes), len({row.zone for row in self.areas})
-        if len(self.areas) > PRINTED_ROWS and zones > 1:
-            return [f"Tabulated {zones:,} zones. The whole map has:", _class_table(self.classes)]
-        rows = (
-            [row.zone, row.name, "" if row.code is None else str(row.code), unit.number(row)]
-            for row in self.areas
-        )
-        table = Table(["Zone", "Class", "Code", f"Area, {unit.name}"], rows, (0, 1))
-        return [_with_unfamiliar(table, self.areas)]
-
 
 @dataclass(frozen=True, repr=False)
 class Plot(Record):
@@ -113,53 +79,70 @@ class Plot(Record):
         object.__setattr__(self, "_preview", png)
         return self
 
-    def _summary(self) -> list[Part]:
-        return [] if self.outputs else ["Drawn on the given axes."]
 
-    def _repr_html_(self) -> str:
-        picture, kind = vars(self).get("_preview"), "png"
-        if not picture and self.outputs:
-            path = Path(file_of(self, "figure"))
-            kind = {".png": "png", ".svg": "svg+xml"}.get(path.suffix.lower(), "")
-            picture = path.read_bytes() if kind and path.is_file() else None
-        if not picture:
-            return super()._repr_html_()
-        source = f"data:image/{kind};base64,{b64encode(picture).decode()}"
-        image = f'<img src="{source}" alt="Figure: {self.kind}" width="700" style="max-width:100%">'
-        return image + super()._repr_html_()
+@dataclass(frozen=True)
+class ClassChange:
+    """A class's size in each map, and what it gained and lost in the change that was counted."""
+
+    code: int
+    name: str
+    colour: str
+    before: Area
+    after: Area
+    gain: Area
+    loss: Area
 
 
-def _value_parts(values: list[MappedValues]) -> list[Part]:
-    unit, sizes = AreaUnit.of(values), {row.field: abs(row.mean) for row in values if row.mean}
-    rows = (
-        [
-            row.zone,
-            row.field,
-            unit.number(row),
-            measured(row.mean, sizes.get(row.field, 1)),
-            amount(row.sum_of_pixels),
-            amount(row.total),
-        ]
-        for row in values[:PRINTED_ROWS]
-    )
-    header = ["Zone", "Field", f"Area, {unit.name}", "Mean", "Sum of pixels", "Total if per ha"]
-    table = _with_unfamiliar(Table(header, rows, (0, 1)), values)
-    return [table, *([f"The file has all {len(values):,} rows."] * (len(values) > PRINTED_ROWS))]
+@dataclass(frozen=True, repr=False)
+class Change(Record):
+    """What changed between two maps. ``transitions`` also lists the classes that stayed."""
+
+    command: str
+    version: str
+    before: str
+    after: str
+    scene: SceneSummary  # The grid of the map of change.
+    classes: list[ClassChange]
+    transitions: list[Transition]
+    compared: Area  # The sum of the transitions.
+    changed: Area
+    doubtful: Area  # Change that --min-confidence left out of all other figures.
+    too_small: Area  # Change that counts as unchanged because of --min-area.
+    settings: dict[str, Any]
+    command_line: str
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+
+    @property
+    def leaves_change_out(self) -> bool:
+        """Whether gains and losses fall short of the difference between the maps' areas."""
+        return any(
+            item.after.pixels - item.before.pixels != item.gain.pixels - item.loss.pixels
+            for item in self.classes
+        )
+
+    def to_xarray(self) -> Any:
+        """The codes of the transitions, as from `Result.to_xarray`."""
+        return class_array(file_of(self, "map"))
 
 
-def _with_unfamiliar(table: Table, rows: Sequence[ZoneArea | MappedValues]) -> Table:
-    if all(row.unfamiliar_share is None for row in rows):
-        return table
-    pairs = zip(table.rows, rows, strict=False)
-    longer = ([*cells, percent(row.unfamiliar_share)] for cells, row in pairs)
-    return Table([*table.header, "Unfamiliar"], longer, table.text_columns)
+@dataclass(frozen=True)
+class Stratum:
+    """One class of the map: its pixels, and how many points were drawn from them."""
+
+    code: int
+    name: str
+    pixels: int
+    points: int
 
 
-def _class_table(classes: list[ClassArea]) -> Table:
-    unit = AreaUnit.of(classes)
-    total = sum(map(unit.value, classes))
-    rows = (
-        [item.name, str(item.code), unit.number(item), percent(unit.value(item) / total)]
-        for item in classes
-    )
-    return Table(["Class", "Code", f"Area, {unit.name}", "Share"], rows)
+@dataclass(frozen=True, repr=False)
+class Sample(Record):
+    """A stratified random sample of a map."""
+
+    strata: list[Stratum]
+    expected_standard_error: float
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]

@@ -1,16 +1,13 @@
-"""What all results share: their JSON, and their summary as text or for a notebook."""
+"""What all results share: their JSON, and the files that they stand for."""
 
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, fields, is_dataclass, replace
-from html import escape
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import msgspec
-from rich.cells import cell_len
 
 from rselm.base.messages import as_unicode
 from rselm.errors import InputError
@@ -18,17 +15,7 @@ from rselm.errors import InputError
 SCHEMA = 1
 
 
-@dataclass(frozen=True)
-class Table:
-    header: list[str]
-    rows: Iterable[list[str]]
-    text_columns: tuple[int, ...] = (0,)  # These align left, and the others right.
-
-
-Part = str | Table
-
-
-class Record(ABC):
+class Record:
     """The result of a command. Subclasses are dataclasses, whose fields are the JSON's keys."""
 
     notes: list[str]
@@ -44,32 +31,18 @@ class Record(ABC):
             for name, value in _unicode_fields(self).items():
                 object.__setattr__(self, name, value)
 
-    @abstractmethod
-    def _summary(self) -> list[Part]:
-        """The lines and tables that are printed."""
-
     def to_dict(self) -> dict[str, Any]:
         """The content of the JSON report."""
         return {"schema": SCHEMA} | msgspec.json.decode(msgspec.json.encode(self))
 
     def __str__(self) -> str:
-        return as_text(self)
+        # report/ imports the records, so it is looked up only when a record is shown.
+        return resolve_name("rselm.report.summaries:as_text")(self)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        blocks = (
-            f"<div>{escape(part)}</div>" if isinstance(part, str) else _as_html(part)
-            for part in _parts(self, with_warnings=True)
-        )
-        picture = vars(self).get("_picture", str)()
-        # These CSS classes keep a notebook from typesetting a class name such as $x$.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{picture}{"".join(blocks)}</div>'
-
-
-def set_picture(record: Record, as_html: Callable[[], str]) -> None:
-    """Show this above the summary in a notebook. It is no field, so it stays out of the JSON."""
-    object.__setattr__(record, "_picture", as_html)
+        return resolve_name("rselm.report.summaries:as_html")(self)
 
 
 def _unicode_fields(record: Any) -> dict[str, Any]:
@@ -100,44 +73,3 @@ def file_of(given: Any, key: str) -> Any:
         raise InputError(f"This result has no {key} file. {remedy[key]}")
     folder = vars(given).get("_folder")
     return path if not folder or folder == Path.cwd() else os.fspath(folder / path)
-
-
-def as_text(record: Record, with_warnings: bool = True) -> str:
-    parts = _parts(record, with_warnings)
-    text = "\n".join(part if isinstance(part, str) else f"\n{_aligned(part)}\n" for part in parts)
-    return text.replace("\n\n\n", "\n\n").strip("\n")
-
-
-def _parts(record: Record, with_warnings: bool) -> list[Part]:
-    summary = record._summary()  # It can begin with the gravest warning.
-    if not with_warnings:  # The caller has printed them all already.
-        summary = [part for part in summary if part not in record.warnings]
-    warnings = [
-        f"Warning: {text}" for text in record.warnings if with_warnings and text not in summary
-    ]
-    written = [
-        f"Wrote {path}"
-        for key, path in getattr(record, "outputs", {}).items()
-        if key not in ("report_json", "confusion_csv")
-    ]
-    return [*summary, *record.notes, *warnings, *written]
-
-
-def _as_html(table: Table) -> str:
-    def row(cells: list[str], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    body = "".join(row(cells, "td") for cells in table.rows)
-    return f"<table>{row(table.header, 'th')}{body}</table>"
-
-
-def _aligned(table: Table) -> str:
-    rows, lines = [table.header, *table.rows], []
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = []
-        for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            gap = " " * (width - cell_len(cell))
-            cells.append(cell + gap if column in table.text_columns else gap + cell)
-        lines.append("  " + "  ".join(cells).rstrip())
-    return "\n".join(lines)

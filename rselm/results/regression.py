@@ -3,12 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rselm.base.messages import counted
 from rselm.results.arrays import value_array
-from rselm.results.formats import decimal, measured
 from rselm.results.parts import Interval, SceneSummary, Validation
-from rselm.results.record import Part, Record, Table, file_of
-from rselm.results.scene_text import scene_line
+from rselm.results.record import Record, file_of
 
 
 @dataclass(frozen=True)
@@ -118,50 +115,3 @@ class Regression(Record):
         With several fields, it has the dimension ``band``, whose labels are their names.
         """
         return value_array(file_of(self, "map"), [item.name for item in self.fields], "values")
-
-    def _summary(self) -> list[Part]:
-        rows = (
-            [item.name, f"{item.plots:,}"]
-            + [measured(v, item.deviation) for v in (item.minimum, item.maximum, item.mean)]
-            + [measured(item.mapped.mean if item.mapped else None, item.deviation)]
-            for item in self.fields
-        )
-        return [
-            *no_skill_verdicts(self),
-            scene_line(self.scene),
-            Table(["Field", "Plots", "Lowest", "Highest", "Mean of plots", "Mean of map"], rows),
-            *(
-                ["This map's errors are not known. Only plots in this scene can measure them."]
-                if self.training
-                else error_summary(self.validation, self.methods + self.peers)
-            ),
-        ]
-
-
-def no_skill_verdicts(result: Regression) -> list[str]:
-    tested, useless = result.as_tested(), [own for own in result.fields if not own.has_skill]
-    return [no_skill(own.name, tested.errors_of(own.name).r2) for own in useless]
-
-
-def no_skill(name: str, r2: float | None) -> str:
-    closer = "hardly closer" if r2 and r2 > 0 else "no closer"
-    return (
-        f"The model has no skill for {name}: it comes {closer} to the held-out plots than their "
-        f"mean does (R² {decimal(r2, 2)}). Do not use this map."
-    )
-
-
-def error_summary(validation: Validation, methods: list[MethodErrors]) -> list[Part]:
-    fields = list(dict.fromkeys(item.field for item in methods))
-    scales = {item.field: item.rmse or 0 for item in reversed(methods)}
-    rows = (
-        [item.field, item.name]
-        + [measured(value, scales[item.field]) for value in (item.rmse, item.mae, item.bias)]
-        + [decimal(item.r2)]
-        for item in sorted(methods, key=lambda item: fields.index(item.field))
-    )
-    return [
-        f"{validation.description}: {counted(validation.pixels, 'plot')} in "
-        f"{counted(validation.patches, 'block')}.",
-        Table(["Field", "Method", "RMSE", "MAE", "Bias", "R²"], rows, (0, 1)),
-    ]

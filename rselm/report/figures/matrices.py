@@ -10,9 +10,8 @@ import numpy as np
 from rselm.base import limits
 from rselm.base.messages import counted
 from rselm.errors import InputError
+from rselm.report.formats import AreaUnit, decimal, percent
 from rselm.results import Change, Regression, Result
-from rselm.results.area_unit import AreaUnit
-from rselm.results.formats import decimal, percent
 
 REPORT_BYTES = 256 << 20
 

@@ -13,7 +13,7 @@ from rselm.base.messages import Remarks
 from rselm.report.figures.lettering import INK
 from rselm.report.figures.matrices import Margin, Matrix
 from rselm.report.figures.sheet import Sheet
-from rselm.results.formats import UNDEFINED, amount
+from rselm.report.formats import UNDEFINED, amount
 
 SMALLEST_TEXT = 4.5  # In points. Smaller text cannot be read in print.
 SMALLEST_IN_FULL = 6.5  # Below this, numbers lose their decimals and commas.

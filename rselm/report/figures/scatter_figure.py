@@ -6,8 +6,8 @@ from rselm.errors import InputError
 from rselm.report.charts import BLUE, scatter_chart
 from rselm.report.figures.lettering import INK
 from rselm.report.figures.sheet import Sheet
+from rselm.report.formats import decimal, measured
 from rselm.results import HeldOutPlots, Regression
-from rselm.results.formats import decimal, measured
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rselm.map_files.beside import UnfamiliarPlaces
-from rselm.results.formats import pixel_share
+from rselm.report.formats import pixel_share
 
 STRIPES = 90  # Along the map's longer side.
 

@@ -1,0 +1,36 @@
+"""The words in which a report says that a class or a model failed its test."""
+
+import math
+
+from rselm.report.formats import decimal
+from rselm.results import Regression, Result
+
+
+def mostly_wrong(result: Result) -> dict[int, str]:
+    """Describe each class that failed most of its tests. The keys are class codes."""
+    main, faults = result.methods[0], {}
+    users, producers = main.users_accuracy, main.producers_accuracy
+    if adjusted := main.area_adjusted:
+        users = [item.users_accuracy for item in adjusted.classes]
+        producers = [item.producers_accuracy for item in adjusted.classes]
+    for item, right, complete in zip(result.classes, users, producers, strict=True):
+        if right is not None and right < 0.5:
+            faults[item.code] = f"only {math.floor(100 * right)}% of what is mapped as it is right"
+        elif complete == 0:
+            faults[item.code] = "none of it is found"
+        elif complete is not None and complete < 0.5:
+            faults[item.code] = f"only {math.floor(100 * complete)}% of it is found"
+    return faults
+
+
+def no_skill_verdicts(result: Regression) -> list[str]:
+    tested, useless = result.as_tested(), [item for item in result.fields if not item.has_skill]
+    return [no_skill(item.name, tested.errors_of(item.name).r2) for item in useless]
+
+
+def no_skill(name: str, r2: float | None) -> str:
+    closer = "hardly closer" if r2 and r2 > 0 else "no closer"
+    return (
+        f"The model has no skill for {name}: it comes {closer} to the held-out plots than their "
+        f"mean does (R² {decimal(r2, 2)}). Do not use this map."
+    )

@@ -19,9 +19,9 @@ from rselm.options import commands
 from rselm.outputs.destinations import Destination, for_map
 from rselm.outputs.reports import new_result, write_reports
 from rselm.report.colours import ColourBands
+from rselm.report.methods_text import pooling_note
 from rselm.results import Regression, Result
 from rselm.results.record import file_of
-from rselm.results.scene_text import pooling_note
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 

@@ -11,8 +11,9 @@ from rselm.map_files.class_raster import HoldsValues
 from rselm.options import commands
 from rselm.options.training import ClassifierOptions, ModelOptions, RegressorOptions
 from rselm.outputs.destinations import Destination, for_model
+from rselm.report.file_names import distinct_names
+from rselm.report.methods_text import pooling_note
 from rselm.results import Regression, Result
-from rselm.results.scene_text import distinct_names, pooling_note
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 from rselm.training.classes import samples as class_samples

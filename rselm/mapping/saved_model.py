@@ -22,9 +22,9 @@ from rselm.options.methods import BEST
 from rselm.options.scenes import SceneOptions
 from rselm.options.types import SceneLike
 from rselm.outputs.destinations import GEOTIFF_SUFFIXES
+from rselm.report.file_names import file_name
 from rselm.results import MethodErrors, Regression, Result, Training, Validation, ValueTraining
 from rselm.results.record import file_of
-from rselm.results.scene_text import file_name
 from rselm.scenes.open_scene import open_scene
 from rselm.scenes.recipe import ModelInputs
 from rselm.scenes.scene import Scene

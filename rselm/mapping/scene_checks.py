@@ -15,8 +15,8 @@ from rselm.gis.ground_area import count_values
 from rselm.mapping.sinks.subgrid import CHECK_SIDE, SMALL_SIDE, Subgrid
 from rselm.mapping.sources import SceneWindows
 from rselm.mapping.streaming import Sink, WindowData, stream
+from rselm.report.formats import pixel_share
 from rselm.results import SceneSummary, SourceScene
-from rselm.results.formats import pixel_share
 from rselm.running.run import Run
 from rselm.scenes.scene import CLOUD, OUTSIDE, STATUSES, VALID, ZERO_FILL, Scene
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rselm
-from rselm.results.scene_text import scene_title
+from rselm.report.file_names import scene_title
 
 
 def test_a_crs_without_a_name_is_called_by_its_projection():

@@ -18,7 +18,7 @@ from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_err
 import rselm
 from rselm.accuracy.blocks import block_folds, block_side, blocks_of
 from rselm.accuracy.errors import Bounds
-from rselm.results.record import as_text
+from rselm.report.summaries import as_text
 
 BANDS = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(4, 90, 90)), (0, 2, 2))
 BANDS = (BANDS / BANDS.std()).astype("float32")

@@ -14,8 +14,7 @@ from rasterio.transform import Affine
 
 import rselm
 from rselm.report.file_names import FileNames
-from rselm.results.area_unit import AreaUnit
-from rselm.results.formats import plus_minus
+from rselm.report.formats import AreaUnit, plus_minus
 
 
 def text_of(result):

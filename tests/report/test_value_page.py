@@ -21,6 +21,7 @@ from rselm.model.values import Quantity, Values
 from rselm.report.pictures import Pictures
 from rselm.report.ramp import Ramp
 from rselm.report.value_page import write_value_page
+from rselm.report.verdicts import no_skill
 from rselm.results import (
     FieldSummary,
     HeldOutPlots,
@@ -30,7 +31,6 @@ from rselm.results import (
     SceneSummary,
     Validation,
 )
-from rselm.results.regression import no_skill
 
 NORTH_UP = Affine(10, 0, 1000, 0, -10, 2000)
 PLOTS = HeldOutPlots([1055, 1105], [1975, 1875], observed=[10, 90], predicted=[30, 70])

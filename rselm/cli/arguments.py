@@ -49,8 +49,8 @@ def _matches(word: str) -> list[str]:
         return [word]
     from rselm.scenes.finding.patterns import expand_pattern, is_pattern
 
-    found = [str(path) for path in expand_pattern(word)] if is_pattern(word) else []
-    return found or [word]
+    files = [str(path) for path in expand_pattern(word)] if is_pattern(word) else []
+    return files or [word]
 
 
 def _all_matches(words: Sequence[str]) -> list[str]:
@@ -59,8 +59,8 @@ def _all_matches(words: Sequence[str]) -> list[str]:
 
 def _one_input(word: str) -> Any:
     """The input that one word stands for. A pattern that matches several files stays a pattern."""
-    found = _matches(word)
-    return _file_list(found[0] if len(found) == 1 else word)
+    files = _matches(word)
+    return _file_list(files[0] if len(files) == 1 else word)
 
 
 def _file_list(word: str) -> Any:

@@ -182,10 +182,10 @@ def _from_folder(row: dict[str, Any], paths: set[str], base: Path) -> dict[str, 
         if not is_list or (isinstance(value, str) and os.path.exists(resolve(value))):  # noqa: PTH110
             return resolve(value)
         items = parsers.paths(value) if str(value).strip(f"{LIST_SEPARATOR} ") else [value]
-        found = [
+        files = [
             item if name == "clouds" and not names_file(item) else resolve(item) for item in items
         ]
-        return found if len(found) > 1 else found[0]
+        return files if len(files) > 1 else files[0]
 
     return {
         name: resolve_cell(name, value) if name in paths else value for name, value in row.items()

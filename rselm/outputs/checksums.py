@@ -53,13 +53,15 @@ def checksum(path: Path, name: str) -> str:
 
 def backups(replaced: Iterable[Path], written: Mapping[str, str]) -> dict[Path, Path]:
     """A backup's path for each of these files that is not as rselm wrote it."""
-    found = {path: checksum(path, path.name) for path in replaced}
-    changed = {_dataset(p) for p, own in found.items() if own not in ("", written.get(p.name))}
-    kept = [path for path, own in found.items() if own and _dataset(path) in changed]
+    current = {path: checksum(path, path.name) for path in replaced}
+    changed = {
+        _dataset(p) for p, digest in current.items() if digest not in ("", written.get(p.name))
+    }
+    kept = [path for path, digest in current.items() if digest and _dataset(path) in changed]
     now = time.strftime("%Y%m%d-%H%M%S")
     endings = chain([f"{now}.bak"], (f"{now}-{number}.bak" for number in count(2)))
     choices = ({path: path.with_name(f"{path.name}.{end}") for path in kept} for end in endings)
-    return next(own for own in choices if not any(map(Path.exists, own.values())))
+    return next(names for names in choices if not any(map(Path.exists, names.values())))
 
 
 def _dataset(path: Path) -> Path:
@@ -77,4 +79,4 @@ def _stated_texts(path: Path) -> list[str] | None:
     for item in list(root.iter()):
         if item.tag in ("Histograms", "Description") or item.get("key", "").startswith("STATIST"):
             item.clear()
-    return [text for own in root.itertext() if (text := own.strip())]
+    return [text for part in root.itertext() if (text := part.strip())]

@@ -75,8 +75,8 @@ def _undo(moves: list[tuple[Path, Path]], folders: set[Path]) -> None:
             if not os.path.lexists(source):  # Otherwise, this is the move that failed.
                 _rename(target, source)
     except OSError as error:
-        backups = (own for _, own in moves if own.suffix == ".bak" and own.exists())
-        places = [*(own for own in folders if own.exists()), *backups]
+        backups = (place for _, place in moves if place.suffix == ".bak" and place.exists())
+        places = [*(folder for folder in folders if folder.exists()), *backups]
         kept = " and ".join(sorted(map(str, places)))
         raise OutputError(
             f"The outputs could not be moved into place, and {target} could not be moved back "

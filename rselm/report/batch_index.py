@@ -27,7 +27,7 @@ def write_summary(path: Path, batch: BatchResult) -> None:
     ]
     sizes = [*(f"area_ha {name}" for name in classes), *(f"mean {name}" for name in fields)]
     write_csv(
-        path, [[*columns, "warnings", *sizes, *(f"training_{own}" for own in trained)], *rows]
+        path, [[*columns, "warnings", *sizes, *(f"training_{name}" for name in trained)], *rows]
     )
 
 

@@ -35,8 +35,8 @@ def write_change_page(
         layers.append(Layer(date.capitalize(), f"The map {name}.", key, _encoded(*maps[date])))
     totals = {"before": Counter[str](), "after": Counter[str]()}  # Those of the matrix.
     for item in change.transitions:
-        for date, own in totals.items():
-            own.update({getattr(item, date): unit.value(item)})
+        for date, by_class in totals.items():
+            by_class.update({getattr(item, date): unit.value(item)})
     paths = [change.before, change.after, change.settings, change.outputs]
     page = render(
         "change.html",
@@ -57,9 +57,9 @@ def write_change_page(
 def _change_layer(change: Change, image: np.ndarray, legend: Legend, unit: AreaUnit) -> Layer:
     """Its key has the largest transitions first, and then the classes that stayed."""
     by_code = {item.code: item for item in legend}
-    found = sorted((t for t in change.transitions if t.pixels), key=unit.value, reverse=True)
-    moved = [item for item in found if item.before != item.after]
-    stayed = [item for item in found if item.before == item.after]
+    transitions = sorted((t for t in change.transitions if t.pixels), key=unit.value, reverse=True)
+    moved = [item for item in transitions if item.before != item.after]
+    stayed = [item for item in transitions if item.before == item.after]
     key = [
         KeyEntry(by_code[item.code].name, by_code[item.code].colour, unit.text(item))
         for item in moved[:KEYED_TRANSITIONS] + stayed

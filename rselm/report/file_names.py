@@ -34,20 +34,20 @@ class FileNames:
         paths = {text for text in given if re.search(r"[\\/]", text) and "=" not in text}
         self._names = {path: file_name(path) for path in paths}
         self._names |= {name: name for name in class_names if re.search(r"[\\/]", name)}
-        folders = {own for path in paths for own in _folders(path)}
+        folders = {folder for path in paths for folder in _folders(path)}
         self._pattern = re.compile(
             rf"{_START}(?:(?P<whole>{_any_of(self._names)})(?![\w\\/])"
             rf"|(?:{_any_of(folders)})[\\/]+{_SUBFOLDERS}|{_ROOT}(?! )(?:{_FOLDER})+(?=\S))"
         )
 
     def __call__(self, text: object) -> str:
-        return self._pattern.sub(lambda found: self._names.get(found["whole"], ""), str(text))
+        return self._pattern.sub(lambda match: self._names.get(match["whole"], ""), str(text))
 
 
 def _folders(path: str) -> Iterator[str]:
     """The folders in which the files of this input can lie, as typed and in full."""
-    own = path.rstrip("\\/")
-    for folder in (own, own.removesuffix(file_name(own)).rstrip("\\/")):
+    typed = path.rstrip("\\/")
+    for folder in (typed, typed.removesuffix(file_name(typed)).rstrip("\\/")):
         if folder:
             yield from (folder, str(Path(folder)))
 

@@ -26,14 +26,14 @@ class LabelShapes:
         while np.count_nonzero(edges := _edges(cells)) > 2 * MOST_RECTANGLES:
             cells, step = _halved(cells), 2 * step
         rows, columns = np.divmod(np.flatnonzero(edges), edges.shape[1])
-        found: dict[int, list[str]] = {}
+        rectangles: dict[int, list[str]] = {}
         ends = np.roll(columns, -1).tolist()
         for row, start, end in zip(rows.tolist(), columns.tolist(), ends, strict=True):
             if start < cells.shape[1] and (held := int(cells[row, start])):
                 width = (end - start) * step
                 rectangle = f"M{start * step} {row * step}h{width}v{step}h-{width}z"
-                found.setdefault(held - 1, []).append(rectangle)
-        return {position: "".join(found[position]) for position in sorted(found)}
+                rectangles.setdefault(held - 1, []).append(rectangle)
+        return {position: "".join(rectangles[position]) for position in sorted(rectangles)}
 
 
 def _edges(cells: np.ndarray) -> np.ndarray:
@@ -48,6 +48,6 @@ def _halved(cells: np.ndarray) -> np.ndarray:
     """Each square of four cells takes its first label, so that no labelled place disappears."""
     half = cells[::2, ::2].copy()
     for other in (cells[::2, 1::2], cells[1::2, ::2], cells[1::2, 1::2]):
-        own = half[: other.shape[0], : other.shape[1]]
-        np.copyto(own, other, where=own == 0)
+        corner = half[: other.shape[0], : other.shape[1]]
+        np.copyto(corner, other, where=corner == 0)
     return half

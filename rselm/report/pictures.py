@@ -47,7 +47,7 @@ class Pictures:
 
     def layer_makers(self, result: Result) -> Iterator[Callable[[], Layer | None]]:
         """A function for each layer, in the viewer's order, so that threads can share them."""
-        areas, weak = {own.name: own.areas for own in result.methods}, mostly_wrong(result)
+        areas, weak = {method.name: method.areas for method in result.methods}, mostly_wrong(result)
         for at, name in enumerate(self.maps):
             limit = OTHER_MAPS_LIMIT // (len(self.maps) - 1) if at else MAP_LIMIT
             yield partial(self._map, name, areas[name] or [], limit, () if at else weak)

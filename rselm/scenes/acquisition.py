@@ -29,9 +29,9 @@ def time_in(text: str) -> datetime | None:
         with suppress(ValueError):
             if (ordinal := parts.pop("ordinal", None)) is None:
                 return datetime(**{"day": 15} | parts)  # type: ignore[arg-type]
-            found = datetime(month=1, day=1, **parts) + timedelta(ordinal - 1)  # type: ignore[arg-type]
-            if found.year == parts["year"]:
-                return found
+            time = datetime(month=1, day=1, **parts) + timedelta(ordinal - 1)  # type: ignore[arg-type]
+            if time.year == parts["year"]:
+                return time
     return None
 
 

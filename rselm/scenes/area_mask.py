@@ -36,17 +36,17 @@ class Area:
 
     def smallest_window(self) -> Window:
         """The window around the pixels that are inside."""
-        found = []
+        boxes = []
         with Rasters() as rasters:
             for window in self.extent.split(_SCANNED_WINDOW):
                 inside = self.inside(window, rasters)
                 rows, columns = (np.flatnonzero(inside.any(axis)) for axis in (1, 0))
                 if len(rows):
-                    own = Window.around([columns[0], rows[0], columns[-1], rows[-1]])
-                    found.append(own.moved(window.top, window.left))
-        if not found:
+                    box = Window.around([columns[0], rows[0], columns[-1], rows[-1]])
+                    boxes.append(box.moved(window.top, window.left))
+        if not boxes:
             raise InputError("No pixel of the scene is inside the mask. Check --mask.")
-        return Window.holding(found)
+        return Window.holding(boxes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,20 +97,20 @@ def read_area(location: Any, grid: Grid, remarks: Remarks, role: str = "mask") -
     from rselm.gis.vectors.shapes import place, polygons_of
 
     vectors = open_vectors(location, role, remarks=remarks)
-    name, found = f"the {role} {vectors.name}" if vectors.files else vectors.name, []
+    name, shapes = f"the {role} {vectors.name}" if vectors.files else vectors.name, []
     missed = []
     for layer in vectors.layers:
         table = vectors.read(layer)
         try:
             if len(polygons_of(table.geometry.to_numpy())):
-                found.append(place(table, grid, name, remarks).parts)
+                shapes.append(place(table, grid, name, remarks).parts)
         except MissesScene as error:
             missed.append(error)
-    if missed and not found:
+    if missed and not shapes:
         raise missed[0]
     if missed:
         remarks.warn(f"Some layers of {name} miss the scene. Check the CRS of each.")
-    polygons = polygons_of(np.concatenate(found)) if found else np.zeros(0)
+    polygons = polygons_of(np.concatenate(shapes)) if shapes else np.zeros(0)
     if not len(polygons):
         raise InputError(f"There are no polygons in {name}. Give polygons or a raster.")
     burner = Burner(polygons, np.zeros(len(polygons), int))

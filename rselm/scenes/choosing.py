@@ -13,7 +13,7 @@ from rselm.scenes.band_matching import choose_bands, has_only_narrow_nir, match_
 from rselm.scenes.combining.shared_bands import require_blendable, shared_bands
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.probes import sampled_values
-from rselm.scenes.finding.scenes import Found
+from rselm.scenes.finding.scenes import SceneFiles
 from rselm.scenes.layers.indices import further_bands
 from rselm.scenes.recipe import ModelInputs, Recipe
 from rselm.scenes.rescaled import rescaled
@@ -21,17 +21,17 @@ from rselm.scenes.scene import Scene
 
 
 def scenes_with_bands(
-    found: Sequence[Found],
+    scene_files: Sequence[SceneFiles],
     options: SceneOptions,
     indices: Sequence[str],
     wanted: ModelInputs | None,
 ) -> tuple[list[Scene], Recipe]:
     """The scenes, whose values are in the encoding of the recipe's ``measured`` bands."""
-    _align_roles(found, wanted)
-    _settle_encodings([item.source for item in found])
-    choices = _matched(found, options, wanted) if wanted else _chosen(found, options)
+    _align_roles(scene_files, wanted)
+    _settle_encodings([item.source for item in scene_files])
+    choices = _matched(scene_files, options, wanted) if wanted else _chosen(scene_files, options)
     scenes = []
-    for item, chosen in zip(found, choices, strict=True):
+    for item, chosen in zip(scene_files, choices, strict=True):
         further = further_bands(item.source.bands, chosen, indices, item.name)
         scenes.append(item.source.scene(item.name, chosen + further, options, item.remarks))
     measured = wanted.full_recipe.measured if wanted else scenes[0].bands
@@ -44,17 +44,18 @@ def scenes_with_bands(
         )
     require_blendable(scenes)
     scenes = [
-        rescaled(scene, measured, item.remarks) for scene, item in zip(scenes, found, strict=True)
+        rescaled(scene, measured, item.remarks)
+        for scene, item in zip(scenes, scene_files, strict=True)
     ]
     return scenes, Recipe(tuple(measured), len(choices[0]))
 
 
-def _align_roles(found: Sequence[Found], wanted: ModelInputs | None) -> None:
+def _align_roles(scenes: Sequence[SceneFiles], wanted: ModelInputs | None) -> None:
     others = (
-        [wanted.kept_bands] if wanted else [[b.band for b in item.source.bands] for item in found]
+        [wanted.kept_bands] if wanted else [[b.band for b in item.source.bands] for item in scenes]
     )
     if any(map(has_only_narrow_nir, others)):
-        for item in found:
+        for item in scenes:
             item.source.use_narrow_nir()
 
 
@@ -84,20 +85,22 @@ def _settle_encodings(sources: list[BandFiles]) -> None:
         ]
 
 
-def _matched(found: Sequence[Found], options: SceneOptions, wanted: ModelInputs) -> list[list[int]]:
+def _matched(
+    scenes: Sequence[SceneFiles], options: SceneOptions, wanted: ModelInputs
+) -> list[list[int]]:
     choices = [
         match_bands(wanted, item.source.bands, options.bands, item.name, item.remarks)
-        for item in found
+        for item in scenes
     ]
-    if len(found) == 1:  # Among several, a scene with an empty band only adds nothing.
-        [item] = found
+    if len(scenes) == 1:  # Among several, a scene with an empty band only adds nothing.
+        [item] = scenes
         _without_empty(item.source, choices[0], item.name, options, item.remarks, are_needed=True)
     return choices
 
 
-def _chosen(found: Sequence[Found], options: SceneOptions) -> list[list[int]]:
+def _chosen(scenes: Sequence[SceneFiles], options: SceneOptions) -> list[list[int]]:
     """--bands applies to the first scene, and the others are matched to it."""
-    name, source, remarks = found[0].name, found[0].source, found[0].remarks
+    name, source, remarks = scenes[0].name, scenes[0].source, scenes[0].remarks
     chosen = choose_bands(source.bands, options.bands, name)
     unused = [item.band.label for at, item in enumerate(source.bands) if at not in chosen]
     if unused and not options.bands:
@@ -106,8 +109,8 @@ def _chosen(found: Sequence[Found], options: SceneOptions) -> list[list[int]]:
         len(chosen), limits.BANDS, f"Bands of {name}", "Choose some with --bands."
     )
     chosen = _without_empty(source, chosen, name, options, remarks, are_needed=False)
-    if len(found) > 1:
-        offered = {item.name: item.source.bands for item in found}
+    if len(scenes) > 1:
+        offered = {item.name: item.source.bands for item in scenes}
         return shared_bands(offered, chosen, bool(options.bands), remarks)
     if len(chosen) == 1 and not options.bands:
         remarks.warn(f"{name} has one band. For a scene in several files, give their folder.")

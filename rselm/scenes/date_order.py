@@ -43,11 +43,11 @@ def in_models_order(trained: list[str], given: list[str], name: str, remarks: Re
 
 def _by_date(names: list[str]) -> Mapping[date, list[int]]:
     """The positions of the names that hold each date, from the earliest date on."""
-    found: dict[date, list[int]] = {}
+    positions: dict[date, list[int]] = {}
     for at, name in enumerate(names):
         if day := FileName(name).date:
-            found.setdefault(day, []).append(at)
-    return dict(sorted(found.items()))
+            positions.setdefault(day, []).append(at)
+    return dict(sorted(positions.items()))
 
 
 def _days_apart(trained: list[str], given: list[str], order: list[int]) -> float:

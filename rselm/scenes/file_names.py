@@ -86,8 +86,8 @@ class FileName:
         """Where it names a cloud layer, as in "20200416_QA_PIXEL"."""
         known = "|".join(map(re.escape, quality_layers()))
         pattern = rf"(?<![a-z0-9])({known})(?![a-z0-9])|{CLOUD_LAYER.pattern}"
-        found = list(re.finditer(pattern, self.stem, re.IGNORECASE))
-        return found[-1] if found and not self.is_band else None
+        matches = list(re.finditer(pattern, self.stem, re.IGNORECASE))
+        return matches[-1] if matches and not self.is_band else None
 
     @property
     def is_cloud_layer(self) -> bool:

@@ -16,7 +16,7 @@ from rselm.scenes.area_mask import Area, masked, read_area
 from rselm.scenes.choosing import scenes_with_bands
 from rselm.scenes.finding.discovery import scene_name
 from rselm.scenes.finding.patterns import rasters_named
-from rselm.scenes.finding.scenes import Found, find_scenes
+from rselm.scenes.finding.scenes import SceneFiles, find_scenes
 from rselm.scenes.layers.clouds import add_clouds, cloud_files
 from rselm.scenes.layers.indices import with_indices
 from rselm.scenes.recipe import ExtraLayer, ModelInputs
@@ -37,13 +37,15 @@ def open_scene(
     if options.crop and options.mask is None:
         raise OptionError("--crop cuts the grid to --mask. Add --mask FILE.")
     indices = _indices(options, wanted)
-    found = _find(location, _other_files(options, labels), options, remarks, wanted)
-    if options.combine in ("mosaic", "median") and len(found) == 1:
-        remarks.note(f"There is only one scene, {found[0].name}, so --combine changes nothing.")
-    how = options.combine or _implied_combination(found, wanted, remarks)
-    add_clouds(found, options.clouds or (), remarks)
-    scenes, recipe = scenes_with_bands(found, options, indices, wanted)
-    remarks.fold([item.remarks for item in found], [item.name for item in found])
+    scene_files = _find(location, _other_files(options, labels), options, remarks, wanted)
+    if options.combine in ("mosaic", "median") and len(scene_files) == 1:
+        remarks.note(
+            f"There is only one scene, {scene_files[0].name}, so --combine changes nothing."
+        )
+    how = options.combine or _implied_combination(scene_files, wanted, remarks)
+    add_clouds(scene_files, options.clouds or (), remarks)
+    scenes, recipe = scenes_with_bands(scene_files, options, indices, wanted)
+    remarks.fold([item.remarks for item in scene_files], [item.name for item in scene_files])
     scenes, grid, mask = _on_one_grid(scenes, options, remarks)
 
     needed = wanted.full_recipe.extras if wanted else None
@@ -80,8 +82,8 @@ def open_scene(
 
 def input_files(location: Any, options: SceneOptions, splits: bool) -> list[str]:
     """The files of a scene and of its further layers. A batch watches them for changes."""
-    found = find_scenes(location, _other_files(options), Remarks(), splits)
-    return [*(file for item in found for file in item.source.files), *_layer_files(options)]
+    scenes = find_scenes(location, _other_files(options), Remarks(), splits)
+    return [*(file for item in scenes for file in item.source.files), *_layer_files(options)]
 
 
 def _layer_files(options: SceneOptions) -> list[str]:
@@ -94,7 +96,7 @@ def _find(
     options: SceneOptions,
     remarks: Remarks,
     wanted: ModelInputs | None,
-) -> list[Found]:
+) -> list[SceneFiles]:
     if (
         wanted
         and options.combine
@@ -117,19 +119,19 @@ def _other_files(options: SceneOptions, labels: Sequence[Any] = ()) -> list[str]
 
 
 def _implied_combination(
-    found: Sequence[Found], wanted: ModelInputs | None, remarks: Remarks
+    scenes: Sequence[SceneFiles], wanted: ModelInputs | None, remarks: Remarks
 ) -> str | None:
-    if wanted and wanted.full_recipe.dates and len(found) == 1:
+    if wanted and wanted.full_recipe.dates and len(scenes) == 1:
         raise InputError(
-            f"The model needs scenes of several dates, but {found[0].name} is one scene. It was "
+            f"The model needs scenes of several dates, but {scenes[0].name} is one scene. It was "
             f"trained on {listing(wanted.full_recipe.dates)}. Give such dates of any year."
         )
-    if len(found) == 1:
+    if len(scenes) == 1:
         return None
     if wanted and wanted.combine:
         remarks.note(f"The scenes are combined as in training, by --combine {wanted.combine}.")
         return wanted.combine
-    remarks.note(f"The {len(found)} tiles lie side by side, so they are mapped as one scene.")
+    remarks.note(f"The {len(scenes)} tiles lie side by side, so they are mapped as one scene.")
     return "mosaic"
 
 

@@ -38,15 +38,15 @@ class RescaledScene(Scene):
 def rescaled(scene: Scene, wanted: Sequence[Band], remarks: Remarks) -> Scene:
     """The scene in the encoding of the ``wanted`` bands. Refuse units that cannot be converted."""
     pairs = list(zip(scene.bands, wanted, strict=True))
-    units = {(theirs.units, own.units) for own, theirs in pairs if own.units and theirs.units}
+    units = {(theirs.units, ours.units) for ours, theirs in pairs if ours.units and theirs.units}
     for trained, given in sorted(pair for pair in units if pair[0] != pair[1]):
         message = f"{scene.name} holds {given}, but the model is for {trained}."
         if DIGITAL_NUMBERS in (trained, given):
             raise InputError(f"{message} Use products of one level, each with its MTL file.")
         remarks.warn(f"{message} Expect a poorer map than the validation figures say.")
-    conversions = tuple(own.conversion_to(theirs) for own, theirs in pairs)
+    conversions = tuple(ours.conversion_to(theirs) for ours, theirs in pairs)
     is_converted = set(conversions) != {(1.0, 0.0)}
-    if any((own.gain is None) != (theirs.gain is None) for own, theirs in pairs):
+    if any((ours.gain is None) != (theirs.gain is None) for ours, theirs in pairs):
         taken = (
             "fractions were taken as reflectance"
             if is_converted

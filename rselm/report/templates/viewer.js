@@ -79,7 +79,7 @@
     const isBeside = !swipe.hidden && x < start + view.swipe * span;
     const layers = [isBeside ? ".beside use" : ".shown use", ".shown use"]
       .map((use) => document.querySelector(one(use).getAttribute("href")));
-    const layer = layers.find((own) => own.dataset.meanings) ?? document.getElementById("layer-0");
+    const layer = layers.find((item) => item.dataset.meanings) ?? document.getElementById("layer-0");
     const isInside = Math.min(place.x, place.y) >= 0 && Math.max(place.x, place.y) < 1;
     if (isInside) {
       const point = new DOMPoint(place.x * width, place.y * height)

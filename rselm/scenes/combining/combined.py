@@ -74,7 +74,7 @@ def combined(
     kind, layers = counted(len(by_date), "date"), max(len(dates), len(by_date))
     return DatedScene(
         **description(layers, kind, dtype=np.dtype("float32"), bands=bands, dates=tuple(dates)),
-        by_day={day.toordinal(): own for day, own in by_date.items()},
+        by_day={day.toordinal(): of_day for day, of_day in by_date.items()},
         days=tuple(days_for_model(dates, list(by_date), remarks)),
     )
 
@@ -99,14 +99,14 @@ def _by_date(members: Sequence[Member], remarks: Remarks) -> dict[date, tuple[Me
             f"--combine dates needs a date for each scene, and found none for {listing(undated)}. "
             "Put the date in the name of the file or its folder, as in scene_2020-04-16.tif."
         )
-    found: dict[Any, tuple[Member, ...]] = {}
+    by_date: dict[Any, tuple[Member, ...]] = {}
     for member in sorted(members, key=lambda member: member.scene.date or date.min):
-        found[member.scene.date] = (*found.get(member.scene.date, ()), member)
-    if len(found) < 2:
+        by_date[member.scene.date] = (*by_date.get(member.scene.date, ()), member)
+    if len(by_date) < 2:
         raise InputError(
-            f"--combine dates needs two dates or more, but there is only {listing(found)}. "
+            f"--combine dates needs two dates or more, but there is only {listing(by_date)}. "
             "Add scenes of other dates, or put each one's date in its name, as in 2020-04-16."
         )
-    if repeated := [day for day, own in found.items() if len(own) > 1]:
+    if repeated := [day for day, of_day in by_date.items() if len(of_day) > 1]:
         remarks.note(f"The scenes of one day were mosaicked first: {listing(repeated)}.")
-    return found
+    return by_date

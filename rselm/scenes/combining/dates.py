@@ -85,13 +85,15 @@ def days_for_model(needed: Sequence[date], given: Sequence[date], remarks: Remar
     )
     days = [moved(day, best) for day in needed]
     days = [
-        day if gap(day) <= GAP_WARNING else min((moved(own, years) for years in shifts), key=gap)
-        for own, day in zip(needed, days, strict=True)
+        day
+        if gap(day) <= GAP_WARNING
+        else min((moved(trained, years) for years in shifts), key=gap)
+        for trained, day in zip(needed, days, strict=True)
     ]
 
     def beyond(most: int) -> str:
         pairs = zip(needed, days, strict=True)
-        return listing(f"{own.day} {own:%B}" for own, day in pairs if gap(day) > most)
+        return listing(f"{trained.day} {trained:%B}" for trained, day in pairs if gap(day) > most)
 
     if missing := beyond(LARGEST_GAP):
         raise InputError(

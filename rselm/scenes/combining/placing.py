@@ -51,8 +51,8 @@ class ShiftedScene(_PlacedScene):
     offset: tuple[int, int]  # From the grid's rows and columns to the inner scene's.
 
     def read(self, window: Window, rasters: Rasters) -> Block:
-        own, needed = window.moved(*self.offset), self.extent.moved(*self.offset)
-        return self._read_inner(own, needed, rasters, is_once=True)
+        source, needed = window.moved(*self.offset), self.extent.moved(*self.offset)
+        return self._read_inner(source, needed, rasters, is_once=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,8 +61,8 @@ class WarpedScene(_PlacedScene):
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         rows, columns = self.nearest.of(window)
-        own = self.inner.grid
-        is_outside = (rows < 0) | (rows >= own.height) | (columns < 0) | (columns >= own.width)
+        grid = self.inner.grid
+        is_outside = (rows < 0) | (rows >= grid.height) | (columns < 0) | (columns >= grid.width)
         if is_outside.all():
             return self.blank(window)
         if is_outside.any():
@@ -73,7 +73,7 @@ class WarpedScene(_PlacedScene):
             # The grid is much coarser than the scene, or lies askew on it.
             halves = window.split(tuple(-(-size // 2) for size in window.shape))  # type: ignore[arg-type]
             return self.assembled(window, halves, lambda half: self.read(half, rasters))
-        block = self._read_inner(under, own.window, rasters, is_once=False)
+        block = self._read_inner(under, grid.window, rasters, is_once=False)
         index = (rows - under.top).astype(np.intp) * under.shape[1] + (columns - under.left)
         status = block.status.take(index)
         status[is_outside] = NODATA

@@ -21,11 +21,11 @@ def shared_bands(
     ``are_named`` says that --bands asked for each of them, so that none can be left out.
     """
     first_name, first = next(iter(offered.items()))
-    found = {name: _counterparts(first, chosen, own) for name, own in offered.items()}
+    by_scene = {name: _counterparts(first, chosen, bands) for name, bands in offered.items()}
     lacking = {
         at: name
-        for name, own in reversed(found.items())
-        for at, position in zip(chosen, own, strict=True)
+        for name, positions in reversed(by_scene.items())
+        for at, position in zip(chosen, positions, strict=True)
         if position is None
     }
     labels = listing(first[at].band.label for at in chosen if at in lacking)
@@ -40,7 +40,7 @@ def shared_bands(
         names = listing(dict.fromkeys(lacking.values()), 3)
         remarks.warn(f"Not used, because they are not in every scene: {labels}. See {names}.")
     kept = [place for place, at in enumerate(chosen) if at not in lacking]
-    return [[own[place] or 0 for place in kept] for own in found.values()]
+    return [[positions[place] or 0 for place in kept] for positions in by_scene.values()]
 
 
 def require_blendable(scenes: Sequence[Scene]) -> None:
@@ -70,19 +70,19 @@ def _counterparts(
     first: Sequence[OfferedBand], chosen: list[int], other: Sequence[OfferedBand]
 ) -> list[int | None]:
     """By role, or else by name. If a role or name repeats, its bands are paired in order."""
-    keys, own_keys = [_key(item) for item in first], [_key(item) for item in other]
+    keys, other_keys = [_key(item) for item in first], [_key(item) for item in other]
     # "band 3" is only a position, which means the same only in a file with as many bands.
     if len(first) != len(other):
-        own_keys = [
+        other_keys = [
             "" if re.fullmatch(r"band \d+", item.band.name) else key
-            for item, key in zip(other, own_keys, strict=True)
+            for item, key in zip(other, other_keys, strict=True)
         ]
-    found: list[int | None] = []
+    positions: list[int | None] = []
     for at in chosen:
-        same = [place for place, key in enumerate(own_keys) if key == keys[at]]
+        same = [place for place, key in enumerate(other_keys) if key == keys[at]]
         rank = keys[:at].count(keys[at])
-        found.append(same[rank] if rank < len(same) else None)
-    return found
+        positions.append(same[rank] if rank < len(same) else None)
+    return positions
 
 
 def _key(item: OfferedBand) -> str:

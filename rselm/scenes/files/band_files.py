@@ -110,8 +110,8 @@ class BandFiles:
     def empty(self, chosen: list[int], options: SceneOptions) -> list[int]:
         """Those of these positions in ``bands`` that are nodata everywhere."""
         bands = {at: self.bands[at].with_nodata(options.nodata) for at in chosen}
-        found = {(band.path, band.index) for band in empty_bands(list(bands.values()))}
-        return [at for at, band in bands.items() if (band.path, band.index) in found]
+        empty = {(band.path, band.index) for band in empty_bands(list(bands.values()))}
+        return [at for at, band in bands.items() if (band.path, band.index) in empty]
 
     def scene(self, name: str, chosen: list[int], options: SceneOptions, remarks: Remarks) -> Scene:
         """The scene of the bands at these positions in ``bands``."""
@@ -167,7 +167,7 @@ class BandFiles:
             if band.is_default:
                 parts.setdefault(band.part, []).append(band)
         largest = max(parts.values(), key=len, default=[])
-        dates = [part for part, own in parts.items() if _is_image(own, largest)]
+        dates = [part for part, members in parts.items() if _is_image(members, largest)]
         sets = [[at for at, band in enumerate(bands) if band.part == date] for date in dates]
         return tuple(
             tuple(positions)

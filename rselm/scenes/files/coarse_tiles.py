@@ -28,11 +28,11 @@ def read_coarse(
         return rasters.read(band.path, indexes, window)
     cache, parts = rasters.tiles, {}
     cache.capacity = max(cache.capacity, CACHE_BYTES)
-    for tile in (own.overlap(band.grid.window) for own in window.tiles(band.block)):
+    for tile in (block.overlap(band.grid.window) for block in window.tiles(band.block)):
         read, part = partial(rasters.read, band.path, indexes, tile), tile.overlap(window)
-        found = cache.take((band.path, *indexes, tile), read, size, tile.size, part.size)
-        parts[part] = found[part.within(tile)]
-    values = np.empty((len(indexes), *window.shape), found.dtype)
-    for part, own in parts.items():
-        values[part.within(window)] = own
+        decoded = cache.take((band.path, *indexes, tile), read, size, tile.size, part.size)
+        parts[part] = decoded[part.within(tile)]
+    values = np.empty((len(indexes), *window.shape), decoded.dtype)
+    for part, piece in parts.items():
+        values[part.within(window)] = piece
     return values

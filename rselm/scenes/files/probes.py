@@ -47,9 +47,9 @@ def impossible_value(band: QualityBand) -> float | None:
     with Rasters() as rasters, suppress(InputError):
         # A search result can have hundreds of scenes, and each window is a download.
         for window in islice(windows, 1 if is_remote(band.path) else CHECKED_WINDOWS):
-            found = band.rule.impossible_among(band.read(window, rasters))
-            if len(found := found[~np.isin(found, band.nodata)]):
-                return float(found[0])
+            impossible = band.rule.impossible_among(band.read(window, rasters))
+            if len(impossible := impossible[~np.isin(impossible, band.nodata)]):
+                return float(impossible[0])
     return None
 
 

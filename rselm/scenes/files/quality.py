@@ -23,14 +23,14 @@ class Flags:
     above: int | None = None
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        found = values & self.any_bit != 0
+        is_flagged = values & self.any_bit != 0
         if self.all_bits:
-            found |= values & self.all_bits == self.all_bits
+            is_flagged |= values & self.all_bits == self.all_bits
         for code in self.codes:
-            found |= values == code
+            is_flagged |= values == code
         if self.above is not None:
-            found |= values > self.above
-        return found
+            is_flagged |= values > self.above
+        return is_flagged
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,11 @@ class QualityRule:
         return status
 
     def impossible_among(self, values: np.ndarray) -> np.ndarray:
-        found = _is_fraction(values)
+        is_impossible = _is_fraction(values)
         if self.impossible:
             flags = _as_integers(values)
-            found |= self.impossible(flags) & ~self.missing(flags)
-        return values[found]
+            is_impossible |= self.impossible(flags) & ~self.missing(flags)
+        return values[is_impossible]
 
 
 # The rule for an alpha band, and for GDAL's mask of a file.

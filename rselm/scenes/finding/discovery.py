@@ -55,8 +55,8 @@ def _find(location: Any, remarks: Remarks) -> BandFiles:
     if is_held(location):
         return _from_held(location, remarks)
     if is_pattern(location):
-        found = expand_pattern(location)
-        if found and not any(path.suffix.lower() in RASTER_SUFFIXES for path in found):
+        matches = expand_pattern(location)
+        if matches and not any(path.suffix.lower() in RASTER_SUFFIXES for path in matches):
             return _only_scene(location, remarks)
         return _from_files(
             rasters_named([location], "scene"), str(location), Given.PATTERN, remarks
@@ -75,7 +75,9 @@ def _find(location: Any, remarks: Remarks) -> BandFiles:
             return product
         raise InputError(f"The band files of {path} are not beside it. Put them in one folder.")
     packages = (
-        own.find_package(path, remarks) for own in PRODUCTS.values() if own.is_package(path)
+        product.find_package(path, remarks)
+        for product in PRODUCTS.values()
+        if product.is_package(path)
     )
     if package := next(packages, None):
         return package

@@ -29,11 +29,11 @@ class Layers(list[str]):
     def names(self) -> dict[str, FileName]:
         words = {path: _words(path) for path in self}
         shared = set.intersection(*map(set, words.values()))
-        own = {
-            path: dict.fromkeys(w for w in found if w not in shared)
-            for path, found in words.items()
+        distinct = {
+            path: dict.fromkeys(w for w in parts if w not in shared)
+            for path, parts in words.items()
         }
-        return {path: FileName("_".join(own[path]) or Path(shown(path)).stem) for path in self}
+        return {path: FileName("_".join(distinct[path]) or Path(shown(path)).stem) for path in self}
 
 
 def band_families(paths: list[str], takes_all: bool) -> tuple[list[list[str]], list[str]]:
@@ -46,11 +46,11 @@ def band_families(paths: list[str], takes_all: bool) -> tuple[list[list[str]], l
         if name.family and (name.is_band or name.family[1] == "<role>"):
             key = (Path(shown(path)).parent, _LEVEL.sub("", name.family[0]), name.family[1])
             families.setdefault(key, []).append(path)
-    families = {key: own for key, own in families.items() if _are_bands(own)}
+    families = {key: members for key, members in families.items() if _are_bands(members)}
     by_folder: dict[Path, list[_Family]] = {}
     for key in families:
         by_folder.setdefault(key[0], []).append(key)
-    in_family, rest = {path for own in families.values() for path in own}, []
+    in_family, rest = {path for members in families.values() for path in members}, []
     for path in (path for path in names if path not in in_family):
         name, beside = names[path], by_folder.get(Path(shown(path)).parent, [])
         owners = [key for key in beside if _belongs(name, key[1], names[families[key][0]])]
@@ -96,10 +96,10 @@ def with_layers_joined(scenes: list[Any], masks: Sequence[str], remarks: Remarks
         for path in paths if len(paths) > 1 else ():
             if ground := _ground(path):
                 sets.setdefault((time, ground), Layers()).append(path)
-    sets = {key: own for key, own in sets.items() if len(own) > 1}
+    sets = {key: members for key, members in sets.items() if len(members) > 1}
     # Two satellites can pass on one day, but they do not on most days.
     if len(sets) < 2 or len({time for time, _ in sets}) <= len(by_time) / 2:
-        if dated := [own for (time, _), own in sets.items() if not isinstance(time, Path)]:
+        if dated := [members for (time, _), members in sets.items() if not isinstance(time, Path)]:
             remarks.warn(
                 "These are of one date and place, and were taken as scenes of the same quantity: "
                 f"{listing(Path(shown(path)).name for path in dated[0])}. If they are the bands of "
@@ -112,8 +112,8 @@ def with_layers_joined(scenes: list[Any], masks: Sequence[str], remarks: Remarks
     names = listing(name.stem for name in next(iter(sets.values())).names.values())
     remarks.note(f"The files of one date and place were taken as the bands of one scene: {names}.")
     firsts, joined = (
-        {own[0]: own for own in sets.values()},
-        {p for own in sets.values() for p in own},
+        {members[0]: members for members in sets.values()},
+        {p for members in sets.values() for p in members},
     )
     return [
         firsts.get(scene, scene) if isinstance(scene, str) else scene

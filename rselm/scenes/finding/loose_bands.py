@@ -68,12 +68,12 @@ def stack_files(names: Names, where: str, given: Given, remarks: Remarks) -> Ban
 def stack_bands(bands: list[FileBand]) -> list[FileBand]:
     """The bands of a stack. A name that comes again starts another date."""
     auxiliary = auxiliary_among([band.band.name for band in bands])
-    seen, found = Counter[str](), []
+    seen, described = Counter[str](), []
     for band in bands:
         seen[key := band_key(band.band.name)] += 1
         is_default = band.is_default and band.band.name not in auxiliary
-        found.append(replace(band, is_default=is_default, part=f"{band.path} {seen[key]}"))
-    return found
+        described.append(replace(band, is_default=is_default, part=f"{band.path} {seen[key]}"))
+    return described
 
 
 def _open_wanted(
@@ -108,17 +108,17 @@ def _band_family(names: Names, where: str) -> list[str]:
     for path, name in names.items():
         if name.family:
             families["<role>" if name.family[1] == "<role>" else name.family].append(path)
-    found = [family for family in families.values() if len(family) > 1]
+    candidates = [family for family in families.values() if len(family) > 1]
     if len(names) == 1:
         return list(names)
-    if len(found) != 1:
+    if len(candidates) != 1:
         raise _unclear(names, where)
     # Earth Search has both nir and nir08, which are two bands of one date.
-    bands = (names[path] for path in found[0] if names[path].is_band)
+    bands = (names[path] for path in candidates[0] if names[path].is_band)
     ranks = [(name.rank, name.stem.lower().endswith("nir08")) for name in bands]
     if len(set(ranks)) < len(ranks):
         raise _unclear(names, where)
-    return found[0]
+    return candidates[0]
 
 
 def _in_order(names: Names, files: dict[str, RasterFile], given: Given) -> list[str]:
@@ -163,15 +163,15 @@ def _named_after(name: FileName, title: str, bands: list[FileBand]) -> list[File
     is_unused = is_preview or any(
         split_subdataset(band.path) and auxiliary_among([name.stem]) for band in bands
     )
-    title, found = name.stem if title == name.band else title, []
+    title, described = name.stem if title == name.band else title, []
     for band in stack_bands(bands):
         own_name, number, part = band.band.name, None, band.part
         if name.is_band and split_subdataset(band.path):  # A variable's bands are its dates.
             own_name, number, part = name.band or name.stem, name.number, f"date {band.index}"
         band = band.described(number, name=f"{title} {band.band.name}")
         is_default = band.is_default and not is_unused
-        found.append(replace(band, own_name=own_name, part=part, is_default=is_default))
-    return found
+        described.append(replace(band, own_name=own_name, part=part, is_default=is_default))
+    return described
 
 
 def _numbered(bands: list[FileBand], names: Names, quality_paths: set[str]) -> list[FileBand]:

@@ -37,8 +37,8 @@ def rasters_named(entries: Iterable[Any], role: str) -> list[str]:
         if not is_pattern(entry):
             paths.append(raster_path(entry, role))
             continue
-        found = [path for path in expand_pattern(entry) if path.suffix.lower() in RASTER_SUFFIXES]
-        if not found:
+        rasters = [path for path in expand_pattern(entry) if path.suffix.lower() in RASTER_SUFFIXES]
+        if not rasters:
             raise InputError(f"No raster matches the {role} {entry}. Check the pattern.")
-        paths += [str(path.absolute()) for path in found]
+        paths += [str(path.absolute()) for path in rasters]
     return list(dict.fromkeys(paths))

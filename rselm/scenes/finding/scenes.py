@@ -25,7 +25,7 @@ TILE_OVERLAP = 2  # Tiles that were clipped to touching outlines can share this 
 
 
 @dataclass(frozen=True)
-class Found:
+class SceneFiles:
     """The files of one scene, and what there is to say about it."""
 
     name: str
@@ -35,21 +35,21 @@ class Found:
 
 def find_scenes(
     location: Any, others: Collection[str], remarks: Remarks, splits: bool
-) -> list[Found]:
+) -> list[SceneFiles]:
     """Find each scene in a location that --combine ``splits``, or else its one scene or its tiles.
 
     ``others`` are the files that options name, which are not scenes.
     """
     location = file_of(location, "composite")
     if splits:
-        found = _find_each(split_scenes(location, others, remarks))
-        for item in found:
+        scenes = _find_each(split_scenes(location, others, remarks))
+        for item in scenes:
             if item.source.kind == "variables" and any(b.index > 1 for b in item.source.bands):
                 raise dates_as_bands(item.name)
-        return found
-    own = Remarks()
+        return scenes
+    pending = Remarks()
     try:
-        source = find_files(location, own)
+        source = find_files(location, pending)
     except SeveralScenes:
         if tiles := _tiles(location, others, remarks):
             return tiles
@@ -59,14 +59,14 @@ def find_scenes(
         tiles := _tiles(location, others, remarks)
     ):
         return tiles
-    return [Found(scene_name(location), source, own)]
+    return [SceneFiles(scene_name(location), source, pending)]
 
 
-def _find_each(locations: dict[str, Any]) -> list[Found]:
-    def find(name: str) -> Found:
+def _find_each(locations: dict[str, Any]) -> list[SceneFiles]:
+    def find(name: str) -> SceneFiles:
         remarks = Remarks()
         try:
-            return Found(name, find_files(locations[name], remarks), remarks)
+            return SceneFiles(name, find_files(locations[name], remarks), remarks)
         except InputError as error:
             if len(locations) == 1:
                 raise
@@ -81,25 +81,25 @@ def _find_each(locations: dict[str, Any]) -> list[Found]:
         pool.shutdown(cancel_futures=True)
 
 
-def _tiles(location: Any, others: Collection[str], remarks: Remarks) -> list[Found]:
+def _tiles(location: Any, others: Collection[str], remarks: Remarks) -> list[SceneFiles]:
     """The scenes, if they lie side by side on one grid and are not of different dates."""
-    own = Remarks()
+    pending = Remarks()
     try:
-        locations = split_scenes(location, others, own)
+        locations = split_scenes(location, others, pending)
     except InputError:
         return []
     if any(isinstance(item, StacItem) for item in locations.values()):
         return []
-    found = _find_each(locations) if len(locations) > 1 else []
-    dates = {time.date() for item in found if (time := item.source.acquired)}
-    if len(dates) > 1 or len({len(item.source.bands) for item in found}) != 1:
+    scenes = _find_each(locations) if len(locations) > 1 else []
+    dates = {time.date() for item in scenes if (time := item.source.acquired)}
+    if len(dates) > 1 or len({len(item.source.bands) for item in scenes}) != 1:
         return []
-    grids, windows = [item.source.grid for item in found], list[Window]()
+    grids, windows = [item.source.grid for item in scenes], list[Window]()
     for grid in grids:
         if (offset := offset_between(grid, grids[0])) is None:
             return []
         windows.append(grid.window.moved(*offset))
     if any(min(a.overlap(b).shape) > TILE_OVERLAP for a, b in combinations(windows, 2)):
         return []
-    remarks.fold([own])
-    return found
+    remarks.fold([pending])
+    return scenes

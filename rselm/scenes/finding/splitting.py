@@ -39,13 +39,13 @@ def split_scenes(location: Any, others: Collection[str], remarks: Remarks) -> di
     for scene in splitter.split(location):
         if scenes.setdefault(_identity(scene), scene) is not scene:
             remarks.note(f"{_short_name(scene)} was given twice, and is used once.")
-    found = with_layers_joined(list(scenes.values()), list(splitter.masks), remarks)
-    limits.require_at_most(len(found), limits.SCENES, "Scenes", "Choose fewer dates or tiles.")
+    joined = with_layers_joined(list(scenes.values()), list(splitter.masks), remarks)
+    limits.require_at_most(len(joined), limits.SCENES, "Scenes", "Choose fewer dates or tiles.")
     if not scenes:
         where = shown(location) if isinstance(location, str | os.PathLike) else "the list"
         raise InputError(f"There is no scene in {where}. Check the path or the pattern.")
-    counts, named = Counter(map(_short_name, found)), dict[str, Any]()
-    for number, scene in enumerate(found, 1):
+    counts, named = Counter(map(_short_name, joined)), dict[str, Any]()
+    for number, scene in enumerate(joined, 1):
         name = _short_name(scene)
         if isinstance(scene, str) and (counts[name] > 1 or name.isdigit()):
             name = "/".join(Path(shown(scene)).parts[-3:])
@@ -63,13 +63,13 @@ class _Splitter:
         if is_held(location):
             return held_times(location)
         if is_pattern(location):
-            found = [str(path) for path in expand_pattern(location) if can_be_scene(path)]
-            return self._among(found, is_found=True)
+            matches = [str(path) for path in expand_pattern(location) if can_be_scene(path)]
+            return self._among(matches, is_discovered=True)
         if is_stac(location):
             return stac_items(location, self._remarks)
         if isinstance(location, list | tuple):
             items = [os.fspath(i) if isinstance(i, os.PathLike) else i for i in location]
-            return self._among(items, is_found=False)
+            return self._among(items, is_discovered=False)
         if is_url(location) or split_subdataset(location):
             return [location]
         path = local_path(location, "scene")
@@ -93,25 +93,25 @@ class _Splitter:
         if len(families) == 1 and not any(map(_is_dated, packed + _stacks(rest, True))):
             self._not_taken(packed)
             return [str(path)]
-        scenes = self._among(rasters, is_found=True)
+        scenes = self._among(rasters, is_discovered=True)
         # Undated files beside products are labels or elevation, and so is an undated subfolder.
         has_scenes = any(isinstance(scene, list) or _is_dated(scene) for scene in scenes)
-        if not has_scenes and (inner := self._among(packed, is_found=True)):
+        if not has_scenes and (inner := self._among(packed, is_discovered=True)):
             self._not_taken(scenes)
             scenes = inner
         elif scenes:
             self._not_taken([item for item in packed if not _is_dated(item)])
-            scenes += self._among(list(filter(_is_dated, packed)), is_found=True)
+            scenes += self._among(list(filter(_is_dated, packed)), is_discovered=True)
         else:
             documents = (item for item in inside if is_stac(item) or item.suffix in _CUBE_SUFFIXES)
-            scenes = self._among(list(map(str, documents)), is_found=True)
+            scenes = self._among(list(map(str, documents)), is_discovered=True)
         return [str(path)] if len(scenes) == 1 and path.is_file() else scenes
 
-    def _among(self, items: list[Any], is_found: bool) -> list[Any]:
-        """``is_found`` says that a pattern or a folder gave the items, and not the user's list."""
+    def _among(self, items: list[Any], is_discovered: bool) -> list[Any]:
+        """``is_discovered`` says that a pattern or a folder gave the items, and not the user's list."""
         items = [item for item in items if not self._has_other_use(item)]
         rasters = [item for item in items if _is_raster(item) and not is_pattern(item)]
-        groups = {group[0]: group for group in self._grouped(rasters, is_found)}
+        groups = {group[0]: group for group in self._grouped(rasters, is_discovered)}
         scenes, is_raster = list[Any](), set(rasters)
         for item in items:
             if isinstance(item, list | tuple):
@@ -122,7 +122,7 @@ class _Splitter:
             elif not _describes(item, rasters):
                 scenes += self.split(item)
         undated = [scene for scene in scenes if isinstance(scene, str) and not _is_dated(scene)]
-        if is_found and undated and sum(map(_is_dated, scenes)) > 1:
+        if is_discovered and undated and sum(map(_is_dated, scenes)) > 1:
             # Among dated scenes, these are labels, elevation and the like.
             undated = [
                 path for path in undated if _is_raster(path) and not describe_file(path).time
@@ -131,18 +131,18 @@ class _Splitter:
             return [scene for scene in scenes if not isinstance(scene, str) or scene not in undated]
         return scenes
 
-    def _grouped(self, paths: list[str], is_found: bool) -> list[list[str]]:
+    def _grouped(self, paths: list[str], is_discovered: bool) -> list[list[str]]:
         """The files of each scene: one stack, or a family of band files and its quality layers."""
-        families, rest = band_families(paths, takes_all=not is_found)
+        families, rest = band_families(paths, takes_all=not is_discovered)
         masks = [path for path, name in names_of(rest).items() if name.is_cloud_layer]
-        if masks and not is_found:
+        if masks and not is_discovered:
             raise InputError(
                 f"These look like cloud masks, not scenes: {listing(map(_short_name, masks), 3)}. "
                 'Give them to --clouds, as a pattern in quotation marks, such as "CLM_*.tif".'
             )
         self.masks |= dict.fromkeys(masks)
         # A composite or a preview that was not asked for is a scene only if nothing else is.
-        stacks = _stacks(rest, is_found) or ([] if families else _stacks(rest, False))
+        stacks = _stacks(rest, is_discovered) or ([] if families else _stacks(rest, False))
         return families + [[path] for path in stacks]
 
     def _has_other_use(self, item: Any) -> bool:

@@ -45,11 +45,11 @@ class Asset(msgspec.Struct, rename=lambda name: name.replace("_", ":", 1)):
 
     def facts(self, index: int) -> dict[str, Any]:
         """What the item says about one band, without the prefixes that differ between versions."""
-        found = {"scale": self.raster_scale, "offset": self.raster_offset, "nodata": self.nodata}
+        facts = {"scale": self.raster_scale, "offset": self.raster_offset, "nodata": self.nodata}
         for bands in (self.eo_bands, self.raster_bands, self.bands):
             if len(bands) >= index and isinstance(bands[index - 1], dict):
-                found |= {key.split(":")[-1]: value for key, value in bands[index - 1].items()}
-        return found
+                facts |= {key.split(":")[-1]: value for key, value in bands[index - 1].items()}
+        return facts
 
 
 class _Document(msgspec.Struct):
@@ -148,12 +148,12 @@ def _read(location: Any) -> tuple[_Document, str]:
     try:
         if not is_file:
             # Otherwise pystac would download the catalogue, to make the links relative to it.
-            own = (
+            fields = (
                 location
                 if isinstance(location, Mapping)
                 else location.to_dict(transform_hrefs=False)
             )
-            return msgspec.convert(own, _Document), base
+            return msgspec.convert(fields, _Document), base
         content = read_document(base, limits.STAC_BYTES + 1)
         limits.require_at_most(
             len(content), limits.STAC_BYTES, f"Bytes in {shown(base)}", "Narrow the search."
@@ -179,22 +179,22 @@ def _images(item: StacItem) -> dict[str, Asset]:
     wanted = wanted or {key: a for key, a in rasters.items() if "thumbnail" not in (a.roles or ())}
     paths = {key: item.location(asset) for key, asset in wanted.items()}
     present = [key for key, path in paths.items() if not is_url(path) and Path(path).exists()]
-    found = {key: wanted[key] for key in present or paths if present or is_url(paths[key])}
-    if not found:
+    assets = {key: wanted[key] for key in present or paths if present or is_url(paths[key])}
+    if not assets:
         raise InputError(
             f"None of the rasters of the STAC item {item.name} was found: "
             f"{listing(paths.values(), 2) or 'it lists none'}. Check the links of its assets."
         )
     is_billed = item.properties.get("storage:requester_pays") or any(
-        asset.storage_requester_pays for asset in found.values()
+        asset.storage_requester_pays for asset in assets.values()
     )
-    is_in_bucket = any(asset.href.startswith("s3://") for asset in found.values())
+    is_in_bucket = any(asset.href.startswith("s3://") for asset in assets.values())
     if is_billed and is_in_bucket and "AWS_REQUEST_PAYER" not in os.environ:
         raise InputError(
             f"The files of {item.name} are in a bucket that bills the reader. To accept that, set "
             "AWS_REQUEST_PAYER=requester and your AWS credentials. Or use another catalogue."
         )
-    return found
+    return assets
 
 
 def _as_product(item: StacItem, paths: list[str], remarks: Remarks) -> BandFiles | None:
@@ -206,8 +206,8 @@ def _as_product(item: StacItem, paths: list[str], remarks: Remarks) -> BandFiles
         PurePosixPath(shown(path).replace("\\", "/")).name: path for path in paths + metadata
     }
     folder = LinkedFolder(Path(item.name), members)
-    found = (product.find(folder, list(members), remarks) for product in PRODUCTS.values())
-    return next(filter(None, found), None)
+    candidates = (product.find(folder, list(members), remarks) for product in PRODUCTS.values())
+    return next(filter(None, candidates), None)
 
 
 def _band_name(key: str, asset: Asset) -> str:

@@ -19,7 +19,7 @@ from rselm.scenes.file_names import FileName
 from rselm.scenes.files.probes import sampled_values
 from rselm.scenes.files.quality import CloudMask
 from rselm.scenes.finding.patterns import is_pattern, rasters_named
-from rselm.scenes.finding.scenes import Found
+from rselm.scenes.finding.scenes import SceneFiles
 
 
 class _Mask(NamedTuple):
@@ -36,7 +36,7 @@ def cloud_files(entries: Sequence[str]) -> list[str]:
     return rasters_named([entry for entry in entries if names_file(entry)], "cloud mask")
 
 
-def add_clouds(scenes: Sequence[Found], entries: Sequence[str], remarks: Remarks) -> None:
+def add_clouds(scenes: Sequence[SceneFiles], entries: Sequence[str], remarks: Remarks) -> None:
     for request in (entry for entry in entries if not names_file(entry)):
         for scene in scenes:
             _use_own_band(scene, request)
@@ -45,11 +45,13 @@ def add_clouds(scenes: Sequence[Found], entries: Sequence[str], remarks: Remarks
     if not masks:
         return
     paired = _paired(scenes, masks)
-    for scene, own in zip(scenes, paired, strict=True):
-        for mask in own:
+    for scene, scene_masks in zip(scenes, paired, strict=True):
+        for mask in scene_masks:
             scene.source.cloud_masks += map(_as_mask, mask.file.bands)
             scene.source.files += mask.file.files
-    if bare := [scene.name for scene, own in zip(scenes, paired, strict=True) if not own]:
+    if bare := [
+        scene.name for scene, scene_masks in zip(scenes, paired, strict=True) if not scene_masks
+    ]:
         if len(bare) == len(scenes):
             raise InputError(
                 f"No cloud mask is of the date and place of {listing(bare, 3)}. Check the dates in "
@@ -63,7 +65,7 @@ def names_file(entry: str) -> bool:
     return is_path or is_url(entry) or is_pattern(entry) or bool(split_subdataset(entry))
 
 
-def _use_own_band(scene: Found, request: str) -> None:
+def _use_own_band(scene: SceneFiles, request: str) -> None:
     bands = scene.source.bands
     try:
         chosen = choose_bands(bands, [request], scene.name)
@@ -77,7 +79,7 @@ def _use_own_band(scene: Found, request: str) -> None:
         bands[at] = replace(bands[at], is_default=False)
 
 
-def _paired(scenes: Sequence[Found], masks: list[_Mask]) -> list[list[_Mask]]:
+def _paired(scenes: Sequence[SceneFiles], masks: list[_Mask]) -> list[list[_Mask]]:
     """Each scene's masks: by date, or else in order."""
     times = [scene.source.acquired for scene in scenes]
     if all(times) and all(mask.time for mask in masks):
@@ -86,8 +88,10 @@ def _paired(scenes: Sequence[Found], masks: list[_Mask]) -> list[list[_Mask]]:
             by_date.setdefault(mask.time and mask.time.date(), []).append(mask)
         paired = []
         for scene, time in zip(scenes, times, strict=True):
-            own = [mask for mask in by_date.get(time and time.date(), []) if _meets(mask, scene)]
-            paired.append(_closest(own, scene, time))
+            touching = [
+                mask for mask in by_date.get(time and time.date(), []) if _meets(mask, scene)
+            ]
+            paired.append(_closest(touching, scene, time))
         return paired
     if len(scenes) == 1:
         return [[mask for mask in masks if _meets(mask, scenes[0])]]
@@ -102,7 +106,7 @@ def _paired(scenes: Sequence[Found], masks: list[_Mask]) -> list[list[_Mask]]:
     ]
 
 
-def _closest(masks: list[_Mask], scene: Found, time: datetime | None) -> list[_Mask]:
+def _closest(masks: list[_Mask], scene: SceneFiles, time: datetime | None) -> list[_Mask]:
     """A day can have several passes, and tiles that overlap. Each has its own mask."""
     file = FileName(Path(shown(scene.source.bands[0].path)).stem)
     masks = [mask for mask in masks if mask.time == time] or masks
@@ -112,7 +116,7 @@ def _closest(masks: list[_Mask], scene: Found, time: datetime | None) -> list[_M
     return [mask for mask in masks if FileName(Path(mask.name).stem).belongs_with(file)] or masks
 
 
-def _meets(mask: _Mask, scene: Found) -> bool:
+def _meets(mask: _Mask, scene: SceneFiles) -> bool:
     with suppress(InputError):
         return bool(footprint(mask.file.grid, scene.source.grid, mask.name, scene.remarks).size)
     return False

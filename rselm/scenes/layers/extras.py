@@ -74,17 +74,17 @@ def with_extras(
             remarks.warn(
                 f"{shown(path)} covers at most {share:.0%} of the area. The rest is not mapped."
             )
-        own = [_named(band.band, name, len(bands)) for band in bands]
-        layer = needed[at] if needed else ExtraLayer(name, tuple(own), _has_classes(file))
-        if len(own) != len(layer.bands):
+        named = [_named(band.band, name, len(bands)) for band in bands]
+        layer = needed[at] if needed else ExtraLayer(name, tuple(named), _has_classes(file))
+        if len(named) != len(layer.bands):
             raise InputError(
-                f"{shown(path)} has {counted(len(own), 'band')}, but the model's layer "
+                f"{shown(path)} has {counted(len(named), 'band')}, but the model's layer "
                 f"{layer.name} has {len(layer.bands)}. Give that layer to --extra."
             )
         way = "by nearest neighbour, as classes" if layer.has_classes else "bilinearly"
         remarks.note(f"The layer {Path(shown(path)).name} is warped {way}.")
         conversions = [
-            _conversion(band, theirs) for band, theirs in zip(own, layer.bands, strict=True)
+            _conversion(band, theirs) for band, theirs in zip(named, layer.bands, strict=True)
         ]
         warps.append(
             _Warp(path, [band.index for band in bands], not layer.has_classes, conversions)
@@ -103,14 +103,14 @@ def _in_models_order(
     names: dict[str, str], needed: Sequence[ExtraLayer], remarks: Remarks
 ) -> dict[str, str]:
     """Layers are matched by the names of their files, and the rest are taken in order."""
-    rest, found = list(names), []
+    rest, matches = list(names), []
     for layer in needed:
         same = next(
             (path for path in rest if names[path].casefold() == layer.name.casefold()), None
         )
-        found.append(same)
+        matches.append(same)
         rest = [path for path in rest if path != same]
-    unmatched = [layer.name for layer, path in zip(needed, found, strict=True) if path is None]
+    unmatched = [layer.name for layer, path in zip(needed, matches, strict=True) if path is None]
     if len(rest) < len(unmatched):
         raise InputError(
             f"The model needs further layers that are missing: {listing(unmatched)}. Give each "
@@ -127,7 +127,7 @@ def _in_models_order(
             f"Taken in order as the model's layers {listing(unmatched)}: "
             f"{listing(names[path] for path in rest)}."
         )
-    return {path: names[path] for path in (path or rest.pop(0) for path in found)}
+    return {path: names[path] for path in (path or rest.pop(0) for path in matches)}
 
 
 def _named(band: Band, layer: str, count: int) -> Band:

@@ -47,9 +47,11 @@ class IndexedScene(Scene):
         with np.errstate(all="ignore"):  # Invalid pixels can hold anything.
             for target, at in zip(values, self.kept, strict=False):
                 target[:] = block.values[at]
-            for target, (formula, own) in zip(values[len(self.kept) :], self.indices, strict=True):
+            for target, (formula, sources) in zip(
+                values[len(self.kept) :], self.indices, strict=True
+            ):
                 target[:] = index_of(
-                    formula, [_reflectance(block.values[at], bands[at]) for at in own]
+                    formula, [_reflectance(block.values[at], bands[at]) for at in sources]
                 )
         return block._replace(values=values)
 
@@ -72,14 +74,14 @@ def further_bands(
     have, further = {offered[at].band.role for at in chosen}, []
     for name in names:
         for role in (role for role in FORMULAS[name].roles if role not in have):
-            if not (found := [at for at, item in enumerate(offered) if item.band.role == role]):
+            if not (with_role := [at for at, item in enumerate(offered) if item.band.role == role]):
                 raise InputError(
                     f"{name} needs a {role} band, and {scene} has none. Its bands are "
                     f"{listing((item.band.label for item in offered), 16)}. A band gets its role "
                     f'from its product, or from a name such as "{role}".'
                 )
             have.add(role)
-            further += found
+            further += with_role
     return further
 
 
@@ -92,11 +94,11 @@ def with_indices(scene: Scene, names: Sequence[str], kept: int, remarks: Remarks
     for name in names:
         sets = _band_sets(scene, each, name, remarks)
         for date in range(dates):
-            for number, own in enumerate(sets, 1):
+            for number, sources in enumerate(sets, 1):
                 start = f"{scene.dates[date]} " if scene.dates else ""
                 end = f" {number}" if len(sets) > 1 else ""
                 bands.append(Band(f"{start}{name}{end}", is_encoded=False))
-                indices.append((FORMULAS[name], tuple(date * each + at for at in own)))
+                indices.append((FORMULAS[name], tuple(date * each + at for at in sources)))
     description = scene.description(bands=bands, dtype=np.dtype("float32"))
     return IndexedScene(**description, inner=scene, kept=tuple(positions), indices=tuple(indices))
 
@@ -104,14 +106,16 @@ def with_indices(scene: Scene, names: Sequence[str], kept: int, remarks: Remarks
 def _band_sets(scene: Scene, count: int, name: str, remarks: Remarks) -> list[tuple[int, ...]]:
     """The index's bands among the first ``count``. A stack of several dates has a set for each."""
     formula = FORMULAS[name]
-    found = [[at for at in range(count) if scene.bands[at].role == role] for role in formula.roles]
-    counts = set(map(len, found))
+    by_role = [
+        [at for at in range(count) if scene.bands[at].role == role] for role in formula.roles
+    ]
+    counts = set(map(len, by_role))
     if len(counts) > 1 and min(counts) != 1:
         raise InputError(
             f"{name} needs as many of each of these bands, but {scene.name} differs: "
             f"{listing(formula.roles)}. Choose the bands with --bands."
         )
-    bands = [scene.bands[at] for own in found for at in own]
+    bands = [scene.bands[at] for positions in by_role for at in positions]
     if any(band.gain is None and band.is_encoded for band in bands):
         if formula.constant or any(band.units == DIGITAL_NUMBERS for band in bands):
             raise InputError(
@@ -122,7 +126,7 @@ def _band_sets(scene: Scene, count: int, name: str, remarks: Remarks) -> list[tu
             f"The scale of {scene.name} is unknown. For the indices, its values were taken as "
             "proportional to reflectance, with no offset."
         )
-    return list(zip(*found, strict=False))
+    return list(zip(*by_role, strict=False))
 
 
 def _reflectance(layer: np.ndarray, band: Band) -> np.ndarray:

@@ -38,7 +38,7 @@ def _is_impossible(values: np.ndarray) -> np.ndarray:
 
 def annotate(source: BandFiles, remarks: Remarks) -> bool:
     """B05 to B11 are other bands in L30, from Landsat, than in S30, from Sentinel-2."""
-    was_found = False
+    is_recognised = False
     for bands in numbered_parts(source, {}):
         name = Path(shown(origin_of(source.bands[next(iter(bands.values()))].path))).name
         stated = re.search(r"HLS\W?_?([LS]30)", name, re.IGNORECASE)
@@ -59,8 +59,8 @@ def annotate(source: BandFiles, remarks: Remarks) -> bool:
             source.bands[at] = replace(
                 band, is_default=band.is_default and roles[key] not in _ON_REQUEST
             )
-        source.kind, was_found = f"HLS {kind}, {SURFACE}", True
-    return was_found
+        source.kind, is_recognised = f"HLS {kind}, {SURFACE}", True
+    return is_recognised
 
 
 HLS = Product(

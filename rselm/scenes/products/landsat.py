@@ -65,16 +65,16 @@ def find_product(folder: Folder, names: list[str], remarks: Remarks) -> BandFile
     products = defaultdict(list)
     for match in filter(None, map(_BAND_FILE.fullmatch, names)):
         products[match["product"], match["suffix"]].append(match)
-    found = {key: matches for key, matches in products.items() if len(matches) > 1}
-    if not found:
+    complete = {key: matches for key, matches in products.items() if len(matches) > 1}
+    if not complete:
         return None
-    if len(found) > 1:
-        patterns = [f"{product}_*[0-9]{suffix}.*" for product, suffix in found]
+    if len(complete) > 1:
+        patterns = [f"{product}_*[0-9]{suffix}.*" for product, suffix in complete]
         raise SeveralScenes(
             f"{folder.location} holds several Landsat products. Give the MTL file of one, or a "
             f"pattern in quotation marks: {listing(patterns, 3)}. {CHOICES}"
         )
-    [((product, suffix), matches)] = found.items()
+    [((product, suffix), matches)] = complete.items()
     satellite = int(matches[0]["satellite"])
     metadata, metadata_file = _read_metadata(folder, product)
     matches.sort(key=lambda m: (_LEVELS.index(_level(m)), m["gain"] or ""), reverse=True)

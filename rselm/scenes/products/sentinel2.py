@@ -64,8 +64,8 @@ def find_package(path: Path, remarks: Remarks) -> BandFiles:
     for band in bands:
         file = describe_file(paths[band])
         title, number = f"B{band:0>2}", int(band) if band.isdigit() else None
-        found = file.bands[0].described(number, name=title)
-        source.add(file, [replace(found, nodata=(0,), declares_nodata=True, part=name)], {})
+        described = file.bands[0].described(number, name=title)
+        source.add(file, [replace(described, nodata=(0,), declares_nodata=True, part=name)], {})
     if absent := [f"B{band:0>2}" for band in ROLES if band not in (*paths, *ON_REQUEST)]:
         remarks.warn(f"{name} comes without {listing(absent)}.")
     if "SCL" in paths:
@@ -87,7 +87,7 @@ def find_package(path: Path, remarks: Remarks) -> BandFiles:
 
 def annotate(source: BandFiles, remarks: Remarks) -> bool:
     """Give roles and scales to the loose files or stacks whose bands are Sentinel-2's."""
-    was_found = False
+    is_recognised = False
     aliases = {key: band for band, key in (*ROLES.items(), *_ASSETS.items())}
     is_earth_search = any(layer.rule == _SCL for layer in source.quality) or any(
         band.band.name.lower().endswith("rededge1") for band in source.bands
@@ -100,8 +100,8 @@ def annotate(source: BandFiles, remarks: Remarks) -> bool:
         metadata = _metadata_of(source, first)
         if metadata or is_earth_search or _looks_like_sentinel_2(set(bands), first, source):
             _describe(source, bands, metadata, bool(metadata), remarks)
-            was_found = True
-    return was_found
+            is_recognised = True
+    return is_recognised
 
 
 def asset_names(properties: dict[str, Any]) -> dict[str, str]:

@@ -83,14 +83,14 @@ def metadata_beside(path: str) -> tuple[Metadata, str] | None:
             with suppress(ValueError, KeyError, TypeError, AttributeError):
                 item = json.loads(read_document(str(file), METADATA_BYTES))
                 links = {Path(shown(asset["href"])).name for asset in item["assets"].values()}
-                if Path(path).name in links and (found := from_item(item["properties"])):
-                    return found, str(file)
+                if Path(path).name in links and (metadata := from_item(item["properties"])):
+                    return metadata, str(file)
         is_in_product = "IMG_DATA" in folder.parts or re.fullmatch(r"R\d0m", folder.name)
         for above in [folder, *folder.parents][: 5 if is_in_product else 1]:
             for file in (f for f in sorted(above.iterdir()) if METADATA_FILE.fullmatch(f.name)):
                 text = read_document(str(file), METADATA_BYTES).decode("utf-8-sig", "replace")
-                found = from_xml(text, str(file))
-                return replace(found, may_be_removed=True), str(file)
+                metadata = from_xml(text, str(file))
+                return replace(metadata, may_be_removed=True), str(file)
     return None
 
 

@@ -35,7 +35,7 @@ def positional_arguments(
 
 
 def with_patterns_expanded(command: Command, given: dict[str, Any]) -> dict[str, Any]:
-    """Only options that name an input file take a pattern. The value of --layer "*" is text."""
+    """Expand patterns in the options that name input files. Others, as --layer "*", are text."""
     return given | {
         name: _one_input(given[name])
         for name, option in command.flags.items()
@@ -44,7 +44,7 @@ def with_patterns_expanded(command: Command, given: dict[str, Any]) -> dict[str,
 
 
 def _matches(word: str) -> list[str]:
-    """The files that a pattern matches, where the shell has not found them. Otherwise the word."""
+    """Expand a file pattern where the shell does not. Any other word is returned as it is."""
     if SHELL_EXPANDS_PATTERNS or not set("*?[") & set(word):
         return [word]
     from rselm.scenes.finding.patterns import expand_pattern, is_pattern
@@ -64,7 +64,7 @@ def _one_input(word: str) -> Any:
 
 
 def _file_list(word: str) -> Any:
-    """``B3.tif|B4.tif`` is a list, if each part is an input and no file has the whole name."""
+    """Split ``B3.tif|B4.tif`` into a list, if each part is an input and the whole is no file."""
     if LIST_SEPARATOR not in word or os.path.exists(word):  # noqa: PTH110 (never raises)
         return word
     from rselm.gis.locations import is_url, split_subdataset
@@ -79,7 +79,7 @@ def _file_list(word: str) -> Any:
 
 
 def _in_order(names: tuple[str, ...], words: tuple[str, ...]) -> Sequence[Any]:
-    """One word for each argument, except that a scene can be several band files."""
+    """Give each argument one word. Spare words are further band files of the scene."""
     if len(words) < len(names):
         raise click.UsageError(f"Missing argument '{names[len(words)].upper()}'.")
     if len(words) == len(names):
@@ -94,7 +94,7 @@ def _in_order(names: tuple[str, ...], words: tuple[str, ...]) -> Sequence[Any]:
 
 
 def _is_labels(word: str) -> bool:
-    """A zip can as well hold a scene, and GeoJSON a STAC search result."""
+    """Whether a word names labels. A zip or a GeoJSON is looked into, since it can be a scene."""
     if not word.lower().endswith((".zip", ".geojson")):
         return word.lower().endswith(_LABEL_FILES)
     from pathlib import Path

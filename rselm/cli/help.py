@@ -13,7 +13,7 @@ _ASKED = "rselm.help_flag"
 
 
 class CommandWithTopics(click.Command):
-    """``topics`` has the options under each heading. -h shows only the first, and --help all."""
+    """A command whose options are listed by topic. -h shows the first topic, and --help all."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class GroupWithSections(click.Group):
 
 
 def _write_sections(formatter: click.HelpFormatter, rows: Rows) -> None:
-    """The help starts in the same column under every heading."""
+    """Write the terms under their headings, with all their help starting in one column."""
     width = max(len(term) for terms in rows.values() for term, _ in terms)
     for heading, terms in rows.items():
         if terms:

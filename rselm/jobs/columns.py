@@ -60,7 +60,7 @@ def _meant(key: str, known: Collection[str]) -> str | None:
 
 
 def _could_be(key: str, name: str, option: Option | None, cells: list[str]) -> bool:
-    """False for notes that only happen to be named much like an option, such as "reviewer"."""
+    """Whether a column's cells suit the option that it resembles, and so are not notes."""
     # Notes on clouds or zones are numbers or single words, unlike paths.
     if (option and option.is_input_file) or name in ("plots", "map"):
         return not cells or any(re.search(r"[\\/*]|\.[a-z]|^band|qa|scl", c, re.I) for c in cells)

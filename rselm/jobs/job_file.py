@@ -46,7 +46,7 @@ class Job:
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """Each is a path or a URL. The scene can be a list of them."""
+        """The job's positional inputs by name, as paths or URLs. A scene can be a list of them."""
         return {name: getattr(self.options, name) for name in self.command.arguments}
 
     @property
@@ -69,12 +69,12 @@ def read_jobs(
     defaults: dict[str, Any],
     remarks: Remarks,
 ) -> list[Job]:
-    """``defaults`` are the batch's own options, which apply wherever a row has no value."""
+    """Read and check a batch's jobs. ``defaults`` are options for the rows that lack a value."""
     commands = {name: command for name, command in commands.items() if command.is_job}
     paths = {name for name, option in _columns(commands).items() if not option or option.is_file}
     paths.remove("command")
     defaults = _from_folder(defaults, paths, Path())
-    # This is the job file's encoding. That of the labels has a column of its own.
+    # The batch's --encoding is that of the job file. A column gives the encoding of the labels.
     encoding, hint = defaults.pop("encoding", None), ""
     if len(items) == 1 and is_job_file(items[0]):
         path = local_path(items[0], "job file")
@@ -200,7 +200,7 @@ def _job(
     defaults: dict[str, Any],
     hint: str,
 ) -> Job:
-    """``hint`` is added to the error for a cell that does not suit its option."""
+    """Make the job of one row. ``hint`` is added to the error for a cell that is not valid."""
     row = dict(row)
     wanted = str(row.pop("command", "")).lower()
     if wanted == "regress" and "labels" in row:

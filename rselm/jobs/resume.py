@@ -35,7 +35,7 @@ class JobRecord:
     result: JobResult | None = None
 
     def is_finished(self, job: Job, current: str) -> bool:
-        """Whether it ran with these inputs, and its outputs are intact. Styles may differ."""
+        """Whether the job has run with these inputs, and its outputs, styles aside, are intact."""
         return self.fingerprint == current and all(
             # Users are meant to edit a GeoPackage.
             path.exists() if path.suffix == ".gpkg" else stamp(path) == self.stamps.get(path.name)

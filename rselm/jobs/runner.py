@@ -16,7 +16,7 @@ from rselm.running.process_settings import working_folder
 
 
 def run_job(job: Job, progress: Progress | None = None) -> JobResult:
-    """A failure is returned as the job's result and not raised, so that the other jobs run."""
+    """Run one job. A failure is returned and not raised, so that the other jobs still run."""
     try:
         return _run(job, progress)
     except RselmError as error:

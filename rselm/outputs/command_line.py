@@ -15,7 +15,7 @@ def settings_of(options: Options) -> dict[str, Any]:
 
 
 def command_line(options: Options, arguments: Sequence[Any], output: Path) -> str:
-    """``arguments`` are the positional ones. Each is an input, or a list of files."""
+    """Write the shell command that repeats a run. ``arguments`` are its positional inputs."""
     command = type(options).__name__.lower()
     # The files of a single scene can be separate words. Elsewhere, it would be unclear where a list
     # ends, because labels can be a raster too.
@@ -48,7 +48,7 @@ def _words(flag: str, option: Option, value: Any) -> Iterator[str]:
 
 
 def _repeated(option: Option, values: tuple[Any, ...]) -> Sequence[Any]:
-    """One value for each use of the flag. Names are joined by commas, if the option splits them."""
+    """Return a value for each use of a repeatable flag, joining names where commas are allowed."""
     if all(isinstance(value, str) for value in values):
         joined = ",".join(values)
         try:

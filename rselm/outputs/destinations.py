@@ -147,7 +147,7 @@ def for_figure(output: PathLike | None, source: Any) -> Destination:
 def _for_rasters(
     main: Path, keys: list[str], others: dict[str, Path], has_classes: bool = True
 ) -> Destination:
-    """``keys`` name the rasters. Whatever describes an earlier raster of that name is stale."""
+    """Name the rasters with these ``keys``, and list the stale files of an earlier run."""
     rasters, files = {key: _raster(main, key) for key in keys}, []
     for key, path in rasters.items():
         styles = style_files(path) if has_classes or key == "unfamiliar" else style_files(path)[:1]
@@ -163,7 +163,7 @@ def _for_rasters(
 
 
 def _is_further_raster(path: Path) -> bool:
-    """Whether rselm wrote it beside a map, and not as the main output of a run of its own."""
+    """Whether rselm wrote this raster beside a map, and not as the main output of another run."""
     return path.is_file() and not checksum_file(path).exists() and is_own_output(str(path))
 
 

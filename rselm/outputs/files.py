@@ -173,7 +173,7 @@ def _protected_files(inputs: Iterable[str]) -> set[object]:
 
 
 def _identity(path: Path) -> object:
-    """Equal for all names of one file, such as links or another letter case. None if absent."""
+    """A key that is equal for all names of one file, such as links. None if it is absent."""
     try:
         status = path.stat()
     except OSError:

@@ -32,7 +32,7 @@ def new_result(
     destination: Destination,
     **findings: Any,
 ) -> Outcome:
-    """``arguments`` are the command's positional inputs, and ``findings`` the other fields.
+    """Build a result from a command's positional ``arguments`` and its other ``findings``.
 
     Any ``settings`` among the findings are those that training chose.
     """
@@ -63,7 +63,7 @@ def write_reports(
     stage: Stage,
     target: Target | None = None,
 ) -> None:
-    """The page of a map of values also shows the bounds that its ``target`` holds."""
+    """Write a result's page, JSON and matrix. ``target`` has the bounds of a map of values."""
     run.tell(0.97, "Writing the report")
     page = stage(destination.named["report_html"])
     if isinstance(result, Regression):

@@ -24,7 +24,7 @@ KEYED_TRANSITIONS = 30
 def write_change_page(
     path: Path, change: Change, grid: Grid, maps: Mapping[str, tuple[np.ndarray, Legend]]
 ) -> None:
-    """``maps`` has a picture of legend positions for "before", "after" and "change"."""
+    """Write the page. ``maps`` has the pictures "before", "after" and "change", with legends."""
     unit = AreaUnit.of([change.compared])
     names = distinct_names([change.before, change.after])
     moves = [item for item in change.transitions if item.before != item.after and item.pixels]
@@ -33,7 +33,7 @@ def write_change_page(
     for date, name in zip(("before", "after"), names, strict=True):
         key = [KeyEntry(c.name, c.colour, unit.text(getattr(c, date))) for c in change.classes]
         layers.append(Layer(date.capitalize(), f"The map {name}.", key, _encoded(*maps[date])))
-    totals = {"before": Counter[str](), "after": Counter[str]()}  # Those of the matrix.
+    totals = {"before": Counter[str](), "after": Counter[str]()}  # The matrix's margins.
     for item in change.transitions:
         for date, by_class in totals.items():
             by_class.update({getattr(item, date): unit.value(item)})
@@ -55,7 +55,7 @@ def write_change_page(
 
 
 def _change_layer(change: Change, image: np.ndarray, legend: Legend, unit: AreaUnit) -> Layer:
-    """Its key has the largest transitions first, and then the classes that stayed."""
+    """Make the layer of change. Its key lists the largest transitions, then unchanged classes."""
     by_code = {item.code: item for item in legend}
     transitions = sorted((t for t in change.transitions if t.pixels), key=unit.value, reverse=True)
     moved = [item for item in transitions if item.before != item.after]

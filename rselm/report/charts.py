@@ -168,7 +168,7 @@ def scatter_chart(name: str, plots: HeldOutPlots, quantity: Quantity | None = No
 
 
 def _band_ticks(bands: Sequence[Band]) -> list[tuple[float, str]]:
-    """As many names as fit along the axis, each with the part that tells it from the others."""
+    """Label as many bands as fit along the axis, without the words that all their names share."""
     roles = [band.role or band.name for band in bands]
     names = roles if len(set(roles)) == len(roles) else [band.name for band in bands]
     if max(map(len, names)) > SHORT_TICK and len(names) > 1:

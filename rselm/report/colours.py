@@ -98,7 +98,7 @@ def ground_level(values: np.ndarray, low: np.ndarray, span: np.ndarray) -> float
 
 
 def _usual(bands: Sequence[Band]) -> list[int]:
-    """The bands that usually make a clear picture of a photograph, a stack or a spectral cube."""
+    """Guess three bands to show as red, green and blue, where the bands have no roles."""
     names, count = [band.name.upper() for band in bands], len(bands)
     if {*SENTINEL_2_COLOUR} <= {*names}:
         return [names.index(name) for name in SENTINEL_2_COLOUR]

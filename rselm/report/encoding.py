@@ -16,7 +16,7 @@ from rselm.report.colours import Stretch
 LOSSLESS_PIXELS = 100_000
 # Up to this many, a JPEG keeps the colour of every pixel.
 FINE_PIXELS = 1_200_000
-STRIP_ROWS = 32  # So few rows stay in the CPU's cache.
+STRIP_ROWS = 32  # A scene is converted in strips that fit the CPU's cache.
 
 
 class Encoded(NamedTuple):
@@ -33,7 +33,7 @@ def within(limit: int, encode: Callable[[np.ndarray], str], picture: np.ndarray)
 
 
 def classes_uri(colours: Sequence[str], positions: np.ndarray) -> str:
-    """A PNG in which each position has its "#rrggbb". Any higher position is transparent."""
+    """Encode legend positions as a PNG in these colours. Higher positions are transparent."""
     count = len(colours)
     palette = np.frombuffer(bytes.fromhex("".join(c[1:] for c in colours) + "ffffff"), "uint8")
     palette, positions = palette.reshape(-1, 3), np.minimum(positions, count)
@@ -50,7 +50,7 @@ def classes_uri(colours: Sequence[str], positions: np.ndarray) -> str:
 
 
 def is_lossless(shape: tuple[int, ...], limit: int) -> bool:
-    """Whether a PNG of levels fits the limit even if it is noise, at 4 characters to 3 bytes."""
+    """Whether a picture of this shape fits the size limit as a PNG, even if it is pure noise."""
     return 1.4 * math.prod(shape) <= limit
 
 

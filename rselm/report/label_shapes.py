@@ -16,12 +16,12 @@ class LabelShapes:
         self._cells = np.zeros([-(-size // self._step) for size in extent.shape], "uint8")
 
     def add(self, rows: np.ndarray, columns: np.ndarray, classes: np.ndarray) -> None:
-        """The pixels must lie in the extent. Rows and columns count from the grid's corner."""
+        """Record labelled pixels of the extent. Rows and columns count from the grid's corner."""
         down, across = rows - self._extent.top, columns - self._extent.left
         self._cells[down // self._step, across // self._step] = classes + 1
 
     def paths(self) -> dict[int, str]:
-        """By class position, a path in pixels from the extent's corner."""
+        """Return an SVG path for each class position, in pixels from the extent's corner."""
         cells, step = self._cells, self._step
         while np.count_nonzero(edges := _edges(cells)) > 2 * MOST_RECTANGLES:
             cells, step = _halved(cells), 2 * step
@@ -37,7 +37,7 @@ class LabelShapes:
 
 
 def _edges(cells: np.ndarray) -> np.ndarray:
-    """Where a run of one value starts or ends in each row. It has one more column."""
+    """Mark where each run of equal cells starts or ends. The result has one more column."""
     edges = np.empty((len(cells), cells.shape[1] + 1), bool)
     edges[:, 0], edges[:, -1] = cells[:, 0] > 0, cells[:, -1] > 0
     np.not_equal(cells[:, 1:], cells[:, :-1], out=edges[:, 1:-1])
@@ -45,7 +45,7 @@ def _edges(cells: np.ndarray) -> np.ndarray:
 
 
 def _halved(cells: np.ndarray) -> np.ndarray:
-    """Each square of four cells takes its first label, so that no labelled place disappears."""
+    """Halve the resolution. Four cells keep their first label, so that no label disappears."""
     half = cells[::2, ::2].copy()
     for other in (cells[::2, 1::2], cells[1::2, ::2], cells[1::2, 1::2]):
         corner = half[: other.shape[0], : other.shape[1]]

@@ -72,7 +72,7 @@ class MethodsText(NamedTuple):
 
 
 def methods_text(result: Result | Regression) -> MethodsText:
-    """``result`` has the figures of its test, even if that was a saved model's training."""
+    """Describe how a map was made and tested. ``result`` is what ``as_tested`` returned."""
     if isinstance(result, Result) and result.command == "assess":
         paragraph = " ".join(_assessment(result))
     else:
@@ -90,7 +90,7 @@ def settings_of_map(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def method_title(name: str, is_peer: bool) -> str:
-    """What a sentence calls a method. A bare "forest" would read as a class."""
+    """Name a method for use in a sentence, where a bare "forest" would read as a class."""
     if is_peer:
         return {"forest": "the random forest", "svm": "the support vector machine"}.get(
             name, f"the model {name}"

@@ -16,7 +16,7 @@ LISTED_CLASSES = 30
 
 
 def attach_map(result: Record, image: np.ndarray, legend: Legend, grid: Grid) -> None:
-    """``image`` holds legend positions."""
+    """Give a result a picture of its map for notebooks. ``image`` holds legend positions."""
     _attach(result, image, grid, partial(_classes_html, legend))
 
 
@@ -30,7 +30,7 @@ def _attach(
     grid: Grid,
     as_html: Callable[[np.ndarray, float], str],
 ) -> None:
-    """A small copy is kept, and encoded only if it is shown."""
+    """Keep a small copy of the picture with the result. It is encoded only if it is shown."""
     step, (across, down) = -(-max(image.shape) // SIDE), grid.pixel_size
     aspect = image.shape[1] * across / (image.shape[0] * down)
     small = np.flip(image[::step, ::step], tuple(np.flatnonzero(grid.flips)))

@@ -64,12 +64,12 @@ def write_page(path: Path, result: Result, pictures: Pictures | None, pool: Exec
 
 
 def _asset(name: str) -> str:
-    """A style sheet or script, as it is. It holds no user's text, so it needs no template."""
+    """Read a style sheet or script. It holds no user's text, so it is not rendered."""
     return (resources.files("rselm.report") / "templates" / name).read_text("utf-8")
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
-    """Compiling the templates takes a tenth of a second, so they are kept beside Python's code."""
+    """A cache of compiled templates beside Python's bytecode. It saves a tenth of a second."""
 
     def __init__(self) -> None:
         folder = Path(cache_from_source(__file__)).parent

@@ -28,7 +28,7 @@ CONFIDENCE_COLOURS = ("#2c115f", "#721f81", "#b73779", "#f1605d", "#feb078", "#f
 
 @dataclass(frozen=True)
 class Pictures:
-    """Each array holds every n-th row and column of the grid, with an n of its own."""
+    """The images that a report shows. Each is a copy of the grid, thinned by its own step."""
 
     legend: Legend
     grid: Grid  # The part of the scene's grid that is shown.

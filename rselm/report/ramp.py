@@ -21,7 +21,7 @@ class Ramp:
     stops: Sequence[str] = RAMP  # Evenly spaced from low to high.
 
     def colours(self, count: int = LEVELS) -> list[str]:
-        """So many "#rrggbb", evenly spaced from the first stop to the last."""
+        """Return ``count`` colours as "#rrggbb", evenly spaced from the first stop to the last."""
         stops = np.array([list(bytes.fromhex(stop[1:])) for stop in self.stops])
         places = np.linspace(0, len(stops) - 1, count)
         channels = [np.interp(places, range(len(stops)), channel) for channel in stops.T]

@@ -25,7 +25,7 @@ from rselm.results import FieldSummary, HeldOutPlots, Regression
 # ColorBrewer's RdBu, from blue to red. Colour-blind readers can tell its ends apart.
 RESIDUAL_COLOURS = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
 RESIDUAL_STEPS = 12  # The shades on each side of zero.
-MASK_SHARE = 8  # A picture's mask may take one part in so many of the picture's own limit.
+MASK_SHARE = 8  # The size limit of a picture's mask is the picture's, divided by this.
 
 
 def write_value_page(

@@ -87,19 +87,19 @@ class Viewer:
 
     @property
     def transform(self) -> str:
-        """The SVG transform that puts a layer the right way round."""
+        """The SVG transform that flips a layer, so that the map is not shown mirrored."""
         rows, columns = self.flips
         scales = f"{-1 if columns else 1} 0 0 {-1 if rows else 1}"
         return f"matrix({scales} {self.width * columns} {self.height * rows})"
 
     def size_of(self, picture: Encoded) -> tuple[int, int]:
-        """The width and height that a picture of every n-th pixel covers. It can overhang."""
+        """The width and height in scene pixels of a thinned picture, which can exceed the map's."""
         rows, columns = picture.shape
         step = max(-(-self.height // rows), -(-self.width // columns))
         return columns * step, rows * step
 
     def close_up(self, layer: Layer) -> tuple[int, int, "Viewer"]:
-        """The left, top and view of a layer's still figure, zoomed in on its dots if it has any."""
+        """Return the left, top and viewer of a layer's figure, zoomed in on any dots."""
         if not layer.dots:
             return 0, 0, self
         box = layer.dots.bounds
@@ -136,7 +136,7 @@ def length_text(metres: float) -> str:
 
 
 def _metres_in_a_degree(latitude: float) -> tuple[float, float]:
-    """To the east and to the north, on the WGS 84 ellipsoid."""
+    """The metres in a degree of longitude and of latitude, on the WGS 84 ellipsoid."""
     angle = math.radians(latitude)
     flattened = 1 - ECCENTRICITY_SQUARED * math.sin(angle) ** 2
     across = math.radians(EQUATOR_RADIUS) / math.sqrt(flattened)

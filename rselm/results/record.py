@@ -61,7 +61,7 @@ def _unicode_fields(record: Any) -> dict[str, Any]:
 
 
 def file_of(given: Any, key: str) -> Any:
-    """The output ``key`` of an earlier result. Anything else is returned as it is."""
+    """Return the path of a result's output ``key``. What is not a result is returned unchanged."""
     if not isinstance(given, Record):
         return given
     if not (path := getattr(given, "outputs", {}).get(key)):

@@ -87,7 +87,7 @@ class Regression(Record):
     command: str
     version: str
     fields: list[FieldSummary]
-    validation: Validation  # Its pixels are plots, and its patches are spatial blocks.
+    validation: Validation  # Here ``pixels`` counts plots, and ``patches`` spatial blocks.
     methods: list[MethodErrors]  # For each field, the method of the map comes first.
     scene: SceneSummary
     settings: dict[str, Any]
@@ -96,11 +96,11 @@ class Regression(Record):
     notes: list[str]
     warnings: list[str]
     peers: list[MethodErrors] = field(default_factory=list)
-    training: ValueTraining | None = None  # Only predict has it, and it has no errors of its own.
+    training: ValueTraining | None = None  # Set by predict, which tests nothing itself.
     pooled_scenes: list[str] = field(default_factory=list)  # Empty if one scene trained the model.
 
     def as_tested(self) -> "Regression":
-        """The result with the figures of any ``training`` as its own, for a page that says so."""
+        """Return a copy whose errors are those of the model's training, if predict made it."""
         if not (training := self.training):
             return self
         return replace(self, validation=training.validation, methods=training.methods)

@@ -35,7 +35,7 @@ class Result(Record):
     notes: list[str]
     warnings: list[str]
     peers: list[MethodResult] = field(default_factory=list)  # The classifiers of --compare.
-    training: Training | None = None  # Only predict has it, and it has no accuracy of its own.
+    training: Training | None = None  # Set by predict, which tests nothing itself.
     pooled_scenes: list[str] = field(default_factory=list)  # Empty if one scene trained the model.
 
     @property
@@ -54,7 +54,7 @@ class Result(Record):
         return class_array(file_of(self, "map"))
 
     def as_tested(self) -> "Result":
-        """The result with the figures of any ``training`` as its own, for a page that says so."""
+        """Return a copy whose accuracy is that of the model's training, if predict made it."""
         if not (training := self.training):
             return self
         pairs = zip(training.methods, self.methods, strict=True)

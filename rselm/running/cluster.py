@@ -44,7 +44,7 @@ class Cluster:
     def map(
         self, work: Callable[..., Any], items: Iterable[Any], *shared: Any
     ) -> Iterator[Callable[[], Any]]:
-        """For each item in order, a function that waits for its result.
+        """Submit ``work`` for each item, and yield in order a function that awaits its result.
 
         Only a few tasks are submitted ahead, so that few results wait in memory. Each task carries
         all that it needs, so the scheduler can rerun it if its worker dies.
@@ -66,7 +66,7 @@ class Cluster:
         while True:
             with self._as_cluster_lost():
                 try:
-                    # A finished task gets longer, because a timeout restarts its download.
+                    # Wait longer for a finished task, because a timeout restarts its download.
                     outcome = future.result(ANSWER_SECONDS if future.done() else _POLL_SECONDS)
                     break
                 except KilledWorker:
@@ -81,7 +81,7 @@ class Cluster:
         return outcome
 
     def _wait_for_workers(self) -> int:
-        """The number of threads that the workers have."""
+        """Wait until the cluster has workers, and return their number of threads."""
         deadline = time.monotonic() + WORKER_SECONDS
         while time.monotonic() < deadline:
             with self._as_cluster_lost():
@@ -96,7 +96,7 @@ class Cluster:
 
     @contextmanager
     def _as_cluster_lost(self) -> Iterator[None]:
-        """Dask raises errors of many types once it has lost its scheduler."""
+        """Turn the many errors that Dask raises on losing its scheduler into ``ClusterLost``."""
         try:
             yield
         except TimeoutError:

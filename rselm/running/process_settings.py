@@ -57,7 +57,7 @@ def process_settings() -> Iterator[None]:
 
 
 class _WorkingFolder:
-    """Lets the threads of a cluster's worker share a working folder. Another must wait its turn."""
+    """Sets the working folder for a worker's jobs. A job that needs another folder waits."""
 
     def __init__(self) -> None:
         self._free, self._restore = threading.Condition(), ExitStack()

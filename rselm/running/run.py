@@ -28,7 +28,7 @@ class Run:
     span: tuple[float, float] = (0.0, 1.0)
 
     def part(self, start: float, end: float) -> "Run":
-        """The same run, for a step that covers this range, within 0 to 1, of its progress."""
+        """Return the run for a step that covers this range of the progress, within 0 to 1."""
         low, high = self.span
         return replace(self, span=(low + start * (high - low), low + end * (high - low)))
 

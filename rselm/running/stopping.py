@@ -29,7 +29,7 @@ class _StopRequest:
         self.signals: SimpleQueue[int | None] = SimpleQueue()
 
     def on_signal(self, number: int, _frame: object) -> None:
-        """Early repeats are ignored, because launchers such as ``timeout`` send a signal twice."""
+        """Note a request to stop. Early repeats are ignored, since ``timeout`` signals twice."""
         if self.deadline is None:
             self.deadline = time.monotonic() + GRACE_SECONDS
             self.signals.put(number)
@@ -54,7 +54,7 @@ _request: _StopRequest | None = None
 
 
 def stop_if_asked() -> None:
-    """A safe point. It does nothing in Python programs, whose signals are their own."""
+    """Stop here if the command line got a signal. In a Python program, this does nothing."""
     if _request and _request.deadline is not None:
         _request.is_settled = True
         raise KeyboardInterrupt

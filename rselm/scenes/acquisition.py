@@ -42,7 +42,7 @@ def without_times(text: str) -> str:
 
 
 def time_of_file(path: str) -> datetime | None:
-    """From the file's name, from folders such as 2020/04/16, or from the two folders above it."""
+    """Read a file's date from its name, a path such as 2020/04/16, or its two parent folders."""
     file = (split_subdataset(path) or (path,))[0]
     path = shown(file).replace("\\", "/")
     names = list(PurePosixPath(path).parts[:-4:-1])
@@ -52,6 +52,6 @@ def time_of_file(path: str) -> datetime | None:
 
 
 def shared_time(times: Iterable[datetime | None]) -> datetime | None:
-    """The time of a scene's files. It is None if they are of several dates."""
+    """The time of acquisition that a scene's files share, or None if their dates differ."""
     known = [time for time in times if time]
     return known[0] if len({time.date() for time in known}) == 1 else None

@@ -86,7 +86,7 @@ def masked(scene: Scene, mask: Area | None, exclude: Any, remarks: Remarks) -> S
 
 
 def read_area(location: Any, grid: Grid, remarks: Remarks, role: str = "mask") -> Area:
-    """``location`` is a raster, a vector file or a GeoDataFrame."""
+    """Read an area from a raster, a vector file or a GeoDataFrame, and put it on the grid."""
     if raster := is_raster(location, role):
         with open_raster(raster) as dataset:
             extent = footprint(Grid.of(dataset), grid, f"the {role} {shown(location)}", remarks)

@@ -17,7 +17,7 @@ from rselm.scenes.recipe import ModelInputs
 
 
 def has_only_narrow_nir(bands: Sequence[Band]) -> bool:
-    """Whether the near infrared is Landsat's band, or Sentinel-2's match for it."""
+    """Whether the only near-infrared band is a narrow one: Landsat's, or Sentinel-2's B8A."""
     names = (FileName(band.name).band or band.name for band in bands if band.role == "nir")
     return any(band_key(name) in ("b4", "b5", "b8a", NARROW_NIR) for name in names) and not any(
         band.role == NARROW_NIR for band in bands
@@ -90,7 +90,7 @@ def match_bands(
             f"{_labels(wanted.kept_bands)}. Give them in that order with --bands."
         )
     has_parts = len({offered[at].part for at in matched}) > 1
-    # Another --bands than the training's is the user's own choice of order.
+    # If --bands differs from the training's, the user has chosen the order, so it is kept.
     if has_parts and (not requests or is_as_trained):
         order = in_models_order([band.name for band in wanted.kept_bands], names, name, remarks)
         matched = [matched[at] for at in order]
@@ -120,7 +120,7 @@ def _find(offered: Sequence[OfferedBand], request: str) -> list[int]:
 
 
 def _chosen_in_training(wanted: ModelInputs, offered: Sequence[OfferedBand]) -> list[int]:
-    """What the training's --bands chooses here, if those bands have the model's names."""
+    """Apply the training's --bands to this scene. Empty if that gives bands of other names."""
     with suppress(InputError):
         positions = choose_bands(offered, wanted.requests, "") if wanted.requests else []
         here = [(offered[at].band.name, offered[at].band.role) for at in positions]
@@ -186,7 +186,7 @@ def _by_name(wanted: ModelInputs, bands: Sequence[Band]) -> list[int] | None:
 
 
 def _pair(needed: list[str], given: list[str]) -> list[int] | None:
-    """Where each name is. A name that repeats must do so equally often, and is taken in order."""
+    """Find each needed name in ``given``, taking repeats in order. None if the counts differ."""
     positions: dict[str, list[int]] = {}
     for at, key in enumerate(given):
         positions.setdefault(key, []).append(at)

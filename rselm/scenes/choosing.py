@@ -26,7 +26,7 @@ def scenes_with_bands(
     indices: Sequence[str],
     wanted: ModelInputs | None,
 ) -> tuple[list[Scene], Recipe]:
-    """The scenes, whose values are in the encoding of the recipe's ``measured`` bands."""
+    """Open each scene with the same bands in the same encoding, and return their recipe too."""
     _align_roles(scene_files, wanted)
     _settle_encodings([item.source for item in scene_files])
     choices = _matched(scene_files, options, wanted) if wanted else _chosen(scene_files, options)
@@ -60,9 +60,9 @@ def _align_roles(scenes: Sequence[SceneFiles], wanted: ModelInputs | None) -> No
 
 
 def _settle_encodings(sources: list[BandFiles]) -> None:
-    """Only a glance at each file told whether its floats are digital numbers or reflectance.
+    """Decide whether float bands hold digital numbers or reflectance, where scenes disagree.
 
-    A cloud or a gap can mislead that, so a larger sample decides where the scenes seem to differ.
+    The first guess came from a few pixels, which a cloud or a gap can mislead.
     """
     firsts = [
         next((b for b in source.bands if b.is_default), source.bands[0]) for source in sources
@@ -92,14 +92,14 @@ def _matched(
         match_bands(wanted, item.source.bands, options.bands, item.name, item.remarks)
         for item in scenes
     ]
-    if len(scenes) == 1:  # Among several, a scene with an empty band only adds nothing.
+    if len(scenes) == 1:  # Among several scenes, the others fill in for an empty band.
         [item] = scenes
         _without_empty(item.source, choices[0], item.name, options, item.remarks, are_needed=True)
     return choices
 
 
 def _chosen(scenes: Sequence[SceneFiles], options: SceneOptions) -> list[list[int]]:
-    """--bands applies to the first scene, and the others are matched to it."""
+    """Choose the first scene's bands by --bands, and find the same bands in the other scenes."""
     name, source, remarks = scenes[0].name, scenes[0].source, scenes[0].remarks
     chosen = choose_bands(source.bands, options.bands, name)
     unused = [item.band.label for at, item in enumerate(source.bands) if at not in chosen]

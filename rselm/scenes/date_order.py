@@ -13,7 +13,7 @@ _BAND_WORD = re.compile(r"(?<![a-z])(band|b)[ _]?\d+a?(?![a-z0-9])", re.IGNORECA
 
 
 def in_models_order(trained: list[str], given: list[str], name: str, remarks: Remarks) -> list[int]:
-    """For each of the model's bands, the position in ``given`` to take. Both are band names.
+    """Order the band names ``given`` like those that ``trained`` a model, as positions.
 
     If the names run in another order than the model's, either the list or the names could be right.
     The names are followed if the seasons agree with them. Otherwise the scene is refused.
@@ -51,7 +51,7 @@ def _by_date(names: list[str]) -> Mapping[date, list[int]]:
 
 
 def _days_apart(trained: list[str], given: list[str], order: list[int]) -> float:
-    """How far the paired dates lie apart within a year, in total."""
+    """Add up the days between paired dates, ignoring their years."""
     pairs = (
         (FileName(a).date, FileName(given[at]).date) for a, at in zip(trained, order, strict=True)
     )

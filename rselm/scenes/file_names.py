@@ -37,7 +37,7 @@ class FileName:
 
     @property
     def band(self) -> str | None:
-        """Such as "B04" or "B8A"."""
+        """The band that the name states, such as "B04" or "B8A"."""
         return f"B{self._word['number']}{self._word['letter'].upper()}" if self._word else None
 
     @property
@@ -63,7 +63,7 @@ class FileName:
 
     @cached_property
     def family(self) -> tuple[str, str] | None:
-        """What it shares with the other band files of its date: the text around the band."""
+        """The text before and after the band, which the band files of one date share."""
         stem = self.stem.casefold()
         if self._word:
             # Sentinel-2 ends a name with the band's resolution.
@@ -76,14 +76,14 @@ class FileName:
 
     @property
     def rank(self) -> tuple[float, str]:
-        """Its place among the bands. A file that names no band comes last."""
+        """A key that sorts files by their band. A file that names no band comes last."""
         if self._word:
             return int(self._word["number"]), self._word["letter"].lower()
         return ROLES.index(self.role) if self.role else float("inf"), ""
 
     @cached_property
     def cloud_word(self) -> re.Match[str] | None:
-        """Where it names a cloud layer, as in "20200416_QA_PIXEL"."""
+        """The part of the name that names a cloud layer, as in "20200416_QA_PIXEL"."""
         known = "|".join(map(re.escape, quality_layers()))
         pattern = rf"(?<![a-z0-9])({known})(?![a-z0-9])|{CLOUD_LAYER.pattern}"
         matches = list(re.finditer(pattern, self.stem, re.IGNORECASE))
@@ -91,12 +91,12 @@ class FileName:
 
     @property
     def is_cloud_layer(self) -> bool:
-        """True for "CLM_20200416", but not for "cloud_removed"."""
+        """Whether the file is a cloud layer, as "CLM_20200416" is and "cloud_removed" is not."""
         word = self.cloud_word
         return bool(word and _HARMLESS_END.fullmatch(self.stem[word.end() :].lower()))
 
     def quality_rule(self, band_endings: set[str]) -> QualityRule | None:
-        """Its rule, if it is a quality layer whose flags are known."""
+        """The rule for reading the file's flags, if it is a known quality layer."""
         if not self.cloud_word:
             return None
         layer, end = self.cloud_word[0].upper(), self.stem[self.cloud_word.end() :].lower()

@@ -19,7 +19,7 @@ AHEAD_BYTES = 64 << 20
 
 @dataclass(frozen=True, kw_only=True)
 class ReadAhead(Scene):
-    """It is for one pass over the scene on this machine's threads, and cannot be pickled."""
+    """A scene whose first windows are decoded early. It serves one pass, and cannot be pickled."""
 
     inner: Scene
     blocks: dict[Window, Block] = field(default_factory=dict)
@@ -28,7 +28,7 @@ class ReadAhead(Scene):
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         self.is_stopped.set()
-        with self.filling:  # Wait for the window that is being decoded ahead, which is the last.
+        with self.filling:  # Wait until `fill` has finished the window that it is decoding.
             block = self.blocks.pop(window, None)
         return block or self.inner.read(window, rasters)
 

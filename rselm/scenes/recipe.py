@@ -15,7 +15,7 @@ class ExtraLayer:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The bands are the kept ones of each date, then each index of each date, then the layers."""
+    """How a model's bands are made, in order: each date's bands, the indices, and the layers."""
 
     measured: tuple[Band, ...]  # The bands that are read from each scene.
     kept: int  # The bands after this many are read only to compute indices.
@@ -30,7 +30,7 @@ class ModelInputs:
 
     bands: list[Band]
     offered_bands: int  # How many bands the training scene had, whether used or not.
-    recipe: Recipe | None = None  # It has one if its bands include dates, indices or layers.
+    recipe: Recipe | None = None  # None unless the bands include dates, indices or layers.
     requests: tuple[str, ...] | None = None  # The --bands of its training.
     combine: str | None = None  # The --combine of its training.
     needs_cloud_masks: bool = False  # Whether it was trained with --clouds.
@@ -41,10 +41,10 @@ class ModelInputs:
 
     @property
     def full_recipe(self) -> Recipe:
-        """Without a recipe, the bands were read from the scene as they are."""
+        """The model's recipe, or else one that reads its bands from the scene as they are."""
         return self.recipe or Recipe(tuple(self.bands), len(self.bands))
 
     @property
     def kept_bands(self) -> tuple[Band, ...]:
-        """Those to find in each scene."""
+        """The bands that each scene must have, without those that only the indices need."""
         return self.full_recipe.measured[: self.full_recipe.kept]

@@ -22,7 +22,7 @@ PANEL_WIDTH = 8192
 
 
 class Observation(NamedTuple):
-    """What one of several combined scenes saw of some pixels."""
+    """The statuses, such as valid or cloud, that one of several combined scenes has in a window."""
 
     source: int  # Its position in ``Scene.sources``.
     window: Window
@@ -54,13 +54,13 @@ class Scene(ABC):
     window_shape: tuple[int, int]  # The shape of window that is quickest to read.
     extent: Window  # The part of the grid that can hold valid pixels.
     files: tuple[str, ...] = ()
-    file_bands: tuple[OfferedBand, ...] = ()  # Those that it reads, or that its first scene does.
+    file_bands: tuple[OfferedBand, ...] = ()  # The bands in the files, of the first scene only.
     masks_clouds: bool = False
     has_area_mask: bool = False
     date: datetime.date | None = None  # When it was acquired, if it is of one date.
-    dates: tuple[datetime.date, ...] = ()  # Those of its bands, if it was combined by dates.
+    dates: tuple[datetime.date, ...] = ()  # The dates of a series made by --combine dates.
     sources: tuple[SourceScene, ...] = ()  # The scenes that were combined.
-    recipe: Recipe | None = None  # It has one if its bands include dates, indices or layers.
+    recipe: Recipe | None = None  # None unless the bands include dates, indices or layers.
 
     @abstractmethod
     def read(self, window: Window, rasters: Rasters) -> Block:
@@ -71,7 +71,7 @@ class Scene(ABC):
 
     @property
     def windows(self) -> list[Window]:
-        """Row by row. A wide mosaic goes in panels, so that a row of its tiles fits the cache."""
+        """The windows to read, row by row. A wide mosaic is read in panels that fit the cache."""
         windows = self.extent.split(self.window_shape)
         if self.sources and self.extent.shape[1] > 1.5 * PANEL_WIDTH:
             windows.sort(key=lambda window: window.left // PANEL_WIDTH)
@@ -124,7 +124,7 @@ class Scene(ABC):
 
 
 def is_missing(layer: np.ndarray, nodata: tuple[float, ...]) -> np.ndarray | bool:
-    """Where one band holds a nodata value, NaN or infinity. False means nowhere."""
+    """Flag the pixels of a band that are nodata, NaN or infinite. Returns False if none can be."""
     missing: np.ndarray | bool = False
     if layer.dtype.kind == "f":
         # No measurement is this large, but undeclared fill often is. NaN fails the test too.

@@ -13,7 +13,7 @@ CHOICES = (
 
 
 class SeveralScenes(InputError):
-    """The caller can still find that they are the tiles of one export."""
+    """An input holds several scenes. A caller can catch this, to try them as tiles of one."""
 
 
 def several_scenes(where: str, names: Iterable[object]) -> SeveralScenes:

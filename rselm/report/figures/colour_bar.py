@@ -85,7 +85,7 @@ class ColourBar:
         area = DrawingArea(wide + widest, long) if is_upright else DrawingArea(long, wide + size)
 
         def at(*points: tuple[float, float]) -> np.ndarray:
-            """Each point is given along the bar, and then across it towards the numbers."""
+            """Convert points from (along the bar, across it towards the numbers) to (x, y)."""
             along, across = np.transpose(points)
             x, y = (across, start + along) if is_upright else (start + along, wide + size - across)
             return np.column_stack([x, y])

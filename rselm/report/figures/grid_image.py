@@ -22,12 +22,12 @@ def pixels_needed(sheet: Sheet, grid: Grid) -> tuple[int, int]:
 
 
 def draw_pixels(sheet: Sheet, grid: Grid, colours: np.ndarray) -> None:
-    """``colours`` covers the grid in any number of cells, with red, green, blue and opacity."""
+    """Draw an RGBA image over the whole grid. The image can have any resolution."""
     sheet.ax.add_image(_GridImage(sheet.ax, grid, colours))
 
 
 class _GridImage(AxesImage):
-    """Pillow resamples it. matplotlib would use floats, which takes gigabytes for a poster."""
+    """An image that Pillow resamples, since matplotlib's floats take gigabytes for a poster."""
 
     def __init__(self, ax: Axes, grid: Grid, colours: np.ndarray) -> None:
         left, bottom, right, top = grid.bounds

@@ -30,7 +30,7 @@ class Lettering:
 
     @classmethod
     def of(cls, texts: Iterable[str], size: float, is_svg: bool, remarks: Remarks) -> "Lettering":
-        """Choose fonts for these texts. An SVG keeps letters that none has, for its reader's."""
+        """Choose fonts for these texts. An SVG keeps letters that no installed font has."""
         missing = set(_plain("".join(texts))) - _letters_of(FONT)
         families = [FONT]
         for family in _installed_families() if missing else ():

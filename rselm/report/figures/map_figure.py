@@ -143,7 +143,7 @@ def _caption(sheet: Sheet, ground: Ground, width: float) -> str:
 
 
 def draw_borders(sheet: Sheet, lines: list[np.ndarray]) -> None:
-    """``lines`` are in the map's coordinates. A white edge keeps them visible on dark classes."""
+    """Draw lines given in the map's coordinates, edged in white to show on dark classes."""
     width = sheet.lettering.size / 12
     for colour, scale in (("white", 2.4), ("black", 1)):
         borders = LineCollection(lines, colors=colour, linewidths=scale * width, capstyle="round")

@@ -57,7 +57,7 @@ class _InFull(Formatter):
 
 
 class _Spaced(Locator):
-    """Round coordinates whose labels stay clear of each other and of the frame's corners."""
+    """Places ticks at round coordinates, clear of each other and of the frame's corners."""
 
     axis: Any
 

@@ -144,7 +144,7 @@ def _draw_cells(
     sheet: Sheet, matrix: Matrix, layout: _Layout, x: np.ndarray, y: np.ndarray
 ) -> None:
     ax, count = sheet.ax, len(matrix.names)
-    # The root keeps small errors visible.
+    # Shading by the square root keeps small errors visible.
     colours = colormaps[_COLOURS[matrix.kind]](0.05 + 0.8 * np.sqrt(matrix.shades.clip(0)))
     colours[np.isnan(matrix.shades)] = to_rgba("0.88")
     colours[matrix.cells == 0] = to_rgba("white")

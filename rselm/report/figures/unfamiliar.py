@@ -29,7 +29,7 @@ class Unfamiliar:
 
 
 def hatched(colours: np.ndarray, is_marked: np.ndarray, dots: tuple[int, int]) -> np.ndarray:
-    """Make the marked cells pale and stripe them. Cells are repeated to about ``dots`` for that."""
+    """Make the marked cells pale and striped, in an image enlarged to about ``dots`` first."""
     for axis, wanted in enumerate(dots):
         repeats = max(wanted // colours.shape[axis], 1)
         colours, is_marked = colours.repeat(repeats, axis), is_marked.repeat(repeats, axis)

@@ -29,7 +29,7 @@ def combined(
     needed_dates: Sequence[date],
     remarks: Remarks,
 ) -> Scene:
-    """The scenes must have the same bands and encoding. ``needed_dates`` are those of a model."""
+    """Combine scenes that have the same bands and encoding. ``needed_dates`` are a model's."""
     first, depth = scenes[0], _depth([placed(scene, grid) for scene in scenes])
     # With many scenes a window is only part of a tile, so a tile of each scene must fit the cache.
     tile_bytes = max(scene.pixel_bytes * int(np.prod(scene.window_shape)) for scene in scenes)
@@ -87,7 +87,7 @@ def _member(number: int, scene: Scene, grid: Grid, cache_bytes: int) -> Member:
 
 
 def _depth(scenes: list[Scene]) -> int:
-    """The most scenes that overlap any one."""
+    """The largest number of scenes that overlap one scene, counting that scene."""
     top, left, bottom, right = np.array([scene.extent for scene in scenes]).T[..., None]
     overlaps = (top < bottom.T) & (left < right.T)
     return max(int((overlaps & overlaps.T).sum(axis=1).max()), 1)

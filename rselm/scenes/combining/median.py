@@ -72,7 +72,7 @@ def masked_median(layers: list[np.ndarray], clear: list[np.ndarray]) -> np.ndarr
             np.maximum(ranked[a], ranked[b], out=ranked[b])
             ranked[a], spare = spare, ranked[a]
         np.minimum(np.maximum(limit, ranked[ranks[0]], out=spare), ranked[ranks[1]], out=spare)
-        with np.errstate(invalid="ignore", over="ignore"):  # Only where no layer is clear.
+        with np.errstate(invalid="ignore", over="ignore"):  # Only fully masked pixels overflow.
             np.add(ranked[count // 2], spare, out=target, dtype="float32")
         target *= 0.5
     return median

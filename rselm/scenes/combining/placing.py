@@ -22,13 +22,17 @@ WARPED_WINDOW = (256, 256)
 class _PlacedScene(Scene):
     inner: Scene
     cache_bytes: int
-    key: str = field(default_factory=secrets.token_hex)  # It is the same in a worker's copy.
+    key: str = field(default_factory=secrets.token_hex)  # Names this scene's tiles in the cache.
 
     def stored_value(self, value: float) -> float:
         return self.inner.stored_value(value)
 
     def _read_inner(self, window: Window, needed: Window, rasters: Rasters, is_once: bool) -> Block:
-        """``needed`` is all that will be read of it. With ``is_once``, no pixel is read twice."""
+        """Read a window of the inner scene through the cache of tiles.
+
+        ``needed`` is the part that any window will read. ``is_once`` says that no pixel is read
+        twice.
+        """
         inner, cache = self.inner, rasters.tiles
         cache.capacity = max(cache.capacity, self.cache_bytes)
 
@@ -46,7 +50,7 @@ class _PlacedScene(Scene):
 
 @dataclass(frozen=True, kw_only=True)
 class ShiftedScene(_PlacedScene):
-    """Its pixels coincide with the grid's."""
+    """A scene whose pixels coincide with the new grid's, so that it only needs an offset."""
 
     offset: tuple[int, int]  # From the grid's rows and columns to the inner scene's.
 

@@ -16,7 +16,7 @@ def shared_bands(
     are_named: bool,
     remarks: Remarks,
 ) -> list[list[int]]:
-    """For each scene, where it has the ``chosen`` bands of the first. All must have a band.
+    """Find the first scene's ``chosen`` bands in every scene, leaving out those that one lacks.
 
     ``are_named`` says that --bands asked for each of them, so that none can be left out.
     """
@@ -69,7 +69,7 @@ def _kind_of_values(scene: Scene, band: Band) -> str:
 def _counterparts(
     first: Sequence[OfferedBand], chosen: list[int], other: Sequence[OfferedBand]
 ) -> list[int | None]:
-    """By role, or else by name. If a role or name repeats, its bands are paired in order."""
+    """Find the chosen bands in another scene by role, or else by name. Repeats pair in order."""
     keys, other_keys = [_key(item) for item in first], [_key(item) for item in other]
     # "band 3" is only a position, which means the same only in a file with as many bands.
     if len(first) != len(other):

@@ -41,13 +41,13 @@ class BandFiles:
     bands: list[FileBand] = field(default_factory=list)
     quality: list[QualityBand] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    cloud_layers: list[str] = field(default_factory=list)  # Those that are not applied.
+    cloud_layers: list[str] = field(default_factory=list)  # Cloud layers that mask nothing.
     passed_over: list[str] = field(default_factory=list)  # The other rasters of its folder.
     product: str = ""  # How the names of a product's files start.
     cloud_masks: list[CloudMask] = field(default_factory=list)  # Those that --clouds names.
     time: str = ""  # When it was acquired, if its metadata says so.
     item: dict[str, Any] = field(default_factory=dict)  # The properties of its STAC item.
-    has_several_resolutions: bool = False  # Whether its product does, so that it is no surprise.
+    has_several_resolutions: bool = False  # If so, resampling gives a note and not a warning.
 
     @property
     def grid(self) -> Grid:
@@ -74,7 +74,7 @@ class BandFiles:
     def add(
         self, file: RasterFile, bands: list[FileBand], rules: Mapping[str, QualityRule]
     ) -> None:
-        """Add ``bands`` of a file, with its masks and its bands that ``rules`` has a name for."""
+        """Add ``bands`` of a file, with its masks and the quality bands named in ``rules``."""
         first = file.bands[0]
         if file.needs_warping:
             raise InputError(
@@ -108,7 +108,7 @@ class BandFiles:
         self.files += file.files
 
     def empty(self, chosen: list[int], options: SceneOptions) -> list[int]:
-        """Those of these positions in ``bands`` that are nodata everywhere."""
+        """Return those of the ``chosen`` positions whose bands are nodata everywhere."""
         bands = {at: self.bands[at].with_nodata(options.nodata) for at in chosen}
         empty = {(band.path, band.index) for band in empty_bands(list(bands.values()))}
         return [at for at, band in bands.items() if (band.path, band.index) in empty]
@@ -158,9 +158,10 @@ class BandFiles:
         )
 
     def _zero_fill(self, bands: list[FileBand]) -> tuple[tuple[int, ...], ...]:
-        """The bands of each date, if they are integers that declare no nodata.
+        """Group the bands by date, for the dates on which 0 in every band means undeclared fill.
 
-        Other parts are further layers, such as elevation and slope, where 0 is a measurement.
+        That holds for integers that declare no nodata, but not for further layers such as
+        elevation, where 0 is a measurement.
         """
         parts: dict[str, list[FileBand]] = {}
         for band in self.bands:

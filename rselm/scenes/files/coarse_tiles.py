@@ -22,7 +22,7 @@ SMALLEST_SIDE = 128
 def read_coarse(
     band: FileBand | QualityBand, indexes: list[int], dtype: str, window: Window, rasters: Rasters
 ) -> np.ndarray:
-    """``indexes`` are bands of the same file as ``band``. ``dtype`` only sizes the cache."""
+    """Read the bands ``indexes`` of ``band``'s file through the cache, which ``dtype`` sizes."""
     size = math.prod(band.block) * len(indexes) * np.dtype(dtype).itemsize
     if min(band.block) < SMALLEST_SIDE or 16 * size > CACHE_BYTES:
         return rasters.read(band.path, indexes, window)

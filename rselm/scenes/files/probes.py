@@ -18,7 +18,7 @@ CHECKED_WINDOWS = 6
 
 
 def empty_bands(bands: list[FileBand]) -> list[FileBand]:
-    """The bands that are nodata everywhere. One window nearly always shows that there is none."""
+    """Find the bands that are nodata everywhere. Reading stops once each has shown a value."""
     empty = []
     can_be_empty = (band for band in bands if band.nodata or band.is_float)
     for (path, _), group in groupby(can_be_empty, lambda band: (band.path, band.dtype)):

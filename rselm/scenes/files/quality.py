@@ -15,7 +15,7 @@ Test = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Flags:
-    """The usual test. It holds where any of its four parts does."""
+    """A test that flags the values which meet any one of these four conditions."""
 
     any_bit: int = 0
     all_bits: int = 0
@@ -45,7 +45,7 @@ class QualityRule:
         if self.cloud and not keep_clouds:
             np.maximum(status, self.cloud(flags) * np.uint8(CLOUD), out=status)
         if self.cloud and values.dtype.kind == "f":
-            # A fraction is an average of flags, and its bits mean nothing.
+            # A value with decimals is an average of flags, so its bits cannot be read.
             status[_is_fraction(values)] = VALID
         return status
 

@@ -11,7 +11,7 @@ from rselm.scenes.products import quality_layers
 
 
 def unapplied_cloud_files(source: BandFiles) -> list[str]:
-    """Those among the files that were given or in their folders, unless their date has a mask."""
+    """Find cloud layers among or beside the given files, for the dates that have no mask."""
     bands = names_of([band.path for band in source.bands])
     applied = names_of([band.path for band in source.quality if band.rule.cloud])
     stacks = {band.path for band in source.bands if band.index > 1}

@@ -201,7 +201,7 @@ def _from_files(paths: list[str], where: str, given: Given, remarks: Remarks) ->
 
 
 def _offer_further_layers(source: BandFiles, paths: list[str], remarks: Remarks) -> None:
-    """A pattern can match labels too, so files that are not the product's are used on request."""
+    """Offer the files that are not the product's to --bands only, since they may be labels."""
     others = {
         path: name.stem
         for path, name in names_of(paths).items()

@@ -78,7 +78,7 @@ def family_name(paths: list[str]) -> str:
 
 
 def as_one_scene(paths: list[str]) -> list[str]:
-    """Files that the user listed as one scene. Their bands need the same names on every date."""
+    """Group files that the user listed as one scene, naming their bands alike on every date."""
     is_plain = not any(name.is_band for name in names_of(paths).values())
     return Layers(paths) if is_plain and len(paths) > 1 and all(map(_ground, paths)) else paths
 
@@ -136,7 +136,7 @@ def _words(path: str) -> list[str]:
 
 
 def _are_bands(paths: list[str]) -> bool:
-    """Stacks can be named like bands too, as tile_b1.tif and tile_b2.tif are."""
+    """Whether these files are single bands, and not stacks with names such as tile_b1.tif."""
     if len(paths) < 2 or is_url(paths[0]):
         return len(paths) > 1
     try:

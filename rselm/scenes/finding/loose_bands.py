@@ -122,7 +122,7 @@ def _band_family(names: Names, where: str) -> list[str]:
 
 
 def _in_order(names: Names, files: dict[str, RasterFile], given: Given) -> list[str]:
-    """Band files go by band, and then by date. The other files follow."""
+    """Sort the band files by band and then by date, and put the other files after them."""
     by_name = sorted(names, key=lambda path: (names[path].rank, natural_key(names[path].stem)))
     if given is not Given.LIST:
         return by_name
@@ -175,7 +175,7 @@ def _named_after(name: FileName, title: str, bands: list[FileBand]) -> list[File
 
 
 def _numbered(bands: list[FileBand], names: Names, quality_paths: set[str]) -> list[FileBand]:
-    """Files named B3 and B4 keep those numbers for --bands. Without such files, count from 1."""
+    """Number the bands for --bands: as their files do, such as B3 and B4, or else from 1."""
     counted = [band for band in bands if band.path not in quality_paths]
     named = [band.number is not None or names[band.path].band == band.band.name for band in counted]
     if sum(named) > 1 or all(named):

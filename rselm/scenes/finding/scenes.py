@@ -26,7 +26,7 @@ TILE_OVERLAP = 2  # Tiles that were clipped to touching outlines can share this 
 
 @dataclass(frozen=True)
 class SceneFiles:
-    """The files of one scene, and what there is to say about it."""
+    """The files of one scene, with the notes and warnings about them."""
 
     name: str
     source: BandFiles
@@ -36,9 +36,11 @@ class SceneFiles:
 def find_scenes(
     location: Any, others: Collection[str], remarks: Remarks, splits: bool
 ) -> list[SceneFiles]:
-    """Find each scene in a location that --combine ``splits``, or else its one scene or its tiles.
+    """Find the files of each scene in a location.
 
-    ``others`` are the files that options name, which are not scenes.
+    With ``splits``, as for --combine, the location can hold any scenes. Without it, it must hold
+    one scene, or tiles that lie side by side. ``others`` are the files that options name, which are
+    not scenes.
     """
     location = file_of(location, "composite")
     if splits:

@@ -83,7 +83,7 @@ class _Splitter:
         rasters = [folder.gdal_path(name) for name in folder.members if _is_raster(name)]
         rasters = [raster for raster in rasters if not self._has_other_use(raster)]
         if folder.repeated.intersection(map(os.path.basename, rasters)):
-            return [str(path)]  # Opening it says to unpack it.
+            return [str(path)]  # Opening it later raises the error that asks to unpack it.
         inside = sorted(filter(can_be_scene, path.iterdir())) if path.is_dir() else []
         stems = {item.name for item in inside if item.is_dir()} | set(folder.members)
         # An archive beside its unpacked folder is the same scene.
@@ -108,7 +108,7 @@ class _Splitter:
         return [str(path)] if len(scenes) == 1 and path.is_file() else scenes
 
     def _among(self, items: list[Any], is_discovered: bool) -> list[Any]:
-        """``is_discovered`` says that a pattern or a folder gave the items, and not the user's list."""
+        """Find the scenes among items. With ``is_discovered``, a pattern or folder gave them."""
         items = [item for item in items if not self._has_other_use(item)]
         rasters = [item for item in items if _is_raster(item) and not is_pattern(item)]
         groups = {group[0]: group for group in self._grouped(rasters, is_discovered)}
@@ -157,7 +157,7 @@ class _Splitter:
 
 
 def _stacks(paths: list[str], is_strict: bool) -> list[str]:
-    """Those that are no masks or maps and, if ``is_strict``, no previews or composites."""
+    """Leave out cloud masks and rselm's maps, and with ``is_strict`` previews and composites."""
     names = {path: name for path, name in names_of(paths).items() if not name.is_cloud_layer}
     limits.require_at_most(len(names), limits.DATED_BANDS, "Files of scenes", "Choose fewer.")
     return [
@@ -180,7 +180,7 @@ def _describes(item: Any, rasters: list[str]) -> bool:
 
 
 def can_be_scene(path: Path, depth: int = 8) -> bool:
-    """``depth`` limits the search of subfolders, which links can make endless."""
+    """Whether a path can hold a scene. ``depth`` limits the search, since links can loop."""
     name = path.name.lower()
     if name.startswith("."):
         return False

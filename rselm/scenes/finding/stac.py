@@ -211,7 +211,7 @@ def _as_product(item: StacItem, paths: list[str], remarks: Remarks) -> BandFiles
 
 
 def _band_name(key: str, asset: Asset) -> str:
-    """The key, unless only the common name says what it is. Common names can repeat."""
+    """Name an asset's band by its key, or by its common name if only that identifies it."""
     common = str(asset.facts(1).get("common_name") or "")
     is_one_band = max(len(asset.eo_bands), len(asset.bands)) == 1
     return common if is_one_band and role_of(common) and not FileName(key).is_band else key

@@ -80,7 +80,7 @@ def _use_own_band(scene: SceneFiles, request: str) -> None:
 
 
 def _paired(scenes: Sequence[SceneFiles], masks: list[_Mask]) -> list[list[_Mask]]:
-    """Each scene's masks: by date, or else in order."""
+    """Assign the masks to the scenes, by date if all have one, and otherwise in order."""
     times = [scene.source.acquired for scene in scenes]
     if all(times) and all(mask.time for mask in masks):
         by_date: dict[object, list[_Mask]] = {}
@@ -107,7 +107,7 @@ def _paired(scenes: Sequence[SceneFiles], masks: list[_Mask]) -> list[list[_Mask
 
 
 def _closest(masks: list[_Mask], scene: SceneFiles, time: datetime | None) -> list[_Mask]:
-    """A day can have several passes, and tiles that overlap. Each has its own mask."""
+    """Of one day's masks, keep those that best match the scene's time, ground and file name."""
     file = FileName(Path(shown(scene.source.bands[0].path)).stem)
     masks = [mask for mask in masks if mask.time == time] or masks
     masks = [
@@ -123,7 +123,7 @@ def _meets(mask: _Mask, scene: SceneFiles) -> bool:
 
 
 def _as_mask(band: FileBand, name: str = "") -> CloudMask:
-    """A known quality layer, such as QA_PIXEL, is not 0 where it is clear. So its rule applies."""
+    """Make a cloud mask of a band. A known quality layer, such as QA_PIXEL, is read by its rule."""
     rule = FileName(name or Path(shown(band.path)).stem).quality_rule(set())
     # A mask that was made from such a layer often keeps its name, but holds only 0 and 1.
     is_simple = rule is None or set(sampled_values(band).tolist()) <= {0, 1, 255}

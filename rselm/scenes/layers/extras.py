@@ -59,7 +59,7 @@ def with_extras(
     area: Window,
     remarks: Remarks,
 ) -> tuple[Scene, tuple[ExtraLayer, ...]]:
-    """``needed`` are a model's layers, and ``area`` is the part of the grid that is mapped."""
+    """Add further layers as bands. ``needed`` are a model's, and ``area`` is the part to map."""
     names = {path: name.stem for path, name in names_of(paths).items()}
     if needed is not None:
         names = _in_models_order(names, needed, remarks)
@@ -102,7 +102,7 @@ def with_extras(
 def _in_models_order(
     names: dict[str, str], needed: Sequence[ExtraLayer], remarks: Remarks
 ) -> dict[str, str]:
-    """Layers are matched by the names of their files, and the rest are taken in order."""
+    """Order the layers as the model has them: by file name, and the rest in the order given."""
     rest, matches = list(names), []
     for layer in needed:
         same = next(
@@ -131,12 +131,12 @@ def _in_models_order(
 
 
 def _named(band: Band, layer: str, count: int) -> Band:
-    """It has no role, so that a layer called "red" is not taken for the scene's red band."""
+    """Name a band after its layer. It gets no role, so a layer "red" is not the red band."""
     return replace(band, name=layer if count == 1 else f"{layer} {band.name}", role=None)
 
 
 def _conversion(band: Band, wanted: Band) -> tuple[float, float]:
-    """Unlike a satellite's numbers, a layer that declares no scale is in its own units already."""
+    """The gain and offset to a model's encoding. A layer with no scale holds real units."""
     return replace(band, is_encoded=False).conversion_to(replace(wanted, is_encoded=False))
 
 

@@ -15,7 +15,7 @@ from rselm.scenes.scene import Block, Scene
 
 
 class Formula(NamedTuple):
-    """gain x (first - second) / (the sum of weight x band, plus the constant)."""
+    """An index: gain x (first band - second) / (the sum of weight x band, plus the constant)."""
 
     roles: tuple[str, ...]
     weights: tuple[float, ...] = (1, 1)
@@ -57,7 +57,7 @@ class IndexedScene(Scene):
 
 
 def index_of(formula: Formula, layers: list[np.ndarray]) -> np.ndarray:
-    """It is kept within -1 and 1, and is 0 where it is undefined.
+    """Compute an index, which is clipped to -1 to 1, and is 0 where it is undefined.
 
     Over water, corrected reflectance can be negative. That would flip the sign, so it counts as 0.
     """
@@ -104,7 +104,7 @@ def with_indices(scene: Scene, names: Sequence[str], kept: int, remarks: Remarks
 
 
 def _band_sets(scene: Scene, count: int, name: str, remarks: Remarks) -> list[tuple[int, ...]]:
-    """The index's bands among the first ``count``. A stack of several dates has a set for each."""
+    """Find an index's bands among the first ``count``, as one set for each date of a stack."""
     formula = FORMULAS[name]
     by_role = [
         [at for at in range(count) if scene.bands[at].role == role] for role in formula.roles

@@ -23,6 +23,6 @@ def auxiliary_among(names: list[str]) -> set[str]:
 
 
 def metadata_match(name: str) -> re.Match[str] | None:
-    """If it names a metadata file, the group "product" is how its band files' names start."""
+    """Match the name of a metadata file. The group "product" starts its band files' names."""
     patterns = filter(None, (product.metadata_file for product in PRODUCTS.values()))
     return next(filter(None, (pattern.fullmatch(name) for pattern in patterns)), None)

@@ -37,7 +37,7 @@ def _is_impossible(values: np.ndarray) -> np.ndarray:
 
 
 def annotate(source: BandFiles, remarks: Remarks) -> bool:
-    """B05 to B11 are other bands in L30, from Landsat, than in S30, from Sentinel-2."""
+    """Give roles and scales to HLS bands. B05 to B11 differ between the L30 and S30 products."""
     is_recognised = False
     for bands in numbered_parts(source, {}):
         name = Path(shown(origin_of(source.bands[next(iter(bands.values()))].path))).name

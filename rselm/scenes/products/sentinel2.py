@@ -43,7 +43,7 @@ _ESA_NAME = re.compile(r"S2[A-D]_|MSIL(1C|2A)|T\d\d[A-Z]{3}_\d{8}T\d{6}")
 
 
 def roles_among(bands: set[str]) -> dict[str, str]:
-    """Without B08, the narrow near-infrared band B8A stands in for it."""
+    """The role of each band number. Without B08, the narrow band B8A is the near infrared."""
     return ROLES if "8" in bands else ROLES | {"8A": "nir"}
 
 
@@ -93,7 +93,7 @@ def annotate(source: BandFiles, remarks: Remarks) -> bool:
         band.band.name.lower().endswith("rededge1") for band in source.bands
     )
     for bands in numbered_parts(source, aliases if is_earth_search else {}):
-        # Any stack's bands can be numbered from 1 on.
+        # Bands numbered 1, 2, 3 and so on could be any sensor's, so they prove nothing.
         if not set(bands) <= set(ROLES) or set(bands) == {str(n + 1) for n in range(len(bands))}:
             continue
         first = source.bands[next(iter(bands.values()))]
@@ -149,7 +149,7 @@ def _describe(
     is_product: bool,
     remarks: Remarks,
 ) -> None:
-    """``bands`` has the position in ``source.bands`` of each of Sentinel-2's bands."""
+    """Give roles, units and scales to Sentinel-2's ``bands``, which index ``source.bands``."""
     dark = source.bands[next(bands[key] for key in ("4", "12", "2", *bands) if key in bands)]
     units, roles = _units(source, bands, metadata, dark), roles_among(set(bands))
     # Bytes were stretched for display, and fractions are reflectance already.

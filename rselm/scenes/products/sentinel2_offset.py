@@ -76,7 +76,7 @@ def is_sentinel_2(properties: dict[str, Any]) -> bool:
 
 
 def metadata_beside(path: str) -> tuple[Metadata, str] | None:
-    """From an item in a band file's folder, or from the XML of the product that it is in."""
+    """Read a band file's metadata from a STAC item beside it, or from its product's XML."""
     folder = Path(path).parent
     with suppress(OSError):
         for file in sorted(folder.glob("*.json"))[:20]:
@@ -95,7 +95,7 @@ def metadata_beside(path: str) -> tuple[Metadata, str] | None:
 
 
 def has_offset(metadata: Metadata | None, dark: FileBand, name: str, remarks: Remarks) -> bool:
-    """``dark`` is the band that is most likely to have dark pixels."""
+    """Decide whether the values have the offset. ``dark`` is the band likeliest to show it."""
     if metadata and not (metadata.offset and metadata.may_be_removed):
         return bool(metadata.offset)
     values = sampled_values(dark, uses_overview=True)

@@ -147,7 +147,7 @@ def _explain(run: Run, figures: dict[str, Any], totals: AreaTotals) -> None:
     for area, what in (
         (totals.of([int(ONE_DATE)]), "Left out, with a class in only one of the maps"),
         (figures["doubtful"], "Left out as doubtful change"),
-        (figures["too_small"], "Change in patches under --min-area, counted as unchanged"),
+        (figures["too_small"], "Change in regions under --min-area, counted as unchanged"),
     ):
         if area.pixels:
             run.remarks.note(f"{what}: {unit.text(area)}.")

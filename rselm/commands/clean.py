@@ -84,7 +84,7 @@ def clean(run: Run, options: commands.Clean) -> Cleaned:
             for key, (before, after) in moves.items()
         ]
         if lost := [item.name for item in new.classes if not item.pixels] if unit else []:
-            run.remarks.alert(f"No patch is left of these classes: {listing(lost)}.")
+            run.remarks.alert(f"No region is left of these classes: {listing(lost)}.")
         remarks = run.remarks.notes, run.remarks.warnings
         result = Cleaned(new.classes, transitions, pairs.of(moves), destination.listed, *remarks)
     attach_map(result, new.picture, legend, grid)

@@ -141,6 +141,6 @@ class Polygonizer:
             hectares = np.nan_to_num(50 * self.ground.pixel_hectares, nan=1)
             raise InputError(
                 f"{self.raster.name} would give more than the limit of {limits.POLYGONS:,} "
-                "polygons. Remove its small patches first, as with rselm clean --min-area "
+                "polygons. Remove its small regions first, as with rselm clean --min-area "
                 f"{np.format_float_positional(hectares, 1, fractional=False, trim='-')}."
             )

@@ -16,7 +16,7 @@ from rselm.map_files.beside import stored_unfamiliar_share, unfamiliar_places
 from rselm.map_files.value_raster import ValueRaster
 from rselm.mapping.sinks.familiarity import UNFAMILIAR_WARNING
 from rselm.options import commands
-from rselm.outputs.destinations import Destination, for_areas
+from rselm.outputs.destinations import Destination, for_files, main_output
 from rselm.report.formats import AreaUnit
 from rselm.results import Areas, ClassArea, MappedValues, ZoneArea
 from rselm.results.record import file_of
@@ -49,9 +49,8 @@ def areas(run: Run, options: commands.Areas) -> Areas:
     >>> [round(row.area_ha) for row in table.areas], table.outputs["areas"]
     ([2389, 8776, 10499, 7114, 3352], 'truth_areas.csv')
     """
-    location = file_of(options.map, "map")
-    raster = open_classes_or_values(run, options, location)
-    zones, destination = _open_zones(run, options, raster.grid), for_areas(options.output, location)
+    raster = open_classes_or_values(run, options, file_of(options.map, "map"))
+    zones, destination = _open_zones(run, options, raster.grid), destination_of(options)
     places = unfamiliar_places(raster.band.path)
     if not GroundArea(raster.grid).is_known:
         run.remarks.warn(f"{raster.name} has no CRS, so areas are given in pixels only.")
@@ -77,7 +76,8 @@ def areas(run: Run, options: commands.Areas) -> Areas:
 
 
 def destination_of(options: commands.Areas) -> Destination:
-    return for_areas(options.output, options.map)
+    main = main_output(options.output, file_of(options.map, "map"), "areas", (".csv",))
+    return for_files(main, {"areas": main})
 
 
 def _write_table(path: Path, rows: Sequence[ZoneArea | MappedValues]) -> None:

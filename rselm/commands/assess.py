@@ -26,7 +26,7 @@ from rselm.mapping.sources import EXISTING_MAP, MapWindows
 from rselm.mapping.streaming import stream
 from rselm.options import commands
 from rselm.options.types import PathLike
-from rselm.outputs.destinations import Destination, for_assessment
+from rselm.outputs.destinations import Destination, for_files, main_output, report_files
 from rselm.outputs.reports import new_result, write_reports
 from rselm.report.label_shapes import LabelShapes
 from rselm.report.pictures import Pictures
@@ -58,7 +58,7 @@ def assess(run: Run, options: commands.Assess) -> Result:
     )
     matched = match(run, options, *_open(run, options, map, reference))
     raster, labels, legend = matched.raster, matched.labels, matched.legend
-    destination, inputs = for_assessment(options.output, map), (*raster.files, *labels.files)
+    destination, inputs = destination_of(options), (*raster.files, *labels.files)
     with destination.writing(options, inputs, run.remarks) as stage:
         shapes, ground = LabelShapes(raster.grid.window), GroundArea(raster.grid)
         compared, by_stratum = compare(run.part(0.1, 0.6), options, matched, shapes)
@@ -92,7 +92,10 @@ def assess(run: Run, options: commands.Assess) -> Result:
 
 
 def destination_of(options: commands.Assess) -> Destination:
-    return for_assessment(options.output, options.map)
+    suffixes = (".html", ".json", ".csv", ".tif")
+    main = main_output(options.output, file_of(options.map, "map"), "assessment", suffixes)
+    main = main.with_stem(main.stem.removesuffix(".report"))
+    return for_files(main, report_files(main))
 
 
 def _open(

@@ -15,7 +15,14 @@ from rselm.map_files.transitions import MapPair, confidence_rasters, with_one_le
 from rselm.options import commands
 from rselm.options.types import PathLike
 from rselm.outputs.command_line import command_line, settings_of
-from rselm.outputs.destinations import Destination, for_change
+from rselm.outputs.destinations import (
+    TRANSITIONS,
+    Destination,
+    for_rasters,
+    main_output,
+    report_files,
+)
+from rselm.outputs.files import sibling
 from rselm.report.change_page import write_change_page
 from rselm.report.notebook import attach_map
 from rselm.report.tables import write_json, write_transitions
@@ -47,7 +54,7 @@ def change(run: Run, options: commands.Change) -> Change:
     True
     """
     before, after = file_of(options.before, "map"), file_of(options.after, "map")
-    pair, destination = _open(run, options, before, after), for_change(options.output, after)
+    pair, destination = _open(run, options, before, after), destination_of(options)
     inputs = (*pair.before.files, *pair.after.files, *(path for path, _ in pair.confidences))
     with destination.writing(options, inputs, run.remarks) as stage:
         figures, pictures = map_change(
@@ -81,7 +88,9 @@ def change(run: Run, options: commands.Change) -> Change:
 
 
 def destination_of(options: commands.Change) -> Destination:
-    return for_change(options.output, options.after)
+    main = main_output(options.output, file_of(options.after, "map"), "change")
+    reports = report_files(main, with_matrix=False)
+    return for_rasters(main, ["map"], {"transitions_csv": sibling(main, TRANSITIONS)} | reports)
 
 
 def _open(run: Run, options: commands.Change, *locations: PathLike) -> MapPair:

@@ -20,7 +20,7 @@ from rselm.gis.ground_area import GroundArea
 from rselm.map_files.area_totals import AreaTotals
 from rselm.map_files.merging import merge_classes
 from rselm.options import commands
-from rselm.outputs.destinations import Destination, for_cleaned
+from rselm.outputs.destinations import Destination, for_rasters, main_output
 from rselm.report.notebook import attach_map
 from rselm.results import Cleaned, Transition
 from rselm.results.record import file_of
@@ -46,9 +46,8 @@ def clean(run: Run, options: commands.Clean) -> Cleaned:
     >>> [item.name for item in cleaned.classes], cleaned.outputs["map"]
     (['1', 'green', '4', '5'], 'truth_clean.tif')
     """
-    location = file_of(options.map, "map")
-    destination = for_cleaned(options.output, location)
-    raster = open_map(run, options, location)
+    destination = destination_of(options)
+    raster = open_map(run, options, file_of(options.map, "map"))
     merged = merge_classes(raster.legend, options.merge or (), raster.name)
     merged = merged.then(legend_after_merging(run, options, merged.legend))
     # Later commands must still know if the codes are ones that rselm made up.
@@ -92,7 +91,8 @@ def clean(run: Run, options: commands.Clean) -> Cleaned:
 
 
 def destination_of(options: commands.Clean) -> Destination:
-    return for_cleaned(options.output, options.map)
+    main = main_output(options.output, file_of(options.map, "map"), "clean")
+    return for_rasters(main, ["map"], {})
 
 
 def _moves(

@@ -7,7 +7,7 @@ from rselm.mapping.scene_checks import read_scene, require_valid_pixels
 from rselm.mapping.sinks.pictures import ColourStretch
 from rselm.mapping.sinks.rasters import SceneFile
 from rselm.options import commands
-from rselm.outputs.destinations import Destination, for_composite
+from rselm.outputs.destinations import Destination, for_rasters, main_output
 from rselm.report.colours import ColourBands
 from rselm.results import Composite
 from rselm.running.run import Run
@@ -49,4 +49,5 @@ def composite(run: Run, options: commands.Composite) -> Composite:
 
 
 def destination_of(options: commands.Composite) -> Destination:
-    return for_composite(options.output, options.scene)
+    main = main_output(options.output, options.scene, "composite")
+    return for_rasters(main, ["composite"], {}, has_classes=False)

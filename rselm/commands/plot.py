@@ -17,7 +17,8 @@ from rselm.errors import InputError, OptionError
 from rselm.gis.locations import is_url, local_path, shown
 from rselm.map_files.value_raster import ValueRaster
 from rselm.options import commands
-from rselm.outputs.destinations import Destination, for_figure
+from rselm.outputs.destinations import Destination, for_files
+from rselm.outputs.files import resolve_output
 from rselm.report.figures.lettering import Lettering
 from rselm.report.figures.map_figure import draw_borders
 from rselm.report.figures.matrices import Matrix, matrix_of, read_report
@@ -27,6 +28,7 @@ from rselm.report.figures.sheet import Sheet, drawing, require_drawable, text_si
 from rselm.results import Change, Plot, Regression, Result
 from rselm.results.record import file_of
 from rselm.running.run import Run
+from rselm.scenes.finding.discovery import scene_stem
 
 PREVIEW_PIXELS = 900
 
@@ -50,9 +52,7 @@ def plot(run: Run, options: commands.Plot) -> Plot:
     title, source, ax = options.title, _file_to_draw(options.map), options.ax
     if ax is not None and not isinstance(ax, Axes):
         raise OptionError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
-    destination = (
-        for_figure(options.output, source) if ax is None or options.output is not None else None
-    )
+    destination = destination_of(options) if ax is None or options.output is not None else None
     file_type = destination.main.suffix.lower()[1:] if destination else ""
     if ax is None:
         require_drawable(options.width, options.dpi)
@@ -98,7 +98,10 @@ def plot(run: Run, options: commands.Plot) -> Plot:
 
 
 def destination_of(options: commands.Plot) -> Destination:
-    return for_figure(options.output, _file_to_draw(options.map))
+    stem = scene_stem(_file_to_draw(options.map))
+    name = stem.removesuffix(".report") + ("_chart" if stem.endswith(".report") else "_figure")
+    main = resolve_output(options.output, f"{name}.png", (".png", ".svg", ".pdf"))
+    return for_files(main, {"figure": main})
 
 
 def _file_to_draw(given: Any) -> Any:

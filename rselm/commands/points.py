@@ -23,7 +23,8 @@ from rselm.map_files.vector_writer import refuse_other_layers
 from rselm.mapping.sources import EXISTING_MAP, MapWindows
 from rselm.mapping.streaming import Sink, stream
 from rselm.options import commands
-from rselm.outputs.destinations import Destination, for_points
+from rselm.outputs.destinations import Destination, journals, main_output
+from rselm.outputs.files import Outputs
 from rselm.results import Sample, Stratum
 from rselm.results.record import file_of
 from rselm.running.run import Run
@@ -49,9 +50,8 @@ def points(run: Run, options: commands.Points) -> Sample:
     >>> sum(stratum.points for stratum in sample.strata), sample.outputs["points"]
     (300, 'truth_points.gpkg')
     """
-    location = file_of(options.map, "map")
-    raster = open_map(run, options, location, most=limits.CLASSES)
-    destination, legend = for_points(options.output, location), raster.legend
+    raster = open_map(run, options, file_of(options.map, "map"), most=limits.CLASSES)
+    destination, legend = destination_of(options), raster.legend
     if labelled := count_labelled(destination.main):
         raise OutputError(
             f"{destination.main} holds {counted(labelled, 'labelled point')}, which are never "
@@ -109,7 +109,9 @@ def points(run: Run, options: commands.Points) -> Sample:
 
 
 def destination_of(options: commands.Points) -> Destination:
-    return for_points(options.output, options.map)
+    main = main_output(options.output, file_of(options.map, "map"), "points", (".gpkg",))
+    outputs = Outputs((main, main.with_suffix(".qml")), journals(main))
+    return Destination(main, {"points": main}, outputs)
 
 
 class _WindowCounts(Sink):

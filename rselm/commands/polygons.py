@@ -10,12 +10,14 @@ from rselm.analysis.regions.polygonizer import Polygonizer
 from rselm.analysis.regions.windows import region_windows
 from rselm.commands.public import public
 from rselm.gis.ground_area import GroundArea
+from rselm.gis.rasters import RASTER_SUFFIXES
 from rselm.map_files.area_totals import AreaTotals
 from rselm.map_files.class_raster import ClassRaster
 from rselm.map_files.vector_styles import Category, layer_style
 from rselm.map_files.vector_writer import VectorWriter, refuse_other_layers
 from rselm.options import commands
-from rselm.outputs.destinations import Destination, for_polygons
+from rselm.outputs.destinations import Destination, journals, main_output
+from rselm.outputs.files import Outputs
 from rselm.results import Polygons
 from rselm.results.record import file_of
 from rselm.running.run import Run
@@ -39,10 +41,9 @@ def polygons(run: Run, options: commands.Polygons) -> Polygons:
     >>> written.outputs["polygons"], written.polygons > 100
     ('truth_polygons.gpkg', True)
     """
-    location = file_of(options.map, "map")
-    raster = open_map(run, options, location)
+    raster = open_map(run, options, file_of(options.map, "map"))
     legend, grid, ground = raster.legend, raster.grid, GroundArea(raster.grid)
-    destination = for_polygons(options.output, location, has_crs=grid.crs is not None)
+    destination = destination_of(options, has_crs=grid.crs is not None)
     refuse_other_layers(destination.main, LAYER)
     tracer = Polygonizer(
         raster, ground, run.rasters, _tolerance(run, options.simplify or 0, raster, ground)
@@ -83,8 +84,17 @@ def polygons(run: Run, options: commands.Polygons) -> Polygons:
     return Polygons(count, vertices, classes, destination.listed, *remarks)
 
 
-def destination_of(options: commands.Polygons) -> Destination:
-    return for_polygons(options.output, options.map)
+def destination_of(options: commands.Polygons, has_crs: bool = True) -> Destination:
+    main = main_output(options.output, file_of(options.map, "map"), "polygons", (".gpkg", ".shp"))
+    files, stale = [main], journals(main)
+    if main.suffix.lower() == ".shp":
+        parts = [".shx", ".dbf", ".cpg", *([".prj"] if has_crs else [])]
+        files += map(main.with_suffix, parts)
+        stale = tuple(map(main.with_suffix, (".prj", ".qix", ".sbn", ".sbx")))
+    # map.qml is the style of map.tif, so polygons of the same name go without that file.
+    if not any(main.with_suffix(end).exists() for end in RASTER_SUFFIXES):
+        files.append(main.with_suffix(".qml"))
+    return Destination(main, {"polygons": main}, Outputs(tuple(files), stale))
 
 
 def _tolerance(run: Run, metres: float, raster: ClassRaster, ground: GroundArea) -> float:

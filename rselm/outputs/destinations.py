@@ -1,4 +1,4 @@
-"""The names of the files that each command writes."""
+"""The files that a run writes, which are all named after its main output."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +10,6 @@ from typing import Any
 from rselm.base.messages import Remarks
 from rselm.errors import OptionError
 from rselm.gis.raster_file import is_own_output
-from rselm.gis.rasters import RASTER_SUFFIXES
 from rselm.map_files.beside import path_beside
 from rselm.map_files.styles import derived_files, style_files
 from rselm.model.files import SUFFIX
@@ -27,8 +26,7 @@ _REPORTS = {
     "report_json": "report.json",
 }
 GEOTIFF_SUFFIXES = (".tif", ".tiff", ".gtif")
-FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
-_TRANSITIONS = "transitions.csv"
+TRANSITIONS = "transitions.csv"
 _PROBABILITIES = ("confidence", "probabilities")
 _ASKED_RASTERS = (*_PROBABILITIES, "interval", "unfamiliar")
 # The keys of the rasters that a run can write beside its main map.
@@ -58,6 +56,13 @@ class Destination:
         return self.outputs.staging([*inputs, *options.input_files()], options.overwrite, remarks)
 
 
+def main_output(
+    output: PathLike | None, source: Any, ending: str, suffixes: tuple[str, ...] = GEOTIFF_SUFFIXES
+) -> Path:
+    """The output that was given, or else one that is named after an input, as map_clean.tif."""
+    return resolve_output(output, f"{scene_stem(source)}_{ending}{suffixes[0]}", suffixes)
+
+
 def map_key(position: int, method: str) -> str:
     """The key of a method's map in ``Result.outputs``. The first method makes the main map."""
     return f"map.{method}" if position else "map"
@@ -72,79 +77,29 @@ def for_map(
     """
     has_classes = methods is not None
     ending = "classified" if has_classes else "values"
-    main = resolve_output(output, f"{scene_stem(scene)}_{ending}.tif", GEOTIFF_SUFFIXES)
+    main = main_output(output, scene, ending)
     keys = [map_key(*entry) for entry in enumerate(methods or [""])]
     keys += filter(given.get, _ASKED_RASTERS)
     others = _saved(main, given.get("save_model"), given.get("save_samples"))
     others |= {"review": sibling(main, "review.gpkg")} if given.get("review") else {}
-    return _for_rasters(main, keys, others | _reports(main, has_classes), has_classes)
+    return for_rasters(main, keys, others | report_files(main, has_classes), has_classes)
 
 
 def for_model(
     output: PathLike | None, scene: Any, samples: str | None, has_classes: bool
 ) -> Destination:
-    main = resolve_output(output, f"{scene_stem(scene)}_model{SUFFIX}", (SUFFIX,))
-    named = {"model": main} | _saved(main, None, samples) | _reports(main, has_classes)
-    stale = tuple(_reports(main).values()) if os.path.exists(main) else ()  # noqa: PTH110
+    main = main_output(output, scene, "model", (SUFFIX,))
+    named = {"model": main} | _saved(main, None, samples) | report_files(main, has_classes)
+    stale = tuple(report_files(main).values()) if os.path.exists(main) else ()  # noqa: PTH110
     return Destination(main, named, Outputs(tuple(named.values()), stale))
 
 
-def for_composite(output: PathLike | None, scene: Any) -> Destination:
-    main = resolve_output(output, f"{scene_stem(scene)}_composite.tif", GEOTIFF_SUFFIXES)
-    return _for_rasters(main, ["composite"], {}, has_classes=False)
+def for_files(main: Path, named: dict[str, Path]) -> Destination:
+    """The destination of files that have no sidecars."""
+    return Destination(main, named, Outputs(tuple(named.values())))
 
 
-def for_assessment(output: PathLike | None, classified: Any) -> Destination:
-    main = resolve_output(
-        output, f"{scene_stem(classified)}_assessment.html", (".html", ".json", ".csv", ".tif")
-    )
-    main = main.with_stem(main.stem.removesuffix(".report"))
-    return _without_sidecars(main, _reports(main))
-
-
-def for_points(output: PathLike | None, classified: Any) -> Destination:
-    main = resolve_output(output, f"{scene_stem(classified)}_points.gpkg", (".gpkg",))
-    outputs = Outputs((main, main.with_suffix(".qml")), _journals(main))
-    return Destination(main, {"points": main}, outputs)
-
-
-def for_cleaned(output: PathLike | None, classified: Any) -> Destination:
-    main = resolve_output(output, f"{scene_stem(classified)}_clean.tif", GEOTIFF_SUFFIXES)
-    return _for_rasters(main, ["map"], {})
-
-
-def for_change(output: PathLike | None, after: Any) -> Destination:
-    main = resolve_output(output, f"{scene_stem(after)}_change.tif", GEOTIFF_SUFFIXES)
-    reports = _reports(main, with_matrix=False)
-    return _for_rasters(main, ["map"], {"transitions_csv": sibling(main, _TRANSITIONS)} | reports)
-
-
-def for_polygons(output: PathLike | None, classified: Any, has_crs: bool = True) -> Destination:
-    main = resolve_output(output, f"{scene_stem(classified)}_polygons.gpkg", (".gpkg", ".shp"))
-    files, stale = [main], _journals(main)
-    if main.suffix.lower() == ".shp":
-        parts = [".shx", ".dbf", ".cpg", *([".prj"] if has_crs else [])]
-        files += map(main.with_suffix, parts)
-        stale = tuple(map(main.with_suffix, (".prj", ".qix", ".sbn", ".sbx")))
-    # map.qml is the style of map.tif, so polygons of the same name go without that file.
-    if not any(main.with_suffix(end).exists() for end in RASTER_SUFFIXES):
-        files.append(main.with_suffix(".qml"))
-    return Destination(main, {"polygons": main}, Outputs(tuple(files), stale))
-
-
-def for_areas(output: PathLike | None, classified: Any) -> Destination:
-    main = resolve_output(output, f"{scene_stem(classified)}_areas.csv", (".csv",))
-    return _without_sidecars(main, {"areas": main})
-
-
-def for_figure(output: PathLike | None, source: Any) -> Destination:
-    stem = scene_stem(source)
-    ending = "_chart.png" if stem.endswith(".report") else "_figure.png"
-    main = resolve_output(output, stem.removesuffix(".report") + ending, FIGURE_SUFFIXES)
-    return _without_sidecars(main, {"figure": main})
-
-
-def _for_rasters(
+def for_rasters(
     main: Path, keys: list[str], others: dict[str, Path], has_classes: bool = True
 ) -> Destination:
     """Name the rasters with these ``keys``, and list the stale files of an earlier run."""
@@ -153,12 +108,12 @@ def _for_rasters(
         styles = style_files(path) if has_classes or key == "unfamiliar" else style_files(path)[:1]
         files += [path] if key in _PROBABILITIES else [path, *styles]
     stale = [file for path in rasters.values() for file in derived_files(path)]
-    stale += _journals(others["review"]) if "review" in others else ()
+    stale += journals(others["review"]) if "review" in others else ()
     if os.path.exists(main) or os.path.exists(checksum_file(main)):  # noqa: PTH110 (never raises)
         further = (_raster(main, key) for key in _FURTHER_RASTERS)
         for path in (main, *filter(_is_further_raster, further)):
             stale += [path, *style_files(path), *derived_files(path)]
-        stale += [*_reports(main).values(), sibling(main, _TRANSITIONS)]
+        stale += [*report_files(main).values(), sibling(main, TRANSITIONS)]
     return Destination(main, rasters | others, Outputs((*files, *others.values()), tuple(stale)))
 
 
@@ -172,21 +127,17 @@ def _saved(main: Path, model: str | None, samples: str | None) -> dict[str, Path
     named = {"model": resolve_output(model, main.stem + SUFFIX, (SUFFIX,))} if model else {}
     if samples:
         path = named["samples"] = resolve_output(samples, f"{main.stem}.samples.csv", (".csv",))
-        if path.absolute() == _reports(main)["confusion_csv"].absolute():
+        if path.absolute() == report_files(main)["confusion_csv"].absolute():
             raise OptionError(f"{path} is the confusion matrix. Give --save-samples another name.")
     return named
 
 
-def _journals(path: Path) -> tuple[Path, ...]:
+def journals(path: Path) -> tuple[Path, ...]:
     """SQLite would apply an earlier GeoPackage's journal files to the new one."""
     return tuple(path.with_name(path.name + ending) for ending in ("-wal", "-shm", "-journal"))
 
 
-def _without_sidecars(main: Path, named: dict[str, Path]) -> Destination:
-    return Destination(main, named, Outputs(tuple(named.values())))
-
-
-def _reports(main: Path, with_matrix: bool = True) -> dict[str, Path]:
+def report_files(main: Path, with_matrix: bool = True) -> dict[str, Path]:
     keys = [key for key in _REPORTS if with_matrix or key != "confusion_csv"]
     return {key: sibling(main, _REPORTS[key]) for key in keys}
 

@@ -14,7 +14,7 @@ from rselm.map_files.class_raster import ClassRaster, is_described
 from rselm.map_files.transitions import MapPair, confidence_rasters, with_one_legend
 from rselm.options import commands
 from rselm.options.types import PathLike
-from rselm.outputs.command_line import command_line, settings_of
+from rselm.outputs.command_line import run_fields
 from rselm.outputs.destinations import (
     TRANSITIONS,
     Destination,
@@ -30,7 +30,6 @@ from rselm.results import Change
 from rselm.results.record import file_of
 from rselm.running.run import Run
 from rselm.scenes.scene import summarise
-from rselm.version import VERSION
 
 
 @public(commands.Change)
@@ -67,16 +66,10 @@ def change(run: Run, options: commands.Change) -> Change:
             "and rselm assess on the map of change."
         )
         result = Change(
-            command="change",
-            version=VERSION,
             before=pair.before.name,
             after=pair.after.name,
             scene=summarise(str(destination.main), "map", pair.grid, [], pixels),
-            settings=settings_of(options),
-            command_line=command_line(options, [before, after], destination.main),
-            outputs=destination.listed,
-            notes=run.remarks.notes,
-            warnings=run.remarks.warnings,
+            **run_fields(options, [before, after], destination, run.remarks),
             **figures,
         )
         run.tell(0.95, "Writing the report")

@@ -5,16 +5,30 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from rselm.base.messages import Remarks
 from rselm.base.shell import LIST_SEPARATOR, quoted
 from rselm.gis.locations import shown
 from rselm.options import Option, Options, flag_of
+from rselm.outputs.destinations import Destination
+from rselm.version import VERSION
 
 
-def settings_of(options: Options) -> dict[str, Any]:
-    return {name: _reported(value) for name, value in options.settings().items()}
+def run_fields(
+    options: Options, arguments: Sequence[Any], destination: Destination, remarks: Remarks
+) -> dict[str, Any]:
+    """The fields that say how a run was made, which every result with a report has."""
+    return {
+        "command": type(options).__name__.lower(),
+        "version": VERSION,
+        "settings": {name: _reported(value) for name, value in options.settings().items()},
+        "command_line": _command_line(options, arguments, destination.main),
+        "outputs": destination.listed,
+        "notes": remarks.notes,
+        "warnings": remarks.warnings,
+    }
 
 
-def command_line(options: Options, arguments: Sequence[Any], output: Path) -> str:
+def _command_line(options: Options, arguments: Sequence[Any], output: Path) -> str:
     """Write the shell command that repeats a run. ``arguments`` are its positional inputs."""
     command = type(options).__name__.lower()
     # The files of a single scene can be separate words. Elsewhere, it would be unclear where a list

@@ -8,7 +8,7 @@ from rselm.base.messages import Remarks, listing
 from rselm.model.target import Target
 from rselm.model.values import Values
 from rselm.options import Options
-from rselm.outputs.command_line import command_line, settings_of
+from rselm.outputs.command_line import run_fields
 from rselm.outputs.destinations import Destination
 from rselm.outputs.files import Stage
 from rselm.report.notebook import attach_map
@@ -19,7 +19,6 @@ from rselm.report.value_page import write_value_page
 from rselm.report.verdicts import mostly_wrong, no_skill_verdicts
 from rselm.results import Regression, Result
 from rselm.running.run import Run
-from rselm.version import VERSION
 
 Outcome = TypeVar("Outcome", bound=Result | Regression)
 
@@ -41,16 +40,9 @@ def new_result(
             f"rselm's loops could not be compiled ({jit.failure}), so this run used NumPy, which "
             "is slower."
         )
-    result: Any = kind(
-        command=type(options).__name__.lower(),
-        version=VERSION,
-        settings=settings_of(options) | findings.pop("settings", {}),
-        command_line=command_line(options, arguments, destination.main),
-        outputs=destination.listed,
-        notes=run.remarks.notes,
-        warnings=run.remarks.warnings,
-        **findings,
-    )
+    fields = run_fields(options, arguments, destination, run.remarks)
+    fields["settings"] |= findings.pop("settings", {})
+    result: Any = kind(**fields, **findings)
     _warn_of_failed_tests(result, run.remarks)
     return result
 

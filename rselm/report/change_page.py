@@ -10,9 +10,9 @@ import numpy as np
 from rselm.base.legend import Legend
 from rselm.gis.grid import Grid
 from rselm.report.encoding import Encoded, classes_uri, within
-from rselm.report.file_names import FileNames, distinct_names
+from rselm.report.file_names import distinct_names
 from rselm.report.formats import AreaUnit
-from rselm.report.page import render
+from rselm.report.page import write_report
 from rselm.report.pictures import MAP_LIMIT
 from rselm.report.viewer import KeyEntry, Layer, Viewer
 from rselm.results import Change
@@ -37,13 +37,12 @@ def write_change_page(
     for item in change.transitions:
         for date, by_class in totals.items():
             by_class.update({getattr(item, date): unit.value(item)})
-    paths = [change.before, change.after, change.settings, change.outputs]
-    page = render(
+    write_report(
+        path,
         "change.html",
-        result=change,
+        change,
         names=names,
         unit=unit,
-        short=FileNames(change.command_line, paths, (item.name for item in change.classes)),
         viewer=Viewer.of(grid, [change.compared], layers),
         moves=moves,
         listed=LISTED_TRANSITIONS,
@@ -51,7 +50,6 @@ def write_change_page(
         totals=totals,
         by_name={item.name: item for item in change.classes},
     )
-    path.write_text(page, "utf-8")
 
 
 def _change_layer(change: Change, image: np.ndarray, legend: Legend, unit: AreaUnit) -> Layer:

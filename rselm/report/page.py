@@ -1,5 +1,6 @@
 """The self-contained HTML report."""
 
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import suppress
 from functools import cache
@@ -17,8 +18,8 @@ from rselm.report.formats import AreaUnit
 from rselm.report.methods_text import method_title, methods_text, pooling_note, settings_of_map
 from rselm.report.pictures import Pictures
 from rselm.report.verdicts import mostly_wrong
-from rselm.report.viewer import Viewer, length_text
-from rselm.results import Result
+from rselm.report.viewer import Layer, Viewer, length_text
+from rselm.results import Change, Regression, Result
 from rselm.version import VERSION
 
 _FORMATS = (
@@ -31,25 +32,15 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(version=VERSION, **values)
 
 
-def load_templates(page: str) -> None:
-    for template in ("base.html", "parts.html", "viewer.html", page):
-        _environment().get_template(template)
-
-
 def write_page(path: Path, result: Result, pictures: Pictures | None, pool: Executor) -> None:
-    # Other threads encode the pictures while this one loads the templates.
-    making = [pool.submit(make) for make in pictures.layer_makers(result)] if pictures else []
-    load_templates("report.html")
-    main, scene = result.methods[0], result.scene
+    main, template = result.methods[0], "report.html"
     areas = main.areas or []
-    layers = [layer for future in making if (layer := future.result())]
-    paths = [scene.name, result.settings, result.outputs, [item.name for item in scene.sources]]
-    page = render(
-        "report.html",
-        result=result,
+    layers = make_layers(pictures.layer_makers(result), template, pool) if pictures else []
+    write_report(
+        path,
+        template,
+        result,
         main=main,
-        name=scene_title(scene.name),
-        short=FileNames(result.command_line, paths, (item.name for item in result.classes)),
         viewer=Viewer.of(pictures.grid, areas, layers) if pictures else None,
         areas={area.code: area for area in areas},
         unit=AreaUnit.of(areas),
@@ -58,9 +49,30 @@ def write_page(path: Path, result: Result, pictures: Pictures | None, pool: Exec
         weak=mostly_wrong(result),
         methods=methods_text(result),
         reliability=charts.reliability_chart(main.reliability),
-        frame=charts,
     )
-    path.write_text(page, "utf-8")
+
+
+def make_layers(
+    makers: Iterable[Callable[[], Layer | None]], template: str, pool: Executor
+) -> list[Layer]:
+    """Encode the viewer's pictures on other threads, while this one loads the page's templates."""
+    making = [pool.submit(make) for make in makers]
+    for name in ("base.html", "parts.html", "viewer.html", template):
+        _environment().get_template(name)
+    return [layer for future in making if (layer := future.result())]
+
+
+def write_report(
+    path: Path, template: str, result: Result | Regression | Change, **values: Any
+) -> None:
+    """Write a result's page. Its template gets ``short``, which takes the folders out of a text."""
+    scene = result.scene
+    mapped = result.fields if isinstance(result, Regression) else result.classes
+    inputs = [result.before, result.after] if isinstance(result, Change) else [scene.name]
+    paths = [inputs, result.settings, result.outputs, [item.name for item in scene.sources]]
+    short = FileNames(result.command_line, paths, (item.name for item in mapped))
+    values |= {"result": result, "name": scene_title(scene.name), "short": short, "frame": charts}
+    path.write_text(render(template, **values), "utf-8")
 
 
 def _asset(name: str) -> str:

@@ -12,10 +12,9 @@ from rselm.gis.grid import Grid, Window
 from rselm.model.values import Quantity, Values
 from rselm.report import charts
 from rselm.report.encoding import is_lossless, levels_uri, mask_uri, within
-from rselm.report.file_names import FileNames, scene_title
 from rselm.report.methods_text import methods_text
 from rselm.report.notebook import attach_values
-from rselm.report.page import load_templates, render
+from rselm.report.page import make_layers, write_report
 from rselm.report.pictures import MAP_LIMIT, OTHER_MAPS_LIMIT, Pictures
 from rselm.report.ramp import Ramp, round_ticks
 from rselm.report.verdicts import no_skill_verdicts
@@ -35,23 +34,18 @@ def write_value_page(
 
     ``pictures.maps`` holds each field's levels on its ramp.
     """
-    scene, fields, viewer = result.scene, result.fields, None
-    # Other threads encode the pictures while this one loads the templates.
-    making = [pool.submit(make) for make in _layer_makers(result, pictures)] if pictures else []
-    load_templates("values.html")
+    fields, first, viewer = result.fields, result.fields[0], None
     if pictures:
-        layers, first = [layer for future in making if (layer := future.result())], fields[0]
+        layers = make_layers(_layer_makers(result, pictures), "values.html", pool)
         viewer = Viewer.of(pictures.grid, [item.mapped for item in fields if item.mapped], layers)
         attach_values(result, pictures.main_map, first.name, Ramp(*first.ramp), pictures.grid)
     verdicts = no_skill_verdicts(result)
-    paths = [scene.name, result.settings, result.outputs, [item.name for item in scene.sources]]
-    page = render(
+    write_report(
+        path,
         "values.html",
-        result=result.as_tested(),
-        name=scene_title(scene.name),
+        result.as_tested(),
         verdicts=verdicts,
         other_warnings=[text for text in result.warnings if not any(v in text for v in verdicts)],
-        short=FileNames(result.command_line, paths, (item.name for item in fields)),
         viewer=viewer,
         scatters={
             item.name: charts.scatter_chart(item.name, item.held_out, quantity)
@@ -60,9 +54,7 @@ def write_value_page(
         },
         bounds=list(map(_bounds_table, fields, target.quantities)),
         methods=methods_text(result.as_tested()),
-        frame=charts,
     )
-    path.write_text(page, "utf-8")
 
 
 def _layer_makers(result: Regression, pictures: Pictures) -> Iterator[Callable[[], Layer | None]]:

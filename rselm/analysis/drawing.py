@@ -33,37 +33,40 @@ def first_field(run: Run, names: list[str]) -> str:
     return names[0]
 
 
-def draw_classes(run: Run, raster: ClassRaster, new_sheet: NewSheet, title: str | None) -> Sheet:
-    read = partial(raster.read, rasters=run.rasters)
-    coverage = coverage_of(raster, _blocks(run.part(0, 0.4), raster, read, raster.grid.window))
+def draw_map(run: Run, raster: Raster, new_sheet: NewSheet, title: str | None) -> Sheet:
+    """Read the map twice: whole for its key and extent, and then thinned to the figure's dots."""
+    whole = raster.grid.window
+    dtype: np.dtype = np.dtype("float32")
+    if isinstance(raster, ValueRaster):
+        field = first_field(run, list(raster.bands))
+        raster.warn_if_no_skill(run.remarks, field)
+        read = partial(raster.read, field, rasters=run.rasters)
+        coverage, extremes = value_coverage(whole, _blocks(run.part(0, 0.4), raster, read, whole))
+    else:
+        read, dtype = partial(raster.read, rasters=run.rasters), raster.legend.no_class.dtype
+        coverage = coverage_of(raster, _blocks(run.part(0, 0.4), raster, read, whole))
     grid, ground, has_gaps = _frame_of(run, raster, coverage)
-    unfamiliar = _unfamiliar(run, raster, coverage)
-    key = ClassKey(raster.legend, coverage.pixels, has_gaps, unfamiliar)
-    if key.unlisted:
-        run.remarks.note(f"The legend lists only the {len(key.listed)} largest classes.")
-    sheet = new_sheet([*(item.name for item in key.listed), ground.crs_name or ""])
-    draw_frame(sheet, grid, ground, key, title)
-    blocks = _blocks(run.part(0.4, 0.7), raster, read, coverage.extent)
-    shape, dtype = pixels_needed(sheet, grid), raster.legend.no_class.dtype
-    colours = key.coloured(thinned(blocks, coverage.extent, shape, dtype))
-    draw_pixels(sheet, grid, _hatched(run, raster, unfamiliar, colours, coverage.extent, shape))
-    return sheet
+    unfamiliar, extent = _unfamiliar(run, raster, coverage), coverage.extent
 
-
-def draw_values(run: Run, raster: ValueRaster, new_sheet: NewSheet, title: str | None) -> Sheet:
-    field, whole = first_field(run, list(raster.bands)), raster.grid.window
-    raster.warn_if_no_skill(run.remarks, field)
-    read = partial(raster.read, field, rasters=run.rasters)
-    coverage, extremes = value_coverage(whole, _blocks(run.part(0, 0.4), raster, read, whole))
-    grid, ground, has_gaps = _frame_of(run, raster, coverage)
-    unfamiliar = _unfamiliar(run, raster, coverage)
-    key = ColourBar(field, Ramp(*raster.ramps[field]), extremes, has_gaps, unfamiliar)
-    sheet = new_sheet([field, ground.crs_name or ""])
+    key: ColourBar | ClassKey
+    if isinstance(raster, ValueRaster):
+        key = ColourBar(field, Ramp(*raster.ramps[field]), extremes, has_gaps, unfamiliar)
+        names = [field]
+    else:
+        key = ClassKey(raster.legend, coverage.pixels, has_gaps, unfamiliar)
+        names = [item.name for item in key.listed]
+        if key.unlisted:
+            run.remarks.note(f"The legend lists only the {len(names)} largest classes.")
+    sheet = new_sheet([*names, ground.crs_name or ""])
     draw_frame(sheet, grid, ground, key, title)
-    blocks = _blocks(run.part(0.4, 0.7), raster, read, coverage.extent)
-    shape = pixels_needed(sheet, grid)
-    colours = key.coloured(thinned(blocks, coverage.extent, shape, np.dtype("float32")))
-    draw_pixels(sheet, grid, _hatched(run, raster, unfamiliar, colours, coverage.extent, shape))
+
+    blocks, dots = _blocks(run.part(0.4, 0.7), raster, read, extent), pixels_needed(sheet, grid)
+    colours = key.coloured(thinned(blocks, extent, dots, dtype))
+    if unfamiliar and unfamiliar.places:
+        read = partial(unfamiliar.places.read, rasters=run.rasters)
+        blocks = _blocks(run.part(0.7, 0.7), raster, read, extent)
+        colours = hatched(colours, thinned(blocks, extent, dots, np.dtype(bool)), dots)
+    draw_pixels(sheet, grid, colours)
     return sheet
 
 
@@ -84,21 +87,6 @@ def _unfamiliar(run: Run, raster: Raster, coverage: Coverage) -> Unfamiliar | No
         + ("It is hatched." if places else "To hatch it, make the map with --unfamiliar.")
     )
     return Unfamiliar(share, places)
-
-
-def _hatched(
-    run: Run,
-    raster: Raster,
-    unfamiliar: Unfamiliar | None,
-    colours: np.ndarray,
-    extent: Window,
-    dots: tuple[int, int],
-) -> np.ndarray:
-    if not unfamiliar or not unfamiliar.places:
-        return colours
-    read = partial(unfamiliar.places.read, rasters=run.rasters)
-    blocks = _blocks(run.part(0.7, 0.7), raster, read, extent)
-    return hatched(colours, thinned(blocks, extent, dots, np.dtype(bool)), dots)
 
 
 def _frame_of(run: Run, raster: Raster, coverage: Coverage) -> tuple[Grid, Ground, bool]:

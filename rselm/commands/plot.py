@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from rselm.analysis.drawing import Raster, draw_classes, draw_values, first_field
+from rselm.analysis.drawing import Raster, draw_map, first_field
 from rselm.analysis.open_map import open_classes_or_values
 from rselm.base.messages import listing
 from rselm.commands.public import public
@@ -80,10 +80,8 @@ def plot(run: Run, options: commands.Plot) -> Plot:
         elif isinstance(subject, Scatter):
             kind, sheet = "scatter", new_sheet([subject.name])
             draw_scatter(sheet, subject, title)
-        elif isinstance(subject, ValueRaster):
-            kind, sheet = "map", draw_values(run, subject, new_sheet, title)
         else:
-            kind, sheet = "map", draw_classes(run, subject, new_sheet, title)
+            kind, sheet = "map", draw_map(run, subject, new_sheet, title)
         if borders:
             draw_borders(sheet, borders)
         if destination:

@@ -54,6 +54,11 @@ class Window(NamedTuple):
         tops, lefts, bottoms, rights = zip(*windows, strict=True)
         return cls(min(tops), min(lefts), max(bottoms), max(rights))
 
+    def around_marked(self, is_marked: np.ndarray) -> "Window":
+        """The smallest part of this window that holds its marked pixels. There must be some."""
+        rows, columns = (np.flatnonzero(is_marked.any(axis)) for axis in (1, 0))
+        return Window.around_pixels(rows + self.top, columns + self.left)
+
     def moved(self, rows: int, columns: int) -> "Window":
         return Window(
             self.top + rows, self.left + columns, self.bottom + rows, self.right + columns

@@ -90,7 +90,7 @@ class ClassRaster:
         rows, columns = rows[inside], columns[inside]
         classes = np.full(window.shape, self.legend.no_class)
         if len(rows):
-            box = Window.around([columns.min(), rows.min(), columns.max(), rows.max()])
+            box = Window.around_pixels(rows, columns)
             classes[inside] = self.read(box, rasters)[rows - box.top, columns - box.left]
         return classes
 

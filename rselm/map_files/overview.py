@@ -33,7 +33,7 @@ def coverage_of(raster: ClassRaster, blocks: Blocks) -> Coverage:
         mapped = classes != raster.legend.no_class
         if mapped.any():
             pixels += count_values(classes, len(pixels))
-            parts.append(_around(mapped, window))
+            parts.append(window.around_marked(mapped))
     return Coverage(pixels, _worth_showing(parts, raster.grid.window))
 
 
@@ -45,7 +45,7 @@ def value_coverage(whole: Window, blocks: Blocks) -> tuple[Coverage, tuple[float
         if mapped.any():
             pixels += int(np.count_nonzero(mapped))
             low, high = min(low, float(np.nanmin(values))), max(high, float(np.nanmax(values)))
-            parts.append(_around(mapped, window))
+            parts.append(window.around_marked(mapped))
     return Coverage(np.array([pixels]), _worth_showing(parts, whole)), (low, high)
 
 
@@ -61,11 +61,6 @@ def thinned(blocks: Blocks, extent: Window, shape: tuple[int, int], dtype: np.dt
         across = slice(*np.searchsorted(columns, window.ranges[1]))
         cells[down, across] = values[rows[down] - window.top][:, columns[across] - window.left]
     return cells
-
-
-def _around(mapped: np.ndarray, window: Window) -> Window:
-    rows, columns = (np.flatnonzero(mapped.any(axis)).tolist() for axis in (1, 0))
-    return Window(rows[0], columns[0], rows[-1] + 1, columns[-1] + 1).moved(window.top, window.left)
 
 
 def _worth_showing(parts: list[Window], whole: Window) -> Window:

@@ -39,11 +39,8 @@ class Area:
         boxes = []
         with Rasters() as rasters:
             for window in self.extent.split(_SCANNED_WINDOW):
-                inside = self.inside(window, rasters)
-                rows, columns = (np.flatnonzero(inside.any(axis)) for axis in (1, 0))
-                if len(rows):
-                    box = Window.around([columns[0], rows[0], columns[-1], rows[-1]])
-                    boxes.append(box.moved(window.top, window.left))
+                if (inside := self.inside(window, rasters)).any():
+                    boxes.append(window.around_marked(inside))
         if not boxes:
             raise InputError("No pixel of the scene is inside the mask. Check --mask.")
         return Window.holding(boxes)

@@ -72,7 +72,7 @@ class WarpedScene(_PlacedScene):
         if is_outside.any():
             first = np.unravel_index(is_outside.argmin(), window.shape)
             rows[is_outside], columns[is_outside] = rows[first], columns[first]
-        under = Window.around([columns.min(), rows.min(), columns.max(), rows.max()])
+        under = Window.around_pixels(rows, columns)
         if under.size * len(self.bands) > LARGEST_WINDOW_VALUES and window.size > 1:
             # The grid is much coarser than the scene, or lies askew on it.
             halves = window.split(tuple(-(-size // 2) for size in window.shape))  # type: ignore[arg-type]

@@ -14,9 +14,8 @@ from rselm.map_files.overview import Blocks, Coverage, coverage_of, thinned, val
 from rselm.map_files.value_raster import ValueRaster
 from rselm.report.figures.class_key import ClassKey
 from rselm.report.figures.colour_bar import ColourBar
-from rselm.report.figures.grid_image import draw_pixels, pixels_needed
 from rselm.report.figures.ground import Ground
-from rselm.report.figures.map_figure import draw_frame
+from rselm.report.figures.map_figure import draw_frame, draw_pixels, pixels_needed
 from rselm.report.figures.sheet import Sheet
 from rselm.report.figures.unfamiliar import Unfamiliar, hatched
 from rselm.report.ramp import Ramp

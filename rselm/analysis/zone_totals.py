@@ -19,10 +19,6 @@ from rselm.running.run import Run
 
 if TYPE_CHECKING:
     from rselm.labels.zones import Zones
-if TYPE_CHECKING:
-    from rselm.labels.zones import Zones
-if TYPE_CHECKING:
-    from rselm.labels.zones import Zones
 
 
 class WindowZones:

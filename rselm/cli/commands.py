@@ -1,5 +1,9 @@
 """Build a click command from a row of the command table, to call its function and print."""
 
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -7,7 +11,6 @@ import click
 
 from rselm.cli.arguments import positional_arguments, with_patterns_expanded
 from rselm.cli.help import CommandWithTopics
-from rselm.cli.progress import shown_progress
 from rselm.options import Option, Topic, flag_of
 from rselm.options.command_row import Command
 
@@ -66,7 +69,7 @@ def _run(
     if "scheduler" in given:
         # Dask logs tracebacks when it loses its scheduler, which rselm reports in one line.
         logging.disable(logging.ERROR)
-    with stopping_safely(), shown_progress(quiet) as progress:
+    with stopping_safely(), _shown_progress(quiet) as progress:
         result = command.execute(options.replaced(progress=progress))
 
     from rselm.report import tables
@@ -82,3 +85,31 @@ def _run(
         click.echo(f"Error: {job.scene} failed. {job.error}", err=True)
     if failed:
         raise SystemExit(1)
+
+
+@contextmanager
+def _shown_progress(quiet: bool) -> Iterator[Callable[[float, str], None] | None]:
+    """Show progress on standard error: as a bar, or as lines for another program."""
+    if not quiet and os.environ.get("RSELM_PROGRESS") == "lines":
+        yield _progress_lines()
+    elif quiet or not sys.stderr.isatty():
+        yield None
+    else:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("Starting", total=1)
+            yield lambda done, step: bar.update(task, completed=done, description=f"{step:<18}")
+
+
+def _progress_lines() -> Callable[[float, str], None]:
+    """Print a line whenever the percentage or the step changes. The QGIS plugin reads them."""
+    last = ""
+
+    def tell(done: float, step: str) -> None:
+        nonlocal last
+        if (line := f"Progress: {int(100 * done)}% {step}") != last:
+            click.echo(last := line, err=True)
+
+    return tell

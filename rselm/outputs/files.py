@@ -9,7 +9,7 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from rselm.base.messages import Remarks, as_unicode, listing
 from rselm.errors import OptionError, OutputError
 from rselm.options.types import PathLike
 from rselm.outputs.checksums import backups, checksum, checksum_file, read_checksums
-from rselm.outputs.replacing import replace_all, require_replaceable, write_error
+from rselm.outputs.replacing import remove_empty, replace_all, require_replaceable, write_error
 from rselm.outputs.staging import staging_folder
 from rselm.running.stopping import stop_if_asked
 
@@ -141,7 +141,7 @@ class Outputs:
         """A locked staging folder in each folder of outputs. A rename cannot cross drives."""
         parents = {path.parent for path in self.files}
         missing = {up for parent in parents for up in (parent, *parent.parents) if not up.exists()}
-        stack.callback(_remove_empty, missing)
+        stack.callback(remove_empty, missing)
         for parent in parents:
             parent.mkdir(parents=True, exist_ok=True)
         groups: dict[object, list[Path]] = {}
@@ -180,9 +180,3 @@ def _identity(path: Path) -> object:
         return None
     # Some network and cloud drives give every file the number 0.
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(path.resolve())
-
-
-def _remove_empty(folders: Iterable[Path]) -> None:
-    for folder in sorted(folders, key=lambda folder: len(folder.absolute().parts), reverse=True):
-        with suppress(OSError):  # It holds outputs.
-            folder.rmdir()

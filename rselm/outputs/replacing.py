@@ -69,6 +69,13 @@ def write_error(path: Path, error: OSError) -> OutputError:
     return OutputError(f"Cannot write {path}: {str(error.strerror).rstrip('.')}. {remedy}")
 
 
+def remove_empty(folders: Iterable[Path]) -> None:
+    """Remove those of the folders that are empty, the deepest first."""
+    for folder in sorted(folders, key=lambda folder: len(folder.absolute().parts), reverse=True):
+        with suppress(OSError):  # It is absent, or it holds outputs or a killed run's files.
+            folder.rmdir()
+
+
 def _undo(moves: list[tuple[Path, Path]], folders: set[Path]) -> None:
     try:
         for source, target in reversed(moves):
@@ -83,9 +90,7 @@ def _undo(moves: list[tuple[Path, Path]], folders: set[Path]) -> None:
             f"({error.strerror}). "
             + (f"The earlier outputs are in {kept}." if kept else "Delete it, and run again.")
         ) from None
-    for folder in folders:
-        with suppress(OSError):  # It is absent, or it holds the files of a run that was killed.
-            folder.rmdir()
+    remove_empty(folders)
 
 
 def _rename(source: Path, target: Path) -> None:

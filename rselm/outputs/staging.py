@@ -16,6 +16,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rselm.errors import OutputError
+from rselm.outputs.replacing import remove_empty
 
 # The QGIS plugin works out the same name, to remove the folder of a run that it has killed.
 _PREFIX, _HASH_DIGITS = ".rselm-", 12
@@ -48,7 +49,7 @@ def _lock(folder: Path, stack: ExitStack) -> bool:
     """Take the folder, unless a live run has it. ``stack`` removes it afterwards."""
     with suppress(FileExistsError):
         folder.mkdir(parents=True)
-    stack.callback(_remove_if_empty, folder)
+    stack.callback(remove_empty, [folder])
     try:
         stack.enter_context(FileLock(folder / _LOCK, timeout=0))
     except Timeout:
@@ -95,8 +96,3 @@ def _empty(folder: Path) -> None:
         elif item.name != _LOCK:
             with suppress(OSError):
                 item.unlink()
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()

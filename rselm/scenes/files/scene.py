@@ -1,6 +1,8 @@
 """A scene of raster files that cover the same ground."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -8,10 +10,13 @@ import numpy as np
 from rselm.gis.grid import Window
 from rselm.gis.raster_file import FileBand
 from rselm.gis.reading import Rasters
-from rselm.scenes.files.coarse_tiles import read_coarse
 from rselm.scenes.files.grids import resampling
 from rselm.scenes.files.quality import CloudMask, QualityBand
 from rselm.scenes.scene import NODATA, VALID, Block, Scene, is_missing, mark_zero_fill
+
+CACHE_BYTES = 96 << 20  # This holds two rows of the 20 m tiles of Sentinel-2.
+# Strips and small tiles are quick to decode again.
+SMALLEST_SIDE = 128
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +39,7 @@ class FileScene(Scene):
             indexes = [band.index for band in bands]
             source = resampling(self.grid, window, bands[0].grid)
             if source.nearest:
-                coarse = read_coarse(bands[0], indexes, dtype, source.window, rasters)
+                coarse = _read_coarse(bands[0], indexes, dtype, source.window, rasters)
                 target[:] = stored = source.pick(coarse)
             elif dtype == self.dtype:
                 stored = rasters.read(path, indexes, window, out=target)
@@ -63,7 +68,7 @@ class FileScene(Scene):
         for band in self.quality:
             source = resampling(self.grid, window, band.grid)
             if source.nearest and band.index:
-                [flags] = read_coarse(band, [band.index], "uint16", source.window, rasters)
+                [flags] = _read_coarse(band, [band.index], "uint16", source.window, rasters)
             else:
                 flags = band.read(source.window, rasters)
             np.maximum(status, source.pick(band.rule.statuses(flags, self.keep_clouds)), out=status)
@@ -72,3 +77,26 @@ class FileScene(Scene):
         for mask in self.cloud_masks:
             np.maximum(status, mask.statuses(self.grid, window, rasters), out=status)
         return status
+
+
+def _read_coarse(
+    band: FileBand | QualityBand, indexes: list[int], dtype: str, window: Window, rasters: Rasters
+) -> np.ndarray:
+    """Read the bands ``indexes`` of ``band``'s file through the cache, which ``dtype`` sizes.
+
+    The file is coarser than the scene, whose windows follow the tiles of its finest file. In a
+    Sentinel-2 product, one tile of a 20 m band lies under up to nine windows, and is decoded once.
+    """
+    size = math.prod(band.block) * len(indexes) * np.dtype(dtype).itemsize
+    if min(band.block) < SMALLEST_SIDE or 16 * size > CACHE_BYTES:
+        return rasters.read(band.path, indexes, window)
+    cache, parts = rasters.tiles, {}
+    cache.capacity = max(cache.capacity, CACHE_BYTES)
+    for tile in (block.overlap(band.grid.window) for block in window.tiles(band.block)):
+        read, part = partial(rasters.read, band.path, indexes, tile), tile.overlap(window)
+        decoded = cache.take((band.path, *indexes, tile), read, size, tile.size, part.size)
+        parts[part] = decoded[part.within(tile)]
+    values = np.empty((len(indexes), *window.shape), decoded.dtype)
+    for part, piece in parts.items():
+        values[part.within(window)] = piece
+    return values

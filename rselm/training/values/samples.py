@@ -12,9 +12,8 @@ from rselm.base import limits
 from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError
 from rselm.gis.ground_area import GroundArea
-from rselm.labels.plots.open_plots import open_plots
+from rselm.labels.plots.open_plots import RasterPlots, open_plots
 from rselm.labels.plots.plots import PlotRequest, Plots
-from rselm.labels.plots.raster_plots import RasterPlots
 from rselm.model.pipeline import Pipeline
 from rselm.model.values import limited
 from rselm.options.commands import Regress, Train

@@ -5,6 +5,7 @@ map and columns the reference. Model files of earlier releases lack any field th
 so a new field needs a default.
 """
 
+from rselm.base.bands import Band as Band
 from rselm.results.batch import *
 from rselm.results.inputs import *
 from rselm.results.maps import *

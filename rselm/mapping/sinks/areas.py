@@ -25,7 +25,7 @@ class ClassAreas(Sink):
     def areas(self, merged: Reclassed | None = None) -> list[MappedArea]:
         """The areas of the classes, or of those that they were merged into."""
         legend, positions = merged or Reclassed.unchanged(self._legend)
-        sums = (np.bincount(positions, own, len(legend)) for own in (self.pixels, self.hectares))
+        sums = (np.bincount(positions, each, len(legend)) for each in (self.pixels, self.hectares))
         return [
             MappedArea(code, int(pixels), defined(hectares) if self._has_hectares else None)
             for code, pixels, hectares in zip(legend.codes, *sums, strict=True)

@@ -50,11 +50,11 @@ class LabelSuggestions(Sink):
         """
         from scipy.spatial.distance import cdist  # It is slow to import, and few runs need it.
 
-        found = self._by_doubt()
-        found = found.take(~np.isin(found.pixel_ids, labelled))
-        classes, sizes = np.unique(found.mapped, return_counts=True)
-        by_class = [np.flatnonzero(found.mapped == own) for own in classes]
-        places = np.column_stack(np.divmod(found.pixel_ids, self._width))
+        candidates = self._by_doubt()
+        candidates = candidates.take(~np.isin(candidates.pixel_ids, labelled))
+        classes, sizes = np.unique(candidates.mapped, return_counts=True)
+        by_class = [np.flatnonzero(candidates.mapped == index) for index in classes]
+        places = np.column_stack(np.divmod(candidates.pixel_ids, self._width))
         taken, chosen = np.zeros(len(classes)), list[int]()
         for _ in range(min(SUGGESTIONS, len(places))):
             at = np.argmax(np.where(taken < sizes, sizes**AREA_POWER / (taken + 0.5), 0))
@@ -62,7 +62,7 @@ class LabelSuggestions(Sink):
             doubtful = by_class[at][: int(max(DOUBTFUL_SHARE * sizes[at], 2 * taken[at]))]
             gaps = cdist(places[doubtful], places[chosen]).min(axis=1, initial=np.inf)
             chosen.append(int(doubtful[np.argmax(gaps)]))  # It is the farthest from the others.
-        return found.take(np.array(chosen, "int64"))
+        return candidates.take(np.array(chosen, "int64"))
 
     def _by_doubt(self) -> Candidates:
         """The most doubtful come first. A doubtful area teaches more than a lone mixed pixel."""

@@ -41,7 +41,7 @@ class Member:
 
 
 # The kernel machine errs in other places than the others, which all lean on discriminants. Wide
-# means blur small patches, so they join only where held-out patches show that they help.
+# means blur small regions, so they join only where held-out patches show that they help.
 MEMBERS = (
     Member("bands", 1 / 3, 1 / 2),
     Member("bands and texture", 1 / 3, 1 / 4, is_kernel=True),
@@ -151,6 +151,6 @@ class _EachPass(Predictor):
 def _describe(fit: Fit) -> str:
     shares, reach = fit.settings["mix"], fit.settings["smoothing_reach"]
     parts = ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share)
-    smoothing = f"over up to {counted(reach, 'pixel')}, except across edges and clear small patches"
+    smoothing = f"over up to {counted(reach, 'pixel')}, except across edges and clear small regions"
     ending = f"It smooths {smoothing}." if reach else "It does not smooth."
     return f"The mix that --best learnt: {parts}. {ending}"

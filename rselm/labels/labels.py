@@ -53,7 +53,6 @@ class Strata(NamedTuple):
 class Labels(ABC):
     """Labels on a grid. A pass calls `start`, reads each window once, and calls `finish`."""
 
-    are_points = False
     has_foreign_names = False  # True for a raster whose classes another program named.
     strata: Strata | None = None
     # For reference labels: the class field's name, and other fields that may hold the true class.

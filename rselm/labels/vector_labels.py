@@ -54,7 +54,6 @@ class VectorLabels(Labels):
         order = order[classes[placed.owners[order]] != NO_CLASS]
         parts, self._owners = placed.parts[order], placed.owners[order]
         self._burner = Burner(parts, self._owners)
-        self.are_points = bool((shapely.get_dimensions(parts) == 0).all())
 
     def start(self) -> None:
         super().start()

@@ -13,7 +13,6 @@ from rselm.gis.reading import Rasters
 from rselm.scenes.combining.mosaic import Member, lay_over
 from rselm.scenes.scene import VALID, Block, Scene
 
-YEAR = 365.2425
 # The days between a model's date and the nearest scene: two Landsat revisits, and a season.
 GAP_WARNING, LARGEST_GAP = 32, 92
 

@@ -18,11 +18,11 @@ from rselm.gis.grid import Window
 from rselm.options.commands import Classify
 from rselm.running.run import running
 from rselm.scenes.reader import SceneReader
+from rselm.training.choose_pipeline import pipeline_for
 from rselm.training.classes.fitting import fit
 from rselm.training.classes.pixel_reader import RememberingReader
 from rselm.training.classes.samples import open_inputs, sample
 from rselm.training.inputs import open_scenes
-from rselm.training.pipelines import pipeline_for
 
 ADDED = 10
 STEPS = ("Open the labels", "Sample", "Fit", "The whole refit", "Predict the window")

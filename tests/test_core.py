@@ -15,10 +15,10 @@ from rselm.options.commands import Classify, Regress
 from rselm.running.run import running
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import Scene
+from rselm.training.choose_pipeline import pipeline_for
 from rselm.training.classes import fitting, samples, validation
 from rselm.training.classes.pixel_reader import RememberingReader
 from rselm.training.inputs import open_scenes
-from rselm.training.pipelines import pipeline_for
 from rselm.training.values import fitting as value_fitting
 from rselm.training.values import samples as value_samples
 

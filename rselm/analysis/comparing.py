@@ -87,9 +87,9 @@ def compare(run: Run, options: AssessOptions, matched: Matched, shapes: LabelSha
         # The piece of a patch, the true class and the mapped class are packed into one number.
         cells = block.pieces << 16 | block.classes.astype("int64") << 8 | mapped
         tallies.append(np.array(np.unique(cells[is_mapped], return_counts=True)))
-        if labels.strata and block.feature_numbers is not None:
+        if labels.strata and block.shape_numbers is not None:
             # Over two pixels per feature already rules out a sample of pixels, so keep no more.
-            pairs = np.array([block.feature_numbers, mapped])[:, is_mapped]
+            pairs = np.array([block.shape_numbers, mapped])[:, is_mapped]
             drawn.append(pairs[:, : 2 * len(labels.strata.numbers) + 1])
     labels.finish(run.remarks)
     cells, counts = np.hstack(tallies)

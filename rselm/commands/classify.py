@@ -7,10 +7,10 @@ from rselm.options import commands
 from rselm.outputs.destinations import Destination, for_map
 from rselm.results import Result
 from rselm.running.run import Run
+from rselm.training.choose_pipeline import pipeline_for
 from rselm.training.classes.samples import open_inputs, sample
 from rselm.training.classes.validation import validate
 from rselm.training.inputs import open_scenes
-from rselm.training.pipelines import pipeline_for
 
 
 @public(commands.Classify)

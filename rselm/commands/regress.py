@@ -7,8 +7,8 @@ from rselm.options import commands
 from rselm.outputs.destinations import Destination, for_map
 from rselm.results import Regression
 from rselm.running.run import Run
+from rselm.training.choose_pipeline import pipeline_for
 from rselm.training.inputs import open_scenes
-from rselm.training.pipelines import pipeline_for
 from rselm.training.values.samples import open_inputs, sample
 from rselm.training.values.validation import validate
 

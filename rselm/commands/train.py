@@ -16,10 +16,10 @@ from rselm.report.methods_text import pooling_note
 from rselm.results import Regression, Result
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
+from rselm.training.choose_pipeline import pipeline_for
 from rselm.training.classes import samples as class_samples
 from rselm.training.classes import validation as class_validation
 from rselm.training.inputs import open_scenes
-from rselm.training.pipelines import pipeline_for
 from rselm.training.values import samples as plot_samples
 from rselm.training.values import validation as plot_validation
 

@@ -31,7 +31,11 @@ class Features:
 
     @property
     def groups(self) -> tuple[float, ...]:
-        """A weight for each group of columns. See ``Learner``."""
+        """A weight for each group of columns, which is below 1 for noisy ones.
+
+        The groups are of equal size. If there are several, the ELM gives each its own neurons,
+        averages their fits, and uses no discriminants. Columns that should interact share a group.
+        """
         return (1.0,)
 
     @property

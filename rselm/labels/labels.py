@@ -40,7 +40,7 @@ _NEED_ACTION = (Dropped.IN_CONFLICT, Dropped.ON_NODATA, Dropped.ON_ZERO_FILL)
 class LabelWindow(NamedTuple):
     window: Window  # The part of the requested window that can hold labels.
     classes: np.ndarray  # Positions in the legend, or NO_CLASS.
-    feature_numbers: np.ndarray | None  # The vector feature on each pixel, counted from 0.
+    shape_numbers: np.ndarray | None  # The vector feature on each pixel, counted from 0.
 
 
 class Strata(NamedTuple):

@@ -27,7 +27,7 @@ class LabelledPixels(NamedTuple):
     columns: np.ndarray
     classes: np.ndarray
     pieces: np.ndarray  # Indexes into the result of `PatchFinder.patches`.
-    feature_numbers: np.ndarray  # `Labels.feature_id` turns these into ids.
+    shape_numbers: np.ndarray  # `Labels.feature_id` turns these into ids.
 
     def pixel_ids(self, width: int) -> np.ndarray:
         """Each pixel's number in a grid of this width, counting row by row."""
@@ -52,7 +52,7 @@ class PatchFinder:
             classes = burned.classes[is_labelled]
             pieces = self._pieces + _pieces_in(burned.classes[inner.within(Window(0, 0, 0, 0))])
             self._pieces = int(pieces.max()) + 1
-            numbers = burned.feature_numbers
+            numbers = burned.shape_numbers
             features = np.full(len(rows), -1) if numbers is None else numbers[is_labelled]
             down, across = burned.window.top, burned.window.left
             tight = inner.moved(down, across)

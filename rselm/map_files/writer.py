@@ -55,6 +55,7 @@ class RasterWriter:
                 bigtiff="if_safer", num_threads=self._threads,
             )  # fmt: skip
         self._dataset.descriptions = bands
+        # This says that rselm wrote the raster, and what it holds. A subclass may replace it.
         self._dataset.update_tags(**{OWN_TAG: "probability"})
 
     def __enter__(self) -> Self:

@@ -43,7 +43,10 @@ class SceneToMap:
     def prepared(
         cls, run: Run, scene: Scene, rgb: Sequence[str] | None, activation: str = "softsign"
     ) -> "SceneToMap":
-        """Opening labels keeps one core busy with imports, so another starts on the mapping."""
+        """Decode the first windows and compile the prediction loop while the labels are opened.
+
+        Neither needs Python's lock, which the imports for the labels hold.
+        """
         colours, ahead = ColourBands.of(scene, rgb), ReadAhead(**scene.description(), inner=scene)
 
         def prepare() -> None:
@@ -58,7 +61,7 @@ class SceneToMap:
 class Mapped:
     findings: dict[str, Any]  # The fields of the result.
     pictures: Pictures | None
-    target: Target  # The model's, with what the map showed.
+    target: Target  # The model's target. For classes, it now holds their shares of this map.
 
 
 @contextmanager

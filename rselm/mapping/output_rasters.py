@@ -33,7 +33,11 @@ class OutputRasters(ExitStack):
 
     @contextmanager
     def finishing(self, totals: object) -> Iterator[None]:
-        """Build the overviews while the block runs. The map's totals mark them as of one run."""
+        """Build the overviews while the block runs.
+
+        Every raster is tagged with a hash of the map's totals. A later command can then tell
+        whether the rasters beside a map came from the same run.
+        """
         for writer in self._writers:
             writer.add_tags(run_tags(totals))
         futures = [self.run.pool.submit(writer.finish) for writer in self._writers]

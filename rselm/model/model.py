@@ -45,10 +45,10 @@ class Model:
     @property
     def needs_scores(self) -> bool:
         """False if a pixel's class is just the predictor's highest output."""
-        return bool(self.pipeline.steps or self.pipeline.step_halo or self.target.needs_scores)
+        return bool(self.pipeline.steps or self.pipeline.scoring_halo or self.target.needs_scores)
 
     def predict(self, block: Block) -> np.ndarray:
-        """The main method's scores. The block includes ``pipeline.halo``, and the result not."""
+        """The main method's scores. The block must include ``pipeline.halo``, which is cut off."""
         features = self.pipeline.features.compute(block.values, block.status == VALID)
         return self.scores(self.main_method, *features)
 

@@ -16,14 +16,14 @@ class Pipeline:
     steps: tuple[Step, ...] = ()
 
     @property
-    def step_halo(self) -> int:
+    def scoring_halo(self) -> int:
         """How many pixels of features the predictor and the steps need on each side."""
         return self.features.predictor_halo + sum(step.halo for step in self.steps)
 
     @property
     def halo(self) -> int:
         """How many pixels must be read on each side of a window."""
-        return self.features.halo + self.step_halo
+        return self.features.halo + self.scoring_halo
 
     @property
     def smooth(self) -> int:
@@ -36,7 +36,7 @@ class Pipeline:
         return replace(self, steps=(*others, *[BoxMean(size)] * (size > 1)))
 
     def scores(self, predictor: Predictor, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        """The scores after every step. The arguments include ``step_halo``, and the result not."""
+        """The scores after every step. Only the arguments include ``scoring_halo``."""
         halo = self.features.predictor_halo
         scores = predictor.scores_inside(features, valid, halo)
         bands, valid = trim(features[self.features.band_columns], halo), trim(valid, halo)

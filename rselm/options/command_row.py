@@ -84,6 +84,7 @@ class Command:
 
     def execute(self, options: RunOptions) -> Any:
         """Run the command. Unlike those of the public function, its errors name flags."""
+        # The decorator in commands/public.py gives every command's function this attribute.
         return getattr(self._module, self.name).execute(options)
 
     def destination(self, options: RunOptions) -> Any:

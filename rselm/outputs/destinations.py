@@ -73,7 +73,8 @@ def for_map(
 ) -> Destination:
     """The maps of these ``methods``, or without them a map of values, and what lies beside them.
 
-    ``given`` has the options that were given. Each that asks for a further raster is also its key.
+    ``given`` has the options that were given. A further raster is named after the option that asks
+    for it, as ``map.confidence.tif`` is after --confidence.
     """
     has_classes = methods is not None
     ending = "classified" if has_classes else "values"

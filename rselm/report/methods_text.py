@@ -63,7 +63,15 @@ _COMBINED = {
     "dates": "The bands came from {}, with the gaps interpolated in time.",
 }
 # --best makes its own choices in place of these, so they say nothing about its map.
-_NOT_OF_BEST = ("method", "penalty", "affinity", "unlabelled", "context", "neurons")
+_NOT_OF_BEST = (
+    "method",
+    "penalty",
+    "affinity",
+    "unlabelled",
+    "context",
+    "neurons",
+    "discriminants",
+)
 
 
 class MethodsText(NamedTuple):
@@ -147,15 +155,8 @@ def _model(result: Result | Regression, settings: dict[str, Any]) -> str:
     main = result.methods[0]
     if main.name != BEST:
         model = _MODELS.get(main.name, f"the method {main.name}")
-        has_discriminants = (
-            isinstance(result, Result)
-            and main.name == "a-optimal"
-            and not result.training
-            and settings.get("context", 1) == 1
-            and settings.get("combine") != "dates"
-            and result.validation.design != "pixels"
-        )
-        model += ", refined by linear discriminant analysis" * has_discriminants
+        if main.name == "a-optimal" and settings.get("discriminants"):
+            model += ", refined by linear discriminant analysis"
         neurons, affinity = settings.get("neurons"), settings.get("affinity")
         return model.format(neurons=neurons, affinity=affinity, penalty=general(main.penalty))
     ensemble = (

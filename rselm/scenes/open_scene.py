@@ -32,7 +32,7 @@ def open_scene(
 ) -> Scene:
     """The scene with the bands that the options name, or with those that a model wants.
 
-    ``labels`` are not taken for scenes, should they lie among them.
+    The files in ``labels`` are skipped when a folder or a pattern is searched for scenes.
     """
     if options.crop and options.mask is None:
         raise OptionError("--crop cuts the grid to --mask. Add --mask FILE.")

@@ -20,7 +20,7 @@ from rselm.training.rows import Rows
 @dataclass(frozen=True)
 class ScenePixels(Rows):
     pixel_ids: np.ndarray  # See ``IDS_PER_SCENE``.
-    features: np.ndarray  # They are needed only if the pipeline has no ``step_halo``.
+    features: np.ndarray  # They are needed only if the pipeline has no ``scoring_halo``.
 
     @property
     def scenes(self) -> np.ndarray:
@@ -41,7 +41,7 @@ def held_out_scores(
 
     ``folds`` has the rows that each fold tests, and each method has a predictor for each fold.
     """
-    halo, fold_of = pipeline.step_halo, np.empty(len(tested.pixel_ids), "int64")
+    halo, fold_of = pipeline.scoring_halo, np.empty(len(tested.pixel_ids), "int64")
     scores = {name: np.zeros((len(fold_of), outputs), "float32") for name in predictors}
     for number, rows in enumerate(folds):
         fold_of[rows] = number

@@ -22,7 +22,7 @@ def test_patches_are_scipys_components_in_windows_of_any_shape(few_runs, seed, l
 
     def read(window, _):
         classes = image[window.within(grid.window)]
-        return SimpleNamespace(window=window, classes=classes, feature_numbers=None)
+        return SimpleNamespace(window=window, classes=classes, shape_numbers=None)
 
     finder, pieces = (
         PatchFinder(SimpleNamespace(grid=grid, read=read, start=dict)),

@@ -57,6 +57,8 @@ def test_the_measures_are_explained_and_a_peer_is_not_called_like_a_class(noisy_
     ("options", "said", "unsaid"),
     [
         ({}, "hidden neurons and the A-optimal ridge penalty (Qian et al.)", "ensemble"),
+        ({}, "refined by linear discriminant analysis", "local means"),
+        ({"context": 3}, "local means and textures", "discriminant"),
         ({"best": True}, "an ensemble of extreme learning machines", "neurons"),
         ({"method": "affinity"}, "affinity matrix (Silvestre et al. 2014)", "A-optimal"),
     ],

@@ -34,6 +34,8 @@ class ElmLearner(Learner):
     def fit(self, method: str) -> Fit:
         solution = _solve(self._problem, method)
         fit = _as_fit(solution, self._problem.settings)
+        if _uses_discriminants(self._problem, method):
+            fit.settings["discriminants"] = True
         return replace(fit, risk_curve=_risk_curve(solution))
 
 
@@ -84,12 +86,15 @@ def _as_fit(solution: Solution, settings: Settings) -> Fit:
 
 
 def _solve(problem: Problem, method: str) -> Solution:
+    solve = fit_discriminant_network if _uses_discriminants(problem, method) else SOLVERS[method]
+    return solve(problem)
+
+
+def _uses_discriminants(problem: Problem, method: str) -> bool:
     # The papers' protocol, which has no patches, keeps their purely random layer. Context features
     # and dates have layers of their own, which discriminants would undo.
     is_ordinary = problem.data.patches is not None and len(problem.settings.groups) == 1
-    if method == "a-optimal" and is_ordinary and not problem.data.series:
-        return fit_discriminant_network(problem)
-    return SOLVERS[method](problem)
+    return method == "a-optimal" and is_ordinary and not problem.data.series
 
 
 def scene_settings(

@@ -128,7 +128,7 @@ def _suspect_patches(
         middle = rows[len(rows) // 2]
         labels = samples.inputs.validation or samples.inputs.labels[scenes[middle]]
         in_scene = rows[scenes[rows] == scenes[middle]]
-        ids = map(labels.feature_id, np.unique(tested.feature_numbers[in_scene])[:LISTED])
+        ids = map(labels.feature_id, np.unique(tested.shape_numbers[in_scene])[:LISTED])
         x, y = labels.grid.centres(tested.pixel_ids[[middle]] % IDS_PER_SCENE)[0].tolist()
         mapped_as = np.bincount(winners[rows][winners[rows] != tested.classes[middle]]).argmax()
         names = samples.classes[tested.classes[middle]].name, samples.classes[mapped_as].name

@@ -19,11 +19,11 @@ from rselm.options.training import ClassifierOptions
 from rselm.running.run import Run
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import VALID, Scene
+from rselm.training.choose_pipeline import series_of
 from rselm.training.classes.best import fit_mixes
 from rselm.training.classes.folds import training_rows
 from rselm.training.classes.pixels import Pixels
 from rselm.training.classes.samples import ClassSamples
-from rselm.training.pipelines import series_of
 
 # The side of the squares from which unlabelled pixels are drawn.
 UNLABELLED_SQUARE = 64

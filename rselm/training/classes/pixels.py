@@ -40,7 +40,7 @@ class Pixels(ScenePixels):
     classes: np.ndarray
     patches: np.ndarray
     keys: np.ndarray  # See ``random_keys``.
-    feature_numbers: np.ndarray  # The vector feature that labelled the pixel.
+    shape_numbers: np.ndarray  # The polygon, line or point that labelled the pixel.
 
     def reclassed(self, positions: Sequence[int]) -> "Pixels":
         """The same pixels under another legend, which has each class at these positions."""
@@ -81,7 +81,8 @@ def read_labels(
         kept = np.flatnonzero((statuses == VALID) & (keys <= highest_key[block.classes]))
         kept = kept[rank_within(block.classes[kept], keys[kept]) < most]
         _check_size(len(kept) * columns, options)
-        labelled = block.classes, block.pieces, keys, block.feature_numbers
+        # A patch can span windows, so its piece in this window stands in until all are read.
+        labelled = block.classes, block.pieces, keys, block.shape_numbers
         part = Pixels(pixel_ids[kept], features_at(kept), *(column[kept] for column in labelled))
         return part, block.classes, statuses
 

@@ -106,7 +106,7 @@ def _outcomes(
     """The shape and the fields of each feature. In a raster, each patch counts as one."""
     if isinstance(labels, VectorLabels):
         shapes, ids, classes = labels.features()
-        shapes, owners = _points_as_pixels(shapes, labels.grid), tested.feature_numbers
+        shapes, owners = _points_as_pixels(shapes, labels.grid), tested.shape_numbers
     else:
         patches, first = np.unique(pixels.patches, return_index=True)
         # A patch that was tested in strips has other numbers there, so its pixels are looked up.

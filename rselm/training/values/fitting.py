@@ -17,7 +17,7 @@ from rselm.model.values import Quantity, Values, limited
 from rselm.options.methods import BEST
 from rselm.options.training import Limits, RegressorOptions
 from rselm.running.run import Run
-from rselm.training.pipelines import series_of
+from rselm.training.choose_pipeline import series_of
 from rselm.training.values.samples import PlotSamples
 
 METHODS = ("a-optimal", "plain")

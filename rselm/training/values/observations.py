@@ -39,7 +39,7 @@ def read_observations(
     run: Run, scene: Scene, plots: Plots, pipeline: Pipeline, seed: int
 ) -> Observations:
     reader, features = SceneReader(scene, run.rasters), pipeline.features
-    columns, tested = len(features.column_bands), TESTED_PIXELS if pipeline.step_halo else 0
+    columns, tested = len(features.column_bands), TESTED_PIXELS if pipeline.scoring_halo else 0
     most = min(KEPT_PLOTS, limits.TRAINING_VALUES // (4 * columns))
     # Once there are enough plots, those with higher random keys need not be read. A thread may see
     # an older limit, which costs work but changes no result.

@@ -153,7 +153,7 @@ def _predicted(
     """Each method's value for each plot, from the fit that has not seen it."""
     methods, pipeline = list(tests[0][0].fits), samples.pipeline
     predicted = {method: np.empty(len(plots)) for method in methods}
-    if pipeline.step_halo:  # The map is smoothed, so it is made around the pixels of each plot.
+    if pipeline.scoring_halo:  # The map is smoothed, so it is made around the pixels of each plot.
         owners, columns = np.nonzero(plots.pixel_ids >= 0)
         pixels = ScenePixels(plots.pixel_ids[owners, columns], np.empty(0))
         testing = [np.flatnonzero(np.isin(owners, rows)) for _, rows in tests]
@@ -168,7 +168,7 @@ def _predicted(
         for method, values in predicted.items():
             values[rows] = (
                 fit.values(means[method][rows])
-                if pipeline.step_halo
+                if pipeline.scoring_halo
                 else fit.predict(method, plots.features[rows])
             )
     return predicted

@@ -8,16 +8,27 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from xml.sax.saxutils import quoteattr
 
 import geopandas
 import numpy as np
 import rasterio
 import shapely
+from click.testing import CliRunner
 from rasterio.transform import Affine
 from scipy import ndimage
 
 import rselm
+from rselm.cli import command_line
+from rselm.options.commands import Classify
+from rselm.running.run import running
+from rselm.scenes.reader import SceneReader
+from rselm.scenes.scene import VALID
+from rselm.training.classes.fitting import fit
+from rselm.training.classes.samples import open_inputs, sample
+from rselm.training.inputs import open_scenes
+from rselm.training.pipelines import pipeline_for
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "sample_data"
@@ -117,6 +128,32 @@ def write_product(folder, product, bands, ending="SR_B{}", metadata=None, **qual
     return folder
 
 
+def _samples(run, options):
+    scenes = open_scenes([options.scene], options, run.remarks, [options.labels])
+    inputs = open_inputs(scenes, [options.labels], options, run.remarks)
+    return sample(run, inputs, pipeline_for(run, scenes, options), options)
+
+
+def sampled(scene, labels, **options):
+    """The classes and pixels that classify would train on, and what it would say of them."""
+    with running() as run:
+        found = _samples(run, Classify(scene, labels, **options))
+    remarks = {"notes": list(run.remarks.notes), "warnings": list(run.remarks.warnings)}
+    return SimpleNamespace(classes=found.classes, pixels=found.pixels, **remarks)
+
+
+def mapped(scene, labels, **options):
+    """The codes that classify would map, with 0 for nodata. It fits once, and writes nothing."""
+    options = Classify(scene, labels, **options)
+    with running() as run:
+        samples = _samples(run, options)
+        model, [scene] = fit(run, samples, options), samples.inputs.scenes
+        whole, framed = scene.grid.window, scene.grid.window.grown(model.pipeline.halo)
+        block = SceneReader(scene, run.rasters).read(framed)
+        codes = np.array(samples.legend.codes)[model.predict(block).argmax(axis=0)]
+    return np.where(block.status[whole.within(framed)] == VALID, codes, 0)
+
+
 def counts(result):
     return {item.name: item.labelled_pixels for item in result.classes}
 
@@ -133,6 +170,13 @@ def run(*arguments, **options):
     return subprocess.run(
         command(*arguments), capture_output=True, text=True, timeout=120, **options
     )
+
+
+def invoke(*arguments):
+    """What a command line prints. It runs in this process, which is quicker, and must succeed."""
+    done = CliRunner().invoke(command_line, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.stderr
+    return done.stdout
 
 
 ROLES = ["coastal", "blue", "green", "red", "nir", "swir1", "swir2"]

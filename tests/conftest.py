@@ -17,6 +17,15 @@ threadpool_limits(1, "blas")
 # Many tests start the command. Without cached bytecode, each would compile all its modules again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+MARKER_OF_FIXTURE = {"run_with_qgis": "qgis", "browser": "chromium", "real_data": "real_data"}
+
+
+@pytest.hookimpl(tryfirst=True)  # The markers must be there before -m selects by them.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture in MARKER_OF_FIXTURE.keys() & item.fixturenames:
+            item.add_marker(MARKER_OF_FIXTURE[fixture])
+
 
 @pytest.fixture(autouse=True)
 def _work_in_tmp_path(tmp_path, monkeypatch):
@@ -55,6 +64,14 @@ def model(tmp_path_factory, scene, labels):
     return path
 
 
+@pytest.fixture(scope="session")
+def noisy_map(tmp_path_factory, noisy_scene, labels):
+    """What the whole command makes of the noisy scene, by default."""
+    path = tmp_path_factory.mktemp("noisy_map") / "map.tif"
+    rselm.classify(noisy_scene, labels, path)
+    return builders.read(path)
+
+
 @pytest.fixture
 def classify(tmp_path):
     """Classify into a new file, and return the result and the map."""
@@ -67,10 +84,16 @@ def classify(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def data():
+def real_data():
     if not builders.DATA.is_dir():
         pytest.skip("the real data are absent; RSELM_TEST_DATA names their folder")
     return builders.DATA
+
+
+@pytest.fixture(scope="session")
+def data(real_data):
+    """A short name. Some tests have other ``data``, so the marker goes by the long one."""
+    return real_data
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from rselm import ELMClassifier, ELMRegressor, estimators
 SMALL = {"n_neurons": 60, "weights": "normal"}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("kind", [ELMClassifier, ELMRegressor])
 @pytest.mark.parametrize(
@@ -142,6 +143,7 @@ def test_bad_input_is_a_clear_error(use, message):
         use()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads peak memory from Linux's /proc.")
 def test_a_million_rows_train_in_under_a_gigabyte():
     """The hidden layer's outputs alone would take more than that, if all were held at once."""

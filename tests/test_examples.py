@@ -156,6 +156,7 @@ def cluster_if(is_needed):
     logging.disable(logging.NOTSET)  # The command silences Dask, and expects its process to end.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lines", list(examples()))
 def test_a_command_line_runs_and_writes_its_outputs(lines):
     with cluster_if(any("--scheduler" in line for line in lines)) as address:
@@ -175,6 +176,7 @@ def test_a_command_line_runs_and_writes_its_outputs(lines):
                 assert result["methods"][0]["overall_accuracy"] > 0.95
 
 
+@pytest.mark.slow
 def test_the_python_examples_of_figures_run():
     names = {"rselm": rselm}
     for block in blocks(b.ROOT / "docs/figures.md", "python"):

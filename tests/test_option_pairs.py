@@ -21,6 +21,8 @@ from PIL import Image
 import rselm
 from rselm.commands import COMMANDS
 
+pytestmark = pytest.mark.slow
+
 DATES = [f"dates/s_2020-0{month}-10.tif" for month in (4, 6, 8)]
 # The values to try. A switch is turned on, and an option with choices gets each of them.
 VALUES = {

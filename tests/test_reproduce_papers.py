@@ -76,6 +76,7 @@ def first_row(page, name):
     return re.search(rf"^\| {re.escape(name)} \| (.*) \|$", page, re.MULTILINE)[1].split(" | ")
 
 
+@pytest.mark.slow
 def test_the_page_has_every_section_and_well_formed_tables(load, output):
     page = read_page(output)
     sections = load("papers.page").read_sections(output / "papers.md")
@@ -86,6 +87,7 @@ def test_the_page_has_every_section_and_well_formed_tables(load, output):
         assert len({line.count("|") for line in table.splitlines()}) == 1, table
 
 
+@pytest.mark.slow
 def test_pictures_exist(output):
     links = re.findall(r"!\[.*\]\((.+)\)", read_page(output))
     assert len(links) == 2
@@ -94,6 +96,7 @@ def test_pictures_exist(output):
             assert len(picture.getcolors()) > 2
 
 
+@pytest.mark.slow
 def test_results_come_from_the_data_and_are_shown_beside_the_papers(output):
     page = read_page(output)
     error, printed = re.fullmatch(r"(.+) ± .+ \((.+)\)", first_row(page, "Bank")[3]).groups()
@@ -105,6 +108,7 @@ def test_results_come_from_the_data_and_are_shown_beside_the_papers(output):
     assert first_row(page, "Leipzig (Sentinel-2)")[3] == "100.0 ± 0.0"
 
 
+@pytest.mark.slow
 def test_only_replaces_one_section_and_names_absent_scenes(load, run, data, output, tmp_path):
     read_sections = load("papers.page").read_sections
     tables = shutil.copytree(data / "tables", tmp_path / "tables", copy_function=shutil.copyfile)

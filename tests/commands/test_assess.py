@@ -29,8 +29,8 @@ def test_olofssons_example_through_the_command():
     strata = np.repeat([1, 2, 3, 4], np.sum(counts, axis=1))
     b.save(b.frame(shapes, reference=truth, stratum=strata), "points.gpkg")
     b.write_raster("map.tif", image, compress="deflate")
-    done = b.run("assess", "map.tif", "points.gpkg", "--design", "stratified", "--json")
-    [metrics] = json.loads(done.stdout)["methods"]
+    printed = b.invoke("assess", "map.tif", "points.gpkg", "--design", "stratified", "--json")
+    [metrics] = json.loads(printed)["methods"]
     assert metrics["confusion"] == counts
     assert metrics["overall_accuracy"] == pytest.approx(0.917188, abs=1e-6)
     # Half the differences between the mapped areas and the published ones, of 900,000 ha.

@@ -196,7 +196,7 @@ def test_the_reported_accuracy_is_that_of_the_written_map(options, noisy_scene, 
 
 def test_the_seed_decides_and_the_reported_command_reproduces(noisy_scene, labels, classify):
     result, first = classify(noisy_scene, labels, seed=7, bands="2-7", nodata=0, per_class=20)
-    assert (first != classify(noisy_scene, labels, bands="2-7", per_class=20)[1]).any()
+    assert (first != b.mapped(noisy_scene, labels, bands="2-7", per_class=20)).any()
     Path(result.outputs["map"]).unlink()
     assert b.run(*shlex.split(result.command_line)[1:], "--overwrite").returncode == 0
     np.testing.assert_array_equal(b.read(result.outputs["map"]), first)
@@ -205,7 +205,7 @@ def test_the_seed_decides_and_the_reported_command_reproduces(noisy_scene, label
 def test_unlabelled_pixels_come_from_the_scene(noisy_scene, labels, classify):
     result, helped = classify(noisy_scene, labels, method="affinity", unlabelled=1000)
     assert "affinity method: 1,000" in said(result)
-    assert (helped != classify(noisy_scene, labels, method="affinity")[1]).any()
+    assert (helped != b.mapped(noisy_scene, labels, method="affinity")).any()
     assert [method.name for method in result.methods] == ["affinity", "a-optimal", "plain"]
 
 

@@ -30,8 +30,8 @@ def test_each_command_on_maps_runs_from_a_job_file_and_resumes():
 def test_the_command_line_chains_them_and_replays():
     b.write_map("a.tif", b.speckled(0), ["forest", "urban", "water", "crop"])
     merges = ["--merge", "crop,urban=other", "--merge", "water=lake"]
-    assert "Moved to another class" in b.run("clean", "a.tif", "--min-area", "0,5", *merges).stdout
-    done = b.run("change", "a.tif", "a_clean.tif", *merges, "--json")
+    assert "Moved to another class" in b.invoke("clean", "a.tif", "--min-area", "0,5", *merges)
+    printed = b.invoke("change", "a.tif", "a_clean.tif", *merges, "--json")
     line = rselm.change("a.tif", "a_clean.tif", merge=merges[1::2], overwrite=True).command_line
     assert line.count("--merge") == 2
-    assert '"before": "other"' in done.stdout
+    assert '"before": "other"' in printed

@@ -76,17 +76,17 @@ def test_label_polygons(form, grid):
     ],
     ids=["world", "world from 0", "split at 180"],
 )
-def test_a_worldwide_mask_of_polygons(boxes, grid, classify):
+def test_a_worldwide_mask_of_polygons(boxes, grid):
     mask = geopandas.GeoDataFrame(geometry=[shapely.box(*box) for box in boxes], crs=4326)
-    found = classify(b.write_raster("s.tif", b.pixels(), **grid), squares(grid), mask=mask)[1]
+    found = b.mapped(b.write_raster("s.tif", b.pixels(), **grid), squares(grid), mask=mask)
     np.testing.assert_array_equal(found, np.where(centres(grid)[1] < -17.05, TRUTH, 0))
 
 
 @pytest.mark.parametrize("west", [-180, 0])
-def test_a_worldwide_raster_as_mask_and_as_reference(west, grid, classify):
+def test_a_worldwide_raster_as_mask_and_as_reference(west, grid):
     longitude = centres(grid)[0]
     mask = world_raster(west, lambda x: (x < 180.02) | (x > 180.04))
-    found = classify(b.write_raster("s.tif", b.pixels(), **grid), squares(grid), mask=mask)[1]
+    found = b.mapped(b.write_raster("s.tif", b.pixels(), **grid), squares(grid), mask=mask)
     np.testing.assert_array_equal(found > 0, (longitude < 180.02) | (longitude > 180.04))
 
     def code_at(x):
@@ -107,12 +107,12 @@ def test_a_label_raster_that_runs_past_180(grid):
 
 
 @pytest.mark.parametrize("scene_west", [-60, 300])
-def test_longitudes_from_0_to_360_far_from_the_antimeridian(scene_west, classify):
+def test_longitudes_from_0_to_360_far_from_the_antimeridian(scene_west):
     grid = {"crs": "EPSG:4326", "transform": Affine(0.003, 0, scene_west, 0, -0.003, -17)}
     scene = b.write_raster("s.tif", b.pixels(), **grid)
     nearly_the_world = geopandas.GeoDataFrame(geometry=[shapely.box(-179, -60, 179, 80)], crs=4326)
     for west in (-180, 0):
-        found = classify(scene, squares(grid, west), mask=nearly_the_world)[1]
+        found = b.mapped(scene, squares(grid, west), mask=nearly_the_world)
         np.testing.assert_array_equal(found, TRUTH)
 
 

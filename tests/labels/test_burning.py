@@ -37,6 +37,7 @@ def test_trimming_changes_no_pixel(kind, seed, height, width):
     np.testing.assert_array_equal(found, rasterize([shape], whole.shape, fill=-1, dtype="int32"))
 
 
+@pytest.mark.slow
 def test_a_label_polygon_of_a_million_vertices():
     values = np.random.default_rng(0).integers(1, 99, (1, 1100, 1100), "uint8")
     angles = np.linspace(0, 2 * np.pi, 1_000_000, endpoint=False)

@@ -46,13 +46,13 @@ def test_an_unclear_field_is_listed_with_samples_and_settled_by_the_option(scene
         classify(scene, table)
     with pytest.raises(rselm.InputError, match="has no field 'third'"):
         classify(scene, table, field="third")
-    assert counts(classify(scene, table, field="FIRST")[0]) == CLEAN
+    assert counts(b.sampled(scene, table, field="FIRST")) == CLEAN
 
 
 def test_a_row_number_is_not_a_class(scene, classify):
     for name in ("ref", "label"):
         table = b.polygons().assign(**{name: [f"P{n}" for n in range(12)]})
-        assert counts(classify(scene, table)[0]) == CLEAN
+        assert counts(b.sampled(scene, table)) == CLEAN
     with pytest.raises(rselm.InputError, match="Cannot tell which field"):
         classify(scene, b.frame(b.polygons().geometry, id=range(12)))
 
@@ -62,10 +62,10 @@ def test_one_mistyped_code_is_named(scene):
     assert "disagrees with class in 1 feature (ids: 2)" in said(rselm.info(scene, table))
 
 
-def test_spellings_of_one_name_are_merged(scene, classify):
+def test_spellings_of_one_name_are_merged(scene):
     table = b.polygons(["Bare land", "Floodplain", "water"])
     table.loc[[0, 1, 4, 8], "class"] = ["Bare land ", "bare\xa0 land", "floodplain", "water."]
-    result, _ = classify(scene, table)
+    result = b.sampled(scene, table)
     assert counts(result) == {"Bare land": 64, "Floodplain": 64, "water": 64}
     assert "'Floodplain' and 'floodplain'" in said(result)
 
@@ -132,7 +132,7 @@ def test_codes_with_a_point_are_classes_once_that_is_confirmed(scene, classify):
     table = b.polygons(["1.1", "1.10", "2.1"])
     with pytest.raises(rselm.InputError, match='say so with `field="class"`'):
         classify(scene, table)
-    np.testing.assert_array_equal(classify(scene, table, field="class")[1], TRUTH)
+    np.testing.assert_array_equal(b.mapped(scene, table, field="class"), TRUTH)
     with pytest.raises(rselm.InputError, match="fractions, not classes"):
         classify(scene, table.assign(ndvi=np.arange(12) / 13), field="ndvi")
 

@@ -71,10 +71,18 @@ FORMS = {
 }
 
 
+@pytest.fixture(scope="module")
+def from_shapefile(noisy_scene, labels, tmp_path_factory):
+    result = rselm.classify(noisy_scene, labels, tmp_path_factory.mktemp("map"), per_class=30)
+    return result, b.read(result.outputs["map"])
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("form", FORMS)
-def test_the_same_pixels_give_the_same_map_in_every_form(form, noisy_scene, labels, classify):
-    expected, expected_map = classify(noisy_scene, labels, per_class=30)
+def test_the_same_pixels_give_the_same_map_in_every_form(
+    form, noisy_scene, from_shapefile, classify
+):
+    expected, expected_map = from_shapefile
     result, found = classify(noisy_scene, FORMS[form](), per_class=30)
     assert (expected_map != TRUTH).mean() > 0.05
     np.testing.assert_array_equal(found, expected_map)
@@ -119,17 +127,17 @@ def test_a_polygon_with_a_vertex_that_is_no_number_labels_nothing(latitude, scen
 def test_layers(scene, classify):
     b.frame([b.square(0, 0, 48, 60)], name=["study area"]).to_file("l.gpkg", layer="outline")
     b.polygons().to_file("l.gpkg", layer="training")
-    assert counts(classify(scene, "l.gpkg")[0]) == CLEAN
+    assert counts(b.sampled(scene, "l.gpkg")) == CLEAN
     b.polygons()[::2].to_file("l.gpkg", layer="testing")
     with pytest.raises(rselm.InputError, match=r'outline, training, testing.*`layer="training"`'):
         classify(scene, "l.gpkg")
-    assert counts(classify(scene, "l.gpkg", layer="Testing")[0]) == dict.fromkeys(NAMES, 32)
+    assert counts(b.sampled(scene, "l.gpkg", layer="Testing")) == dict.fromkeys(NAMES, 32)
 
 
-def test_layer_names_serve_as_classes(scene, classify):
+def test_layer_names_serve_as_classes(scene):
     for name, group in b.polygons().groupby("class"):
         b.frame(group.geometry, id=range(4)).to_file("l.gpkg", layer=name)
-    assert counts(classify(scene, "l.gpkg")[0]) == CLEAN
+    assert counts(b.sampled(scene, "l.gpkg")) == CLEAN
 
 
 @pytest.mark.parametrize(
@@ -177,17 +185,17 @@ def test_codes_are_not_matched_to_numbers_that_rselm_made_up(scene, labels, clas
         )
 
 
-def test_a_southern_scene_in_a_northern_zone(classify):
+def test_a_southern_scene_in_a_northern_zone():
     south = b.write_raster(
         "s.tif", b.pixels(), transform=Affine(30, 0, b.LEFT, 0, -30, b.TOP - 6e6)
     )
     table = b.polygons().set_geometry(b.polygons().translate(0, -6e6)).to_crs(32733)
-    np.testing.assert_array_equal(classify(south, table)[1], TRUTH)
+    np.testing.assert_array_equal(b.mapped(south, table), TRUTH)
 
 
 def test_missing_parts_of_a_shapefile(scene, classify):
     Path(b.save(b.polygons(), "l.shp")).with_suffix(".prj").unlink()
-    result, _ = classify(scene, "l.shp")
+    result = b.sampled(scene, "l.shp")
     assert counts(result) == CLEAN
     assert "no CRS for l.shp" in said(result)
     for ending in (".shx", ".dbf"):
@@ -201,7 +209,7 @@ def test_degrees_without_a_crs_get_the_option_that_settles_it(scene, classify):
     table = b.polygons().to_crs(4326).set_crs(None, allow_override=True)
     with pytest.raises(rselm.InputError, match='`labels_crs="EPSG:4326"`'):
         classify(scene, table)
-    assert counts(classify(scene, table, labels_crs="epsg:4326")[0]) == CLEAN
+    assert counts(b.sampled(scene, table, labels_crs="epsg:4326")) == CLEAN
 
 
 def test_labels_off_the_scene_show_both_extents(scene, classify):
@@ -214,7 +222,7 @@ def test_labels_off_the_scene_show_both_extents(scene, classify):
         classify(scene, elsewhere)
 
 
-def test_what_is_dropped_is_counted_by_class_and_reason(classify):
+def test_what_is_dropped_is_counted_by_class_and_reason():
     values = b.pixels()
     values[2, 42:, :30] = 0
     sliver = shapely.box(b.LEFT + 1, b.TOP - 9, b.LEFT + 9, b.TOP - 1)
@@ -224,7 +232,7 @@ def test_what_is_dropped_is_counted_by_class_and_reason(classify):
         (b.square(3, 3, 2), "water"), (b.square(3, 23), "urban"), (b.square(3, 23), "urban"),
     )  # fmt: skip
     scene = b.write_raster("s.tif", values, nodata=0)
-    result, _ = classify(scene, table)
+    result = b.sampled(scene, table)
     assert counts(result) == {"forest": 60, "urban": 64, "water": 64}
     conflict = "pixels in conflict with another class"
     assert {item.name: item.dropped for item in rselm.info(scene, table).classes} == {
@@ -355,4 +363,4 @@ def test_a_background_that_is_not_the_declared_nodata_must_be_settled(scene, cla
     with pytest.raises(rselm.InputError, match=r"code 0 is 93% of the labels.*`legend`"):
         classify(scene, path)
     Path("l.csv").write_text("code,name\n0,No data\n1,forest\n2,urban\n3,water\n")
-    np.testing.assert_array_equal(classify(scene, path, legend="l.csv")[1], TRUTH)
+    np.testing.assert_array_equal(b.mapped(scene, path, legend="l.csv"), TRUTH)

@@ -144,7 +144,7 @@ def test_refusals():
         ("map.tif", {}, "are a raster"),
         (b.points(), {}, "must be polygons"),
         (b.frame([b.square(900, 900)]), {}, "misses the map"),
-        (None, {"zone_field": "name"}, "need --zones"),
+        (None, {"zone_field": "name"}, "needs `zones`"),
     ):
         with pytest.raises(rselm.RselmError, match=message):
             measured(given, **options)
@@ -158,6 +158,7 @@ def test_a_code_that_is_too_large_is_refused_and_not_taken_for_nodata():
         measured(None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["uint8", "float32"])
 def test_memory_does_not_grow_with_overlapping_zones(kind, window_side):
     window_side(512)

@@ -76,7 +76,7 @@ def test_rgb_must_be_among_the_bands_used(scene, labels, model):
     with pytest.raises(OptionError, match=r"`rgb` names '1'.*2 = band 2"):
         rselm.classify(scene, labels, bands="2-7", rgb="4,3,1", progress=lambda *a: steps.append(a))
     assert {step for _, step in steps} == {"Opening the inputs"}
-    with pytest.raises(OptionError, match="--rgb names 'nir'"):
+    with pytest.raises(OptionError, match="`rgb` names 'nir'"):
         rselm.predict(model, scene, rgb="nir,3,2")
     assert not list(Path().iterdir())
 

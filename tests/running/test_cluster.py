@@ -26,6 +26,8 @@ if under_wine and sys.version_info < (3, 13):
         allow_module_level=True,
     )
 
+pytestmark = pytest.mark.dask
+
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")  # Dask installs it.
 

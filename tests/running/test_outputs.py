@@ -97,16 +97,21 @@ def test_an_interrupt_keeps_the_earlier_outputs(step, scene, labels):
     assert files() == before
 
 
+@pytest.fixture(scope="module")
+def sample_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "m.rselm"
+    rselm.train(b.SAMPLE / "scene.tif", b.SAMPLE / "labels.shp", path)
+    return path
+
+
 @pytest.mark.skipif(
     sys.platform == "win32", reason="Windows has no limit on the size of a process's files"
 )
 @pytest.mark.parametrize("room", [300, 30_000, 70_000, 200_000, 600_000])
-def test_a_limit_on_file_size_gives_one_line_and_no_file(room, tmp_path_factory):
-    model = tmp_path_factory.mktemp("model") / "m.rselm"
-    rselm.train(b.SAMPLE / "scene.tif", b.SAMPLE / "labels.shp", model)
+def test_a_limit_on_file_size_gives_one_line_and_no_file(room, sample_model):
     limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
     limited = f"import resource; {limit}; import rselm.__main__"
-    arguments = ["predict", model, b.SAMPLE / "scene.tif", "-o", "out/m.tif"]
+    arguments = ["predict", sample_model, b.SAMPLE / "scene.tif", "-o", "out/m.tif"]
     done = subprocess.run(
         [sys.executable, "-B", "-c", limited, *arguments], capture_output=True, text=True
     )

@@ -62,6 +62,7 @@ def test_small_windows_give_the_same_outputs(blocks, options, labels, monkeypatc
     assert parts.scene == whole.scene
 
 
+@pytest.mark.slow
 def test_the_probabilities_of_many_classes_on_a_striped_scene_take_little_memory(monkeypatch):
     classes, rows, columns = 40, 64, 2000
     truth = np.tile(np.arange(columns) * classes // columns, (rows, 1))

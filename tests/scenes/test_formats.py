@@ -55,9 +55,9 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_same_pixels_give_the_same_map(form, noisy_scene, labels, classify):
+def test_the_same_pixels_give_the_same_map(form, noisy_map, labels):
     result = rselm.classify(FORMS[form](), labels)
-    np.testing.assert_array_equal(b.read(result.outputs["map"]), classify(noisy_scene, labels)[1])
+    np.testing.assert_array_equal(b.read(result.outputs["map"]), noisy_map)
 
 
 def test_netcdf_variables_are_chosen_by_name_and_their_file_is_an_input(labels):
@@ -153,7 +153,8 @@ def test_a_name_that_is_not_utf_8_gets_one_clear_error(labels):
     assert "not in UTF-8" in done.stderr
     for number in (2, 3):
         b.write_raster(f"B{number}.tif", NOISY[number])
-    assert b.run("classify", ".", labels, "-o", "out/m.tif").returncode == 0
+    b.invoke("classify", ".", labels, "-o", "out/m.tif")
+    assert b.read("out/m.tif").shape == TRUTH.shape
 
 
 @pytest.mark.parametrize(("dtype", "fill"), [("int16", -32768), ("float32", np.nan)])
@@ -162,7 +163,7 @@ def test_bands_that_are_wholly_nodata_are_left_out(dtype, fill, labels, classify
     cube = b.write_raster("cube.tif", np.insert(values, [5, 5], fill, axis=0), nodata=fill)
     result, found = classify(cube, labels, save_model="m.rselm")
     assert "only nodata in cube.tif: band 6, band 7." in said(result)
-    np.testing.assert_array_equal(found, classify(b.write_raster("s.tif", values), labels)[1])
+    np.testing.assert_array_equal(found, b.mapped(b.write_raster("s.tif", values), labels))
     rselm.predict("m.rselm", cube, "again.tif")
     np.testing.assert_array_equal(b.read("again.tif"), found)
     values[2] = fill

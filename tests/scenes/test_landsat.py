@@ -67,7 +67,7 @@ def test_a_level_2_product(given, labels, classify):
     assert result.classes[0].spectrum_mean[4] == pytest.approx(19000 * 2.75e-05 - 0.2, abs=0.002)
     assert np.argwhere(found != TRUTH).tolist() == [[0, 4], [0, 5], [0, 6], [0, 7]]
     assert "Masked as cloud or shadow: 0.1%" in said(result)
-    assert np.argwhere(classify(location, labels, keep_clouds=True)[1] == 0).tolist() == [[0, 4]]
+    assert np.argwhere(b.mapped(location, labels, keep_clouds=True) == 0).tolist() == [[0, 4]]
     assert len(list(Path().glob("download/*"))) <= 1
 
 

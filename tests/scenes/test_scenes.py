@@ -60,10 +60,8 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_same_pixels_give_the_same_map_in_every_form(form, noisy_scene, labels, classify):
-    np.testing.assert_array_equal(
-        classify(FORMS[form](), labels)[1], classify(noisy_scene, labels)[1]
-    )
+def test_the_same_pixels_give_the_same_map_in_every_form(form, noisy_map, labels, classify):
+    np.testing.assert_array_equal(classify(FORMS[form](), labels)[1], noisy_map)
 
 
 def test_the_band_order_is_said_and_other_files_are_left_alone(labels):
@@ -109,7 +107,7 @@ def test_a_coarser_band_is_resampled_and_an_odd_one_named(labels, classify):
     folder = band_files(*(f"B{n}.tif" for n in range(1, 7)))
     b.write_raster("bands/B7.tif", coarse, transform=Affine(60, 0, b.LEFT, 0, -60, b.TOP))
     result, found = classify(folder, labels)
-    np.testing.assert_array_equal(found, classify(b.write_raster("s.tif", values), labels)[1])
+    np.testing.assert_array_equal(found, b.mapped(b.write_raster("s.tif", values), labels))
     assert "Resampled to the finest grid by nearest neighbour: B7" in said(result)
     b.write_raster("bands/B1.tif", values[0], transform=Affine(30, 0, b.LEFT + 30, 0, -30, b.TOP))
     with pytest.raises(rselm.InputError, match=r"B1\.tif has another extent"):
@@ -163,15 +161,15 @@ def test_no_role_is_assumed_from_the_band_count(scene):
 
 
 @pytest.mark.parametrize("bands", ["4-6", [4, 5, 6], "RED, nir;SWIR 1", "red 5 6"])
-def test_bands_by_number_or_role(bands, labels, classify):
+def test_bands_by_number_or_role(bands, labels):
     named = b.write_raster(
         "s.tif",
         NOISY,
         ["Coastal aerosol", "Blue", "Green", "Red", "Near infrared", "SWIR_1", "SWIR_2"],
     )
     np.testing.assert_array_equal(
-        classify(named, labels, bands=bands)[1],
-        classify(b.write_raster("t.tif", NOISY[3:6]), labels)[1],
+        b.mapped(named, labels, bands=bands),
+        b.mapped(b.write_raster("t.tif", NOISY[3:6]), labels),
     )
 
 

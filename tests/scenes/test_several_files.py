@@ -64,7 +64,7 @@ def test_band_numbers_name_the_same_band_of_every_date(labels, classify):
     assert [band.name for band in result.scene.bands] == names
     assert [band.name for band in rselm.info("bands/*.tif", bands="B3,B4").scene.bands] == names
     stack = b.write_raster("s.tif", np.array([first[1], second[1], first[2], second[2]]))
-    np.testing.assert_array_equal(found, classify(stack, labels)[1])
+    np.testing.assert_array_equal(found, b.mapped(stack, labels))
     assert "Band order: 19991118_B2, 20020416_B2, 19991118_B3" in said(result)
 
 
@@ -182,7 +182,7 @@ def test_a_layer_that_is_listed_with_a_landsat_product_is_not_dropped_in_silence
 
 
 @pytest.mark.parametrize(("right", "down"), [(1, 0), (-1, 1), (0, -1), (-2, -2)])
-def test_crops_of_two_resolutions_may_differ_by_a_pixel(right, down, labels, classify):
+def test_crops_of_two_resolutions_may_differ_by_a_pixel(right, down, labels):
     fine, coarse = b.pixels(noise=3000)[:2], b.pixels(noise=3000)[4, ::2, ::2]
     corner = Affine(60, 0, b.LEFT + 30 * right, 0, -60, b.TOP - 30 * down)
     for name, values in zip(("B02", "B03"), fine, strict=True):
@@ -191,7 +191,7 @@ def test_crops_of_two_resolutions_may_differ_by_a_pixel(right, down, labels, cla
         b.write_raster(f"bands/{name}.tif", coarse, transform=corner)
     moved = np.roll(np.pad(np.kron(coarse, np.ones((2, 2))), 2), (down, right), (0, 1))[2:-2, 2:-2]
     stack = b.write_raster("s.tif", np.array([*fine, moved, moved, moved], "uint16"), nodata=0)
-    np.testing.assert_array_equal(classify("bands", labels)[1], classify(stack, labels)[1])
+    np.testing.assert_array_equal(b.mapped("bands", labels), b.mapped(stack, labels))
 
 
 def test_a_coarse_band_that_lies_further_off_is_refused():

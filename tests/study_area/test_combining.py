@@ -261,7 +261,7 @@ def test_one_damaged_scene_stops_the_run_and_is_named(kept, labels):
 
 
 def test_hundreds_of_scenes_need_few_open_files_and_more_are_refused(monkeypatch):
-    values = np.random.default_rng(0).integers(1, 9999, (501, 1, 4, 4)).astype("uint16")
+    values = np.random.default_rng(0).integers(1, 9999, (201, 1, 4, 4)).astype("uint16")
     for at, layer in enumerate(values):
         b.write_raster(f"in/{np.datetime64('2019-01-01') + at}.tif", layer)
     opened, most, open_raster = [], [0], reading.open_raster
@@ -275,8 +275,8 @@ def test_hundreds_of_scenes_need_few_open_files_and_more_are_refused(monkeypatch
     monkeypatch.setattr(reading, "OPEN_FILES", 50)
     np.testing.assert_array_equal(b.composed("in", combine="median")[1], np.median(values, axis=0))
     assert most[0] <= 52
-    monkeypatch.setattr(limits, "SCENES", 500)
-    with pytest.raises(rselm.InputError, match="Scenes: 501 is past the limit"):
+    monkeypatch.setattr(limits, "SCENES", 200)
+    with pytest.raises(rselm.InputError, match="Scenes: 201 is past the limit"):
         rselm.info("in", combine="dates")
 
 
@@ -301,14 +301,14 @@ def test_a_window_reads_only_the_scenes_that_touch_it_and_each_tile_once(monkeyp
 def test_the_command_line_and_its_replay(labels):
     cloudy_series()
     scenes = [f"in/s_{day}.tif" for day in DAYS]
-    done = b.run("train", *scenes, labels, "--combine", "Dates", "--index", "ndvi", "--json")
-    report = json.loads(done.stdout)
+    printed = b.invoke("train", *scenes, labels, "--combine", "Dates", "--index", "ndvi", "--json")
+    report = json.loads(printed)
     assert len(report["scene"]["bands"]) == 24
     before = Path(report["outputs"]["model"]).read_bytes()
     words = [word.strip('"') for word in shlex.split(report["command_line"], posix=False)]
     assert b.run(*words[1:], "--overwrite").returncode == 0
     assert Path(report["outputs"]["model"]).read_bytes() == before
-    assert "2020-05-10" in b.run("info", *scenes[:2], "--combine", "median").stdout
+    assert "2020-05-10" in b.invoke("info", *scenes[:2], "--combine", "median")
 
 
 def test_job_files_take_several_scenes_and_watch_all_their_inputs(labels):

@@ -37,15 +37,20 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
 
 
+def example(lines, name):
+    marks = [pytest.mark.dask] * any("--scheduler" in line for line in lines)
+    return pytest.param(lines, id=name, marks=marks)
+
+
 def examples():
     """The lines of one block follow each other. Those of --help stand alone."""
     for command in COMMANDS.values():
         for at, line in enumerate(command.examples):
-            yield pytest.param([line], id=f"{command.name} --help {at}")
+            yield example([line], f"{command.name} --help {at}")
     for page in (page for page in PAGES if page.name != "tutorial.md"):
         for at, block in enumerate(blocks(page, "sh")):
             if lines := re.findall(r"^rselm (?!qgis).*", block, re.M):
-                yield pytest.param(lines, id=f"{page.name} {at}")
+                yield example(lines, f"{page.name} {at}")
 
 
 def write_archive(name, day, seed):
@@ -137,7 +142,7 @@ def inputs(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def _copy_of_the_inputs(inputs, tmp_path):
     shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
 
@@ -157,6 +162,7 @@ def cluster_if(is_needed):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("_copy_of_the_inputs")
 @pytest.mark.parametrize("lines", list(examples()))
 def test_a_command_line_runs_and_writes_its_outputs(lines):
     with cluster_if(any("--scheduler" in line for line in lines)) as address:
@@ -177,6 +183,7 @@ def test_a_command_line_runs_and_writes_its_outputs(lines):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("_copy_of_the_inputs")
 def test_the_python_examples_of_figures_run():
     names = {"rselm": rselm}
     for block in blocks(b.ROOT / "docs/figures.md", "python"):

@@ -33,6 +33,7 @@ STORED = Path(__file__).parent / "stored"
     ids=str,
 )
 def test_train_then_predict_is_exactly_classify(options, noisy_scene, labels):
+    options = {"neurons": 24} | options if options else {}
     direct = rselm.classify(noisy_scene, labels, "a.tif", confidence=True, **options)
     rselm.train(noisy_scene, labels, "m.rselm", **options)
     saved = rselm.predict("m.rselm", noisy_scene, "b.tif", confidence=True)

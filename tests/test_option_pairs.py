@@ -163,6 +163,11 @@ def scene_for(options):
     return DATES[0], options | ({"clouds": "clouds/*04-10.tif"} if "clouds" in options else {})
 
 
+def with_few_neurons(name, options):
+    """Fewer neurons than the default's save time, wherever the options leave the number free."""
+    return combined(name, [*options.items(), ("neurons", 32)]) or options
+
+
 def sampled(path, options):
     """The raster away from the stripes' borders, and the true classes there, with 0 if masked."""
     rows, columns = np.array(list(product((0, 9, 21, 33, 46), (0, 8, 12, 29, 31, 49, 56)))).T
@@ -199,7 +204,7 @@ def test_classify_is_right_and_equals_train_then_predict(options):
     earlier = CASES["classify"][0][: CASES["classify"][0].index(options)]
     seen = {frozenset(pair) for case in earlier for pair in combinations(case.items(), 2)}
     has_new_pair = not seen.issuperset(map(frozenset, combinations(options.items(), 2)))
-    scene, options = scene_for(options)
+    scene, options = scene_for(with_few_neurons("classify", options))
     direct = rselm.classify(scene, "labels.gpkg", "out/a.tif", **options)
     assert_right_classes(direct, options)
     assert direct.overall_accuracy > 0.95
@@ -217,6 +222,7 @@ def test_those_runs_hold_every_pair_of_train_too():
 
 @each_case("regress")
 def test_regress_is_right_and_its_model_gives_the_same_map(options):
+    options = with_few_neurons("regress", options)
     scene, options = scene_for(options | {"save_model": "out/saved.rselm"})
     direct = rselm.regress(scene, "labels.gpkg", "out/a.tif", **options)
     found, truth = sampled("out/a.tif", options)

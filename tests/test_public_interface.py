@@ -41,13 +41,19 @@ def test_the_signature_is_that_of_the_table(name):
 
 
 @each_command
-def test_the_docstring_names_every_parameter_and_its_example_runs(name):
+def test_the_docstring_names_every_parameter(name):
     function = getattr(rselm, name)
     text = inspect.getdoc(function)
     section = text[text.index("Parameters\n") : text.index("Returns\n")].splitlines()[2:]
     named = [line.split(" : ")[0].split(", ") for line in section if re.match(r"\w", line)]
     assert sorted(np.concatenate(named)) == sorted(inspect.signature(function).parameters)
     assert not re.search(r"--\w", text)
+
+
+@pytest.mark.slow
+@each_command
+def test_the_docstrings_example_runs(name):
+    function = getattr(rselm, name)
     shutil.copytree(b.SAMPLE, "sample_data", copy_function=shutil.copyfile)
     [example] = doctest.DocTestFinder().find(function, globs={})
     outcome = doctest.DocTestRunner().run(example)

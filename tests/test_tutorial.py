@@ -48,7 +48,7 @@ def folder(tmp_path_factory):
         return Path.cwd()
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def _work_in_the_tutorials_folder(_work_in_tmp_path, folder, monkeypatch):
     monkeypatch.chdir(folder)
 
@@ -77,6 +77,8 @@ def test_the_commands_are_typed_alike_in_every_shell():
         assert [" ".join(quoted(w, windows) for w in shlex.split(line)) for line in LINES] == LINES
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("_work_in_the_tutorials_folder")
 def test_the_cleaned_map_covers_the_district_and_is_right_under_the_clouds():
     names = {item["code"]: item["name"] for item in report("map_2025")["classes"]}
     codes = b.read("clean_2025.tif")
@@ -86,6 +88,8 @@ def test_the_cleaned_map_covers_the_district_and_is_right_under_the_clouds():
     assert np.bincount(b.patches(codes).ravel())[1:].min() * PIXEL_HA >= 0.5
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("_work_in_the_tutorials_folder")
 def test_the_areas_of_the_wards_are_near_the_true_ones():
     table = pandas.read_csv("areas.csv", encoding="utf-8-sig").set_index(["zone", "class"])
     wards = geopandas.read_file("wards.gpkg")
@@ -96,6 +100,8 @@ def test_the_areas_of_the_wards_are_near_the_true_ones():
         np.testing.assert_allclose(found, counts * PIXEL_HA, atol=0.03 * ward.geometry.area / 1e4)
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("_work_in_the_tutorials_folder")
 def test_the_interval_holds_the_true_loss_and_the_page_has_its_figures():
     true = ((truth(2015) == "tree") & (truth(2025) != "tree") & district()).sum() * PIXEL_HA
     checked = report("loss_assessment")
@@ -111,6 +117,8 @@ def test_the_interval_holds_the_true_loss_and_the_page_has_its_figures():
     assert stated[1:3] == pytest.approx([area, margin], abs=margin)
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("_work_in_the_tutorials_folder")
 def test_the_figure_has_its_width_and_the_legends_colour():
     with Image.open("loss.png") as figure:
         assert figure.width == pytest.approx(12 / 2.54 * 300, abs=1)

@@ -138,6 +138,7 @@ def test_a_class_with_one_patch_trains_and_is_not_tested(scene, noisy_scene, cla
     "options", [{}, {"context": 5, "smooth": 3}, {"method": "plain", "smooth": 5}]
 )
 def test_the_map_does_not_depend_on_blocks_or_threads(options, labels, classify, monkeypatch):
+    options = options | {"neurons": 24}
     values = b.pixels(noise=3000)
     values[:, 15:18, 30:34] = 0
     whole, expected = classify(

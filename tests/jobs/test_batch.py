@@ -169,6 +169,8 @@ def test_twenty_scenes_with_one_truncated_survive_a_kill(labels):
         jobs("scene,labels\n" + "".join(f"s{n}.tif,{labels}\n" for n in range(20))),
         "-o",
         "out",
+        "--neurons",
+        24,
     )
     environment = os.environ | {"RSELM_PROGRESS": "lines"}
     with subprocess.Popen(

@@ -41,8 +41,8 @@ def test_the_map_is_the_raster_and_nodata_is_transparent(labels, layer):
 def test_the_confidence_is_that_of_the_raster(options, noisy_scene, labels, layer, monkeypatch):
     monkeypatch.setattr(grid, "WINDOW_PIXELS", 256)
     monkeypatch.setattr("rselm.mapping.sinks.pictures.CONFIDENCE_SIDE", 20)
-    rselm.classify(noisy_scene, labels, "m.tif", **options)
-    result = rselm.classify(noisy_scene, labels, "c.tif", confidence=True, **options)
+    rselm.classify(noisy_scene, labels, "m.tif", neurons=24, **options)
+    result = rselm.classify(noisy_scene, labels, "c.tif", confidence=True, neurons=24, **options)
     stored, edges = b.read(result.outputs["confidence"])[::3, ::3], [0.5, 0.6, 0.7, 0.8, 0.9]
     is_clear = np.abs(stored[..., None] - edges).min(axis=2) > 1 / 256  # The raster is rounded.
     expected = rgba(CONFIDENCE_COLOURS)[np.digitize(stored, edges)]

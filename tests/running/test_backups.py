@@ -17,7 +17,9 @@ import rselm
 
 # How to make each kind of output again, given a map, a scene, labels and the options.
 RUNS = {
-    "classify": lambda m, s, labels, **o: rselm.classify(s, labels, "o/a.tif", review=True, **o),
+    "classify": lambda m, s, labels, **o: rselm.classify(
+        s, labels, "o/a.tif", review=True, neurons=24, **o
+    ),
     "train": lambda m, s, labels, **o: rselm.train(s, labels, "o/a", save_samples="o/s.csv", **o),
     "composite": lambda m, s, labels, **o: rselm.composite(s, "o/a.tif", **o),
     "assess": lambda m, s, labels, **o: rselm.assess(m, labels, "o/a", **o),

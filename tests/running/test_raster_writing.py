@@ -50,7 +50,7 @@ def test_any_windows_in_any_order_give_the_same_raster(shape, memory, seed, tmp_
 def test_small_windows_give_the_same_outputs(blocks, options, labels, monkeypatch):
     monkeypatch.setattr("rselm.gis.grid.WINDOW_PIXELS", 32 * 32)
     scene = b.write_raster("s.tif", b.pixels(noise=3000), nodata=0, **blocks)
-    rselm.train(scene, labels, "m.rselm", **options)
+    rselm.train(scene, labels, "m.rselm", neurons=24, **options)
     extras = {"probabilities": True, "confidence": True, "mask": b.frame([b.square(3, 5, 41, 50)])}
     whole = rselm.predict("m.rselm", scene, "whole.tif", **extras)
     monkeypatch.setattr(small_windows, "WINDOW_SCORES", 3 * 100)

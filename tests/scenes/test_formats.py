@@ -185,7 +185,9 @@ def test_several_nodata_values(given, labels, classify):
     values = b.pixels()
     values[:, 0], values[:, 1] = 0, 9999
     values[:, 2:][values[:, 2:] == 9999] = 9998
-    result, found = classify(b.write_raster("s.tif", values, nodata=9999), labels, nodata=given)
+    result, found = classify(
+        b.write_raster("s.tif", values, nodata=9999), labels, nodata=given, neurons=24
+    )
     np.testing.assert_array_equal(found, TRUTH * (np.arange(48) > 1)[:, None])
     assert sorted(result.to_dict()["settings"]["nodata"]) == [0, 9999]
 

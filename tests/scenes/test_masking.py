@@ -28,6 +28,7 @@ def hidden_by(kind, name, under):
 @pytest.mark.parametrize("options", OPTIONS, ids=["default", "neighbours", "unlabelled"])
 @pytest.mark.parametrize("kind", ["cloud", "zero fill", "mask"])
 def test_every_kind_of_mask_gives_what_nodata_gives(kind, options, labels, classify):
+    options = options | {"neurons": 24}
     expected, expected_map = classify(hidden_by("nodata", "a.tif", 1)[0], labels, **options)
     scene, masking = hidden_by(kind, "b.tif", 60_000)
     result, found = classify(scene, labels, **masking, **options)
@@ -39,12 +40,12 @@ def test_every_kind_of_mask_gives_what_nodata_gives(kind, options, labels, class
 
 
 @pytest.mark.parametrize("options", [{"context": 3}, {"smooth": 5}])
-def test_the_edge_of_a_scene_is_like_the_edge_of_its_nodata(options, labels, classify):
+def test_the_edge_of_a_scene_is_like_the_edge_of_its_nodata(options, labels):
     values = b.pixels(noise=3000)
     padded = b.write_raster("padded.tif", np.pad(values, [(0, 0), (0, 5), (0, 0)]), nodata=0)
-    expected = classify(padded, labels, **options)[1][:48]
+    expected = b.mapped(padded, labels, **options)[:48]
     np.testing.assert_array_equal(
-        classify(b.write_raster("s.tif", values), labels, **options)[1], expected
+        b.mapped(b.write_raster("s.tif", values), labels, **options), expected
     )
 
 

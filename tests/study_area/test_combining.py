@@ -56,6 +56,7 @@ def test_the_sample_in_overlapping_pieces_gives_exactly_its_own_map(classify):
                 )
             )
     for options in ({}, {"context": 3, "smooth": 3}):
+        options |= {"neurons": 24, "per_class": 100}
         whole, expected = classify(b.SAMPLE / "scene.tif", labels, **options)
         for how in ("mosaic", "median"):
             result, found = classify(pieces, labels, combine=how, **options)
@@ -120,6 +121,7 @@ def test_each_scene_is_masked_before_it_is_combined(pixels, monkeypatch):
 )
 def test_train_then_predict_equals_classify(options, labels, classify):
     cloudy_series()
+    options = options | {"neurons": 24}
     b.write_raster("dem.tif", np.random.default_rng(0).random((48, 60)))
     result, expected = classify("in", labels, **options)
     trained = rselm.train("in", labels, "m.rselm", **options)

@@ -32,19 +32,25 @@ def as_dataset(array):
     "held",
     [
         rioxarray.open_rasterio,
-        lambda path: rioxarray.open_rasterio(path, chunks={"x": 16, "y": 16}),
+        pytest.param(
+            lambda path: rioxarray.open_rasterio(path, chunks={"x": 16, "y": 16}),
+            marks=pytest.mark.dask,
+        ),
         lambda path: rioxarray.open_rasterio(path, masked=True).transpose("x", "y", "band"),
-        lambda path: as_dataset(rioxarray.open_rasterio(path, chunks=20)),
+        pytest.param(
+            lambda path: as_dataset(rioxarray.open_rasterio(path, chunks=20)),
+            marks=pytest.mark.dask,
+        ),
         rasterio.open,
         lambda path: WarpedVRT(rasterio.open(path)),
     ],
     ids=["array", "lazy", "masked", "dataset", "rasterio", "virtual"],
 )
 def test_it_gives_the_map_of_its_file(held, path, labels, classify, monkeypatch):
-    from_file, expected = classify(path, labels, smooth=3)
+    from_file, expected = classify(path, labels, smooth=3, neurons=24)
     monkeypatch.setattr(grid, "WINDOW_PIXELS", 16 * 16)
     with held(path) as scene:
-        result, found = classify(scene, labels, smooth=3)
+        result, found = classify(scene, labels, smooth=3, neurons=24)
     np.testing.assert_array_equal(found, expected)
     assert [band.role for band in result.scene.bands] == b.ROLES
     assert (result.scene.pixels, result.scene.bounds) == (
@@ -67,6 +73,7 @@ def test_a_selection_keeps_its_place_names_and_scale_and_is_not_changed(path):
     xarray.testing.assert_identical(part, before)
 
 
+@pytest.mark.dask
 def test_a_lazy_cube_with_time_and_a_quality_layer(path):
     rng, times = (
         np.random.default_rng(0),

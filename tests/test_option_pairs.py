@@ -276,6 +276,10 @@ def merged_areas(options):
 
 @each_case("clean")
 def test_clean_keeps_the_areas(options):
+    try:
+        COMMANDS["clean"].options(**options)
+    except rselm.OptionError:  # These name nothing to clean. They were paired beside an area.
+        options = {"min_area": 1} | options
     cleaned = rselm.clean("map.tif", "out/c.tif", **options)
     assert {item.name: item.pixels for item in cleaned.classes} == merged_areas(options)
     assert (b.read("out/c.tif")[:, :20] == (10 if "legend" in options else 1)).all()

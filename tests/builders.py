@@ -25,10 +25,10 @@ from rselm.options.commands import Classify
 from rselm.running.run import running
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import VALID
+from rselm.training.choose_pipeline import pipeline_for
 from rselm.training.classes.fitting import fit
 from rselm.training.classes.samples import open_inputs, sample
 from rselm.training.inputs import open_scenes
-from rselm.training.pipelines import pipeline_for
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "sample_data"
@@ -137,9 +137,9 @@ def _samples(run, options):
 def sampled(scene, labels, **options):
     """The classes and pixels that classify would train on, and what it would say of them."""
     with running() as run:
-        found = _samples(run, Classify(scene, labels, **options))
+        samples = _samples(run, Classify(scene, labels, **options))
     remarks = {"notes": list(run.remarks.notes), "warnings": list(run.remarks.warnings)}
-    return SimpleNamespace(classes=found.classes, pixels=found.pixels, **remarks)
+    return SimpleNamespace(classes=samples.classes, pixels=samples.pixels, **remarks)
 
 
 def mapped(scene, labels, **options):

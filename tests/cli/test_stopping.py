@@ -63,7 +63,7 @@ def run(monkeypatch):
             if now == step and waiting:
                 waiting.pop()()
 
-        monkeypatch.setattr("rselm.cli.commands.shown_progress", lambda _: nullcontext(progress))
+        monkeypatch.setattr("rselm.cli.commands._shown_progress", lambda _: nullcontext(progress))
         return CliRunner().invoke(command_line, list(map(str, arguments)), catch_exceptions=False)
 
     monkeypatch.setattr(stopping, "GRACE_SECONDS", 600)

@@ -98,7 +98,7 @@ def test_merging_comes_first_and_keeps_names_and_colours():
     assert found.tolist() == [[1, 1, 1, 1, 3, 3, 3, 3, 3]]
     moves = [(item.before, item.after, item.pixels) for item in result.transitions]
     assert moves == [("Floodplain", "Water", 2), ("Pine", "Oak, old", 1)]
-    assert "No patch is left of these classes: Pine." in result.warnings
+    assert "No region is left of these classes: Pine." in result.warnings
     with rasterio.open("c.tif") as written:
         assert written.colormap(1)[3][:3] == tuple((3 * 7919).to_bytes(3))
     assert [item.name for item in rselm.areas(result).classes] == ["Water", "Oak, old", "Pine"]

@@ -128,6 +128,18 @@ def write_product(folder, product, bands, ending="SR_B{}", metadata=None, **qual
     return folder
 
 
+# A small network is quick to fit, and serves the tests that are about inputs and outputs.
+NEURONS = 24
+
+
+def classify(*arguments, **options):
+    return rselm.classify(*arguments, **{"neurons": NEURONS} | options)
+
+
+def regress(*arguments, **options):
+    return rselm.regress(*arguments, **{"neurons": NEURONS} | options)
+
+
 def _samples(run, options):
     scenes = open_scenes([options.scene], options, run.remarks, [options.labels])
     inputs = open_inputs(scenes, [options.labels], options, run.remarks)
@@ -144,7 +156,7 @@ def sampled(scene, labels, **options):
 
 def mapped(scene, labels, **options):
     """The codes that classify would map, with 0 for nodata. It fits once, and writes nothing."""
-    options = Classify(scene, labels, **options)
+    options = Classify(scene, labels, **{"neurons": NEURONS} | options)
     with running() as run:
         samples = _samples(run, options)
         model, [scene] = fit(run, samples, options), samples.inputs.scenes

@@ -17,6 +17,8 @@ threadpool_limits(1, "blas")
 # Many tests start the command. Without cached bytecode, each would compile all its modules again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+# The tests in these folders are about files, and so use a small network.
+OF_FILES = ("labels", "maps", "running", "scenes", "study_area")
 MARKER_OF_FIXTURE = {"run_with_qgis": "qgis", "browser": "chromium", "real_data": "real_data"}
 
 
@@ -66,19 +68,20 @@ def model(tmp_path_factory, scene, labels):
 
 @pytest.fixture(scope="session")
 def noisy_map(tmp_path_factory, noisy_scene, labels):
-    """What the whole command makes of the noisy scene, by default."""
+    """What the whole command makes of the noisy scene."""
     path = tmp_path_factory.mktemp("noisy_map") / "map.tif"
-    rselm.classify(noisy_scene, labels, path)
+    builders.classify(noisy_scene, labels, path)
     return builders.read(path)
 
 
 @pytest.fixture
-def classify(tmp_path):
+def classify(tmp_path, request):
     """Classify into a new file, and return the result and the map."""
+    command = builders.classify if request.path.parent.name in OF_FILES else rselm.classify
 
     def run(scene, labels, **options):
         path = tmp_path / "maps" / f"{len(list(tmp_path.glob('maps/*.json')))}.tif"
-        return rselm.classify(scene, labels, path, **options), builders.read(path)
+        return command(scene, labels, path, **options), builders.read(path)
 
     return run
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import builders as b
 import numpy as np
+import pytest
 from builders import ROOT
 
 import rselm
@@ -23,6 +24,7 @@ def script(name, *arguments):
     return subprocess.run(line, capture_output=True, text=True, check=True).stdout
 
 
+@pytest.mark.slow
 def test_the_python_walk_through_runs():
     shutil.copytree(b.SAMPLE, "sample_data", copy_function=shutil.copyfile)
     blocks, names = (
@@ -83,6 +85,7 @@ def test_nothing_asks_pypi_for_rselm():
     assert [path.name for path, text in (PAGES | sources).items() if by_name.search(text)] == []
 
 
+@pytest.mark.slow
 def test_the_python_batch_example(scene, labels):
     Path("scenes").mkdir()
     for name in ("may.tif", "june.tif"):
@@ -93,6 +96,7 @@ def test_the_python_batch_example(scene, labels):
     np.testing.assert_array_equal(b.read("out/may_classified.tif"), b.TRUTH)
 
 
+@pytest.mark.slow
 def test_the_benchmarks_baselines_make_right_maps(scene):
     labels = b.save(b.polygons([1, 2, 3]), "l.shp")
     for name in ("forest", "context", "elm"):

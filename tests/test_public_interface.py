@@ -60,6 +60,7 @@ def test_the_docstrings_example_runs(name):
     assert (outcome.failed, outcome.attempted > 1) == (0, True)
 
 
+@pytest.mark.slow
 def test_mypy_accepts_right_calls_and_rejects_wrong_ones():
     lines = [
         "import pathlib, rselm",

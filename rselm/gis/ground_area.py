@@ -1,5 +1,7 @@
 """The ground area of pixels, in any CRS."""
 
+from functools import lru_cache
+
 import numpy as np
 from rasterio import warp
 
@@ -97,6 +99,7 @@ def _interpolation(start: int, stop: int, size: int) -> np.ndarray:
     return np.maximum(1 - np.abs(positions[:, None] - np.arange(LATTICE)), 0)
 
 
+@lru_cache(maxsize=4)  # Several parts of a run measure the same grid.
 def _ellipsoid_areas(grid: Grid) -> np.ndarray | None:
     """The hectares of one pixel at each point of the lattice. They are NaN off the globe."""
     if grid.crs is None or not (grid.crs.is_projected or grid.crs.is_geographic):

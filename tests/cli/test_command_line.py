@@ -42,6 +42,7 @@ def test_train_pools_pairs_and_info_shows_the_model(scene, labels):
         (["s.tif", "l.shp", "--method", "svm"], 2, "--method must be one of"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_is_one_line_and_no_file(arguments, status, message):
     b.write_raster("s.tif", b.pixels())
     b.save(b.polygons(), "l.shp")
@@ -56,6 +57,7 @@ def test_bad_input_is_one_line_and_no_file(arguments, status, message):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send these signals to a child")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_file(stop, scene, labels):
     # The run waits before it writes its report, so it cannot end before the signal arrives.
     waiting = (
@@ -93,6 +95,7 @@ def test_commands_import_only_what_they_need(scene, labels, model):
     assert not {"geopandas", "scipy"} & imported_by("predict", model, scene, "-o", "m.tif")
 
 
+@pytest.mark.slow
 def test_it_runs_where_no_cache_can_be_written(model, scene):
     nowhere = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     done = b.run("predict", model, scene, "-o", "m.tif", "--smooth", 3, env=nowhere)

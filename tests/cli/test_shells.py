@@ -74,6 +74,7 @@ def replay(result):
     assert json.loads(report.read_text("utf-8")) == expected
 
 
+@pytest.mark.slow
 def test_the_command_repeats_a_run_on_a_list_of_files_with_repeated_options():
     for name in b.NAMES:
         table = b.polygons()
@@ -88,6 +89,7 @@ def test_the_command_repeats_a_run_on_a_list_of_files_with_repeated_options():
 
 
 @pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.slow
 def test_the_command_repeats_a_training_on_lists_of_files(pooled, labels):
     raster = b.write_raster("labels.tif", b.label_image(), nodata=0)
     may, june = band_files("may")[:3], band_files("june", 1)[:3]

@@ -57,6 +57,7 @@ def test_olofssons_example_through_the_command():
     assert "21,158 ± 6,158" in Path("map_assessment.report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_area_intervals_cover_the_samples_true_areas_95_times_in_100(classify):
     mapped = classify(SAMPLE / "scene.tif", SAMPLE / "labels.shp")[1].ravel() - 1
     truth, rng = b.read(SAMPLE / "truth.tif").ravel() - 1, np.random.default_rng(0)

@@ -156,6 +156,7 @@ def test_the_progress_callback_can_cancel_a_batch(inputs):
     assert not [path for path in Path().glob("out/**/*") if path.is_file()]
 
 
+@pytest.mark.slow
 def test_twenty_scenes_with_one_truncated_survive_a_kill(labels):
     truths = [
         np.where(np.arange(48)[:, None] < 42, b.TRUTH, np.roll(b.TRUTH, n, axis=1))

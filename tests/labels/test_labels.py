@@ -73,7 +73,7 @@ FORMS = {
 
 @pytest.fixture(scope="module")
 def from_shapefile(noisy_scene, labels, tmp_path_factory):
-    result = rselm.classify(
+    result = b.classify(
         noisy_scene, labels, tmp_path_factory.mktemp("map"), per_class=30, neurons=24
     )
     return result, b.read(result.outputs["map"])
@@ -250,7 +250,7 @@ def test_what_is_dropped_is_counted_by_class_and_reason():
 def test_names_and_folders_in_any_script(scene):
     names = ["Forêt", "urbain", "水体"]
     Path("données 1").mkdir()
-    result = rselm.classify(
+    result = b.classify(
         scene, b.save(b.polygons(names), "données 1/l.shp"), "données 1/carte é.tif"
     )
     assert list(counts(result)) == names
@@ -269,7 +269,7 @@ def test_a_legacy_code_page_is_read_by_option(scene):
     "names", [["<script>", "=SUM(A1)", "a&b"], ["$x$", "[red]", '{{ 1 }}"\x07']]
 )
 def test_names_stay_text_everywhere(names, scene):
-    result = rselm.classify(scene, b.polygons(names), "m.tif")
+    result = b.classify(scene, b.polygons(names), "m.tif")
     names = [name.strip("\x07") for name in names]
     page = Path("m.report.html").read_text("utf-8") + result._repr_html_()
     assert page.count("<script") == 2  # These are the page's own.

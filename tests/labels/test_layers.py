@@ -39,7 +39,7 @@ def test_a_stray_attribute_drops_no_class(path, scene):
 def test_a_stray_attribute_that_could_be_the_classes_needs_the_option(names, stray, scene):
     path = one_layer_a_class(names, **stray)
     with pytest.raises(rselm.InputError, match=r'Make each a class with `layer="\*"`'):
-        rselm.classify(scene, path)
+        b.classify(scene, path)
     assert counts(rselm.info(scene, path, layer="*")) == dict.fromkeys(names, 64)
 
 

@@ -104,7 +104,7 @@ def test_two_class_columns_that_disagree_need_the_option(scene):
     rows = (f"500025,4999995,{pair}\n" for pair in ("a,c", "a,d", "b,c", "b,d"))
     Path("p.csv").write_text("x,y,class,class\n" + "".join(rows))
     with pytest.raises(rselm.InputError, match="Cannot tell which field"):
-        rselm.classify(scene, "p.csv")
+        b.classify(scene, "p.csv")
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,7 @@ def test_sheets_are_layers(scene):
     }
     path = write_workbook("p.xlsx", **sheets)
     with pytest.raises(rselm.InputError, match="several layers: May, June"):
-        rselm.classify(scene, path)
+        b.classify(scene, path)
     assert b.counts(rselm.info(scene, path, layer="june")) == dict.fromkeys(b.NAMES, 32)
 
 

@@ -52,7 +52,7 @@ def test_any_name_of_a_file_or_its_folder(stem, suffix, scene, tmp_path, monkeyp
         part.rename(part.with_stem(stem))
     Path("temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
-    result = rselm.classify(scene, folder.rename(stem) / f"{stem}{suffix}", "m.tif", neurons=24)
+    result = b.classify(scene, folder.rename(stem) / f"{stem}{suffix}", "m.tif", neurons=24)
     assert counts(result) == CLEAN
     assert not os.listdir("temporary")  # noqa: PTH208
 
@@ -79,7 +79,7 @@ def test_the_style_of_a_shapefile_in_another_case_is_not_overwritten(scene):
     (folder / "labels.shp").rename(folder / "LABELS.SHP")
     (folder / "labels.qml").write_text("the user's style")
     with pytest.raises(rselm.OutputError, match="belongs to an input"):
-        rselm.classify(scene, folder / "LABELS.SHP", folder / "labels.tif", overwrite=True)
+        b.classify(scene, folder / "LABELS.SHP", folder / "labels.tif", overwrite=True)
 
 
 @pytest.mark.parametrize("version", [7, 8])
@@ -122,7 +122,7 @@ def test_the_training_files_of_scp(version, scene):
 def test_a_file_that_cannot_be_read_is_not_called_damaged(name, content, message, scene):
     Path(name).write_bytes(content)
     with pytest.raises(rselm.InputError, match=message) as caught:
-        rselm.classify(scene, name)
+        b.classify(scene, name)
     assert "damaged" not in str(caught.value)
 
 
@@ -130,7 +130,7 @@ def test_a_zip_without_a_layer_lists_what_it_holds(scene):
     with zipfile.ZipFile("l.zip", "w") as archive:
         archive.writestr("plots.csv", "x,y,class")
     with pytest.raises(rselm.InputError, match=r"plots\.csv\. Unzip it"):
-        rselm.classify(scene, "l.zip")
+        b.classify(scene, "l.zip")
 
 
 @pytest.mark.parametrize("suffix", [".shp", ".shx", ".dbf"])
@@ -138,7 +138,7 @@ def test_a_truncated_shapefile_is_not_read_in_part(suffix, scene):
     part = shapefile_folder() / f"labels{suffix}"
     part.write_bytes(part.read_bytes()[: part.stat().st_size * 4 // 5])
     with pytest.raises(rselm.InputError, match=rf"labels\{suffix} is truncated"):
-        rselm.classify(scene, "parts/labels.shp")
+        b.classify(scene, "parts/labels.shp")
 
 
 def test_a_complete_shapefile_with_a_wrong_length_in_its_header_is_read(scene):

@@ -46,6 +46,7 @@ def test_numpy_gives_the_compiled_map(method, labels, classify):
         ("import llvmlite.ir; del llvmlite.ir.IRBuilder", "IRBuilder"),
     ],
 )
+@pytest.mark.slow
 def test_a_run_without_a_working_compiler_maps_and_says_so(breakage, reason, scene, labels):
     code = f"import os, sys; {breakage}; import rselm.__main__"
     line = [sys.executable, "-c", code, "classify", scene, labels, "-o", "m.tif", "--json"]

@@ -154,7 +154,7 @@ def test_hectares_need_a_crs():
 
 
 def test_a_replaced_map_does_not_keep_its_confidence_or_report(scene, labels):
-    rselm.classify(scene, labels, "c.tif", confidence=True)
+    b.classify(scene, labels, "c.tif", confidence=True)
     cleaned(b.speckled(0), min_area=1)
     assert not [*Path().glob("c.confidence*"), *Path().glob("c.report*")]
 

@@ -96,7 +96,7 @@ def test_without_codes_it_is_numbered_in_its_order_and_a_missing_class_is_named(
     assert [item[:2] for item in classes(kept)] == list(enumerate(b.NAMES, 1))
     with pytest.raises(rselm.InputError, match="No class"):
         rselm.areas(b.write_map("bare.tif", b.TRUTH.astype("uint8")), legend="legend.csv")
-    result = rselm.classify(scene, b.polygons(), legend="legend.csv")
+    result = b.classify(scene, b.polygons(), legend="legend.csv")
     assert [item[:2] for item in classes(result)] == [(1, "water"), (3, "forest"), (4, "urban")]
     assert result.warnings[0].endswith("can differ between runs: urban.")
 
@@ -117,7 +117,7 @@ def test_without_codes_it_is_numbered_in_its_order_and_a_missing_class_is_named(
 )
 def test_a_bad_legend_is_refused(text, message, scene):
     with pytest.raises(rselm.InputError, match=message):
-        rselm.classify(scene, b.polygons(), legend=legend(text))
+        b.classify(scene, b.polygons(), legend=legend(text))
     assert [path.name for path in Path().iterdir()] == ["legend.csv"]
 
 

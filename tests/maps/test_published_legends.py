@@ -90,7 +90,7 @@ def test_a_merge_by_code_keeps_the_legends_names_and_compares_the_same(rule, nam
 
 
 def test_the_codes_that_rselm_made_up_are_not_matched_to_a_legend_of_other_names(scene, labels):
-    rselm.classify(scene, labels, "m.tif")
+    b.classify(scene, labels, "m.tif")
     Path("l.csv").write_text("code,name\n1,Wasser\n2,Wald\n3,Stadt\n")
     with pytest.raises(rselm.InputError, match="Use the same names"):
         rselm.areas("m.tif", legend="l.csv")

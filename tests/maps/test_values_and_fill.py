@@ -86,7 +86,7 @@ def test_usual_fill_is_no_value_and_no_plot(fill, kind):
     rows, columns = np.indices(b.TRUTH.shape)[:, ::3, ::3].reshape(2, -1)
     table = b.frame(map(b.centre, rows, columns), h=b.read("h.tif")[rows, columns])
     for plots, count in (("h.tif", 44 * 60), (table, np.sum(rows >= 4))):
-        result = rselm.regress("s.tif", plots, overwrite=True, neurons=20)
+        result = b.regress("s.tif", plots, overwrite=True, neurons=20)
         assert result.fields[0].plots == count
 
 

@@ -17,7 +17,7 @@ import rselm
 
 # How to make each kind of output again, given a map, a scene, labels and the options.
 RUNS = {
-    "classify": lambda m, s, labels, **o: rselm.classify(
+    "classify": lambda m, s, labels, **o: b.classify(
         s, labels, "o/a.tif", review=True, neurons=24, **o
     ),
     "train": lambda m, s, labels, **o: rselm.train(s, labels, "o/a", save_samples="o/s.csv", **o),
@@ -68,9 +68,7 @@ def test_every_edited_file_is_kept_and_no_other(name, stripes, scene, labels):
 def test_a_review_file_keeps_its_verdicts_and_added_layers(is_batch, noisy_scene, labels):
     def run(seed):
         if not is_batch:
-            return rselm.classify(
-                noisy_scene, labels, "o/a", review=True, seed=seed, overwrite=True
-            )
+            return b.classify(noisy_scene, labels, "o/a", review=True, seed=seed, overwrite=True)
         Path("j.csv").write_text(f"scene,labels,output\n{noisy_scene},{labels},o/a.tif\n")
         return rselm.batch("j.csv", "o", review=True, seed=seed)
 
@@ -89,12 +87,12 @@ def test_a_second_backup_never_replaces_the_first(stripes):
 
 
 def test_what_a_gis_adds_by_only_showing_a_map_needs_no_backup(scene, labels):
-    rselm.classify(scene, labels, "o/a.tif", confidence=True)
+    b.classify(scene, labels, "o/a.tif", confidence=True)
     for path in ("o/a.tif", "o/a.confidence.tif"):
         with rasterio.open(path) as source:
             source.stats()
     Path("o/a.tif.ovr").write_text("overviews")
-    rselm.classify(scene, labels, "o/a.tif", overwrite=True)
+    b.classify(scene, labels, "o/a.tif", overwrite=True)
     assert not [*Path("o").glob("*.bak"), *Path("o").glob("*.ovr"), *Path("o").glob("*confidence*")]
 
 
@@ -124,7 +122,7 @@ def test_a_shapefile_is_replaced_whole_and_loses_its_index(stripes):
 @pytest.mark.parametrize("name", ["clean", "change", "composite"])
 def test_nothing_of_a_map_survives_another_commands_output(name, stripes, scene, labels):
     options = {"confidence": True, "probabilities": True, "unfamiliar": True}
-    rselm.classify(scene, labels, "o/a.tif", method="plain,cv", **options)
+    b.classify(scene, labels, "o/a.tif", method="plain,cv", **options)
     RUNS[name](stripes, scene, labels, overwrite=True)
     left = {path.name for path in Path("o").iterdir()}
     shutil.rmtree("o")
@@ -133,8 +131,8 @@ def test_nothing_of_a_map_survives_another_commands_output(name, stripes, scene,
 
 
 def test_the_confidence_of_an_earlier_map_is_not_used(scene, noisy_scene, labels):
-    rselm.classify(scene, labels, "a.tif", confidence=True)
-    rselm.classify(noisy_scene, labels, "b.tif", confidence=True)
+    b.classify(scene, labels, "a.tif", confidence=True)
+    b.classify(noisy_scene, labels, "b.tif", confidence=True)
     shutil.copy("b.tif", "a.tif")
     with pytest.raises(rselm.InputError, match=r"a\.confidence\.tif was written for another map"):
         rselm.change("a.tif", "b.tif", min_confidence=0.5)
@@ -147,5 +145,5 @@ def test_a_file_that_any_option_reads_is_never_the_output(option, scene, labels)
     b.write_map("x.tif", np.roll(image, 5, axis=0), b.NAMES, nodata=None)
     before = Path("x.tif").read_bytes()
     with pytest.raises(rselm.OutputError, match="belongs to an input"):
-        rselm.classify(scene, labels, "x.tif", overwrite=True, **{option: "x.tif"})
+        b.classify(scene, labels, "x.tif", overwrite=True, **{option: "x.tif"})
     assert Path("x.tif").read_bytes() == before

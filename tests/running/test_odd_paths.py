@@ -19,7 +19,7 @@ needs_bytes = pytest.mark.skipif(not LATIN_1, reason="only on Linux can a file n
 
 
 def test_outputs_can_have_an_exclamation_mark(scene, labels):
-    result = rselm.classify(scene, labels, "new!/map!.tif", save_model="new!/model!")
+    result = b.classify(scene, labels, "new!/map!.tif", save_model="new!/model!")
     assert json.loads(Path("new!/map!.report.json").read_text("utf-8")) == result.to_dict()
     assert not rselm.batch([scene], "new!/batch!", model="new!/model!.rselm").failed
     for name in ("map!.tif", "batch!/scene_classified.tif"):
@@ -31,6 +31,7 @@ def test_outputs_can_have_an_exclamation_mark(scene, labels):
 
 @needs_bytes
 @pytest.mark.parametrize("output", ["{}.tif", "{}/m.tif"])
+@pytest.mark.slow
 def test_an_output_name_that_is_not_utf8_is_one_line(output, model, scene):
     done = b.run("predict", model, scene, "-o", output.format(LATIN_1))
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
@@ -39,6 +40,7 @@ def test_an_output_name_that_is_not_utf8_is_one_line(output, model, scene):
 
 
 @needs_bytes
+@pytest.mark.slow
 def test_reports_spell_out_an_input_name_that_is_not_utf8(scene):
     points = b.points()
     rows = (

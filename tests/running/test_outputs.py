@@ -31,7 +31,7 @@ def test_an_existing_output_needs_overwrite(scene, labels):
     Path("m.qml").write_text("mine")
     steps = []
     with pytest.raises(rselm.OutputError, match=r"m\.qml exists. Add `overwrite=True`"):
-        rselm.classify(scene, labels, "m.tif", progress=lambda _, step: steps.append(step))
+        b.classify(scene, labels, "m.tif", progress=lambda _, step: steps.append(step))
     assert steps == ["Opening the inputs"]
     assert files() == {"m.qml": b"mine"}
 
@@ -44,7 +44,7 @@ def test_an_input_or_its_style_is_never_replaced(output, scene):
     Path("l.qml").write_text("the labels' own style")
     before = files()
     with pytest.raises(rselm.OutputError, match="belongs to an input"):
-        rselm.classify("s.tif", "l.shp", output, overwrite=True)
+        b.classify("s.tif", "l.shp", output, overwrite=True)
     assert files() == before
 
 
@@ -53,39 +53,37 @@ def test_an_input_that_an_option_names_is_never_replaced(option, scene):
     b.write_raster("m.tif", b.TRUTH.astype("uint8"))
     before = files()
     with pytest.raises(rselm.OutputError, match="belongs to an input"):
-        rselm.classify(scene, b.polygons([1, 2, 3]), "m.tif", overwrite=True, **{option: "m.tif"})
+        b.classify(scene, b.polygons([1, 2, 3]), "m.tif", overwrite=True, **{option: "m.tif"})
     assert files() == before
 
 
 def test_overwriting_leaves_no_stale_sidecar_and_no_other_file_harmed(scene, labels):
-    rselm.classify(
-        scene, labels, "m.tif", method="a-optimal,plain", confidence=True, save_model="m"
-    )
+    b.classify(scene, labels, "m.tif", method="a-optimal,plain", confidence=True, save_model="m")
     for name in ("m.tif.ovr", "m.cv.tif", "m.notes.txt"):
         Path(name).write_text("not of this run")
-    rselm.classify(scene, labels, "m.tif", overwrite=True)
+    b.classify(scene, labels, "m.tif", overwrite=True)
     ours = "tif qml tif.aux.xml tif.vat.dbf tif.vat.cpg report.html report.json confusion.csv"
     visible = {name for name in files() if not name.startswith(".")}
     assert visible == {f"m.{end}" for end in [*ours.split(), "cv.tif", "notes.txt", "rselm"]}
 
 
 def test_default_names(scene, labels):
-    rselm.classify(scene, labels)
+    b.classify(scene, labels)
     rselm.train(scene, labels, "out/")
     assert {"scene_classified.report.html", str(Path("out/scene_model.rselm"))} <= set(files())
     with pytest.raises(rselm.OptionError, match=r"must end in \.tif"):
-        rselm.classify(scene, labels, "map.png")
+        b.classify(scene, labels, "map.png")
 
 
 def test_overviews_invent_no_class(noisy_scene):
-    rselm.classify(noisy_scene, b.polygons([1, 3, 5]), "m.tif")
+    b.classify(noisy_scene, b.polygons([1, 3, 5]), "m.tif")
     with rasterio.open("m.tif", overview_level=0) as overview:
         assert np.unique(overview.read()).tolist() == [1, 3, 5]
 
 
 @pytest.mark.parametrize("step", ["Training", "Mapping", "Writing the report"])
 def test_an_interrupt_keeps_the_earlier_outputs(step, scene, labels):
-    rselm.classify(scene, labels, "m.tif")
+    b.classify(scene, labels, "m.tif")
     before = files()
 
     def interrupt(_, current):
@@ -93,7 +91,7 @@ def test_an_interrupt_keeps_the_earlier_outputs(step, scene, labels):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        rselm.classify(scene, labels, "m.tif", seed=1, overwrite=True, progress=interrupt)
+        b.classify(scene, labels, "m.tif", seed=1, overwrite=True, progress=interrupt)
     assert files() == before
 
 
@@ -108,6 +106,7 @@ def sample_model(tmp_path_factory):
     sys.platform == "win32", reason="Windows has no limit on the size of a process's files"
 )
 @pytest.mark.parametrize("room", [300, 30_000, 70_000, 200_000, 600_000])
+@pytest.mark.slow
 def test_a_limit_on_file_size_gives_one_line_and_no_file(room, sample_model):
     limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
     limited = f"import resource; {limit}; import rselm.__main__"
@@ -194,7 +193,7 @@ def test_earlier_files_that_cannot_be_restored_are_kept(is_edited, monkeypatch):
 
 
 def test_a_run_whose_staged_map_was_deleted_does_not_report_success(scene, labels):
-    rselm.classify(scene, labels, "m.tif")
+    b.classify(scene, labels, "m.tif")
     before = files()
     with (
         pytest.raises(rselm.OutputError, match=r"Cannot write m\.tif"),
@@ -212,9 +211,9 @@ def test_a_file_saved_during_the_run_is_not_replaced(model, scene):
 
 
 def test_an_earlier_map_that_is_now_an_input_is_not_removed_as_stale(scene, labels):
-    rselm.classify(scene, labels, "m.tif", method="a-optimal,plain")
+    b.classify(scene, labels, "m.tif", method="a-optimal,plain")
     kept = {name: files()[name] for name in ("m.plain.tif", "m.plain.qml")}
-    rselm.classify(scene, "m.plain.tif", "m.tif", overwrite=True)
+    b.classify(scene, "m.plain.tif", "m.tif", overwrite=True)
     assert kept.items() <= files().items()
 
 

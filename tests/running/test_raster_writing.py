@@ -103,7 +103,7 @@ def test_no_file_but_the_raster_grows_while_it_is_written():
 def test_a_full_disk_gives_one_error_and_keeps_the_earlier_outputs(
     step, scene, labels, monkeypatch
 ):
-    rselm.classify(scene, labels, "m.tif")
+    b.classify(scene, labels, "m.tif")
     before = {path: path.read_bytes() for path in Path().iterdir()}
 
     def fill_the_disk(_, current):
@@ -113,7 +113,7 @@ def test_a_full_disk_gives_one_error_and_keeps_the_earlier_outputs(
     with pytest.raises(
         rselm.OutputError, match=r"^Cannot write m\.tif: No space .* Free some disk"
     ):
-        rselm.classify(scene, labels, "m.tif", seed=1, overwrite=True, progress=fill_the_disk)
+        b.classify(scene, labels, "m.tif", seed=1, overwrite=True, progress=fill_the_disk)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 

@@ -56,14 +56,14 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_same_pixels_give_the_same_map(form, noisy_map, labels):
-    result = rselm.classify(FORMS[form](), labels)
+    result = b.classify(FORMS[form](), labels)
     np.testing.assert_array_equal(b.read(result.outputs["map"]), noisy_map)
 
 
 def test_netcdf_variables_are_chosen_by_name_and_their_file_is_an_input(labels):
     cube = copied("cube.nc", "netCDF", NOISY.astype("int32"))
     assert [band.name for band in rselm.info(cube, bands="4,5").scene.bands] == ["B4", "B5"]
-    result = rselm.classify(f"NETCDF:{cube}:Band5", labels)
+    result = b.classify(f"NETCDF:{cube}:Band5", labels)
     assert result.outputs["map"] == "cube_Band5_classified.tif"
     with pytest.raises(rselm.InputError, match="Check the subdataset's name"):
         rselm.info(f"NETCDF:{cube}:absent")

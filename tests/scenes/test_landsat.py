@@ -131,7 +131,7 @@ def test_a_truncated_tar():
 def test_writing_beside_a_product_twice_keeps_its_mtl(labels):
     folder = b.write_product(Path("usgs"), L8, OLI, metadata=metadata())
     for _ in range(2):
-        result = rselm.classify(folder, labels, folder / f"{L8}_B2_classified.tif", overwrite=True)
+        result = b.classify(folder, labels, folder / f"{L8}_B2_classified.tif", overwrite=True)
     assert (folder / f"{L8}_MTL.txt").exists()
     assert len(result.scene.bands) == 7
 

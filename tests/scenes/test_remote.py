@@ -61,7 +61,7 @@ def server(monkeypatch):
 
 
 def test_a_url_gives_the_map_of_its_file_and_keeps_its_signature_secret(server, labels, classify):
-    result = rselm.classify(f"{server}/fine/cog.tif?signature=secret", labels)
+    result = b.classify(f"{server}/fine/cog.tif?signature=secret", labels)
     np.testing.assert_array_equal(b.read("cog_classified.tif"), classify("cog.tif", labels)[1])
     assert "secret" not in str(result.to_dict())
 

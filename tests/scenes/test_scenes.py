@@ -72,7 +72,7 @@ def test_the_band_order_is_said_and_other_files_are_left_alone(labels):
     folder = band_files("B10.tif", "B8A.tif", "B2.tif", "B8.tif", "dem.tif")
     Path("bands/B2.tif.aux.xml").write_text("<PAMDataset/>")
     for _ in range(2):  # the second run finds the first one's map in the folder
-        result = rselm.classify(folder, labels, "bands/B3.tif", overwrite=True)
+        result = b.classify(folder, labels, "bands/B3.tif", overwrite=True)
         assert "Band order: B2, B8, B8A, B10." in result.notes
     assert "Not taken as bands of bands: dem.tif" in said(result)
 
@@ -246,15 +246,15 @@ def test_a_truncated_scene_is_named_and_leaves_nothing(kept, labels):
     content = Path(b.write_raster("s.tif", b.pixels(), compress="deflate")).read_bytes()
     Path("s.tif").write_bytes(content[: int(kept * len(content))])
     with pytest.raises(rselm.InputError, match=r"s\.tif.*damaged"):
-        rselm.classify("s.tif", labels, "out/deep/m.tif")
+        b.classify("s.tif", labels, "out/deep/m.tif")
     assert not Path("out").exists()
 
 
 def test_swapped_arguments(scene, labels, model):
     label_raster = b.write_raster("l.tif", b.label_image())
     for call in (
-        lambda: rselm.classify(labels, scene),
-        lambda: rselm.classify(label_raster, scene),
+        lambda: b.classify(labels, scene),
+        lambda: b.classify(label_raster, scene),
         lambda: rselm.predict(scene, model),
         lambda: rselm.assess(labels, label_raster),
     ):

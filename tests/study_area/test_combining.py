@@ -137,7 +137,7 @@ def test_the_report_lists_the_scenes_and_counts_clear_observations(labels, monke
     monkeypatch.setattr(
         "rselm.outputs.reports.write_page", lambda *a: pictures.append(a[2]) or write_page(*a)
     )
-    result = rselm.classify("in", labels, "m.tif", combine="mosaic", smooth=3)
+    result = b.classify("in", labels, "m.tif", combine="mosaic", smooth=3)
     np.testing.assert_array_equal(pictures[0].observations, (~series.mask[:, 0]).sum(axis=0))
     page = Path("m.report.html").read_text("utf-8")
     assert all(f"s_{day}.tif" in page and f">{day}<" in page for day in DAYS)
@@ -229,7 +229,7 @@ def test_only_tiles_side_by_side_need_no_option():
 def test_a_folder_can_hold_labels_maps_and_an_earlier_composite(labels):
     series = cloudy_series()
     b.write_raster("in/labels.tif", b.label_image())
-    rselm.classify("in", "in/labels.tif", "in/map.tif", combine="median")
+    b.classify("in", "in/labels.tif", "in/map.tif", combine="median")
     rselm.composite("in", "in/median_2021-01-01.tif", combine="median")
     result, found = b.composed("in", combine="median")
     np.testing.assert_array_equal(found, np.ma.median(series * 1.0, axis=0))
@@ -258,10 +258,11 @@ def test_one_damaged_scene_stops_the_run_and_is_named(kept, labels):
     _, damaged, _ = (b.write_raster(Path(f"in/s_{day}.tif"), b.pixels(), nodata=0) for day in DAYS)
     damaged.write_bytes(damaged.read_bytes()[: int(kept * damaged.stat().st_size)])
     with pytest.raises(rselm.InputError, match=f"{damaged.name}.*(damaged|truncated)"):
-        rselm.classify("in", labels, "out/m.tif", combine="median")
+        b.classify("in", labels, "out/m.tif", combine="median")
     assert not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_hundreds_of_scenes_need_few_open_files_and_more_are_refused(monkeypatch):
     values = np.random.default_rng(0).integers(1, 9999, (201, 1, 4, 4)).astype("uint16")
     for at, layer in enumerate(values):
@@ -300,6 +301,7 @@ def test_a_window_reads_only_the_scenes_that_touch_it_and_each_tile_once(monkeyp
     assert len(set(reads)) == len(reads) == 2 * 3 * 4
 
 
+@pytest.mark.slow
 def test_the_command_line_and_its_replay(labels):
     cloudy_series()
     scenes = [f"in/s_{day}.tif" for day in DAYS]

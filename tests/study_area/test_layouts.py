@@ -85,7 +85,7 @@ def test_layers_previews_and_labels_among_the_scenes_are_not_blended():
     for name in ("dem", "slope", "aspect"):
         b.write_raster(f"in/{name}.tif", b.pixels())
     labels = b.write_raster("in/labels_2020-06.tif", b.label_image())
-    result = rselm.classify("in", labels, combine="median")
+    result = b.classify("in", labels, combine="median")
     assert [source.name for source in result.scene.sources] == [f"s_{day}.tif" for day in DAYS[:2]]
 
 

@@ -103,7 +103,7 @@ def test_a_lazy_cube_with_time_and_a_quality_layer(path):
 
 
 def test_a_result_gives_its_map_as_an_array(scene, labels):
-    codes = rselm.classify(scene, labels).to_xarray()
+    codes = b.classify(scene, labels).to_xarray()
     np.testing.assert_array_equal(codes, b.TRUTH)
     assert (codes.dims, codes.rio.crs, codes.rio.transform()) == (("y", "x"), b.CRS, b.TRANSFORM)
     assert json.loads(codes.attrs["classes"]) == {"1": "forest", "2": "urban", "3": "water"}
@@ -124,7 +124,7 @@ def test_the_other_results_give_arrays_too(path):
     np.testing.assert_allclose(scaled, b.measured().filled(np.nan), atol=1e-6)
     assert [band.role for band in rselm.info(scaled).scene.bands] == b.ROLES
     plots = b.points()[::3].assign(depth=np.arange(64) / 2)
-    values = rselm.regress(path, plots, "v.tif", field="depth", neurons=16).to_xarray()
+    values = b.regress(path, plots, "v.tif", field="depth", neurons=16).to_xarray()
     np.testing.assert_array_equal(values, b.read("v.tif"))
     assert (values.name, values.dims, values.rio.crs) == ("depth", ("y", "x"), b.CRS)
     for array in (cleaned.to_xarray(), changed, composite, values):

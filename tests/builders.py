@@ -21,7 +21,7 @@ from scipy import ndimage
 
 import rselm
 from rselm.cli import command_line
-from rselm.options.commands import Classify
+from rselm.options.commands import Classify, Regress
 from rselm.running.run import running
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import VALID
@@ -29,6 +29,7 @@ from rselm.training.choose_pipeline import pipeline_for
 from rselm.training.classes.fitting import fit
 from rselm.training.classes.samples import open_inputs, sample
 from rselm.training.inputs import open_scenes
+from rselm.training.values import samples as plot_samples
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "sample_data"
@@ -136,10 +137,6 @@ def classify(*arguments, **options):
     return rselm.classify(*arguments, **{"neurons": NEURONS} | options)
 
 
-def regress(*arguments, **options):
-    return rselm.regress(*arguments, **{"neurons": NEURONS} | options)
-
-
 def _samples(run, options):
     scenes = open_scenes([options.scene], options, run.remarks, [options.labels])
     inputs = open_inputs(scenes, [options.labels], options, run.remarks)
@@ -152,6 +149,15 @@ def sampled(scene, labels, **options):
         samples = _samples(run, Classify(scene, labels, **options))
     remarks = {"notes": list(run.remarks.notes), "warnings": list(run.remarks.warnings)}
     return SimpleNamespace(classes=samples.classes, pixels=samples.pixels, **remarks)
+
+
+def sampled_plots(scene, plots, **options):
+    """The plots that regress would train on."""
+    options = Regress(scene, plots, **options)
+    with running() as run:
+        scenes = open_scenes([scene], options, run.remarks, [plots])
+        inputs = plot_samples.open_inputs(scenes, [plots], options, run.remarks)
+        return plot_samples.sample(run, inputs, pipeline_for(run, scenes, options), options).plots
 
 
 def mapped(scene, labels, **options):

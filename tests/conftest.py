@@ -22,6 +22,12 @@ OF_FILES = ("labels", "maps", "running", "scenes", "study_area")
 MARKER_OF_FIXTURE = {"run_with_qgis": "qgis", "browser": "chromium", "real_data": "real_data"}
 
 
+def pytest_ignore_collect(collection_path, config):
+    """Listing the pairs of options takes seconds, so it is left out when none of them will run."""
+    is_quick_run = config.option.markexpr.startswith("not (")
+    return (is_quick_run and collection_path.name == "test_option_pairs.py") or None
+
+
 @pytest.hookimpl(tryfirst=True)  # The markers must be there before -m selects by them.
 def pytest_collection_modifyitems(items):
     for item in items:

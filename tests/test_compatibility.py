@@ -71,6 +71,7 @@ def test_names_signatures_attributes_and_flags_remain():
 
 
 @pytest.mark.parametrize("case", RECORD)
+@pytest.mark.slow
 def test_results_have_the_keys_and_the_files_of_the_release(case, today):
     old, new = RECORD[case], with_training_as_its_own(today[0][case])
     assert [name for name in new["files"] if "rselm-checksums" not in name] == list(old["files"])
@@ -83,6 +84,7 @@ def test_results_have_the_keys_and_the_files_of_the_release(case, today):
     ] == []
 
 
+@pytest.mark.slow
 def test_a_model_of_the_release_gives_the_rasters_that_it_gave(today):
     with np.load(FOLDER / "rasters.npz") as stored:
         assert sorted(today[1]) == sorted(stored)

@@ -32,6 +32,7 @@ STORED = Path(__file__).parent / "stored"
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_train_then_predict_is_exactly_classify(options, noisy_scene, labels):
     options = {"neurons": 24} | options if options else {}
     direct = rselm.classify(noisy_scene, labels, "a.tif", confidence=True, **options)

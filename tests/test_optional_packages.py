@@ -29,6 +29,7 @@ def test_the_packages_are_those_of_the_extras():
     assert extras == {extra: [package] for extra, package in PACKAGES.items()}
 
 
+@pytest.mark.slow
 def test_a_scene_is_classified_without_any_extra(scene, labels):
     hide = f"import sys; sys.modules.update(dict.fromkeys({OPTIONAL_MODULES}))"
     code = f"{hide}; import rselm.cli; rselm.cli.main()"

@@ -88,6 +88,7 @@ def imported_by(*arguments):
     return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
 
 
+@pytest.mark.slow
 def test_commands_import_only_what_they_need(scene, labels, model):
     assert "numpy" not in imported_by("classify", "--help")
     slow = {"sklearn", "matplotlib", "scipy", "numba"}

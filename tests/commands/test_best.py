@@ -100,6 +100,7 @@ def test_a_pickled_model_gives_the_same_map_from_the_whole_image(best):
     np.testing.assert_array_equal(mapped(pickle.loads(pickle.dumps(model))), expected)
 
 
+@pytest.mark.slow
 def test_numpy_gives_the_compiled_map(best):
     result, scene, model = best
     with pytest.MonkeyPatch.context() as patch:

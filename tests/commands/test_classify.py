@@ -137,6 +137,7 @@ def test_a_class_with_one_patch_trains_and_is_not_tested(scene, noisy_scene, cla
 @pytest.mark.parametrize(
     "options", [{}, {"context": 5, "smooth": 3}, {"method": "plain", "smooth": 5}]
 )
+@pytest.mark.slow
 def test_the_map_does_not_depend_on_blocks_or_threads(options, labels, classify, monkeypatch):
     options = options | {"neurons": 24}
     values = b.pixels(noise=3000)
@@ -195,6 +196,7 @@ def test_the_reported_accuracy_is_that_of_the_written_map(options, noisy_scene, 
     assert (result.overall_accuracy > 0.96) == bool(options)
 
 
+@pytest.mark.slow
 def test_the_seed_decides_and_the_reported_command_reproduces(noisy_scene, labels, classify):
     result, first = classify(noisy_scene, labels, seed=7, bands="2-7", nodata=0, per_class=20)
     assert (first != b.mapped(noisy_scene, labels, bands="2-7", per_class=20)).any()

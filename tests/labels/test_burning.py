@@ -27,6 +27,7 @@ def detailed_shape(kind, rng):
 
 @pytest.mark.parametrize("kind", ["star", "staircase", "line"])
 @given(seed=st.integers(0, 999), height=st.integers(5, 30), width=st.integers(5, 30))
+@pytest.mark.slow
 def test_trimming_changes_no_pixel(kind, seed, height, width):
     shape, whole = detailed_shape(kind, np.random.default_rng(seed)), Window(0, 0, 40, 40)
     assert shapely.get_num_coordinates(shape) > burning.MANY_VERTICES

@@ -23,6 +23,7 @@ OPTIONS = {"context": 3, "smooth": 3, "confidence": True}
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_numpy_gives_the_compiled_map(method, labels, classify):
     values = b.pixels(noise=3000).astype("float32")
     values[2, 20:23, 9] = np.nan

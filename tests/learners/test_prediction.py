@@ -33,6 +33,7 @@ def fit(features, classes, method="a-optimal", neurons=128, activation="softsign
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_the_compiled_network_agrees_with_numpy_on_the_sample(settings):
     pixels = read(SAMPLE / "scene.tif", None).reshape(7, -1)[:, ::5].astype("float32")
     truth = read(SAMPLE / "truth.tif").ravel()[::5] - 1

@@ -59,6 +59,7 @@ def test_the_map_the_matrix_and_the_gains_equal_numpys():
     assert len({entry.get("color") for entry in style.values()}) == len(found)
 
 
+@pytest.mark.slow
 def test_thirty_classes_go_on_to_the_other_commands():
     names = [f"kind {letter}{other}" for letter in "abcde" for other in "uvwxyz"]
     before, after = np.random.default_rng(0).integers(0, 31, (2, 48, 64), "uint8")

@@ -248,6 +248,7 @@ def test_a_result_gives_its_map_or_else_its_matrix(trained, scene):
 
 
 @pytest.mark.parametrize(("count", "has_numbers"), [(30, True), (250, False)])
+@pytest.mark.slow
 def test_a_matrix_of_many_classes(trained, count, has_numbers):
     result, root = svg(report_with(trained, np.diag(np.arange(count) + 700)))
     sizes = re.findall(r"font(?:-size)?: ([\d.]+)px", Path("f.svg").read_text("utf-8"))

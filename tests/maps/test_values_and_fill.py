@@ -86,8 +86,7 @@ def test_usual_fill_is_no_value_and_no_plot(fill, kind):
     rows, columns = np.indices(b.TRUTH.shape)[:, ::3, ::3].reshape(2, -1)
     table = b.frame(map(b.centre, rows, columns), h=b.read("h.tif")[rows, columns])
     for plots, count in (("h.tif", 44 * 60), (table, np.sum(rows >= 4))):
-        result = b.regress("s.tif", plots, overwrite=True, neurons=20)
-        assert result.fields[0].plots == count
+        assert len(b.sampled_plots("s.tif", plots).values) == count
 
 
 def test_a_usual_fill_value_among_real_ones_is_a_value():

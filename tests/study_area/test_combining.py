@@ -41,6 +41,7 @@ def cloudy_series(folder="in", noise=3000, days=DAYS):
     return np.ma.stack(found)
 
 
+@pytest.mark.slow
 def test_the_sample_in_overlapping_pieces_gives_exactly_its_own_map(classify):
     labels, pieces = b.SAMPLE / "labels.shp", []
     with rasterio.open(b.SAMPLE / "scene.tif") as source:

@@ -135,6 +135,7 @@ def test_an_item_as_a_file_a_url_or_an_object(version, server):
         np.testing.assert_allclose(b.measured(), b.pixels() * 2.75e-5 - 0.2)
 
 
+@pytest.mark.slow
 def test_a_search_result_is_several_scenes(server, labels):
     days = {"a": "2020-04-16", "b": "2020-02-01"}
     features = [item(server, name, b.pixels(ord(name)), day=day) for name, day in days.items()]

@@ -124,7 +124,7 @@ def test_the_other_results_give_arrays_too(path):
     np.testing.assert_allclose(scaled, b.measured().filled(np.nan), atol=1e-6)
     assert [band.role for band in rselm.info(scaled).scene.bands] == b.ROLES
     plots = b.points()[::3].assign(depth=np.arange(64) / 2)
-    values = b.regress(path, plots, "v.tif", field="depth", neurons=16).to_xarray()
+    values = rselm.regress(path, plots, "v.tif", field="depth", neurons=16).to_xarray()
     np.testing.assert_array_equal(values, b.read("v.tif"))
     assert (values.name, values.dims, values.rio.crs) == ("depth", ("y", "x"), b.CRS)
     for array in (cleaned.to_xarray(), changed, composite, values):

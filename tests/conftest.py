@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import partial
 
@@ -33,6 +34,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         for fixture in MARKER_OF_FIXTURE.keys() & item.fixturenames:
             item.add_marker(MARKER_OF_FIXTURE[fixture])
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise every full collection walks through all the imported libraries.
 
 
 @pytest.fixture(autouse=True)

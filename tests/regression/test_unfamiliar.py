@@ -42,7 +42,7 @@ def test_there_are_bounds_only_where_the_scene_is_familiar(sea):
 
 @pytest.mark.parametrize("option", ["unfamiliar", "interval"])
 def test_areas_and_plot_show_the_share(option, sea):
-    rselm.regress(*sea, "d.tif", **{option: True})
+    rselm.regress(*sea, "d.tif", neurons=48, **{option: True})
     zones = b.frame([b.square(0, 0, 30, 80), b.square(30, 0, 30, 80)], name=["shore", "bay"])
     shares = {row.zone: row.unfamiliar_share for row in rselm.areas("d.tif", zones=zones).values}
     assert shares == pytest.approx({"shore": 0, "bay": 0.5}, abs=0.03)

@@ -17,6 +17,8 @@ from threadpoolctl import threadpool_info
 import rselm
 from rselm.outputs.files import Outputs
 
+pytestmark = pytest.mark.slow
+
 HOLDER = """
 import sys
 from pathlib import Path
@@ -171,7 +173,6 @@ def overlap_two_runs(model, scene):
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="BLAS takes no more threads than there are cores")
-@pytest.mark.slow
 def test_overlapping_calls_give_the_caller_its_blas_threads_and_warnings_back(model, scene):
     # The tests themselves hold BLAS to one thread, so this needs a process of its own.
     folders = [str(Path(__file__).parent), str(b.ROOT / "tests")]

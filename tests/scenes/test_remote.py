@@ -12,6 +12,8 @@ from builders import TRUTH
 import rselm
 from rselm.gis import rasters, remote
 
+pytestmark = pytest.mark.slow
+
 # The first part of a path says how to fail. "late" spares the file's header.
 SERVER = """
 import collections, http.server, pathlib, re

@@ -15,6 +15,8 @@ import pytest
 import rselm
 from rselm.gis import rasters, remote
 
+pytestmark = pytest.mark.slow
+
 # It serves the working folder and logs each request. Below /signed/, a file needs a token, which
 # is revoked after as many requests as the file "reads" says.
 SERVER = """
@@ -135,7 +137,6 @@ def test_an_item_as_a_file_a_url_or_an_object(version, server):
         np.testing.assert_allclose(b.measured(), b.pixels() * 2.75e-5 - 0.2)
 
 
-@pytest.mark.slow
 def test_a_search_result_is_several_scenes(server, labels):
     days = {"a": "2020-04-16", "b": "2020-02-01"}
     features = [item(server, name, b.pixels(ord(name)), day=day) for name, day in days.items()]

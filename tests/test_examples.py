@@ -124,9 +124,8 @@ def inputs(tmp_path_factory):
             "stands.gpkg",
         ):
             b.save(zones, name)
-        plots = (
-            b.points().get_coordinates().assign(biomass=np.tile([200.5, 20.5, 1.5], 4).repeat(16))
-        )
+        biomass = b.points()["class"].map(dict(zip(b.NAMES, [200.5, 20.5, 1.5], strict=True)))
+        plots = b.points().get_coordinates().assign(biomass=biomass + np.arange(192) / 1000)
         plots.assign(agb_dry=plots["biomass"] / 2).to_csv("plots.csv", index=False)
         Path("jobs.csv").write_text(blocks(b.ROOT / "docs/batch.md", "csv")[0])
         shutil.copy(b.ROOT / "tests/jobs/qgis_batches/classify.batch", "scenes.batch")
@@ -179,7 +178,8 @@ def test_a_command_line_runs_and_writes_its_outputs(lines):
             result = json.loads(done.stdout)
             assert name == "info" or all(map(Path.exists, map(Path, result["outputs"].values())))
             if name in ("classify", "train", "assess"):
-                assert result["methods"][0]["overall_accuracy"] > 0.95
+                figure = "r2" if "biomass" in words else "overall_accuracy"
+                assert result["methods"][0][figure] > 0.95
 
 
 @pytest.mark.slow

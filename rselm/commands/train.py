@@ -5,7 +5,7 @@ from typing import Any
 from rselm.base.messages import Remarks
 from rselm.commands.public import public
 from rselm.commands.trained import write_trained
-from rselm.errors import OptionError
+from rselm.errors import InputError, OptionError
 from rselm.labels.class_field import HoldsMeasurements
 from rselm.map_files.class_raster import HoldsValues
 from rselm.options import commands
@@ -93,14 +93,20 @@ def _paired(scene: Any, labels: Any) -> tuple[list[Any], list[Any]]:
 
 
 def _are_measured(scene: Scene, labels: Any, options: commands.Train, remarks: Remarks) -> bool:
-    """Whether the first scene's labels are values. If they could be classes, they are not."""
+    """Whether the first scene's labels are values, and not classes."""
     if options.read_as:
         return options.read_as == "values"
     try:
-        class_samples.open_inputs([scene], [labels], options.replaced(validation=None), Remarks())
+        alone = options.replaced(validation=None)
+        [opened] = class_samples.open_inputs([scene], [labels], alone, Remarks()).labels
     except (HoldsMeasurements, HoldsValues) as error:
         if getattr(error, "may_hold_classes", False):
             raise
         remarks.note("The labels hold measurements, so this is a model of values, as from regress.")
         return True
+    if opened.doubtful_field:
+        raise InputError(
+            f"The numbers in the field {opened.doubtful_field} of {opened.name} could be class "
+            "codes or measurements. Add --read-as classes or --read-as values."
+        )
     return False

@@ -81,6 +81,13 @@ def clearly_holds_classes(field: Field) -> bool:
     return field.has_cover_words or (rank(field) <= LIKELY and not _may_be_amount(field))
 
 
+def could_be_measured(field: Field, has_names: bool) -> bool:
+    """Whether nothing shows that a field's many numbers, or its fractions, are class codes."""
+    is_named_as_classes = rank(field) != UNRELATED and not _may_be_amount(field)
+    is_bare = field.holds_fractions or not has_names
+    return looks_measured(field) and is_bare and not is_named_as_classes
+
+
 def find_class_field(fields: list[Field]) -> Field | None:
     """The field that holds the classes, or None if that is in doubt."""
     candidates = [field for field in fields if could_be_classes(field)]

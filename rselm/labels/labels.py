@@ -54,6 +54,7 @@ class Labels(ABC):
     """Labels on a grid. A pass calls `start`, reads each window once, and calls `finish`."""
 
     has_foreign_names = False  # True for a raster whose classes another program named.
+    doubtful_field = ""  # The name of the class field, if its numbers could also be measurements.
     strata: Strata | None = None
     # For reference labels: the class field's name, and other fields that may hold the true class.
     field_name, other_answers = "", list[str]()

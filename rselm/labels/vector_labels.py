@@ -20,6 +20,7 @@ from rselm.gis.vectors.validation_points import STRATUM_FIELD
 from rselm.labels.class_field import (
     clearly_holds_classes,
     could_be_classes,
+    could_be_measured,
     doubtful_versions,
     find_class_field,
     is_map_class,
@@ -167,6 +168,8 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
         legend, classes = new.legend, new.convert(classes)
         vectors = replace(vectors, files=vectors.files + request.legend.files)
     labels = VectorLabels(vectors, grid, legend, classes, ids, placed, request.is_cropped)
+    if not request.legend and could_be_measured(field, legend.has_names):
+        labels.doubtful_field = field.name
     if request.is_reference:
         labels.strata = _strata(field, table.fields)
         others = [] if options.field else other_answers(field, table.fields)

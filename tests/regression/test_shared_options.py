@@ -119,6 +119,19 @@ def test_train_never_guesses_between_classes_and_measurements(scene):
         rselm.train(scene, b.polygons(), block_size=50)
 
 
+@pytest.mark.parametrize("name", ["height", "cover"])
+@pytest.mark.parametrize("values", [np.arange(300) % 70 * 3, np.arange(300) % 5 / 2])
+def test_train_asks_whether_rounded_measurements_are_classes(name, values, scene):
+    rounded = plots().drop(columns="height").assign(**{name: values})
+    with pytest.raises(rselm.InputError, match="could be class codes or measurements"):
+        rselm.train(scene, rounded, field=name)
+    assert rselm.train(scene, rounded, field=name, read_as="values", **QUICK).fields[0].plots == 300
+    coded = rounded.rename(columns={name: "class"})
+    assert len(rselm.train(scene, coded, "c.rselm", field="class", **QUICK).classes) == len(
+        {*values}
+    )
+
+
 def test_a_batch_skips_a_finished_model_of_values():
     b.save(plots(), "p.gpkg")
     Path("jobs.csv").write_text(f"command,scene,labels,neurons\ntrain,{write_scene()},p.gpkg,24\n")

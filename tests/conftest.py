@@ -25,7 +25,7 @@ MARKER_OF_FIXTURE = {"run_with_qgis": "qgis", "browser": "chromium", "real_data"
 
 def pytest_ignore_collect(collection_path, config):
     """Listing the pairs of options takes seconds, so it is left out when none of them will run."""
-    is_quick_run = config.option.markexpr.startswith("not (")
+    is_quick_run = config.option.markexpr in config.getini("addopts")
     return (is_quick_run and collection_path.name == "test_option_pairs.py") or None
 
 

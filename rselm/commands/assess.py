@@ -1,6 +1,5 @@
 """The command that measures a map against reference labels."""
 
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,7 +16,7 @@ from rselm.commands.public import public
 from rselm.gis.ground_area import GroundArea
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import is_raster, raster_path
-from rselm.labels.labels import LabelRequest, Labels
+from rselm.labels.labels import LabelRequest, Labels, dropped_by_class
 from rselm.labels.open_labels import open_labels
 from rselm.map_files.class_raster import ClassRaster
 from rselm.mapping.sinks.areas import ClassAreas
@@ -126,9 +125,7 @@ def _describe(labels: Labels, compared: ComparedPixels, is_stratified: bool) -> 
 def _classes(
     legend: Legend, compared: ComparedPixels, labels: Labels, positions: list[int]
 ) -> list[ClassSummary]:
-    dropped: list[Counter[str]] = [Counter() for _ in legend]
-    for (reason, position), count in labels.dropped.items():
-        dropped[positions[position]][reason.value] += count
+    dropped = dropped_by_class([(labels, positions)], legend)
     return [
         ClassSummary(
             item.code,
@@ -137,7 +134,7 @@ def _classes(
             labelled_pixels=int(tested),
             tested_pixels=int(tested),
             patches=len(np.unique(compared.patches[compared.reference == at])),
-            dropped=dict(dropped[at]),
+            dropped=dropped[at],
         )
         for at, (item, tested) in enumerate(zip(legend, compared.matrix.sum(axis=0), strict=True))
     ]

@@ -6,7 +6,7 @@ from rselm.base.messages import Remarks
 from rselm.commands.public import public
 from rselm.commands.trained import write_trained
 from rselm.errors import InputError, OptionError
-from rselm.labels.class_field import HoldsMeasurements
+from rselm.labels.labels import Labels
 from rselm.map_files.class_raster import HoldsValues
 from rselm.options import commands
 from rselm.options.training import ClassifierOptions, ModelOptions, RegressorOptions
@@ -53,7 +53,8 @@ def train(run: Run, options: commands.Train) -> Result | Regression:
     # These two modules have the same steps, but for other types of labels and samples.
     sampling: Any
     testing: Any
-    if has_classes := not _are_measured(scenes[0], labels[0], options, run.remarks):
+    first = _first_classes(scenes[0], labels[0], options, run.remarks)
+    if has_classes := first is not None:
         options.refuse(_FOR_VALUES, "is for values. If these labels are, add --read-as values")
         options.require_peers("classifier")
         sampling, testing = class_samples, class_validation
@@ -61,7 +62,7 @@ def train(run: Run, options: commands.Train) -> Result | Regression:
         options.refuse(_FOR_CLASSES, "is for classes, but these labels are measured values")
         options.require_peers("regressor")
         sampling, testing = plot_samples, plot_validation
-    inputs = sampling.open_inputs(scenes, labels, options, run.remarks)
+    inputs = sampling.open_inputs(scenes, [first or labels[0], *labels[1:]], options, run.remarks)
     pooled = distinct_names([scene.name for scene in scenes]) if len(scenes) > 1 else []
     if pooled:
         run.remarks.note(pooling_note(pooled))
@@ -92,21 +93,25 @@ def _paired(scene: Any, labels: Any) -> tuple[list[Any], list[Any]]:
     return list(scene), list(labels)
 
 
-def _are_measured(scene: Scene, labels: Any, options: commands.Train, remarks: Remarks) -> bool:
-    """Whether the first scene's labels are values, and not classes."""
-    if options.read_as:
-        return options.read_as == "values"
+def _first_classes(
+    scene: Scene, labels: Any, options: commands.Train, remarks: Remarks
+) -> Labels | None:
+    """The first scene's labels, opened as classes. None means that they hold values."""
+    if options.read_as == "values":
+        return None
+    # If they turn out to be values, nothing that was said of them as classes applies.
+    alone, said = options.replaced(validation=None), Remarks()
     try:
-        alone = options.replaced(validation=None)
-        [opened] = class_samples.open_inputs([scene], [labels], alone, Remarks()).labels
-    except (HoldsMeasurements, HoldsValues) as error:
-        if getattr(error, "may_hold_classes", False):
+        [opened] = class_samples.open_inputs([scene], [labels], alone, said).labels
+    except HoldsValues as error:
+        if options.read_as or error.may_hold_classes:
             raise
         remarks.note("The labels hold measurements, so this is a model of values, as from regress.")
-        return True
-    if opened.doubtful_field:
+        return None
+    if opened.doubtful_field and not options.read_as:
         raise InputError(
             f"The numbers in the field {opened.doubtful_field} of {opened.name} could be class "
             "codes or measurements. Add --read-as classes or --read-as values."
         )
-    return False
+    remarks.fold([said])
+    return opened

@@ -7,6 +7,7 @@ from rselm.base.messages import listing
 from rselm.base.shell import quoted
 from rselm.errors import InputError
 from rselm.labels.fields import ARCGIS_REFERENCE, Field
+from rselm.map_files.class_raster import HoldsValues
 
 # In a layer with at most this many features, each feature may be a different class.
 FEW_FEATURES = 10
@@ -43,11 +44,10 @@ _MAPPED_CLASS = re.compile(
 )
 
 
-class HoldsMeasurements(InputError):
+class HoldsMeasurements(HoldsValues):
     """The file has no classes, but has numbers that ``regress`` could map."""
 
     measured: tuple[str, ...] = ()  # The names of those fields.
-    may_hold_classes = False  # No field was named, and one could hold classes after all.
 
 
 def rank(field: Field) -> int:

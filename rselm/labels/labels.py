@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -112,3 +112,14 @@ def edge_words(is_cropped: bool) -> tuple[str, str]:
     if is_cropped:
         return "outside the cropped area", "at the edge of the cropped area"
     return "off the scene", "at the edge of the scene"
+
+
+def dropped_by_class(
+    placed: Sequence[tuple[Labels, Sequence[int]]], legend: Legend
+) -> list[dict[str, int]]:
+    """What each class lost, by reason. Each file comes with its classes' legend positions."""
+    dropped: list[Counter[str]] = [Counter() for _ in legend]
+    for labels, positions in placed:
+        for (reason, at), count in sorted(labels.dropped.items()):
+            dropped[positions[at]][reason.value] += count
+    return list(map(dict, dropped))

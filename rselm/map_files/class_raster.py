@@ -34,7 +34,9 @@ from rselm.options.parsers import Fill, fill_values, sets_fill_aside
 
 
 class HoldsValues(InputError):
-    """A raster has fractions, or more different values than any map has classes."""
+    """A file has fractions, or more different values than any map has classes."""
+
+    may_hold_classes = False  # True if no field was named, and one could hold classes after all.
 
 
 @dataclass(frozen=True)

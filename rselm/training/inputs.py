@@ -35,7 +35,7 @@ def open_scenes(
 ) -> list[Scene]:
     """Open each scene with the first one's bands and encoding. Only shared roles are kept.
 
-    ``labels`` are not taken for scenes, should they lie among them.
+    The files in ``labels`` are skipped when a folder or a pattern is searched for scenes.
     """
     opened = partial(open_scene, remarks=remarks, labels=labels)
     scenes = [opened(location, options) for location in locations]

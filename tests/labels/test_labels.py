@@ -85,7 +85,7 @@ def test_the_same_pixels_give_the_same_map_in_every_form(
     form, noisy_scene, from_shapefile, classify
 ):
     expected, expected_map = from_shapefile
-    result, found = classify(noisy_scene, FORMS[form](), per_class=30, neurons=24)
+    result, found = classify(noisy_scene, FORMS[form](), per_class=30)
     assert (expected_map != TRUTH).mean() > 0.05
     np.testing.assert_array_equal(found, expected_map)
     assert result.methods[0].confusion == expected.methods[0].confusion
@@ -155,7 +155,7 @@ def test_layer_names_serve_as_classes(scene):
     ],
 )
 def test_codes_are_kept_in_a_type_that_fits(values, dtype, nodata, scene, classify):
-    result, found = classify(scene, b.plus(b.polygons(values), (b.square(42, 3), None)), neurons=24)
+    result, found = classify(scene, b.plus(b.polygons(values), (b.square(42, 3), None)))
     np.testing.assert_array_equal(found, np.array(values, float)[TRUTH - 1])
     with rasterio.open(result.outputs["map"]) as written:
         assert (written.dtypes[0], written.nodata) == (dtype, nodata)

@@ -52,7 +52,7 @@ def test_any_name_of_a_file_or_its_folder(stem, suffix, scene, tmp_path, monkeyp
         part.rename(part.with_stem(stem))
     Path("temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
-    result = b.classify(scene, folder.rename(stem) / f"{stem}{suffix}", "m.tif", neurons=24)
+    result = b.classify(scene, folder.rename(stem) / f"{stem}{suffix}", "m.tif")
     assert counts(result) == CLEAN
     assert not os.listdir("temporary")  # noqa: PTH208
 

@@ -8,6 +8,7 @@ import pytest
 from scipy import ndimage
 
 import rselm
+from rselm.training.classes import samples
 
 RNG = np.random.default_rng(0)
 FIELD = ndimage.gaussian_filter(RNG.normal(size=b.TRUTH.shape), 5, mode="wrap")
@@ -130,6 +131,13 @@ def test_train_asks_whether_rounded_measurements_are_classes(name, values, scene
     assert len(rselm.train(scene, coded, "c.rselm", field="class", **QUICK).classes) == len(
         {*values}
     )
+
+
+def test_train_opens_its_labels_once_and_says_what_it_found(scene, labels, monkeypatch):
+    opened, open_labels = [], samples.open_labels
+    monkeypatch.setattr(samples, "open_labels", lambda *a: opened.append(a) or open_labels(*a))
+    assert "from the field class" in b.said(rselm.train(scene, labels, **QUICK))
+    assert len(opened) == 1
 
 
 def test_a_batch_skips_a_finished_model_of_values():

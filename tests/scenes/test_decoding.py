@@ -50,9 +50,7 @@ def test_reading_ahead_gives_the_same_map(options, labels, classify, decoded, mo
     for room in (0, 16 * 16 * 15 * 5, 1 << 20):  # For no window, for five, and for all.
         monkeypatch.setattr(read_ahead, "AHEAD_BYTES", room)
         decoded.clear()
-        outcomes.append(
-            (classify(scene, labels, jobs=1, neurons=24, **options)[1].tolist(), decoded.total())
-        )
+        outcomes.append((classify(scene, labels, jobs=1, **options)[1].tolist(), decoded.total()))
     assert outcomes[0] == outcomes[1] == outcomes[2]
 
 

@@ -61,7 +61,7 @@ def test_a_level_2_product(given, labels, classify):
         shutil.make_archive(f"download/{L8}", kind, folder)
         shutil.rmtree(folder)
         location = location.parent if given == "folder of a tar" else location
-    result, found = classify(location, labels, neurons=24)
+    result, found = classify(location, labels)
     assert [band.role for band in result.scene.bands] == ["coastal", *TM_ROLES]
     assert measured(result, 18639) == pytest.approx(0.313, abs=5e-4)
     assert result.classes[0].spectrum_mean[4] == pytest.approx(19000 * 2.75e-05 - 0.2, abs=0.002)
@@ -223,7 +223,7 @@ def test_other_names_of_a_product(band, quality, others, reflectance, labels, cl
         for other in others:
             b.write_raster(Path("in", other.format(number - 1)), np.ones_like(values))
     b.write_raster(Path("in", quality), flags(64, [1, 8]))
-    result, found = classify("in", labels, neurons=24)
+    result, found = classify("in", labels)
     assert [band.role for band in result.scene.bands] == ["coastal", *TM_ROLES]
     assert measured(result, 10000) == pytest.approx(reflectance)
     assert np.argwhere(found != TRUTH).tolist() == [[0, 0], [0, 1]]

@@ -265,7 +265,7 @@ def test_one_damaged_scene_stops_the_run_and_is_named(kept, labels):
 
 @pytest.mark.slow
 def test_hundreds_of_scenes_need_few_open_files_and_more_are_refused(monkeypatch):
-    values = np.random.default_rng(0).integers(1, 9999, (201, 1, 4, 4)).astype("uint16")
+    values = np.random.default_rng(0).integers(1, 9999, (501, 1, 4, 4)).astype("uint16")
     for at, layer in enumerate(values):
         b.write_raster(f"in/{np.datetime64('2019-01-01') + at}.tif", layer)
     opened, most, open_raster = [], [0], reading.open_raster
@@ -279,8 +279,8 @@ def test_hundreds_of_scenes_need_few_open_files_and_more_are_refused(monkeypatch
     monkeypatch.setattr(reading, "OPEN_FILES", 50)
     np.testing.assert_array_equal(b.composed("in", combine="median")[1], np.median(values, axis=0))
     assert most[0] <= 52
-    monkeypatch.setattr(limits, "SCENES", 200)
-    with pytest.raises(rselm.InputError, match="Scenes: 201 is past the limit"):
+    monkeypatch.setattr(limits, "SCENES", 500)
+    with pytest.raises(rselm.InputError, match="Scenes: 501 is past the limit"):
         rselm.info("in", combine="dates")
 
 

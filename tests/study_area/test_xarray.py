@@ -47,10 +47,10 @@ def as_dataset(array):
     ids=["array", "lazy", "masked", "dataset", "rasterio", "virtual"],
 )
 def test_it_gives_the_map_of_its_file(held, path, labels, classify, monkeypatch):
-    from_file, expected = classify(path, labels, smooth=3, neurons=24)
+    from_file, expected = classify(path, labels, smooth=3)
     monkeypatch.setattr(grid, "WINDOW_PIXELS", 16 * 16)
     with held(path) as scene:
-        result, found = classify(scene, labels, smooth=3, neurons=24)
+        result, found = classify(scene, labels, smooth=3)
     np.testing.assert_array_equal(found, expected)
     assert [band.role for band in result.scene.bands] == b.ROLES
     assert (result.scene.pixels, result.scene.bounds) == (

@@ -1,6 +1,5 @@
 """Open the labels of some scenes, and pool their labelled pixels under one legend."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +13,7 @@ from rselm.base.legend import NO_CLASS, Legend
 from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.features.features import Features
-from rselm.labels.labels import Dropped, LabelRequest, Labels, edge_words
+from rselm.labels.labels import Dropped, LabelRequest, Labels, dropped_by_class, edge_words
 from rselm.labels.open_labels import open_labels
 from rselm.map_files.user_legend import read_legend
 from rselm.model.pipeline import Pipeline
@@ -44,11 +43,13 @@ class ClassSamples:
 def open_inputs(
     scenes: list[Scene], locations: Sequence[Any], options: LabelledSceneOptions, remarks: Remarks
 ) -> Inputs[Labels]:
-    """Open the labels at ``locations``, each on its scene's grid."""
+    """Open the labels at ``locations``, each on its scene's grid, unless they are open already."""
     user, validation = read_legend(options.legend, remarks), None
     asked = partial(LabelRequest, options=options, legend=user, is_cropped=options.crop)
     labels = [
-        open_labels(asked(location), scene.grid, remarks)
+        location
+        if isinstance(location, Labels)
+        else open_labels(asked(location), scene.grid, remarks)
         for scene, location in zip(scenes, locations, strict=True)
     ]
     if options.validation is not None:
@@ -157,11 +158,9 @@ def summarise_classes(
     pixels = np.zeros(len(legend), "int64")
     one_per_patch = np.unique(kept.patches, return_index=True)[1]
     patches = np.bincount(kept.classes[one_per_patch], minlength=len(legend))
-    dropped: list[Counter[str]] = [Counter() for _ in legend]
+    dropped = dropped_by_class([(read.labels, positions) for read, positions in placed], legend)
     for read, positions in placed:
         np.add.at(pixels, positions, read.counts)
-        for (reason, at), count in sorted(read.labels.dropped.items()):
-            dropped[positions[at]][reason.value] += count
     return [
         ClassSummary(
             item.code,
@@ -169,7 +168,7 @@ def summarise_classes(
             item.colour,
             int(pixels[at]),
             patches=int(patches[at]),
-            dropped=dict(dropped[at]),
+            dropped=dropped[at],
         )
         for at, item in enumerate(legend)
     ]

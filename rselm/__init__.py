@@ -45,6 +45,7 @@ __all__ = [
     "Area",
     "AreaAdjusted",
     "Areas",
+    "AssetUse",
     "Band",
     "BatchResult",
     "Change",

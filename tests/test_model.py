@@ -8,7 +8,7 @@ from pathlib import Path
 import builders as b
 import numpy as np
 import pytest
-from builders import TRUTH, said
+from builders import TRUTH
 
 import rselm
 from rselm.base import limits
@@ -200,9 +200,12 @@ def test_other_bands_are_refused_until_they_are_named(model):
     np.testing.assert_array_equal(b.read("m.tif"), TRUTH)
 
 
-def test_other_units_are_warned_of_from_the_value_range(model):
-    result = rselm.predict(model, b.write_raster("s.tif", b.pixels() * 2.75e-05 - 0.2))
-    assert "outside the range of the training pixels" in said(result)
+def test_other_units_are_refused_from_the_value_range(model):
+    scene = b.write_raster("s.tif", b.pixels() * 2.75e-05 - 0.2)
+    with pytest.raises(rselm.InputError, match=r"scale of the training scene is unknown.*`adapt"):
+        rselm.predict(model, scene)
+    rselm.predict(model, scene, "m.tif", adapt=True)
+    np.testing.assert_array_equal(b.read("m.tif"), TRUTH)
 
 
 def test_a_map_named_like_its_model_can_be_replaced(model, scene):

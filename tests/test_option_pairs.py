@@ -34,6 +34,7 @@ VALUES = {
     "validation": ["check.gpkg"], "validation_field": ["kind"], "validation_layer": ["check"],
     "compare": ["svm"], "legend": ["legend.csv"], "title": ["<A & B>"], "rgb": ["nir,red,green"],
     "save_model": ["out/saved.rselm"], "save_samples": ["out/samples.csv"], "jobs": [1],
+    "band_names": [",".join(b.ROLES)], "scale": ["0.0000275:-0.2"],
     "value_range": ["0:100"], "block_size": [200], "merge": ["urban,water=other", "2=town"],
     "min_area": [0.2], "min_confidence": [0.5], "simplify": [30], "zones": ["mask.gpkg"],
     "zone_field": ["name"], "zone_layer": ["mask"], "width": [9], "dpi": [60],

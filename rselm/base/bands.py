@@ -21,6 +21,8 @@ NARROW_NIR = "nir08"
 SURFACE = "surface reflectance"
 TOP_OF_ATMOSPHERE = "top-of-atmosphere reflectance"
 DIGITAL_NUMBERS = "digital numbers"
+DECIBELS = "backscatter in decibels"
+EMBEDDING = "embedding"
 
 _ROLE_SPELLINGS = {
     "coastalaerosol": "coastal",

@@ -99,7 +99,7 @@ def _is_labels(word: str) -> bool:
         return word.lower().endswith(_LABEL_FILES)
     from pathlib import Path
 
-    from rselm.scenes.finding.splitting import can_be_scene
+    from rselm.scenes.finding.patterns import can_be_scene
 
     return not can_be_scene(Path(word))
 
@@ -118,6 +118,33 @@ def _pairs(inputs: list[Any]) -> Sequence[Any]:
 def _optional_labels(
     is_combined: bool, names: tuple[str, ...], words: tuple[str, ...]
 ) -> Sequence[Any]:
-    has_labels = len(words) > 1 and _is_labels(words[-1])
-    has_labels |= len(words) == 2 and not is_combined
+    has_labels = len(words) > 1 and (_is_labels(words[-1]) or _is_label_raster(*words[-2:]))
+    has_labels |= len(words) == 2 and not is_combined and not _are_bands(words)
     return _in_order(names if has_labels else names[:1], words)
+
+
+def _are_bands(words: tuple[str, ...]) -> bool:
+    from rselm.scenes.file_names import FileName
+
+    return all(FileName.of(word).is_from_sensor for word in words)
+
+
+def _is_label_raster(before: str, word: str) -> bool:
+    """Whether the last word is a raster of classes, and not one more band or date of the scene."""
+    from rselm.base import limits
+    from rselm.base.bands import without_digits
+    from rselm.errors import InputError
+    from rselm.gis.raster_file import describe_file, glance
+    from rselm.gis.rasters import is_raster
+    from rselm.scenes.file_names import FileName
+
+    name, other = FileName.of(word), FileName.of(before)
+    is_alike = without_digits(name.stem) == without_digits(other.stem)
+    if is_alike or name.is_band or name.quantity or name.is_cloud_layer:
+        return False
+    try:
+        path = is_raster(word, "labels")
+        codes = set(glance(path).tolist()) if path and len(describe_file(path).bands) == 1 else None
+    except InputError:  # The command says what is wrong with it.
+        return False
+    return codes is not None and len(codes) <= limits.CLASSES // 2 and not any(c % 1 for c in codes)

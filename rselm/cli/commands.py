@@ -18,7 +18,7 @@ from rselm.options.command_row import Command
 def as_click_command(command: Command) -> click.Command:
     usage = command.usage or " ".join(command.arguments).upper()
     words = click.Argument(["words"], nargs=-1, required=True, metavar=usage)
-    return CommandWithTopics(
+    made = CommandWithTopics(
         command.name,
         words,
         _flags_by_topic(command),
@@ -27,6 +27,13 @@ def as_click_command(command: Command) -> click.Command:
         help=command.description,
         short_help=command.summary,
     )
+    if command.previews:
+        names = [name for name in command.previews.declared if name not in command.options.declared]
+        ignored = [_flag(name, command.previews.declared[name]) for name in names]
+        for flag in (*ignored, click.Option(["-o", "--output"])):
+            flag.hidden, flag.expose_value = True, False
+            made.params.append(flag)
+    return made
 
 
 def _flags_by_topic(command: Command) -> dict[str, list[click.Option]]:

@@ -271,13 +271,15 @@ _ROWS = (
     Command(
         commands.Info,
         "Show what rselm sees in a scene, labels or a model.",
-        "Show the bands, grid and masks of SCENE, and the usable pixels of LABELS. Given a "
-        "MODEL, show its settings and accuracy.",
+        "Show the files, bands, grid and masks of SCENE, and the usable pixels of LABELS. It takes "
+        "any command line of classify, and writes nothing. Given a MODEL, show its settings and "
+        "accuracy.",
         None,
         usage="SCENE [LABELS] | MODEL",
         is_job=False,
         section=Section.PREPARE,
         common=("field", "combine"),
+        previews=commands.Classify,
         examples=("rselm info scene.tif labels.shp", "rselm info model.rselm"),
         dialog=Dialog(
             "Inspect a scene, labels or a model",

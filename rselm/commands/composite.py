@@ -41,7 +41,7 @@ def composite(run: Run, options: commands.Composite) -> Composite:
         ) as writer,
     ):
         summary = read_scene(run.part(0, 0.9), scene, "Writing", [SceneFile(writer), stretch])
-        require_valid_pixels(summary)
+        require_valid_pixels(scene, summary)
         run.tell(0.9, "Building overviews")
         writer.finish()
         write_colour_style(stage(style), stretch.ranges())

@@ -28,7 +28,7 @@ from rselm.report.figures.sheet import Sheet, drawing, require_drawable, text_si
 from rselm.results import Change, Plot, Regression, Result
 from rselm.results.record import file_of
 from rselm.running.run import Run
-from rselm.scenes.finding.discovery import scene_stem
+from rselm.scenes.finding.scenes import scene_stem
 
 PREVIEW_PIXELS = 900
 

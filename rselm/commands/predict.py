@@ -8,7 +8,7 @@ from rselm.commands.public import public
 from rselm.errors import InputError, OptionError
 from rselm.gis.locations import local_path
 from rselm.map_files.user_legend import read_legend
-from rselm.mapping.adaptation import adapted
+from rselm.mapping.adaptation import adapted, require_same_encoding
 from rselm.mapping.class_shares import warn_of_vanished_classes, with_priors
 from rselm.mapping.map_scene import SceneToMap, mapped_scene
 from rselm.mapping.saved_model import as_asked, open_scene_for, untested_findings, with_legend
@@ -100,6 +100,8 @@ def _matched_to_scene(
 
     if options.adapt:
         scene = adapted(run, scene, model, unmasked)
+    else:
+        require_same_encoding(run, scene, model)
     if not isinstance(target := model.target, Classes):
         return scene, model
     if (priors := options.priors or target.priors) != target.priors:

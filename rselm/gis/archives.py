@@ -52,18 +52,18 @@ class Folder:
         system = "vsizip" if _is_zip(self.location) else "vsitar"
         return f"/{system}/{self.location.absolute()}/{member.removeprefix('./')}"
 
-    def read_text(self, name: str) -> str:
+    def read_text(self, name: str, most_bytes: int = METADATA_BYTES) -> str:
         with _reading(self.location):
             if self.location.is_dir():
                 with (self.location / self.members[name]).open("rb") as file:
-                    content = file.read(METADATA_BYTES)
+                    content = file.read(most_bytes)
             elif _is_zip(self.location):
                 with zipfile.ZipFile(self.location) as zipped:
-                    content = zipped.open(self.members[name]).read(METADATA_BYTES)
+                    content = zipped.open(self.members[name]).read(most_bytes)
             else:
                 with tarfile.open(self.location) as archive:
                     member = archive.extractfile(self.members[name])
-                    content = member.read(METADATA_BYTES) if member else b""
+                    content = member.read(most_bytes) if member else b""
         return content.decode("utf-8-sig", "replace")
 
 
@@ -73,8 +73,8 @@ class LinkedFolder(Folder):
     def path_of(self, member: str) -> str:
         return member
 
-    def read_text(self, name: str) -> str:
-        return read_document(self.members[name], METADATA_BYTES).decode("utf-8-sig", "replace")
+    def read_text(self, name: str, most_bytes: int = METADATA_BYTES) -> str:
+        return read_document(self.members[name], most_bytes).decode("utf-8-sig", "replace")
 
 
 def read_document(location: str, most_bytes: int) -> bytes:

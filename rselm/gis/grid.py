@@ -156,10 +156,21 @@ class Grid:
         runs_west = self.transform.a < 0
         return (self.transform.determinant > 0) != runs_west, runs_west
 
+    @property
+    def is_placed(self) -> bool:
+        """False for a plain image, whose coordinates only count its pixels."""
+        is_counting = self.pixel_size == (1, 1) and min(map(abs, self.bounds[::2])) <= 0.5
+        return bool(self.crs) or not is_counting
+
     def part(self, window: Window) -> "Grid":
         """The grid of a window, which can reach past this grid's edges."""
         corner = Affine.translation(window.left, window.top)
         return Grid(*window.shape, self.transform * corner, self.crs)
+
+    def divided(self, parts: int) -> "Grid":
+        """The grid in which each side of a pixel is divided into so many parts."""
+        transform = self.transform * Affine.scale(1 / parts)
+        return Grid(self.height * parts, self.width * parts, transform, self.crs)
 
     def to_world(self, points: np.ndarray) -> np.ndarray:
         """Convert points from (column, row), counted from the top left corner, to (x, y)."""

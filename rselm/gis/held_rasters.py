@@ -14,7 +14,9 @@ from typing import Any, Self
 
 import numpy as np
 import rasterio
+from rasterio.crs import CRS
 from rasterio.enums import ColorInterp
+from rasterio.transform import Affine
 
 from rselm.base.optional_packages import missing_extra
 from rselm.errors import InputError
@@ -48,7 +50,7 @@ class _Held(AbstractContextManager[Any]):
 
 class _HeldDataset(_Held):
     def __init__(self, dataset: Any) -> None:
-        self._dataset, self.origin = dataset, dataset.name
+        self._dataset, self.origin, self.properties = dataset, dataset.name, dict[str, Any]()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._dataset, name)
@@ -81,7 +83,7 @@ class _HeldArray(_Held):
                 f"{name} has the dimensions {', '.join(map(str, array.dims))}. A scene has y, x, "
                 "and at most one each for bands and time. Select from the others."
             )
-        self.crs, self.transform = rio.crs, _transform(rio)
+        self.crs, self.transform = _crs(array, rio), _transform(array, rio, name)
         self._array = array.transpose(*others, *ground) if others else array.transpose(*ground)
         self._array = self._array if others else self._array.expand_dims("rselm_band")
         self.count, self.height, self.width = self._array.shape
@@ -91,11 +93,24 @@ class _HeldArray(_Held):
         # A comparison, such as `dem > 100`, keeps the nodata and the scale of what it compared.
         attributes, nodata = ({}, None) if array.dtype == bool else (array.attrs, _nodata(rio))
         self.attributes = attributes
+        # stackstac keeps the properties of a catalogue's item as coordinates.
+        scalars = {str(key): c.to_numpy().tolist() for key, c in array.coords.items() if not c.ndim}
+        self.properties = {str(key): value for key, value in attributes.items()} | scalars
         self.dtypes = ["uint8" if array.dtype == bool else array.dtype.name] * self.count
         self.nodatavals = [nodata] * self.count
-        self.colorinterp, self.units = [ColorInterp.undefined] * self.count, [None] * self.count
-        self.scales = self._each(attributes.get("scales", attributes.get("scale_factor", 1)), name)
-        self.offsets = self._each(attributes.get("offsets", attributes.get("add_offset", 0)), name)
+        self.colorinterp, self.units = [ColorInterp.undefined] * self.count, [""] * self.count
+        if str(attributes.get("units")).lower() in ("db", "decibel", "decibels"):
+            self.units = [attributes["units"]] * self.count
+        scales, offsets = (
+            array.coords[key].to_numpy() if key in array.coords else default
+            for key, default in (("scale_factor", 1), ("add_offset", 0))
+        )
+        self.scales = self._each(
+            attributes.get("scales", attributes.get("scale_factor", scales)), name
+        )
+        self.offsets = self._each(
+            attributes.get("offsets", attributes.get("add_offset", offsets)), name
+        )
 
     def _each(self, value: Any, name: str) -> list[float]:
         if np.size(value) not in (1, self.count):
@@ -125,6 +140,11 @@ def origin_of(path: str) -> str:
     have changed the raster.
     """
     return (path.raster.origin or path) if isinstance(path, HeldPath) else path
+
+
+def properties_of(path: str) -> dict[str, Any]:
+    """The attributes and single coordinates of a held array. A file has none."""
+    return path.raster.properties if isinstance(path, HeldPath) else {}
 
 
 def is_held(location: Any) -> bool:
@@ -161,6 +181,7 @@ def held_paths(location: Any) -> list[str]:
         if {rio.y_dim, rio.x_dim} <= set(array.dims):
             paths.append(path := HeldPath(f"<{folder}>/{key}"))
             path.raster = _HeldArray(array, f"{key} of the {name}")
+            path.raster.properties = location.attrs | path.raster.properties
     return paths
 
 
@@ -198,10 +219,41 @@ def _nodata(rio: Any) -> float | None:
         return None
 
 
-def _transform(rio: Any) -> Any:
-    """The stored transform is exact, but it is out of date after selecting every other pixel."""
+def _crs(array: Any, rio: Any) -> Any:
+    """stackstac's coordinate "epsg" remains after a reduction has dropped the attributes."""
+    has_code = not rio.crs and "epsg" in array.coords
+    return CRS.from_epsg(int(array.coords["epsg"])) if has_code else rio.crs
+
+
+def _transform(array: Any, rio: Any, name: str) -> Any:
+    """Where the pixels lie, going by their coordinates."""
+    axes = [array[dim].to_numpy() for dim in (rio.x_dim, rio.y_dim) if dim in array.coords]
+    for axis in (axis for axis in axes if len(axis) > 2):
+        even = np.linspace(float(axis[0]), float(axis[-1]), len(axis))
+        # Coordinates that were stored as float32 are off by their rounding.
+        slack = 0.05 * abs(even[1] - even[0]) + 2 * np.spacing(np.abs(axis).max())
+        if np.abs(axis - even).max() > slack:
+            raise InputError(
+                f"The x or y coordinates of {name} are not evenly spaced, as happens after "
+                "where(..., drop=True). Select with drop=False, or reindex it to a regular grid."
+            )
+    # The stored transform is exact, but it is out of date after selecting every other pixel.
     stored, measured = rio.transform(), rio.transform(recalc=True)
+    if len(axes) == 2 and _are_corners(array, axes[0][0], axes[1][0], measured):
+        return Affine(measured.a, 0, float(axes[0][0]), 0, measured.e, float(axes[1][0]))
     return stored if stored.almost_equals(measured, abs(measured.a) * 1e-6) else measured
+
+
+def _are_corners(array: Any, x: float, y: float, measured: Any) -> bool:
+    """Whether the coordinates are those of the pixels' corners, as stackstac's are by default."""
+    stated = np.ravel(array.attrs.get("transform", ()))
+    if len(stated) in (6, 9) and np.allclose(stated[[0, 4]], [measured.a, measured.e], atol=0):
+        x, y = x - stated[2], y - stated[5]
+    elif "epsg" not in array.coords or len(stated):
+        return False
+    # Without its attributes, it still shows that stackstac puts corners on multiples of the size.
+    steps = np.array([x / measured.a, y / measured.e])
+    return bool(np.abs(steps - steps.round()).max() < 0.01)
 
 
 def _band_names(array: Any, dims: list[Any], count: int) -> list[str | None]:

@@ -35,7 +35,10 @@ def split_subdataset(location: object) -> tuple[str, str] | None:
 
 def shown(location: object) -> str:
     """A location for messages and reports. A URL loses its password and signature."""
-    text = without_temporary_folder(str(location))
+    text = str(location)
+    if text.startswith("<VRTDataset"):  # It stands for the files that it joins.
+        text = re.findall(r"SourceFilename(?:>|&(?:amp;)*gt;)([^<&]+)", text)[0]
+    text = without_temporary_folder(text)
     return re.sub(r"(?<=//)[^/]*@|\?.*", "", text) if is_url(text) else text
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from rasterio.enums import ColorInterp, MaskFlags
 
 from rselm.base import limits
 from rselm.base.bands import Band, OfferedBand, role_of
+from rselm.base.messages import listing
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
 from rselm.gis.locations import shown
@@ -23,8 +25,10 @@ COMPOSITE = "composite"  # The value of ``OWN_TAG`` on a composite.
 # TIFFTAG_DATETIME is not among them, since it says when the file was written.
 _TIME_TAGS = (
     "datetime", "ACQUISITIONDATETIME", "DATE_ACQUIRED", "ACQUISITION_DATE", "SENSING_TIME",
-    "PRODUCT_START_TIME",
+    "PRODUCT_START_TIME", "TESSERA_YEAR",
 )  # fmt: skip
+CUBE_SUFFIXES = (".nc", ".nc4", ".cdf", ".h5", ".he5", ".hdf5", ".zarr")
+_COORDINATE = re.compile(r"x|y|lat|lon|latitude|longitude|.*_b(ou)?nds", re.IGNORECASE)
 _NETCDF_FILL = {"_FillValue", "missing_value"}
 _NOT_A_MEASUREMENT = re.compile(
     r"(^|[\W_])(qa\d*|msk|scl)([\W_]|$)|mask|^(bqa|saa|sza|vaa|vza)$", re.IGNORECASE
@@ -43,6 +47,8 @@ class FileBand(OfferedBand):
     block: tuple[int, int]  # The shape of the tiles or strips in which it is stored.
     is_alpha: bool
     declares_nodata: bool  # False for the value that GDAL assumes for a netCDF variable.
+    # It turns stored numbers into values, if a gain cannot. It is sent to Dask, so it is no lambda.
+    decode: Callable[[np.ndarray], np.ndarray] | None = None
 
     @property
     def is_float(self) -> bool:
@@ -97,6 +103,7 @@ def describe_file(path: str) -> RasterFile:
         is_located = dataset.gcps[0] or dataset.tags(ns="RPC") or dataset.tags(ns="GEOLOCATION")
         needs_warping = bool(is_located) and dataset.transform.is_identity
         tags = dataset.tags(ns="IMAGERY") | dataset.tags()
+        time = next((tags[name] for name in _TIME_TAGS if name in tags), "")
         is_composite = tags.get(OWN_TAG) == COMPOSITE
         return RasterFile(
             bands=_as_composed(dataset, bands) if is_composite else bands,
@@ -105,7 +112,7 @@ def describe_file(path: str) -> RasterFile:
             is_own_output=OWN_TAG in tags and not is_composite,
             is_composite=is_composite,
             holds_own_values=not tags.get(OWN_TAG, "{").startswith("{"),
-            time=next((tags[name] for name in _TIME_TAGS if name in tags), ""),
+            time=re.sub(r"^\d{4}$", r"\g<0>-07-01", time),  # A year stands for its middle.
             has_colour_table=dataset.colorinterp[0] == ColorInterp.palette,
             needs_warping=needs_warping,
         )
@@ -121,12 +128,19 @@ def glance(path: str, index: int = 1) -> np.ndarray:
             return np.empty(0)  # Damage is reported when the pixels are needed.
 
 
-def variables_of(path: str) -> list[str]:
-    """The subdatasets of a netCDF, HDF5 or Zarr file that has a variable for each band."""
+def image_variables(path: str) -> list[str]:
+    """The subdatasets of a netCDF, HDF5 or Zarr file, without those that hold coordinates."""
     with open_raster(path, may_be_container=True) as dataset:
         if dataset.count or dataset.driver not in ("netCDF", "HDF5", "Zarr"):
             return []
-        return subdatasets(dataset)
+        names = subdatasets(dataset)
+    images = [name for name in names if not _COORDINATE.fullmatch(re.split("[:/]", name)[-1])]
+    if len({describe_file(name).grid.window for name in images}) > 1:
+        raise InputError(
+            f"The variables of {shown(path)} differ in size. Give the bands as a list of "
+            f"subdatasets: {listing(map(shown, images), 4)}."
+        )
+    return images
 
 
 def is_own_output(path: str, or_composite: bool = True) -> bool:

@@ -17,7 +17,7 @@ from rselm.base.messages import WRONG_ARGUMENT, listing
 from rselm.errors import InputError
 from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
-from rselm.gis.remote import is_remote, retried, signed
+from rselm.gis.remote import gdal_address, is_remote, retried, signed
 from rselm.gis.truncation import require_complete
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError, CRSError)
@@ -41,7 +41,7 @@ VECTOR_SUFFIXES = (
 OWN_TAG = "RSELM"
 
 _RAW_SUFFIXES = (".bil", ".bsq", ".bip", ".dat", ".raw", ".bin")
-_UNREAD_FORMATS = {
+UNREAD_FORMATS = {
     ".hdf": "an HDF4 file",
     ".ecw": "an ECW file",
     ".sid": "a MrSID file",
@@ -107,9 +107,10 @@ def _open(path: str) -> Any:
         return path.raster
     # Listing the folder on a server, to look for sidecar files, is slow and often refused.
     settings = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"} if "://" in path else {}
+    address, anonymous = gdal_address(str(signed(path)))
     try:
-        with gdal_settings(**settings):
-            return rasterio.open(str(signed(path)))
+        with gdal_settings(**settings, **anonymous):
+            return rasterio.open(address)
     except UnicodeEncodeError:
         raise InputError(
             f"The path {path!a} has letters that are not in UTF-8, so GDAL cannot open it. "
@@ -131,9 +132,9 @@ def _why_unopenable(path: str, error: Exception) -> str:
     suffix, name = Path(path).suffix.lower(), shown(path)
     if suffix in (*VECTOR_SUFFIXES, ".rselm"):
         return f"{name} is not a raster. {WRONG_ARGUMENT}"
-    if suffix in _UNREAD_FORMATS:
+    if suffix in UNREAD_FORMATS:
         return (
-            f"{name} is {_UNREAD_FORMATS[suffix]}, which rselm cannot read. Export it to a GeoTIFF."
+            f"{name} is {UNREAD_FORMATS[suffix]}, which rselm cannot read. Export it to a GeoTIFF."
         )
     if suffix in (".7z", ".rar"):
         return f"{name} is an archive that rselm cannot read. Unpack it, and give the folder."

@@ -16,7 +16,7 @@ from rselm.gis.grid import Grid, Window
 from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import shown, split_subdataset
 from rselm.gis.rasters import GDAL_ERRORS, gdal_settings, open_raster, root_cause
-from rselm.gis.remote import is_remote, retried, signed
+from rselm.gis.remote import gdal_address, is_remote, retried, signed
 from rselm.gis.tile_caches import SharedTiles, UniformTiles
 from rselm.gis.warping.layers import averaged, warped
 from rselm.gis.warping.nearest import same_pixels
@@ -132,7 +132,7 @@ class Rasters:
                 # Unless the main thread started the run, this thread does not have the settings.
                 # A local GeoTIFF needs none of them, and setting them for each window takes time.
                 is_plain = file.dataset.driver == "GTiff" and not is_remote(path)
-                with nullcontext() if is_plain else gdal_settings():
+                with nullcontext() if is_plain else gdal_settings(**gdal_address(path)[1]):
                     return read(file)
             except GDAL_ERRORS:
                 # Closing the file makes GDAL forget a part that was only half downloaded.

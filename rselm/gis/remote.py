@@ -2,12 +2,14 @@
 
 import datetime
 import logging
+import os
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from http import HTTPStatus
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import parse_qs, urlsplit
 
@@ -23,6 +25,15 @@ Value = TypeVar("Value")
 
 ATTEMPTS = 4
 PAUSE = 0.25  # Seconds before the second attempt. Each further pause is longer.
+# A server that is too busy is given these many times PAUSE, which is a minute in all.
+BUSY_STATUSES, BUSY_PAUSES = (429, 503), (2, 4, 8, 16, 32, 48, 64, 64)
+# For each kind of bucket: GDAL's prefix, its switch for anonymous requests, and the variables and
+# files through which a user gives keys.
+_BUCKETS = {
+    "s3": ("/vsis3/", "AWS_NO_SIGN_REQUEST", ("AWS_ACCESS", "AWS_PROFILE", "AWS_DEFAULT_PROFILE",
+           "AWS_REQUEST_PAYER", "AWS_ROLE", "AWS_CONTAINER", "AWS_CONFIG", "CPL_AWS"), ".aws"),
+    "gs": ("/vsigs/", "GS_NO_SIGN_REQUEST", ("GS_", "GOOGLE_APPLICATION", "CPL_GS"), ".boto"),
+}  # fmt: skip
 _STATUS = re.compile(r"HTTP (?:response|error) code: ([45]\d\d)")
 _REMEDIES = {
     HTTPStatus.UNAUTHORIZED: "It needs a login or a signed URL.",
@@ -56,6 +67,25 @@ def signed(path: str) -> str:
             f"Planetary Computer gave no token for {shown(path)} ({type(error).__name__}). Check "
             "the connection, and try again."
         ) from None
+
+
+def gdal_address(path: str) -> tuple[str, dict[str, str]]:
+    """The name and settings with which GDAL opens a file without looking for cloud credentials.
+
+    For a link on amazonaws.com, rasterio would search for keys. For a bucket, GDAL's last resort
+    is the cloud's metadata service. So a bucket is read anonymously unless the user has set keys.
+    """
+    scheme, _, rest = path.partition("://")
+    if scheme.lower() in ("http", "https"):
+        return f"/vsicurl/{path}", {}
+    if scheme in _BUCKETS:
+        prefix, switch, variables, file = _BUCKETS[scheme]
+        has_keys = any(
+            name.startswith((*variables, switch, "GDAL_CONFIG_FILE")) for name in os.environ
+        )
+        if not has_keys and not any((Path.home() / name).exists() for name in (file, ".gdal")):
+            return prefix + rest, {switch: "YES"}
+    return path, {}
 
 
 def forget_tokens(path: str) -> bool:
@@ -107,14 +137,25 @@ def download(url: str, most_bytes: int) -> bytes:
     import urllib.request
     from http.client import HTTPException
 
-    try:
-        with urllib.request.urlopen(signed(url), timeout=60) as response:
-            return response.read(most_bytes)
-    except urllib.error.HTTPError as error:
-        raise _refusal(url, error.code) from None
-    except (OSError, HTTPException, ValueError) as error:
-        cause = getattr(error, "reason", type(error).__name__)
-        raise InputError(f"Cannot read {shown(url)} ({cause}). Check the connection.") from None
+    pauses = iter(BUSY_PAUSES)
+    while True:
+        try:
+            with urllib.request.urlopen(signed(url), timeout=60) as response:
+                return response.read(most_bytes)
+        except urllib.error.HTTPError as error:
+            if not _waited(error.code, pauses):
+                raise refusal(url, error.code) from None
+        except (OSError, HTTPException, ValueError) as error:
+            cause = getattr(error, "reason", type(error).__name__)
+            raise InputError(f"Cannot read {shown(url)} ({cause}). Check the connection.") from None
+
+
+def _waited(status: int, pauses: Iterator[int]) -> bool:
+    """Pause if the server is only busy, and there are pauses left. Return whether to try again."""
+    if status not in BUSY_STATUSES or not (pause := next(pauses, 0)):
+        return False
+    time.sleep(PAUSE * pause)
+    return True
 
 
 def is_remote(path: str) -> bool:
@@ -124,6 +165,7 @@ def is_remote(path: str) -> bool:
 def retried(url: str, fetch: Callable[[], Value], errors: tuple[type[Exception], ...]) -> Value:
     """Call ``fetch`` until it raises none of ``errors``. Raise its last error if it never does."""
     attempt, log, logger = 1, _StatusLog(), logging.getLogger("rasterio")
+    pauses = iter(BUSY_PAUSES)
     logger.addHandler(log)
     try:
         while True:
@@ -133,8 +175,10 @@ def retried(url: str, fetch: Callable[[], Value], errors: tuple[type[Exception],
                     return fetch()
                 except errors as error:
                     status, log.text = _STATUS.search(f"{error} {log.text}"), ""
+                    if status and _waited(int(status[1]), pauses):
+                        continue
                     if status and not (status[1] == "403" and attempt < 3 and forget_tokens(url)):
-                        raise _refusal(url, int(status[1])) from None
+                        raise refusal(url, int(status[1])) from None
                     if attempt == ATTEMPTS:
                         raise
             time.sleep(PAUSE * attempt)
@@ -143,7 +187,7 @@ def retried(url: str, fetch: Callable[[], Value], errors: tuple[type[Exception],
         logger.removeHandler(log)
 
 
-def _refusal(url: str, status: int) -> InputError:
+def refusal(url: str, status: int) -> InputError:
     phrase = f" ({HTTPStatus(status).phrase})" if status in list(HTTPStatus) else ""
     remedy = "Try again later." if status >= 500 or status == 429 else "Check the URL."
     return InputError(

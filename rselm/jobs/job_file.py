@@ -19,8 +19,7 @@ from rselm.options.command_row import Command
 from rselm.options.maps import ContentOptions
 from rselm.options.running import WriteOptions
 from rselm.outputs.destinations import Destination
-from rselm.scenes.finding.patterns import expand_pattern, is_pattern
-from rselm.scenes.finding.splitting import can_be_scene
+from rselm.scenes.finding.patterns import can_be_scene, expand_pattern, is_pattern
 from rselm.scenes.layers.clouds import names_file
 
 # In a row without a command, the first of these columns that is filled decides it.

@@ -31,6 +31,7 @@ class TrainingSet:
     unlabelled: np.ndarray | None = None  # The features of extra rows that have no targets.
     may_hold_copies: bool = True  # False if every row is known to be a separate observation.
     series: Series | None = None
+    is_brightness: bool = True  # False for values that spread evenly, as embeddings do.
 
     def take(self, rows: np.ndarray) -> "TrainingSet":
         patches = None if self.patches is None else self.patches[rows]

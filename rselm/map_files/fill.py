@@ -17,6 +17,7 @@ _SURE = (
 )  # fmt: skip
 # These are usual too, but can also be measured.
 _POSSIBLE = (-128, -99, 255, 999, 9999, 99999)
+USUAL_FILL = (*_SURE, *_POSSIBLE)
 
 
 def value_fill(values: np.ndarray) -> tuple[float, ...]:

@@ -17,6 +17,7 @@ from rselm.model.model import Model, Reference
 from rselm.running.run import Run
 from rselm.scenes.rescaled import converted
 from rselm.scenes.scene import Scene
+from rselm.scenes.units import STATE_IT, are_same_encoding, has_unknown_scale, value_range
 
 SQUARES, SQUARE_SIDE = 128, 32
 # The reference holds at most this many pixels, and this many band values.
@@ -56,6 +57,30 @@ def with_reference(run: Run, scene: Scene, model: Model) -> Model:
     return replace(model, target=target, reference=reference)
 
 
+def require_same_encoding(run: Run, scene: Scene, model: Model) -> None:
+    """If a scale is unknown, refuse a scene whose values are not like the training scene's."""
+    if not (scene.assumed_scale and model.reference):
+        return
+    # The dates' bands come first. Indices and further layers do not have the scene's scale.
+    recipe = model.inputs.full_recipe
+    count = recipe.kept * max(len(recipe.dates), 1)
+    is_doubtful = scene.assumed_scale == "doubtful"
+    here, trained = scene.sample()[:, :count], model.reference.values[:, :count]
+    if are_same_encoding(trained, here, is_doubtful):
+        return
+    # A part of the training scene, such as a lake, can be unlike the whole of it.
+    shared, before = (values[:, :count] for values in _shared_ground(run, scene, model.reference))
+    if len(shared) and are_same_encoding(before, shared, is_doubtful):
+        return
+    is_known = not any(map(has_unknown_scale, recipe.measured))
+    remedy = STATE_IT if is_known else "Train again with --scale, and give this scene's too."
+    raise InputError(
+        f"The scale of {scene.name if is_known else 'the training scene'} is unknown, and the "
+        f"values to map, {value_range(here)}, are unlike the model's, {value_range(trained)}. "
+        f"{remedy} Or add --adapt."
+    )
+
+
 def adapted(run: Run, scene: Scene, model: Model, unmasked: Callable[[], Scene]) -> Scene:
     """The scene with each band's median and quartile range matched to the training scene's.
 
@@ -84,7 +109,7 @@ def adapted(run: Run, scene: Scene, model: Model, unmasked: Callable[[], Scene])
         return scene  # No pixel is valid, and mapping will say why.
     # Further layers, such as elevation, come last. They do not change with the date.
     recipe = model.inputs.recipe
-    layers = sum(len(layer.bands) for layer in recipe.extras) if recipe else 0
+    layers = sum(len(layer.features) for layer in recipe.extras) if recipe else 0
     conversions = _matching(here, trained)[: len(scene.bands) - layers]
     return converted(scene, (*conversions, *[(1.0, 0.0)] * layers))
 

@@ -92,7 +92,7 @@ def mapped_scene(
             write_styles(path, stage, FAMILIARITY, places.pixels.tolist())
 
         summary = checks.summary(run.remarks)
-        require_valid_pixels(summary)
+        require_valid_pixels(scene, summary)
         unfamiliar = familiarity.report(checks.fill.share, run.remarks, to_map.is_new)
         summary = replace(summary, unfamiliar_share=unfamiliar)
         pictures = Pictures(

@@ -37,7 +37,7 @@ def open_scene_for(
     if composed == [band.name for band in needs.bands]:  # Its dates, indices and layers are made.
         needs = ModelInputs(needs.bands, needs.offered_bands)
     opened = open_scene(scene, options, remarks, needs)
-    if needs.needs_cloud_masks and not (opened.masks_clouds or options.keep_clouds or composed):
+    if needs.needs_cloud_masks and not (opened.cloud_layers or options.keep_clouds or composed):
         remarks.warn(
             f"The model was trained with --clouds, but no cloud is masked in {opened.name}. Give "
             "its masks to --clouds."

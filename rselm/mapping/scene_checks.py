@@ -18,14 +18,14 @@ from rselm.mapping.streaming import Sink, WindowData, stream
 from rselm.report.formats import pixel_share
 from rselm.results import SceneSummary, SourceScene
 from rselm.running.run import Run
-from rselm.scenes.scene import CLOUD, OUTSIDE, STATUSES, VALID, ZERO_FILL, Scene
+from rselm.scenes.scene import CLOUD, NODATA, OTHER_FILL, OUTSIDE, STATUSES, VALID, ZERO_FILL, Scene
 
 # The share of a scene from which undeclared fill gets a warning.
 FILL_WARNING = 0.02
 # From this share on, clouds leave such gaps that the user should add another scene.
 CLOUD_WARNING = 0.05
-# The clear observations of the sampled pixels, and each scene's clear and cloudy pixels.
-_Part = tuple[np.ndarray, list[tuple[int, Any, Any]]]
+# The clear observations of the sampled pixels, and each scene's pixels of clear, cloud and fill.
+_Part = tuple[np.ndarray, list[tuple[int, list[Any]]]]
 
 
 class StatusCounts(Sink):
@@ -42,7 +42,7 @@ class StatusCounts(Sink):
         """Say what was masked, and return the number of pixels with each status."""
         scene, counts = self._scene, self.counts.copy()
         counts[OUTSIDE] += scene.grid.window.size - counts.sum()  # These were never read.
-        if scene.masks_clouds and (counts[CLOUD] or not scene.sources):
+        if scene.cloud_layers and (counts[CLOUD] or not scene.sources):
             share = pixel_share(counts[CLOUD] / max(counts[CLOUD] + counts[VALID], 1))
             is_much = counts[CLOUD] > CLOUD_WARNING * (counts[CLOUD] + counts[VALID])
             say = remarks.warn if is_much else remarks.note
@@ -55,15 +55,21 @@ class StatusCounts(Sink):
             )
         if counts[ZERO_FILL]:
             remarks.note(
-                f"{scene.name} declares no nodata, so {counted(counts[ZERO_FILL], 'pixel')} with 0 "
-                "in every band were taken as fill. --nodata none keeps them."
+                f"In {scene.name}, {counted(counts[ZERO_FILL], 'pixel')} with 0 in every band were "
+                "taken as fill. --nodata none keeps them."
             )
+        if counts[OTHER_FILL]:
+            remarks.note(
+                f"In {scene.name}, {counted(counts[OTHER_FILL], 'pixel')} with a usual fill value, "
+                "such as -9999, were taken as nodata. --nodata none keeps them."
+            )
+        counts[NODATA] += counts[OTHER_FILL]
         if scene.has_area_mask:
             outside = pixel_share(counts[OUTSIDE] / counts.sum())
             remarks.note(f"Outside the mask: {outside} of the scene.")
         if scene.grid.crs is None:
             remarks.warn(f"{scene.name} has no CRS, so areas are given in pixels only.")
-        return dict(zip(STATUSES, counts.tolist(), strict=True))
+        return {name: int(counts[at]) for at, name in enumerate(STATUSES) if at != OTHER_FILL}
 
 
 class FillCheck(Sink):
@@ -95,13 +101,11 @@ class FillCheck(Sink):
             )
 
 
-def require_valid_pixels(scene: SceneSummary) -> None:
-    statuses = [name for name, count in (scene.pixels or {}).items() if count]
+def require_valid_pixels(scene: Scene, summary: SceneSummary) -> None:
+    statuses = [name for name, count in (summary.pixels or {}).items() if count]
     if STATUSES[VALID] not in statuses:
-        raise InputError(
-            f"{scene.name} has no valid pixel ({listing(statuses)}). Check --nodata, --mask and "
-            "--keep-clouds."
-        )
+        why = scene.why_all_cloud if STATUSES[CLOUD] in statuses else "Check --nodata and --mask."
+        raise InputError(f"{scene.name} has no valid pixel ({listing(statuses)}). {why}")
 
 
 def _count_statuses(data: WindowData) -> np.ndarray:
@@ -122,28 +126,35 @@ class ClearCounts(Sink):
 
     def __init__(self, scene: Scene) -> None:
         self._sources, self._subgrid = scene.sources, Subgrid.over(scene.extent, SMALL_SIDE)
-        self._counts = np.zeros((len(scene.sources), 2), "int64")
+        self._counts = np.zeros((len(scene.sources), 3), "int64")
         # The number of clear observations. It is -1 where no scene has data.
         self.image = np.full(self._subgrid.shape if scene.sources else (0, 0), -1, "int16")
         self.extract = partial(_count, self._subgrid)
 
     def add(self, window: Window, part: _Part) -> None:
         self._subgrid.put(self.image, window, part[0])
-        for source, *counts in part[1]:
+        for source, counts in part[1]:
             self._counts[source] += counts
 
     def report(self, remarks: Remarks) -> list[SourceScene]:
         """The scenes with their clear shares. Warn of those that add nothing."""
         sources = [
             replace(source, clear_share=clear / (clear + cloud) if clear + cloud else None)
-            for source, (clear, cloud) in zip(self._sources, self._counts.tolist(), strict=True)
+            for source, (clear, cloud, _) in zip(self._sources, self._counts.tolist(), strict=True)
         ]
         for share, state in ((0, "are all cloud"), (None, "have no data")):
             if names := [source.name for source in sources if source.clear_share == share]:
                 remarks.note(
                     f"These scenes {state} in the area, and add nothing: {listing(names, 4)}."
                 )
-        return sources
+        if names := [s.name for s, fill in zip(sources, self._counts[:, 2], strict=True) if fill]:
+            remarks.note(
+                f"Undeclared fill, such as 0 or -9999, was left out of {listing(names, 4)}. "
+                "--nodata none keeps it."
+            )
+        if names := [source.name for source in sources if not source.clouds_checked]:
+            remarks.note(f"Clouds were not checked in {listing(names, 4)}.")
+        return [s if s.clouds_checked else replace(s, clear_share=None) for s in sources]
 
 
 def _count(subgrid: Subgrid, data: WindowData) -> _Part | None:
@@ -156,7 +167,8 @@ def _count(subgrid: Subgrid, data: WindowData) -> _Part | None:
             part, index = status[shared.within(window)], shared.within(data.window)
             clear, cloud = ((part == kind) & is_inside[index] for kind in (VALID, CLOUD))
             seen[index] += clear
-            counts.append((source, np.count_nonzero(clear), np.count_nonzero(cloud)))
+            fill = ((part == ZERO_FILL) | (part == OTHER_FILL)) & is_inside[index]
+            counts.append((source, [np.count_nonzero(flags) for flags in (clear, cloud, fill)]))
     seen, status = (subgrid.pick(array, data.window) for array in (seen, data.status))
     return np.where(status <= CLOUD, seen, -1), counts
 

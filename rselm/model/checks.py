@@ -59,7 +59,7 @@ def _check_inputs(inputs: ModelInputs) -> None:
     require(inputs.combine in (None, *COMBINATIONS), "recipe")
     bands = [*inputs.bands]
     if recipe := inputs.recipe:
-        layers = [band for layer in recipe.extras for band in layer.bands]
+        layers = [band for layer in recipe.extras for band in layer.features]
         indices = len(bands) - recipe.kept * max(len(recipe.dates), 1) - len(layers)
         require(indices >= len(recipe.indices) and bool(indices) == bool(recipe.indices), "recipe")
         require(1 <= recipe.kept <= len(recipe.measured), "recipe")

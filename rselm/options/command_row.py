@@ -51,6 +51,8 @@ class Command:
     section: Section = Section.USE
     common: tuple[str, ...] = ()  # The options that -h shows. In QGIS, the others are advanced.
     examples: tuple[str, ...] = ()  # Each must run in bash, cmd.exe and PowerShell alike.
+    # Another command's options, whose flags it accepts and ignores, so that one word swaps the two.
+    previews: type[RunOptions] | None = None
     dialog: Dialog | None = None  # Without one, QGIS does not offer the command.
 
     @property

@@ -16,6 +16,7 @@ from rselm.base import limits
 
 # The value of --nodata. The only text is "none", which sets aside the fill that a file has.
 Fill = float | str | tuple[float | str, ...]
+Scale = tuple[float, float]  # The value of --scale: a gain and an offset.
 
 
 @dataclass(frozen=True)
@@ -218,6 +219,17 @@ def fill_values(given: Fill | None) -> tuple[float, ...]:
 def sets_fill_aside(given: Fill | None) -> bool:
     """Whether --nodata has the value "none"."""
     return "none" in (given if isinstance(given, tuple) else (given,))
+
+
+@_parser("GAIN[:OFFSET]")
+def scale(value: Any) -> Scale:
+    # A comma separates the two numbers only where it cannot be a decimal comma.
+    comma = r",(?=\s|-)|," if "." in str(value) else r",(?=\s|-)"
+    parts = value if isinstance(value, list | tuple) else re.split(f"[:;]|{comma}", str(value))
+    gain, offset, *rest = *map(_number, parts), 0.0
+    if rest[1:] or not 0 < gain < math.inf or not math.isfinite(offset):
+        raise ValueError("a gain above 0 and perhaps an offset, such as 0.0001 or 0.0001:-0.1")
+    return gain, offset
 
 
 @_parser("NAME")

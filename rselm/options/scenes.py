@@ -7,6 +7,7 @@ from rselm.options.types import (
     NamesOption,
     NodataOption,
     RastersOption,
+    ScaleOption,
 )
 
 COMBINATIONS = ("mosaic", "median", "dates")
@@ -21,11 +22,25 @@ class SceneOptions(Options, topic=Topic.BANDS):
         more="With a saved model, list them in its order, if their roles and names do not show it.",
         page="inputs.md#what-a-scene-can-be",
     )
+    band_names: NamesOption = option(
+        parsers.texts,
+        "Names or roles for bands that have none, in order: blue,green,red,nir.",
+        "Names of the bands, such as blue,green,red,nir",
+        more="A saved model remembers them.",
+        page="inputs.md#what-a-scene-can-be",
+    )
+    scale: ScaleOption = option(
+        parsers.scale,
+        "How stored values give reflectance: 0.0001, or with an offset 0.0001:-0.1.",
+        "Gain and offset, such as 0.0001:-0.1",
+        more="Among several scenes, it is for those whose scale is unknown.",
+        page="inputs.md#units",
+    )
     nodata: NodataOption = option(
         parsers.nodata,
         "A value that marks missing pixels, or none.",
         "Nodata values, such as 0 or 0;9999, or 'none'",
-        more="It replaces the value that the files declare.",
+        more="It replaces what the files declare. With none, a usual fill value is data too.",
     )
     mask: LayerOption = option(
         parsers.path_or_features,
@@ -50,7 +65,7 @@ class SceneOptions(Options, topic=Topic.BANDS):
         "A raster that is not 0 on cloud, a pattern of them, or a band of the scene.",
         "Cloud masks",
         "or the cloud band's number or name",
-        more="Several are paired with the scenes by date.",
+        more="Several are paired with the scenes by their names and dates.",
         page="study-area.md#clouds-and-exclusions",
         widget="masks",
     )

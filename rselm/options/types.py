@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 from rselm.options import Parsed
-from rselm.options.parsers import Fill
+from rselm.options.parsers import Fill, Scale
 
 
 class GeoDataFrame(Protocol):
@@ -44,3 +44,4 @@ NamesOption: TypeAlias = Parsed[Names | None, _Texts]
 BandsOption: TypeAlias = Parsed[str | int | Sequence[str | int] | None, _Texts]
 MergesOption: TypeAlias = Parsed[Names | Mapping[str, str] | None, _Texts]
 NodataOption: TypeAlias = Parsed[float | str | Sequence[float | str] | None, Fill | None]
+ScaleOption: TypeAlias = Parsed[float | str | Sequence[float] | None, Scale | None]

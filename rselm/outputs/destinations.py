@@ -18,7 +18,7 @@ from rselm.options.running import WriteOptions
 from rselm.options.types import PathLike
 from rselm.outputs.checksums import checksum_file
 from rselm.outputs.files import Outputs, Stage, resolve_output, sibling
-from rselm.scenes.finding.discovery import scene_stem
+from rselm.scenes.finding.scenes import scene_stem
 
 _REPORTS = {
     "confusion_csv": "confusion.csv",

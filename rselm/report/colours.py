@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rselm.base.bands import Band, OfferedBand, share_a_stretch
+from rselm.base.bands import EMBEDDING, Band, OfferedBand, share_a_stretch
 from rselm.base.messages import listing
 from rselm.errors import InputError, OptionError
 from rselm.scenes.band_matching import choose_bands
@@ -26,6 +26,7 @@ class ColourBands:
     positions: list[int]  # Among the scene's bands.
     bands: list[Band]
     are_assumed: bool  # Whether neither their roles nor the user chose them.
+    axes: np.ndarray | None = None  # For embeddings, 3 x bands: the picture shows these components.
 
     @classmethod
     def of(cls, scene: Scene, rgb: Sequence[str] | None) -> "ColourBands":
@@ -34,6 +35,10 @@ class ColourBands:
         known = next(
             (triple for triple in (TRUE_COLOUR, FALSE_COLOUR) if {*triple} <= {*roles}), None
         )
+        embedded = [at for at, band in enumerate(scene.bands) if band.units == EMBEDDING]
+        if len(embedded) >= 3 and not (rgb or known):
+            axes = _principal_axes(scene.sample(), embedded)
+            return cls(embedded[:3], [scene.bands[at] for at in embedded[:3]], False, axes)
         if rgb:
             positions = [_position(scene, request) for request in rgb]
         else:
@@ -42,6 +47,8 @@ class ColourBands:
 
     @property
     def caption(self) -> str:
+        if self.axes is not None:
+            return "The embedding's first three principal components, as red, green and blue."
         red, green, blue = (band.label for band in self.bands)
         shown = f"{red}, {green} and {blue} as red, green and blue"
         if len(set(self.positions)) == 1:
@@ -95,6 +102,16 @@ def ground_level(values: np.ndarray, low: np.ndarray, span: np.ndarray) -> float
     brightness = ((values.T - low) / span).clip(0, 1).mean(axis=1)
     darker = brightness[brightness <= 0.5]
     return float(darker.mean()) if darker.size else 0.5
+
+
+def _principal_axes(pixels: np.ndarray, positions: list[int]) -> np.ndarray:
+    """The three directions in which these bands vary most, as weights for all the bands."""
+    centred = pixels[:, positions] - pixels[:, positions].sum(axis=0) / max(len(pixels), 1)
+    directions = np.linalg.eigh(centred.T @ centred)[1][:, :-4:-1].T
+    axes = np.zeros((3, pixels.shape[1]), "float32")
+    # A direction has no sign of its own, so fixing one keeps the colours the same on any machine.
+    axes[:, positions] = directions * np.where(directions.sum(axis=1) < 0, -1, 1)[:, None]
+    return axes
 
 
 def _usual(bands: Sequence[Band]) -> list[int]:

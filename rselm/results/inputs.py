@@ -19,6 +19,16 @@ class LabelField:
 
 
 @dataclass(frozen=True)
+class AssetUse:
+    """A file, a variable or a catalogue's asset, and why it is used or not."""
+
+    name: str
+    scene: str | None  # The scene that it is part of.
+    is_used: bool
+    reason: str
+
+
+@dataclass(frozen=True)
 class ModelSummary:
     """A model file, and the accuracy that was measured when it was trained."""
 
@@ -42,6 +52,7 @@ class Info(Record):
     model: ModelSummary | None
     notes: list[str]
     warnings: list[str]
+    assets: list[AssetUse] = field(default_factory=list)
 
 
 @dataclass(frozen=True, repr=False)

@@ -197,6 +197,7 @@ class SourceScene:
     kind: str
     date: str | None  # Such as "2020-04-16".
     clear_share: float | None = None  # Of its pixels with data in the study area. None for train.
+    clouds_checked: bool = True  # If no layer masks its clouds, it has no clear share.
 
 
 @dataclass(frozen=True)

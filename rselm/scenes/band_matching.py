@@ -33,8 +33,8 @@ def choose_bands(
     chosen: list[int] = []
     for request in requests:
         # An entry can be a name with spaces, such as "SWIR 1", or several, such as "red 5 6".
-        whole = _find(offered, request)
-        parts = [whole] if whole else [_find(offered, word) for word in request.split()]
+        whole = find_bands(offered, request)
+        parts = [whole] if whole else [find_bands(offered, word) for word in request.split()]
         if not all(parts):
             choices = (
                 f"{item.number} = {item.band.label}" if item.number else item.band.label
@@ -102,7 +102,7 @@ def match_bands(
     return matched
 
 
-def _find(offered: Sequence[OfferedBand], request: str) -> list[int]:
+def find_bands(offered: Sequence[OfferedBand], request: str) -> list[int]:
     """The bands that a number, a range of numbers, a role or a name stands for."""
     if span := re.fullmatch(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?", request):
         low, high = int(span[1]), int(span[2] or span[1])

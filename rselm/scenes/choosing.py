@@ -7,17 +7,23 @@ from rselm.base import limits
 from rselm.base.bands import DIGITAL_NUMBERS
 from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
-from rselm.gis.raster_file import are_encoded
 from rselm.options.scenes import SceneOptions
 from rselm.scenes.band_matching import choose_bands, has_only_narrow_nir, match_bands
 from rselm.scenes.combining.shared_bands import require_blendable, shared_bands
 from rselm.scenes.files.band_files import BandFiles
-from rselm.scenes.files.probes import sampled_values
 from rselm.scenes.finding.scenes import SceneFiles
-from rselm.scenes.layers.indices import further_bands
+from rselm.scenes.layers.indices import FORMULAS, further_bands
+from rselm.scenes.products.sentinel2_offset import are_one_processing
 from rselm.scenes.recipe import ModelInputs, Recipe
 from rselm.scenes.rescaled import rescaled
 from rselm.scenes.scene import Scene
+from rselm.scenes.units import (
+    STATE_IT,
+    has_unknown_scale,
+    require_alike,
+    require_no_offset,
+    settle_scales,
+)
 
 
 def scenes_with_bands(
@@ -28,11 +34,15 @@ def scenes_with_bands(
 ) -> tuple[list[Scene], Recipe]:
     """Open each scene with the same bands in the same encoding, and return their recipe too."""
     _align_roles(scene_files, wanted)
-    _settle_encodings([item.source for item in scene_files])
+    settle_scales([item.source for item in scene_files], options.scale)
+    _require_known_offsets(scene_files)
     choices = _matched(scene_files, options, wanted) if wanted else _chosen(scene_files, options)
     scenes = []
     for item, chosen in zip(scene_files, choices, strict=True):
         further = further_bands(item.source.bands, chosen, indices, item.name)
+        for index in () if wanted else indices:  # A model's indices are made in its own encoding.
+            used = [b for b in item.source.bands if b.band.role in FORMULAS[index].roles]
+            require_no_offset(used, index, item.name, bool(item.source.unknown_offset))
         scenes.append(item.source.scene(item.name, chosen + further, options, item.remarks))
     measured = wanted.full_recipe.measured if wanted else scenes[0].bands
     if wanted and wanted.may_be_from_exports and ".SR_B" in str(scenes[0].files).upper():
@@ -43,10 +53,19 @@ def scenes_with_bands(
             f"{listing(band.label for band in measured)}. Choose its bands with --bands."
         )
     require_blendable(scenes)
+    if len(scenes) > 1:
+        require_alike({i.name: (i.source, at) for i, at in zip(scene_files, choices, strict=True)})
+    pairs = [
+        (has_unknown_scale(a), has_unknown_scale(b))
+        for a, b in zip(scenes[0].bands, measured, strict=True)
+    ]
     scenes = [
         rescaled(scene, measured, item.remarks)
         for scene, item in zip(scenes, scene_files, strict=True)
     ]
+    if wanted and any(map(any, pairs)):
+        is_doubtful = scene_files[0].source.unknown_offset or any(a != b for a, b in pairs)
+        scenes[0] = replace(scenes[0], assumed_scale="doubtful" if is_doubtful else "likely")
     return scenes, Recipe(tuple(measured), len(choices[0]))
 
 
@@ -59,30 +78,13 @@ def _align_roles(scenes: Sequence[SceneFiles], wanted: ModelInputs | None) -> No
             item.source.use_narrow_nir()
 
 
-def _settle_encodings(sources: list[BandFiles]) -> None:
-    """Decide whether float bands hold digital numbers or reflectance, where scenes disagree.
-
-    The first guess came from a few pixels, which a cloud or a gap can mislead.
-    """
-    firsts = [
-        next((b for b in source.bands if b.is_default), source.bands[0]) for source in sources
-    ]
-    if len({band.band.is_encoded for band in firsts}) == 1:
-        return
-    answers: list[bool | None] = [
-        are_encoded(sampled_values(band))
-        if band.is_float and not band.band.gain
-        else band.band.is_encoded
-        for band in firsts
-    ]
-    usual = answers.count(True) >= answers.count(False)
-    for source, answer in zip(sources, answers, strict=True):
-        source.bands = [
-            band.described(band.number, is_encoded=usual if answer is None else answer)
-            if band.is_float and not band.band.gain
-            else band
-            for band in source.bands
-        ]
+def _require_known_offsets(scenes: Sequence[SceneFiles]) -> None:
+    unknown = [item.name for item in scenes if item.source.unknown_offset]
+    if unknown and len(scenes) > 1 and not are_one_processing([item.source for item in scenes]):
+        raise InputError(
+            "The scenes cannot be combined, since nothing shows whether these have Sentinel-2's "
+            f"offset of 1000: {listing(unknown, 4)}. {STATE_IT}"
+        )
 
 
 def _matched(

@@ -1,4 +1,4 @@
-"""What the name of a loose file, or of a netCDF variable, says about its content."""
+"""What the name of a file, a variable, an asset or a band says about its content."""
 
 import datetime
 import re
@@ -8,10 +8,14 @@ from pathlib import Path
 
 from rselm.base.bands import ROLES, role_of
 from rselm.gis.locations import shown, split_subdataset
-from rselm.scenes.acquisition import time_in
-from rselm.scenes.files.band_files import CLOUD_LAYER
+from rselm.scenes.acquisition import time_in, without_times
 from rselm.scenes.files.quality import QualityRule
-from rselm.scenes.products import quality_layers
+from rselm.scenes.products import auxiliary_among, quality_names, quality_rule
+
+
+def _word(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z0-9])({pattern})(?![a-z0-9])", re.IGNORECASE)
+
 
 # The last "B8A", "band 4" or "Band_04" of a name.
 _BAND_WORD = re.compile(
@@ -20,29 +24,53 @@ _BAND_WORD = re.compile(
     re.IGNORECASE,
 )
 _LAST_NUMBER = re.compile(r"(?P<start>.*?)(?<!\d)\d{1,3}")
-# These may follow the name of a quality layer: a date, a resolution, or a word on its processing.
-_HARMLESS_END = re.compile(
-    r"(\W|_|\d|(?<=\d)[mt]|raw|utm|subset|(clip|crop)(ped)?|resampled?|(warp|reproject)(ed)?)*"
+_PREVIEW = re.compile(r"(.*[\W_])?(TCI|PVI|visual|thumb(nail)?|browse|QKL_ALL)(_\d+m)?", re.I)
+# The usual names of cloud layers, besides those that a product in the table explains.
+_CLOUDS = (
+    r"pixel_?qa|c?fmask|cl[dp]|udm\d?|msk_(cldprb|clouds)|s2cloudless\w*|cs_cdf"
+    r"|(?<!no_)(?<!low_)clouds?([ _]?(mask|prob|probability|score|flags?|state))?"
+    r"|(?<!st_)(?<!radsat_)qa(?!_(radsat|aerosol))"
 )
-_PREVIEW = re.compile(r"(.*[\W_])?(TCI|PVI|visual)(_\d+m)?", re.IGNORECASE)
+# Layers of bits, classes, probabilities, angles and days, which say how the ground was seen.
+_FLAGS = _word(
+    r"q[ac]\d*|quality|reliability|flags?|[a-z]*masks?|msk|saturation|radsat|contiguity"
+    r"|[a-z]*(angles?|zenith|azimuth(al)?|incidence|incident|exiting)|[sv][az]a|raa|(inc|ls)_map"
+    r"|layover|doy|day_?of_?(the_)?year|time_?delta|prob|probability|confidence|nobs|count"
+    r"|snow|snw|shadow|haze|class(es|ification)?|labels?|lulc|land_?cover"
+)
+_INDICES = r"m?nd[a-z]{2}|evi2?|m?savi|nbr2?|[vh][vh]"
+_QUANTITIES = _word(
+    rf"{_INDICES}|d[est]m|chm|elev(ation)?|height|altitude|srtm|slope|aspect|hillshade|lai|lst"
+    r"|temp(erature)?|precip(itation)?|rain(fall)?|dist(ance)?|mir|pan"
+)
+# These words do not tell one scene's layers from another's.
+_HARMLESS = re.compile(
+    r"\d+k?m|r\d|b00|aid\d+|oa|map|raw|utm|subset|(clip|crop)(ped)?|resampled?|harmonized"
+    r"|(warp|reproject)(ed)?|file|format"
+)
 
 
 @dataclass(frozen=True)
 class FileName:
     stem: str
 
+    @classmethod
+    def of(cls, path: str) -> "FileName":
+        part = split_subdataset(path)
+        return cls((part and part[1]) or Path(shown(path)).stem)
+
     @cached_property
-    def _word(self) -> re.Match[str] | None:
+    def _band(self) -> re.Match[str] | None:
         return _BAND_WORD.fullmatch(self.stem)
 
     @property
     def band(self) -> str | None:
         """The band that the name states, such as "B04" or "B8A"."""
-        return f"B{self._word['number']}{self._word['letter'].upper()}" if self._word else None
+        return f"B{self._band['number']}{self._band['letter'].upper()}" if self._band else None
 
     @property
     def number(self) -> int | None:
-        return int(self._word["number"]) if self._word and not self._word["letter"] else None
+        return int(self._band["number"]) if self._band and not self._band["letter"] else None
 
     @cached_property
     def role(self) -> str | None:
@@ -50,8 +78,17 @@ class FileName:
         return role_of("".join(words[-2:])) or role_of(words[-1])
 
     @cached_property
+    def time(self) -> datetime.datetime | None:
+        return time_in(self.stem)
+
+    @property
     def date(self) -> datetime.date | None:
-        return time.date() if (time := time_in(self.stem)) else None
+        return self.time.date() if self.time else None
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Its words in lower case, without its dates."""
+        return frozenset(_words(self.stem))
 
     @property
     def is_preview(self) -> bool:
@@ -59,16 +96,30 @@ class FileName:
 
     @property
     def is_band(self) -> bool:
-        return bool(self._word or self.role)
+        return bool(self._band or self.role)
+
+    @cached_property
+    def quantity(self) -> str | None:
+        """The word that says what was measured, such as "NDVI", "VV", "red" or "slope"."""
+        known = (
+            w for w in re.split(r"[\W_]+", self.stem) if role_of(w) or _QUANTITIES.fullmatch(w)
+        )
+        return "_".join(known) or None
+
+    @property
+    def is_from_sensor(self) -> bool:
+        """Whether it names a spectral band, an index of such bands, or a radar's polarisation."""
+        words = (self.quantity or "").lower().split("_")
+        return self.is_band or any(role_of(word) or re.fullmatch(_INDICES, word) for word in words)
 
     @cached_property
     def family(self) -> tuple[str, str] | None:
         """The text before and after the band, which the band files of one date share."""
         stem = self.stem.casefold()
-        if self._word:
+        if self._band:
             # Sentinel-2 ends a name with the band's resolution.
-            return self._word["start"].casefold(), re.sub(r"_\d+m$", "", self._word["end"].lower())
-        if self.role or re.search(r"(?<![a-z])rededge[123]$", stem):
+            return self._band["start"].casefold(), re.sub(r"_\d+m$", "", self._band["end"].lower())
+        if self.role or re.search(r"(?<![a-z])(rededge[123]|nir09)$", stem):
             words = re.split(r"[\W_]+", stem)
             return "_".join(words[: -2 if role_of("".join(words[-2:])) else -1]), "<role>"
         number = _LAST_NUMBER.fullmatch(stem)
@@ -77,48 +128,90 @@ class FileName:
     @property
     def rank(self) -> tuple[float, str]:
         """A key that sorts files by their band. A file that names no band comes last."""
-        if self._word:
-            return int(self._word["number"]), self._word["letter"].lower()
+        if self._band:
+            return int(self._band["number"]), self._band["letter"].lower()
         return ROLES.index(self.role) if self.role else float("inf"), ""
 
     @cached_property
     def cloud_word(self) -> re.Match[str] | None:
         """The part of the name that names a cloud layer, as in "20200416_QA_PIXEL"."""
-        known = "|".join(map(re.escape, quality_layers()))
-        pattern = rf"(?<![a-z0-9])({known})(?![a-z0-9])|{CLOUD_LAYER.pattern}"
-        matches = list(re.finditer(pattern, self.stem, re.IGNORECASE))
-        return matches[-1] if matches and not self.is_band else None
+        pattern = _word(rf"({'|'.join(quality_names())}|{_CLOUDS})(?![ _]?(free|masked|remov))")
+        matches = list(pattern.finditer(self.stem))
+        known = [match for match in matches if quality_rule(match[0], self.stem)]
+        if not matches or self.role:
+            return None
+        word = (known or matches)[-1]
+        is_before_band = self._band and word.start() < self._band.start("number")
+        return None if is_before_band and not word[0].upper().startswith("MSK_") else word
 
     @property
     def is_cloud_layer(self) -> bool:
-        """Whether the file is a cloud layer, as "CLM_20200416" is and "cloud_removed" is not."""
-        word = self.cloud_word
-        return bool(word and _HARMLESS_END.fullmatch(self.stem[word.end() :].lower()))
+        """Whether it ends as a cloud layer's name, as "CLM_20200416" does and "cloud_study" not."""
+        return bool(self.cloud_word and self._ends_with(self.cloud_word))
 
-    def quality_rule(self, band_endings: set[str]) -> QualityRule | None:
-        """The rule for reading the file's flags, if it is a known quality layer."""
-        if not self.cloud_word:
+    def quality_rule(self, file: str = "") -> QualityRule | None:
+        """The rule for a known quality layer. For a band, ``file`` is the name of its file."""
+        word = self.cloud_word
+        return quality_rule(word[0], f"{file} {self.stem}") if word else None
+
+    @cached_property
+    def flag_word(self) -> re.Match[str] | None:
+        """The part of the name that says that it holds flags, angles or the like."""
+        matches = list(_FLAGS.finditer(self.stem))
+        # A band's name can hold any word, but Landsat and Sentinel-2 have angles for each band.
+        if self.is_band and not re.search("^msk_|_gm_|zenith|azimuth", self.stem, re.IGNORECASE):
             return None
-        layer, end = self.cloud_word[0].upper(), self.stem[self.cloud_word.end() :].lower()
-        # The bits of BQA changed between collections, so it is used only in a known product.
-        is_known = layer != "BQA" and (end in band_endings or self.is_cloud_layer)
-        return quality_layers().get(layer) if is_known else None
+        return matches[-1] if matches else None
+
+    @cached_property
+    def is_flags_file(self) -> bool:
+        """Whether it names a preview, or ends as the name of a file of flags does."""
+        word = self.flag_word
+        is_flags = bool(word and (self.is_band or self._ends_with(word)))
+        return is_flags or self.is_preview or bool(auxiliary_among([self.stem]))
+
+    @property
+    def can_be_image(self) -> bool:
+        """False for a cloud layer, for flags, and for a further layer such as elevation."""
+        is_further = self.quantity and not self.is_from_sensor
+        return not (self.is_cloud_layer or self.is_flags_file or is_further)
+
+    @cached_property
+    def context(self) -> frozenset[str]:
+        """The words of a layer's name that say which scene it belongs to."""
+        word = self.cloud_word or self.flag_word
+        stem = f"{self.stem[: word.start()]} {self.stem[word.end() :]}" if word else self.stem
+        others = (w for w in _words(stem) if not (_HARMLESS.fullmatch(w) or _FLAGS.fullmatch(w)))
+        quantity = "" if self.cloud_word else self.quantity or ""
+        return frozenset(others) - set(quantity.lower().split("_"))
 
     def belongs_with(self, other: "FileName") -> bool:
-        """Whether this cloud layer's name starts as that of another file does."""
-        start = self.stem[: self.cloud_word.start()] if self.cloud_word else self.stem
-        has_start = other.stem.casefold().startswith(start.rstrip(" ._-").casefold())
-        return has_start and not self.is_of_another_date(other)
+        """Whether the other name has all the words of this layer's context, and no other time."""
+        return self.context <= other.words and is_same_time(self.time, other.time) is not False
 
-    def is_of_another_date(self, other: "FileName") -> bool:
-        return bool(self.date and other.date) and self.date != other.date
-
-
-Names = dict[str, FileName]  # By path.
+    def _ends_with(self, word: re.Match[str]) -> bool:
+        rest = _words(self.stem[word.end() :])
+        return all(w.isdigit() or _HARMLESS.fullmatch(w) or _FLAGS.fullmatch(w) for w in rest)
 
 
-def names_of(paths: list[str]) -> Names:
-    parts = {path: split_subdataset(path) for path in paths}
-    return {
-        path: FileName((part and part[1]) or Path(shown(path)).stem) for path, part in parts.items()
-    }
+def is_same_time(one: datetime.datetime | None, other: datetime.datetime | None) -> bool | None:
+    """Compare two times as far as both are known. It is None if one of them is missing."""
+    if not one or not other:
+        return None
+    has_clocks = one.time() != datetime.time() != other.time()
+    return one == other if has_clocks else one.date() == other.date()
+
+
+def pair_by_words(layers: list[set[str]], scenes: list[set[str]]) -> list[int | None]:
+    """For each layer, the position of the one scene whose name is most like its own, if any is."""
+    common = set.intersection(*scenes)
+    owners: list[int | None] = []
+    for words in layers:
+        scores = [(len(words & own - common), -len(own - common - words)) for own in scenes]
+        best = max(scores)
+        owners.append(scores.index(best) if best[0] and scores.count(best) == 1 else None)
+    return owners
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", without_times(text).casefold())

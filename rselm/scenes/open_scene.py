@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -11,14 +12,19 @@ from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError, OptionError
 from rselm.gis.grid import Grid
 from rselm.gis.output_grid import output_grid, require_compact, window_on
+from rselm.options.parsers import sets_fill_aside
 from rselm.options.scenes import SceneOptions
+from rselm.results import AssetUse
 from rselm.scenes.area_mask import Area, masked, read_area
+from rselm.scenes.asset_uses import asset_uses
 from rselm.scenes.choosing import scenes_with_bands
-from rselm.scenes.finding.discovery import scene_name
+from rselm.scenes.describing import describe
+from rselm.scenes.finding.assets import Request, each
 from rselm.scenes.finding.patterns import rasters_named
-from rselm.scenes.finding.scenes import SceneFiles, find_scenes
-from rselm.scenes.layers.clouds import add_clouds, cloud_files
-from rselm.scenes.layers.indices import with_indices
+from rselm.scenes.finding.scenes import SceneFiles, find_scenes, scene_name
+from rselm.scenes.layers.clouds import add_clouds, cloud_files, names_file
+from rselm.scenes.layers.indices import FORMULAS, with_indices
+from rselm.scenes.layers.own_clouds import apply_own_clouds
 from rselm.scenes.recipe import ExtraLayer, ModelInputs
 from rselm.scenes.scene import Scene
 
@@ -34,19 +40,35 @@ def open_scene(
 
     The files in ``labels`` are skipped when a folder or a pattern is searched for scenes.
     """
+    return open_with_assets(location, options, remarks, wanted, labels)[0]
+
+
+def open_with_assets(
+    location: Any,
+    options: SceneOptions,
+    remarks: Remarks,
+    wanted: ModelInputs | None = None,
+    labels: Sequence[Any] = (),
+) -> tuple[Scene, list[AssetUse]]:
+    """The scene, and what became of each raster that the location holds."""
     if options.crop and options.mask is None:
         raise OptionError("--crop cuts the grid to --mask. Add --mask FILE.")
     indices = _indices(options, wanted)
-    scene_files = _find(location, _other_files(options, labels), options, remarks, wanted)
+    scene_files, assets = find_scenes(location, _request(options, wanted, labels), remarks)
     if options.combine in ("mosaic", "median") and len(scene_files) == 1:
         remarks.note(
             f"There is only one scene, {scene_files[0].name}, so --combine changes nothing."
         )
     how = options.combine or _implied_combination(scene_files, wanted, remarks)
+    is_remote = any("://" in asset.path for asset in assets)
+    each(partial(describe, options=options, wanted=wanted), scene_files, is_remote)
     add_clouds(scene_files, options.clouds or (), remarks)
+    each(partial(apply_own_clouds, keep_clouds=options.keep_clouds), scene_files, is_remote)
     scenes, recipe = scenes_with_bands(scene_files, options, indices, wanted)
     remarks.fold([item.remarks for item in scene_files], [item.name for item in scene_files])
+    assumed_scale = scenes[0].assumed_scale
     scenes, grid, mask = _on_one_grid(scenes, options, remarks)
+    uses = asset_uses(assets, scene_files, scenes)
 
     needed = wanted.full_recipe.extras if wanted else None
     if how or indices or options.extra:  # The bands must say how the converted values are encoded.
@@ -69,7 +91,9 @@ def open_scene(
 
         paths = rasters_named(options.extra or (), "layer")
         mapped = mask.extent if mask else grid.window
-        scene, extras = with_extras(scene, paths, needed, mapped, remarks)
+        scene, extras = with_extras(
+            scene, paths, needed, mapped, not sets_fill_aside(options.nodata), remarks
+        )
     if scene.dates or indices or extras:
         limits.require_at_most(
             len(scene.bands), limits.DATED_BANDS, "Bands, indices and layers", "Use fewer."
@@ -77,26 +101,24 @@ def open_scene(
         scene = replace(
             scene, recipe=replace(recipe, dates=scene.dates, indices=indices, extras=extras)
         )
-    return masked(scene, mask, options.exclude, remarks)
+    scene = replace(scene, assumed_scale=assumed_scale)
+    return masked(scene, mask, options.exclude, remarks), uses
 
 
 def input_files(location: Any, options: SceneOptions, splits: bool) -> list[str]:
     """The files of a scene and of its further layers. A batch watches them for changes."""
-    scenes = find_scenes(location, _other_files(options), Remarks(), splits)
-    return [*(file for item in scenes for file in item.source.files), *_layer_files(options)]
+    request = replace(_request(options, None, ()), combines=splits)
+    sources = [item.source for item in find_scenes(location, request, Remarks())[0]]
+    files = [file for source in sources for file in source.files]
+    layers = [x.path for source in sources for x in source.cloud_layers if os.path.isfile(x.path)]  # noqa: PTH113
+    return [*dict.fromkeys(files + layers), *_layer_files(options)]
 
 
 def _layer_files(options: SceneOptions) -> list[str]:
     return cloud_files(options.clouds or ()) + rasters_named(options.extra or (), "layer")
 
 
-def _find(
-    location: Any,
-    others: list[str],
-    options: SceneOptions,
-    remarks: Remarks,
-    wanted: ModelInputs | None,
-) -> list[SceneFiles]:
+def _request(options: SceneOptions, wanted: ModelInputs | None, labels: Sequence[Any]) -> Request:
     if (
         wanted
         and options.combine
@@ -107,14 +129,15 @@ def _find(
             if wanted.full_recipe.dates
             else "The model was not trained with --combine dates. Use mosaic or median."
         )
-    splits = bool(options.combine or (wanted and wanted.combine))
-    return find_scenes(location, others, remarks, splits)
-
-
-def _other_files(options: SceneOptions, labels: Sequence[Any] = ()) -> list[str]:
     given = (options.mask, options.exclude, *labels)
-    return [str(item) for item in given if isinstance(item, str | os.PathLike)] + _layer_files(
-        options
+    others = [str(item) for item in given if isinstance(item, str | os.PathLike)]
+    needed = [band.role or band.name for band in wanted.full_recipe.measured] if wanted else ()
+    further = [role for index in options.index or () for role in FORMULAS[index].roles]
+    return Request(
+        combines=bool(options.combine or (wanted and wanted.combine)),
+        others=others + _layer_files(options),
+        bands=options.bands or needed,
+        further=further + [entry for entry in options.clouds or () if not names_file(entry)],
     )
 
 

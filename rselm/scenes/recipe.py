@@ -11,6 +11,18 @@ class ExtraLayer:
     name: str
     bands: tuple[Band, ...]
     has_classes: bool  # If so, it is warped by nearest neighbour.
+    # For each band, the classes that each make a feature. A band without any is one feature.
+    codes: tuple[tuple[int, ...], ...] = ()
+
+    @property
+    def features(self) -> list[Band]:
+        """The bands that it adds to a scene."""
+        return [
+            made
+            for band, codes in zip(self.bands, self.codes or [()] * len(self.bands), strict=True)
+            for made in [Band(f"{band.name} = {code}", is_encoded=False) for code in codes]
+            or [band]
+        ]
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,7 @@ class ModelInputs:
     requests: tuple[str, ...] | None = None  # The --bands of its training.
     combine: str | None = None  # The --combine of its training.
     needs_cloud_masks: bool = False  # Whether it was trained with --clouds.
+    band_names: tuple[str, ...] | None = None  # The --band-names of its training.
     # If this is False, bands that neither names nor roles identify must be given with --bands.
     has_known_order: bool = True
     # Whether its "digital numbers" can have been Earth Engine's exports of surface reflectance.

@@ -4,11 +4,13 @@ import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rselm.base.bands import Band, OfferedBand
+from rselm.base.bands import DECIBELS, EMBEDDING, Band, OfferedBand
+from rselm.base.messages import listing
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
 from rselm.options.scenes import SceneOptions
@@ -16,9 +18,17 @@ from rselm.results import SceneSummary, SourceScene
 from rselm.scenes.recipe import ModelInputs, Recipe
 
 # A pixel's status is an index into this list. If several apply, the highest index wins.
-STATUSES = ("valid", "cloud or shadow", "zero fill", "nodata", "outside the mask")
-VALID, CLOUD, ZERO_FILL, NODATA, OUTSIDE = range(len(STATUSES))
+STATUSES = (
+    "valid",
+    "cloud or shadow",
+    "zero fill",
+    "undeclared fill",
+    "nodata",
+    "outside the mask",
+)
+VALID, CLOUD, ZERO_FILL, OTHER_FILL, NODATA, OUTSIDE = range(len(STATUSES))
 PANEL_WIDTH = 8192
+SAMPLED_WINDOW = (128, 128)
 
 
 class Observation(NamedTuple):
@@ -27,6 +37,14 @@ class Observation(NamedTuple):
     source: int  # Its position in ``Scene.sources``.
     window: Window
     status: np.ndarray
+
+
+class Overpass(NamedTuple):
+    """When a satellite saw a scene. Neighbouring tiles and reprocessed copies share it."""
+
+    satellite: str
+    time: datetime.datetime
+    processed: tuple[str, ...]  # It sorts later for a later processing. Empty if that is unknown.
 
 
 class Block(NamedTuple):
@@ -55,7 +73,10 @@ class Scene(ABC):
     extent: Window  # The part of the grid that can hold valid pixels.
     files: tuple[str, ...] = ()
     file_bands: tuple[OfferedBand, ...] = ()  # The bands in the files, of the first scene only.
-    masks_clouds: bool = False
+    cloud_layers: tuple[str, ...] = ()  # The names of the layers that mask its clouds.
+    # Where its scale is unknown, and it was taken to be a model's: whether that is in doubt.
+    assumed_scale: Literal["likely", "doubtful"] | None = None
+    overpass: Overpass | None = None
     has_area_mask: bool = False
     date: datetime.date | None = None  # When it was acquired, if it is of one date.
     dates: tuple[datetime.date, ...] = ()  # The dates of a series made by --combine dates.
@@ -81,6 +102,22 @@ class Scene(ABC):
     def pixel_bytes(self) -> int:
         return len(self.bands) * self.dtype.itemsize + 1 + len(self.sources)
 
+    @property
+    def is_brightness(self) -> bool:
+        """False if most bands are signed values, which a root of the brightness does not suit."""
+        return 2 * sum(band.units in (DECIBELS, EMBEDDING) for band in self.bands) <= len(
+            self.bands
+        )
+
+    @property
+    def why_all_cloud(self) -> str:
+        """What to tell the user if clouds leave nothing to work with."""
+        return (
+            f"The clouds are those of {listing(self.cloud_layers, 3)}. --clouds takes any value "
+            "but 0 as cloud, so give a mask of the clear pixels to --mask instead. --keep-clouds "
+            "turns a product's own layers off."
+        )
+
     def blank(self, window: Window, status: int = NODATA) -> Block:
         values = np.zeros((len(self.bands), *window.shape), self.dtype)
         return Block(values, np.full(window.shape, status, "uint8"))
@@ -101,6 +138,18 @@ class Scene(ABC):
             observed += block.observed
         return whole._replace(observed=tuple(observed))
 
+    def sample(self) -> np.ndarray:
+        """Some thousand valid pixels from a few places, as pixels x bands. There can be none."""
+        parts = [np.zeros((0, len(self.bands)))]
+        with Rasters() as rasters:
+            for window in islice(self.extent.scattered(SAMPLED_WINDOW), 64):
+                block = self.read(window, rasters)
+                pixels = block.values[:, block.status == VALID].T
+                parts += [pixels[:: len(pixels) // 500 + 1]] if len(pixels) else []
+                if len(parts) > 8:
+                    break
+        return np.concatenate(parts)
+
     def with_fewest_bands(self) -> "Scene":
         """A scene with the same clouds and fill. It has fewer bands, if that is quicker to read."""
         return self
@@ -115,7 +164,7 @@ class Scene(ABC):
 
     def model_inputs(self, options: SceneOptions) -> ModelInputs:
         """What a model needs from other scenes, if it is trained on this one with these options."""
-        asked = options.bands, options.combine, bool(options.clouds)
+        asked = options.bands, options.combine, bool(options.clouds), options.band_names
         return ModelInputs(self.bands, self.offered_bands, self.recipe, *asked)
 
     def summary(self, pixels: dict[str, int] | None = None) -> SceneSummary:
@@ -137,15 +186,6 @@ def is_missing(layer: np.ndarray, nodata: tuple[float, ...]) -> np.ndarray | boo
     for value in nodata:
         missing = (layer == value) if missing is False else missing | (layer == value)
     return missing
-
-
-def mark_zero_fill(block: Block, bands: Sequence[int]) -> None:
-    """Mark the pixels that are 0 in all these bands, which is the usual undeclared fill."""
-    if not block.values[bands[0]].all():
-        is_fill = block.values[bands[0]] == 0
-        for band in bands[1:]:
-            is_fill &= block.values[band] == 0
-        np.maximum(block.status, is_fill * np.uint8(ZERO_FILL), out=block.status)
 
 
 def summarise(

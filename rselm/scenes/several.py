@@ -12,12 +12,11 @@ CHOICES = (
 )
 
 
-class SeveralScenes(InputError):
-    """An input holds several scenes. A caller can catch this, to try them as tiles of one."""
-
-
-def several_scenes(where: str, names: Iterable[object]) -> SeveralScenes:
-    return SeveralScenes(f"{where} holds several scenes: {listing(names, 3)}. {CHOICES}")
+def several_scenes(where: str, names: Iterable[object]) -> InputError:
+    return InputError(
+        f"{where} holds several scenes: {listing(names, 3)}. Give one of them, or a pattern in "
+        f'quotation marks, such as "folder/*_B*.tif". {CHOICES}'
+    )
 
 
 def dates_as_bands(where: str) -> InputError:

@@ -33,7 +33,7 @@ def series_of(scene: Scene, features: Features) -> Series | None:
     if not scene.dates:
         return None
     # Each date has the same number of bands, in order. The further layers come last.
-    undated = sum(len(layer.bands) for layer in scene.recipe.extras) if scene.recipe else 0
+    undated = sum(len(layer.features) for layer in scene.recipe.extras) if scene.recipe else 0
     each = (len(scene.bands) - undated) // len(scene.dates)
     # A column that belongs to no band, as most of those of --best, is -1 and so has no date.
     dates = features.column_bands // each

@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from rselm.base.messages import Remarks, listing
+from rselm.errors import InputError
 from rselm.labels.labels import Labels
 from rselm.labels.plots.plots import Plots
 from rselm.options.scenes import SceneOptions
 from rselm.scenes.open_scene import open_scene
 from rselm.scenes.scene import Scene
+from rselm.scenes.units import STATE_IT, are_same_encoding
 
 Truth = TypeVar("Truth", Labels, Plots)
 
@@ -45,4 +47,13 @@ def open_scenes(
         remarks.warn(f"Only the bands that all scenes have are used: {listing(shared)}.")
         scenes[0] = opened(locations[0], options.replaced(bands=shared))
     wanted = scenes[0].model_inputs(options)
-    return [scenes[0], *(opened(location, options, wanted=wanted) for location in locations[1:])]
+    others = [opened(location, options, wanted=wanted) for location in locations[1:]]
+    count = len(wanted.kept_bands) * max(len(wanted.full_recipe.dates), 1)
+    for scene in (scene for scene in others if scene.assumed_scale):
+        first, other = (item.sample()[:, :count] for item in (scenes[0], scene))
+        if not are_same_encoding(first, other, scene.assumed_scale == "doubtful"):
+            raise InputError(
+                f"{scenes[0].name} and {scene.name} cannot train one model, since a scale is "
+                f"unknown and their values are unlike. {STATE_IT}"
+            )
+    return [scenes[0], *others]

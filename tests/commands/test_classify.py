@@ -164,7 +164,8 @@ def test_a_halo_decodes_each_tile_once(model, monkeypatch):
     monkeypatch.setattr(grid, "WINDOW_PIXELS", 16 * 16)
     windows, read = [], Rasters.read
     monkeypatch.setattr(Rasters, "read", lambda *a, **k: windows.append(a[3]) or read(*a, **k))
-    rselm.predict(model, scene, smooth=3)
+    # A few pixels are checked before mapping starts, and are not counted.
+    rselm.predict(model, scene, smooth=3, progress=lambda done, _: done or windows.clear())
     assert sum(window.size for window in windows) == TRUTH.size
 
 

@@ -18,10 +18,14 @@ import rselm
     ],
     ids=["fractions", "ten-thousandths", "haze"],
 )
-def test_other_units_are_warned_of(convert, is_other, scene, labels):
+def test_other_units_are_refused(convert, is_other, scene, labels):
     other = b.write_raster("s.tif", convert(b.pixels(1)))
     for at, pair in enumerate([(scene, other), (other, scene)]):
-        assert ("are far from" in said(rselm.train(pair, [labels] * 2, f"m{at}"))) == is_other
+        if is_other:
+            with pytest.raises(rselm.InputError, match=r"cannot train one model.*`scale`"):
+                rselm.train(pair, [labels] * 2, f"m{at}")
+        else:
+            assert "are far from" not in said(rselm.train(pair, [labels] * 2, f"m{at}"))
 
 
 def test_ground_that_is_labelled_twice_is_held_out_as_one():

@@ -288,7 +288,7 @@ def test_a_rerun_sees_new_class_names_but_not_the_statistics_of_qgis():
 
 
 def test_the_summary_keeps_the_trainings_accuracy_apart_and_the_index_shows_warnings(inputs):
-    b.write_raster("in/hazy.tif", b.pixels() + 5000)
+    b.write_raster("in/hazy.tif", b.pixels() + np.arange(8000, 1000, -1000)[:, None, None])
     [job] = rselm.batch(jobs("scene,model\nhazy.tif,m.rselm\n"), "out").jobs
     assert (job.overall_accuracy, job.kappa, job.training["overall_accuracy"]) == (None, None, 1)
     [row] = csv.DictReader(Path("out/summary.csv").read_text("utf-8-sig").splitlines())

@@ -19,8 +19,8 @@ def training_set(features, classes):
 
 
 def problem(features, classes, neurons):
-    settings = scene_settings(ClassifierOptions().replaced(neurons=neurons), features.shape[1])
-    return Problem(training_set(features, classes), settings)
+    data = training_set(features, classes)
+    return Problem(data, scene_settings(ClassifierOptions().replaced(neurons=neurons), data))
 
 
 def spectra(rows, bands, count, gap=0.5):

@@ -82,7 +82,7 @@ def test_a_container_of_several_rasters_lists_them():
 
 def test_an_archive_of_two_scenes_with_the_same_file_names_is_refused():
     paths = [b.write_raster(f"{date}/B{n}.tif", NOISY[n]) for date in ("a", "b") for n in (2, 3)]
-    with pytest.raises(rselm.InputError, match=r"several files named B2\.tif"):
+    with pytest.raises(rselm.InputError, match=r"several scenes: a, b"):
         rselm.info(zipped(*paths))
 
 
@@ -200,5 +200,5 @@ def test_one_nodata_value_stays_a_number_and_a_bare_comma_is_refused(scene, labe
 
 def test_the_hint_for_undeclared_fill_gives_its_exact_value():
     values = b.pixels().astype("int32")
-    values[:, 40:] = 2_147_483_647
-    assert "--nodata 2147483647." in said(rselm.info(b.write_raster("s.tif", values)))
+    values[:, 40:] = 2_147_483_001
+    assert "--nodata 2147483001." in said(rselm.info(b.write_raster("s.tif", values)))

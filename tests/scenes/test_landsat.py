@@ -114,7 +114,7 @@ def test_collection_1():
 def test_two_products_in_a_folder_need_the_mtl_of_one():
     b.write_product(Path("usgs"), L8, OLI, metadata=metadata())
     b.write_product(Path("usgs"), L5, TM)
-    with pytest.raises(rselm.InputError, match="several Landsat products"):
+    with pytest.raises(rselm.InputError, match=f"several scenes: {L8}, {L5}"):
         rselm.info("usgs")
     assert rselm.info(f"usgs/{L8}_MTL.txt").scene.kind.startswith("Landsat 8")
     assert rselm.info("usgs/LT05*").scene.kind.startswith("Landsat 5")

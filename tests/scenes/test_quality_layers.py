@@ -1,4 +1,4 @@
-"""Quality layers are applied or warned of, and auxiliary layers are no features."""
+"""Quality layers are applied or stop the run, and auxiliary layers are no features."""
 
 from pathlib import Path
 
@@ -78,30 +78,40 @@ def test_the_mean_of_clear_land_and_clear_water_is_not_cloud():
     assert found.scene.pixels["cloud or shadow"] == 1
 
 
-@pytest.mark.parametrize("name", ["QA60", "MSK_CLDPRB", "cloud_mask", "QA", "QA_PIXEL_median"])
-def test_a_cloud_layer_that_cannot_be_read_gets_a_warning(name):
-    scene = stack(**{name: layer(0, [1])})
-    assert (
-        f"Clouds remain in s.tif, because these quality layers are not applied as masks: {name}."
-        in said(rselm.info(scene))
-    )
-    assert "Clouds remain" not in said(rselm.info(scene, keep_clouds=True))
+@pytest.mark.parametrize("name", ["QA60", "MSK_CLDPRB", "cloud_mask", "QA", "Cloud probability"])
+def test_a_cloud_layer_that_cannot_be_read_stops_the_run(name):
+    scene = stack(**{name: layer(0, [1] * 60)})
+    with pytest.raises(rselm.InputError, match=f"layer {name} cannot be applied.*`keep_clouds"):
+        rselm.info(scene)
+    assert rselm.info(scene, keep_clouds=True).scene.pixels["valid"] == TRUTH.size
+    assert rselm.info(scene, clouds=name).scene.pixels["cloud or shadow"] == 60
 
 
-def test_a_quality_layer_that_is_made_a_feature_or_left_out_gets_a_warning():
-    assert "Clouds remain" in said(rselm.info(stack(SCL=layer(4, [9])), bands="1-8"))
+def clouded(*arguments, **options):
+    return rselm.info(*arguments, **options).scene.pixels["cloud or shadow"]
+
+
+def test_a_quality_layer_applies_as_a_feature_beside_the_files_and_on_a_larger_grid():
+    assert clouded(stack(SCL=layer(4, [9])), bands="1-8") == 1
     loose("SCL", layer(4, [9]))
-    assert "masks: T33_2020.SCL_20m." in said(rselm.info("bands/*.B*.tif"))
+    assert clouded("bands/*.B*.tif") == 1
+    larger = np.pad(layer(4, [9, 9]), 5, constant_values=9)
+    b.write_raster("bands/T33_2020.SCL_20m.tif", larger, transform=b.at_corner(-5, -5))
+    assert clouded("bands/*.B*.tif") == clouded("bands") == 2
     b.write_raster("bands/T33_2020.SCL_20m.tif", layer(4, [9])[:20])
-    assert "masks: T33_2020.SCL_20m." in said(rselm.info("bands"))
-    with pytest.raises(rselm.InputError, match="SCL_20m has another extent"):
-        rselm.info("bands/*.tif")
+    for scene in ("bands", "bands/*.tif", "bands/*.B*.tif"):
+        with pytest.raises(rselm.InputError, match=r"SCL_20m.*only a part.*`keep_clouds"):
+            rselm.info(scene)
 
 
-def test_a_cloud_mask_beside_a_stack_is_pointed_out_until_it_is_given():
+def test_an_unknown_cloud_mask_beside_a_stack_stops_the_run_until_it_is_given():
     b.write_raster("cloud_mask.tif", layer(1, [0], "uint8"))
-    assert "masks: cloud_mask." in said(rselm.info(stack()))
+    with pytest.raises(rselm.InputError, match="cloud_mask cannot be applied"):
+        rselm.info(stack())
     assert rselm.info("s.tif", mask="cloud_mask.tif").warnings == []
+    b.write_raster("cloud_mask.tif", layer(1, [], "uint8"))
+    with pytest.raises(rselm.InputError, match=r"no valid pixel.*cloud_mask\.tif.*to `mask`"):
+        rselm.composite("s.tif", clouds="cloud_mask.tif")
 
 
 def test_other_names_are_not_taken_for_cloud_layers():
@@ -140,12 +150,13 @@ def test_auxiliary_files_are_no_features_but_a_chosen_temperature_is():
     assert len(rselm.info(stack(ST_B10=PIXELS[0])).scene.bands) == 8
 
 
-def test_the_clouds_of_every_date_are_masked_or_warned_of():
-    found = rselm.info(stack(SCL=layer(4, [9]), SCL_1=layer(4, [4, 9]), QA60=layer(0, [])))
+def test_the_clouds_of_every_date_are_masked_by_its_best_layer():
+    coarse = layer(0, [0, 0, 1024, 2048])
+    found = rselm.info(stack(SCL=layer(4, [9]), SCL_1=layer(4, [4, 9]), QA60=coarse))
     assert found.scene.pixels["cloud or shadow"] == 2
     assert "remain" not in said(found)
     Path("s.tif").rename("first.tif")
-    assert "masks: QA60." in said(rselm.info(["first.tif", stack(QA60=layer(0, []))]))
+    assert clouded(["first.tif", stack(QA60=coarse)]) == 4
 
 
 def test_a_quality_file_of_another_date_is_not_applied():

@@ -73,12 +73,12 @@ def test_the_band_order_is_said_and_other_files_are_left_alone(labels):
     Path("bands/B2.tif.aux.xml").write_text("<PAMDataset/>")
     for _ in range(2):  # the second run finds the first one's map in the folder
         result = b.classify(folder, labels, "bands/B3.tif", overwrite=True)
-        assert "Band order: B2, B8, B8A, B10." in result.notes
-    assert "Not taken as bands of bands: dem.tif" in said(result)
+        assert "Band order: B2 (blue), B8 (nir), B8A (nir08), B10 (cirrus)." in result.notes
+    assert "not one of the scene's band files: dem.tif" in said(result)
 
 
 def test_a_folder_of_two_scenes_is_refused():
-    with pytest.raises(rselm.InputError, match="Cannot tell which files"):
+    with pytest.raises(rselm.InputError, match="several scenes: june, may"):
         rselm.info(band_files("may_B1.tif", "may_B2.tif", "june_B1.tif", "june_B2.tif"))
 
 
@@ -146,15 +146,16 @@ def test_undeclared_zero_fill_is_said_and_can_be_overridden(labels, classify):
     assert (found == 0).sum() == 240
     assert "240 pixels with 0 in every band" in said(result)
     assert classify(scene, labels, nodata="none")[1].all()
-    assert np.argwhere(classify(scene, labels, nodata=5)[1] == 0).tolist() == [[1, 1]]
+    assert (classify(scene, labels, nodata=5)[1] == 0).sum() == 241
+    assert np.argwhere(classify(scene, labels, nodata=[5, "none"])[1] == 0).tolist() == [[1, 1]]
 
 
 def test_other_undeclared_fill_is_pointed_out(labels, classify):
     values = b.pixels()
-    values[:, 42:] = 65535
+    values[:, 42:] = 54321
     result, _ = classify(b.write_raster("s.tif", values), labels)
-    assert "12% of the scene is 65535 in every band" in said(result)
-    assert "--nodata 65535" in said(result)
+    assert "12% of the scene is 54321 in every band" in said(result)
+    assert "--nodata 54321" in said(result)
     assert rselm.info("s.tif").warnings == result.warnings
 
 
@@ -191,7 +192,11 @@ def test_a_mask_limits_the_map_and_the_reading(kind, model, monkeypatch):
         )
     windows, read = [], Rasters.read
     monkeypatch.setattr(Rasters, "read", lambda *a, **k: windows.append(a[3]) or read(*a, **k))
-    rselm.predict(model, b.write_raster("s.tif", b.pixels(), **TILES), "m.tif", mask=mask)
+    scene = b.write_raster("s.tif", b.pixels(), **TILES)
+    # A few pixels are checked before mapping starts, and are not counted.
+    rselm.predict(
+        model, scene, "m.tif", mask=mask, progress=lambda done, _: done or windows.clear()
+    )
     np.testing.assert_array_equal(b.read("m.tif"), TRUTH * inside)
     assert max(window.bottom for window in windows) <= 16
 
@@ -203,7 +208,8 @@ def test_training_reads_only_where_the_labels_are_and_a_fixed_sample(labels, mon
     steps, reads, read = [""], [], Rasters.read
 
     def recorded(*arguments, **keywords):
-        reads.append((steps[-1] == "Sampling the scene", arguments[3].size))
+        if steps[-1] not in ("", "Opening the inputs"):  # Opening the scene looks at a few windows.
+            reads.append((steps[-1] == "Sampling the scene", arguments[3].size))
         return read(*arguments, **keywords)
 
     monkeypatch.setattr(Rasters, "read", recorded)

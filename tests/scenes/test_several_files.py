@@ -176,7 +176,7 @@ def test_zeros_in_a_terrain_stack_are_no_fill():
 def test_a_layer_that_is_listed_with_a_landsat_product_is_not_dropped_in_silence():
     b.write_product(Path("usgs"), "LC08_L2SP", dict(enumerate(b.pixels(), 1)), ST_QA=SPRING[0])
     b.write_raster("usgs/dem.tif", SPRING[0])
-    assert "used only if --bands names them: dem." in said(rselm.info("usgs/*.*"))
+    assert "unless --bands names them: dem." in said(rselm.info("usgs/*.*"))
     chosen = rselm.info("usgs/*.*", bands="4,5,dem").scene.bands
     assert [band.name for band in chosen] == ["B4", "B5", "dem"]
 

@@ -234,7 +234,7 @@ def test_a_folder_can_hold_labels_maps_and_an_earlier_composite(labels):
     rselm.composite("in", "in/median_2021-01-01.tif", combine="median")
     result, found = b.composed("in", combine="median")
     np.testing.assert_array_equal(found, np.ma.median(series * 1.0, axis=0))
-    assert "for lack of a date: labels.tif" in b.said(result)
+    assert "a preview: labels.tif" in b.said(result)
 
 
 def test_odd_scenes_among_many_are_named():

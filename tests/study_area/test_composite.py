@@ -49,7 +49,7 @@ def test_it_has_names_scale_and_a_true_colour_style(product):
 def test_no_valid_value_becomes_nodata(dtype):
     ends = np.iinfo(dtype if np.dtype(dtype).itemsize < 4 else "int16")
     values = np.array([[[0, ends.min, ends.max, 5]], [[1, 1, 1, 5]]], dtype)
-    found = b.composed(b.write_raster("s.tif", values, nodata=5))[1]
+    found = b.composed(b.write_raster("s.tif", values), nodata=["none", 5])[1]
     np.testing.assert_array_equal(found.mask, values == 5)
     assert np.abs(found - values.astype(float)).max() <= 1
 

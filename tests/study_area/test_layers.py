@@ -1,5 +1,7 @@
 """Further layers, indices, cloud masks, exclusions and the output's grid."""
 
+from pathlib import Path
+
 import builders as b
 import numpy as np
 import pytest
@@ -45,13 +47,18 @@ def test_a_layer_equals_gdals_warp_with_no_seams(crs, side):
     in_other_crs("dem.tif", rng.normal(500, 90, (side, side)).astype("float32"), crs)
     in_other_crs("soil.tif", rng.choice([10, 20, 70], (side, side)).astype("uint8"), crs)
     result, found = b.composed("s.tif", extra=["dem.tif", "soil.tif"])
-    assert [band.name for band in result.scene.bands[7:]] == ["dem", "soil"]
+    codes, soil = (10, 20, 70), gdals_warp("soil.tif")[0]
+    assert [band.name for band in result.scene.bands[7:]] == [
+        "dem",
+        *(f"soil = {c}" for c in codes),
+    ]
     # Where the layer is finer, each pixel averages the 70 x 58 / 290 pixels that it covers.
     scales = {"XSCALE": 70 / side, "YSCALE": 58 / side} if side > 70 else {}
     np.testing.assert_allclose(
         found[7], gdals_warp("dem.tif", Resampling.bilinear, **scales)[0], atol=0.5
     )
-    assert (found[8] != gdals_warp("soil.tif")[0]).sum() <= 2  # Centres on a pixel's very border.
+    # A few centres lie on the very border of a pixel.
+    assert (found[8:] != [soil == code for code in codes]).any(axis=0).sum() <= 2
     np.testing.assert_array_equal(found[:7], b.pixels())
 
 
@@ -66,7 +73,7 @@ def test_a_large_layer_has_no_seams_between_gdals_own_blocks():
 @pytest.mark.usefixtures("small_windows")
 @pytest.mark.parametrize(
     "options",
-    [{"crs": "EPSG:32634"}, {"crs": 4326}, {"resolution": 45}, {"crs": "3035", "resolution": 11}],
+    [{"crs": "EPSG:32634"}, {"crs": 4326}, {"resolution": 20}, {"crs": "3035", "resolution": 11}],
     ids=str,
 )
 def test_a_scene_on_another_grid_equals_gdals_warp(options):
@@ -159,11 +166,17 @@ def test_indices_are_computed_on_reflectance_even_from_bands_left_out():
     np.testing.assert_allclose(found[1:], list(expected.values()), atol=1e-4)
 
 
-def test_indices_of_unknown_scale():
-    b.write_raster("s.tif", b.pixels(), b.ROLES)
-    assert "proportional to reflectance" in b.said(rselm.info("s.tif", index="NDVI"))
-    with pytest.raises(rselm.InputError, match="EVI needs reflectance"):
-        rselm.info("s.tif", index="EVI")
+def test_an_index_of_unknown_scale_needs_dark_pixels_or_a_stated_scale():
+    reflectance = (b.pixels() * 2.75e-5 - 0.2).clip(0.001)
+    expected = (reflectance[4] - reflectance[3]) / (reflectance[4] + reflectance[3])
+    b.write_raster("shifted.tif", b.pixels(), b.ROLES)
+    b.write_raster("plain.tif", (reflectance * 10_000).round().astype("uint16"), b.ROLES)
+    for scene, index in (("shifted.tif", "NDVI"), ("plain.tif", "EVI")):
+        with pytest.raises(rselm.InputError, match=f"{index} needs reflectance.*`scale`"):
+            rselm.info(scene, index=index)
+    for scene, scale in (("plain.tif", None), ("shifted.tif", "0.0000275:-0.2")):
+        found = b.composed(scene, index="NDVI", scale=scale)[1][-1]
+        np.testing.assert_allclose(found, expected, atol=0.005)
 
 
 def test_a_model_converts_indices_and_layers_and_names_what_is_missing(labels):
@@ -205,7 +218,7 @@ def stripe(row, value=1):
 
 def clear_rows(scenes, clouds):
     sources = rselm.info(scenes, combine="median", clouds=clouds).scene.sources
-    return [round(48 * source.clear_share) for source in sources]
+    return [source.clear_share and round(48 * source.clear_share) for source in sources]
 
 
 def test_cloud_masks_are_paired_by_date_and_time_or_else_in_order():
@@ -215,14 +228,17 @@ def test_cloud_masks_are_paired_by_date_and_time_or_else_in_order():
         b.write_raster(f"in/CLM_{time}.tif", stripe(row, 255))
         b.write_raster(f"{'cba'[row - 1]}.tif", stripe(row))
     assert clear_rows("in", "in/CLM*") == clear_rows("in/*", "in/CLM*") == [47, 46, 45]
-    assert clear_rows("in", f"in/CLM_{times[2]}.tif") == [48, 48, 45]
+    assert clear_rows("in", None) == clear_rows("in/s_*", None) == [47, 46, 45]
+    for time in times:
+        Path(f"in/CLM_{time}.tif").rename(f"CLM_{time}.tif")
+    assert clear_rows("in", f"CLM_{times[2]}.tif") == [None, None, 45]
     assert clear_rows("in", "?.tif") == [45, 46, 47]
     with pytest.raises(rselm.InputError, match="Cannot pair 1 cloud mask with 3 scenes"):
         clear_rows("in", "a.tif")
     with pytest.raises(rselm.InputError, match="No cloud mask is of the date"):
-        rselm.info(f"in/s_{times[0]}.tif", clouds=f"in/CLM_{times[2]}.tif")
-    with pytest.raises(rselm.InputError, match=r"look like cloud masks.*quotation marks"):
-        clear_rows([f"in/s_{times[0]}.tif", f"in/CLM_{times[1]}.tif"], f"in/CLM_{times[0]}.tif")
+        rselm.info(f"in/s_{times[0]}.tif", clouds=f"CLM_{times[2]}.tif")
+    with pytest.raises(rselm.InputError, match=r"looks like a cloud mask.*quotation marks"):
+        clear_rows([f"in/s_{times[0]}.tif", f"CLM_{times[2]}.tif"], f"CLM_{times[0]}.tif")
 
 
 def test_a_cloud_mask_can_be_coarser_a_known_quality_layer_or_a_band(scene):

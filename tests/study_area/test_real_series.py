@@ -53,7 +53,7 @@ def test_reflectance(product, red, offset, data):
         ("products/s2-l2a-adjacent", "mosaic", 2, 4),
         ("products/hls-pieces", "dates", 4, 16),
         ("series/costarica-l5", "dates", 2, 8),
-        ("series/matogrosso-modis", "dates", 23, 161),
+        ("series/matogrosso-modis", "dates", 23, 138),  # The day of the year is no feature.
         ("series/redclover-s2", "median", 2, 10),
         ("series/slovenia-s2/bands", "median", 5, 13),
         ("series/slovenia-s2/ndvi", "dates", 68, 67),

@@ -118,22 +118,21 @@ def test_earth_searchs_offset(baseline, is_applied, in_pixels, warns):
 
 
 @pytest.mark.parametrize(
-    ("name", "in_pixels", "offset", "warns"),
+    ("name", "in_pixels", "scale"),
     [
-        ("{}", 0, 0, False),
-        ("T33TWL_20230818T100031_{}_10m", 0, 0, False),
-        ("T33TWL_20230818T100031_{}_10m", 1000, -0.1, True),
-        ("T33TWL_20190818T100031_{}_10m", 1000, 0, True),
-        (SAFE + "/T33TWL_20200601T100031_{}", 1000, -0.1, False),
+        ("{}", 0, (0.0001, 0)),
+        ("T33TWL_20230818T100031_{}_10m", 0, (0.0001, 0)),
+        ("T33TWL_20230818T100031_{}_10m", 1000, (0.0001, -0.1)),
+        ("T33TWL_20190818T100031_{}_10m", 1000, (None, 0)),
+        ("export_20230818_{}", 1000, (None, 0)),
+        (SAFE + "/T33TWL_20200601T100031_{}", 1000, (0.0001, -0.1)),
     ],
 )
-def test_loose_bands_without_metadata(name, in_pixels, offset, warns):
+def test_loose_bands_without_metadata(name, in_pixels, scale):
     files = [
         b.write_raster(f"in/{name.format(band)}.tif", numbers(band, in_pixels)) for band in BANDS
     ]
-    found = rselm.info(files)
-    assert {(band.gain, band.offset) for band in found.scene.bands} == {(0.0001, offset)}
-    assert ("Nothing shows whether" in b.said(found)) == warns
+    assert {(band.gain, band.offset) for band in rselm.info(files).scene.bands} == {scale}
 
 
 @pytest.mark.parametrize("names", [["B1", "B2", "B3", "B4"], ["B2", "B3", "B4", "B5"]])

@@ -141,13 +141,13 @@ def test_a_search_result_is_several_scenes(server, labels):
     days = {"a": "2020-04-16", "b": "2020-02-01"}
     features = [item(server, name, b.pixels(ord(name)), day=day) for name, day in days.items()]
     links = [{"rel": "next", "href": f"{server}/more"}]
-    saved({"type": "FeatureCollection", "features": features, "links": links}, "search.geojson")
+    saved({"type": "FeatureCollection", "features": features[1:]}, "served/more")
+    saved({"type": "FeatureCollection", "features": features[:1], "links": links}, "search.geojson")
     done = b.run(
         "classify", "search.geojson", labels, "--combine", "dates", "--json", "-o", "m.tif"
     )
     np.testing.assert_array_equal(b.read("m.tif"), b.TRUTH)
     assert {s["name"]: s["date"] for s in json.loads(done.stdout)["scene"]["sources"]} == days
-    assert "only the first page" in done.stderr
     with pytest.raises(rselm.InputError, match="several scenes: a, b"):
         rselm.info("search.geojson")
 

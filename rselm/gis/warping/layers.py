@@ -22,15 +22,15 @@ def warped(source: Any, grid: Grid, interpolates: bool = False) -> "WarpedRaster
 def averaged(source: Any, grid: Grid, nodata: float, how: str = "average") -> "WarpedRaster":
     """Open ``source`` so that each pixel of the grid has the mean of the values within it."""
     fits = source.dtypes[0].startswith("float") or not np.isnan(nodata)
-    # By default GDAL takes a pixel for nodata only if it is so in every band.
-    method = {"resampling": Resampling[how], "UNIFIED_SRC_NODATA": "NO"}
-    return _warped(source, grid, nodata if fits else None, method)
+    return _warped(source, grid, nodata if fits else None, {"resampling": Resampling[how]})
 
 
 def _warped(
     source: Any, grid: Grid, nodata: float | None, method: dict[str, Any]
 ) -> "WarpedRaster":
     crs = source.crs or grid.crs or CRS.from_epsg(3857)  # If neither has one, any will do for both.
+    # By default GDAL takes a pixel for nodata only if it is so in every band.
+    method = method | {"UNIFIED_SRC_NODATA": "NO"}
     return WarpedRaster([
         WarpedVRT(
             source, src_crs=crs, src_transform=Affine.translation(move, 0) * source.transform,

@@ -1,6 +1,7 @@
 """Find, for each pixel of a window, the pixel of another grid that its centre falls in."""
 
 from functools import lru_cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from rselm.gis.grid import Grid, Window
 # Only every so many rows and columns are reprojected, and the rest are interpolated. They are
 # counted from the grid's corner, so that no result depends on where a window starts.
 LATTICE_STEP = 16
+TILE_OVERLAP = 2  # Tiles that were clipped to touching outlines can share this many pixels.
 TOLERANCE = 0.002  # In pixels. If interpolation would be further off, every pixel is reprojected.
 
 
@@ -21,6 +23,15 @@ def offset_between(source: Grid, grid: Grid) -> tuple[int, int] | None:
     shifts = grid.corners_of(source) - source.corners_of(source)
     column, row = whole = np.round(shifts[0])
     return (int(row), int(column)) if np.abs(shifts - whole).max() < 0.01 else None
+
+
+def lie_side_by_side(grids: list[Grid]) -> bool:
+    """Whether the grids are tiles of one grid, which hardly overlap."""
+    offsets = [offset_between(grid, grids[0]) for grid in grids]
+    windows = [grid.window.moved(*at) for grid, at in zip(grids, offsets, strict=True) if at]
+    return len(windows) == len(grids) and all(
+        min(one.overlap(other).shape) <= TILE_OVERLAP for one, other in combinations(windows, 2)
+    )
 
 
 def same_pixels(source: Grid, grid: Grid, window: Window) -> Window | None:

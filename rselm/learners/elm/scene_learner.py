@@ -28,7 +28,7 @@ class ElmLearner(Learner):
         self, data: TrainingSet, groups: tuple[float, ...], options: ClassifierOptions
     ) -> None:
         super().__init__(data, groups, options)
-        settings = scene_settings(options, data.features.shape[1] // len(groups), groups)
+        settings = scene_settings(options, data, groups)
         self._problem = Problem(data, settings)
 
     def fit(self, method: str) -> Fit:
@@ -43,7 +43,7 @@ def fit_small_network(
     data: TrainingSet, options: ClassifierOptions, size: float, is_kernel: bool
 ) -> NetworkPredictor:
     """One network for a mix, with this fraction of the usual neurons, or as many landmarks."""
-    settings = scene_settings(options, data.features.shape[1])
+    settings = scene_settings(options, data)
     count = options.neurons or round(size * settings.neurons)
     settings = replace(settings, neurons=count, landmarks=count, weight_scale=SMALL_WEIGHT_SCALE)
     if is_kernel:
@@ -68,12 +68,16 @@ def fit_values(
         neurons or (256 if is_narrow else 512),
         "softsign",
         "adaptive",
-        "compressed",
+        _scaling(data),
         seed=seed,
         trials=trials,
     )
     problem = Problem(data, settings)
     return {method: _as_fit(SOLVERS[method](problem), settings) for method in methods}
+
+
+def _scaling(data: TrainingSet) -> str:
+    return "compressed" if data.is_brightness else "standard"
 
 
 def _as_fit(solution: Solution, settings: Settings) -> Fit:
@@ -98,15 +102,16 @@ def _uses_discriminants(problem: Problem, method: str) -> bool:
 
 
 def scene_settings(
-    options: ClassifierOptions, bands: int, groups: tuple[float, ...] = (1.0,)
+    options: ClassifierOptions, data: TrainingSet, groups: tuple[float, ...] = (1.0,)
 ) -> Settings:
+    bands = data.features.shape[1] // len(groups)
     # More neurons are no more accurate on held-out patches, and they slow down mapping.
     enough = 128 if bands <= 8 else 256 if bands <= 16 else 512
     return Settings(
         neurons=options.neurons or (enough if len(groups) == 1 else min(3 * enough, 768)),
         activation=options.activation,
         distribution="normal",
-        scaling="compressed",
+        scaling=_scaling(data),
         penalty=options.penalty,
         affinity=options.affinity,
         seed=options.seed,

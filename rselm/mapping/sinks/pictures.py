@@ -40,7 +40,7 @@ class ScenePicture(Sink):
         self._subgrid = Subgrid.over(scene.extent, PICTURE_SIDE)
         dtype = scene.dtype if scene.dtype.itemsize < 4 else "float32"
         self.image = np.zeros((3, *self._subgrid.shape), dtype)
-        self.extract = partial(_pick_bands, self._subgrid, colours.positions)
+        self.extract = partial(_pick_colours, self._subgrid, colours)
 
     def add(self, window: Window, part: np.ndarray) -> None:
         with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
@@ -89,6 +89,13 @@ def _pick_classes(subgrid: Subgrid, method: str, data: WindowData) -> np.ndarray
 
 def _pick_bands(subgrid: Subgrid, bands: list[int], data: WindowData) -> np.ndarray:
     return subgrid.pick(data.values, data.window)[bands]
+
+
+def _pick_colours(subgrid: Subgrid, colours: ColourBands, data: WindowData) -> np.ndarray:
+    if colours.axes is None:
+        return _pick_bands(subgrid, colours.positions, data)
+    with np.errstate(all="ignore"):  # Invalid pixels can hold anything.
+        return np.tensordot(colours.axes, subgrid.pick(data.values, data.window), 1)
 
 
 def _pick_valid(subgrid: Subgrid, bands: list[int], data: WindowData) -> np.ndarray:

@@ -173,7 +173,8 @@ def _error_parts(validation: Validation, methods: list[MethodErrors]) -> list[Pa
 
 @summary.register
 def _info_summary(result: Info) -> list[Part]:
-    parts = [*_scene_parts(result.scene, not result.model), *_label_summary(result)]
+    scene = list(_scene_parts(result.scene, not result.model))
+    parts = [*scene[:2], *_asset_summary(result), *scene[2:], *_label_summary(result)]
     if not (model := result.model):
         return parts
     about = (
@@ -183,6 +184,17 @@ def _info_summary(result: Info) -> list[Part]:
     if model.errors:
         return [about, *parts, *_error_parts(model.validation, model.errors)]
     return [about, *parts, *_accuracy_parts(model.validation, model.methods)]
+
+
+def _asset_summary(result: Info) -> Iterator[Part]:
+    has_scenes = len({item.scene for item in result.assets} - {None}) > 1
+    rows = [
+        [item.scene or ""] * has_scenes + [item.name, "yes" if item.is_used else "no", item.reason]
+        for item in result.assets
+    ]
+    if rows:
+        header = ["Scene"] * has_scenes + ["File or asset", "Used", "Because"]
+        yield Table(header, rows, tuple(range(len(header))))
 
 
 def _label_summary(result: Info) -> Iterator[Part]:
@@ -214,7 +226,15 @@ def _scene_parts(scene: SceneSummary, with_pixels: bool = True) -> Iterator[Part
     yield _scene_line(scene)
     yield f"Pixels of {scene.pixel_size[0]:g} x {scene.pixel_size[1]:g}; bounds {bounds}"
     if scene.sources:
-        sources = ([s.name, s.kind, s.date or "", percent(s.clear_share)] for s in scene.sources)
+        sources = (
+            [
+                s.name,
+                s.kind,
+                s.date or "",
+                percent(s.clear_share) if s.clouds_checked else "not checked",
+            ]
+            for s in scene.sources
+        )
         yield Table(["Scene", "Kind", "Date", "Clear"], sources, (0, 1, 2))
     bands = (
         [band.name, band.role or "", band.units or ""]

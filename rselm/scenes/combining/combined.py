@@ -1,5 +1,6 @@
 """Put several scenes on one grid, and make one scene of them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -14,7 +15,7 @@ from rselm.gis.grid import Grid, window_shape
 from rselm.results import SourceScene
 from rselm.scenes.combining.dates import DatedScene, days_for_model
 from rselm.scenes.combining.median import MedianScene
-from rselm.scenes.combining.mosaic import Member, MosaicScene
+from rselm.scenes.combining.mosaic import Member, MosaicScene, by_overpass
 from rselm.scenes.combining.placing import CACHE_BYTES, placed
 from rselm.scenes.scene import Scene
 
@@ -30,12 +31,22 @@ def combined(
     remarks: Remarks,
 ) -> Scene:
     """Combine scenes that have the same bands and encoding. ``needed_dates`` are a model's."""
+    _require_placed(scenes, how)
+    places = [(scene.date, scene.grid) for scene in scenes if scene.date and len(scene.bands) == 1]
+    twins = {place for place, count in Counter(places).items() if count > 1}
+    if same := [s.name for s in scenes if twins and not s.overpass and (s.date, s.grid) in twins]:
+        remarks.warn(
+            "These are of one date and place, and were taken as scenes of the same quantity: "
+            f'{listing(same)}. If they are the bands of one scene, join them as in "a.tif|b.tif".'
+        )
     first, depth = scenes[0], _depth([placed(scene, grid) for scene in scenes])
     # With many scenes a window is only part of a tile, so a tile of each scene must fit the cache.
     tile_bytes = max(scene.pixel_bytes * int(np.prod(scene.window_shape)) for scene in scenes)
     cache_bytes = min(max(CACHE_BYTES, 3 * depth * tile_bytes), LARGEST_CACHE)
     members = tuple(_member(at, scene, grid, cache_bytes) for at, scene in enumerate(scenes))
-    stored = np.result_type(*{scene.dtype for scene in scenes})
+    passes = by_overpass(members)
+    members = tuple(member for overpass in passes for member in overpass)
+    stored = np.result_type(*{member.scene.dtype for member in members})
 
     def description(layers: int, kind: str, **changes: Any) -> dict[str, Any]:
         shape = window_shape(members[0].scene.window_shape, grid.width, layers * len(first.bands))
@@ -46,10 +57,18 @@ def combined(
             extent=grid.window,
             window_shape=shape,
             files=tuple(file for scene in scenes for file in scene.files),
-            masks_clouds=any(scene.masks_clouds for scene in scenes),
+            cloud_layers=tuple(
+                dict.fromkeys(name for scene in scenes for name in scene.cloud_layers)
+            ),
             date=None,
             sources=tuple(
-                SourceScene(scene.name, scene.kind, str(scene.date or "") or None)
+                SourceScene(
+                    scene.name,
+                    scene.kind,
+                    str(scene.date or "") or None,
+                    None,
+                    bool(scene.cloud_layers),
+                )
                 for scene in scenes
             ),
             **changes,
@@ -60,7 +79,7 @@ def combined(
         if how == "mosaic":
             return MosaicScene(**description(1, kind, dtype=stored), members=members)
         fields = description(depth, kind, dtype=np.dtype("float32"))
-        return MedianScene(**fields, members=members, stored=stored)
+        return MedianScene(**fields, passes=passes, stored=stored)
 
     by_date = _by_date(members, remarks)
     dates = list(needed_dates or by_date)
@@ -77,6 +96,17 @@ def combined(
         by_day={day.toordinal(): of_day for day, of_day in by_date.items()},
         days=tuple(days_for_model(dates, list(by_date), remarks)),
     )
+
+
+def _require_placed(scenes: Sequence[Scene], how: str) -> None:
+    """Plain images of one size can be dates of one place, but nothing shows where they overlap."""
+    are_dates = how == "dates" and len({scene.grid.window for scene in scenes}) == 1
+    unplaced = [scene.name for scene in scenes if not scene.grid.is_placed]
+    if unplaced and len(scenes) > 1 and not are_dates:
+        raise InputError(
+            f"These scenes have no georeferencing, so they cannot be combined: "
+            f"{listing(unplaced)}. Georeference them, or map each by itself with rselm batch."
+        )
 
 
 def _member(number: int, scene: Scene, grid: Grid, cache_bytes: int) -> Member:
@@ -97,7 +127,8 @@ def _by_date(members: Sequence[Member], remarks: Remarks) -> dict[date, tuple[Me
     if undated := [member.scene.name for member in members if not member.scene.date]:
         raise InputError(
             f"--combine dates needs a date for each scene, and found none for {listing(undated)}. "
-            "Put the date in the name of the file or its folder, as in scene_2020-04-16.tif."
+            "Put the date in the name of the file or its folder, with the year first, as in "
+            "scene_2020-04-16.tif."
         )
     by_date: dict[Any, tuple[Member, ...]] = {}
     for member in sorted(members, key=lambda member: member.scene.date or date.min):

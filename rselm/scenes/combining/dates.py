@@ -79,6 +79,13 @@ def days_for_model(needed: Sequence[date], given: Sequence[date], remarks: Remar
 
     # All dates move by the same years if they can, so that a season across New Year stays whole.
     shifts = range(given[0].year - needed[-1].year - 1, given[-1].year - needed[0].year + 2)
+    fitting = [n for n in shifts if all(gap(moved(day, n)) <= LARGEST_GAP for day in needed)]
+    if len(fitting) > 1 and list(needed) != list(given):
+        raise InputError(
+            f"The scenes run from {given[0]} to {given[-1]}, so the model's dates could start in "
+            f"{' or in '.join(str(needed[0].year + n) for n in fitting)}. Give only the scenes "
+            "of the year to map."
+        )
     best = min(
         shifts, key=lambda years: (sum(gap(moved(day, years)) for day in needed), abs(years))
     )

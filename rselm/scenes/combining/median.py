@@ -14,21 +14,22 @@ from rselm.scenes.scene import NODATA, VALID, Block, Observation, Scene
 
 @dataclass(frozen=True, kw_only=True)
 class MedianScene(Scene):
-    members: tuple[Member, ...]
+    passes: tuple[tuple[Member, ...], ...]  # The scenes of one overpass count once.
     stored: np.dtype  # The type that holds the values of every member.
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         status, observed = np.full(window.shape, NODATA, "uint8"), list[Observation]()
         layers, clear = [], []
-        for member in self.members:
-            if not (part := window.overlap(member.scene.extent)).size:
+        for overpass in self.passes:
+            if not (members := [m for m in overpass if window.overlap(m.scene.extent).size]):
                 continue
-            if part == window:
+            member = members[0]
+            if len(members) == 1 and window.overlap(member.scene.extent) == window:
                 block = member.scene.read(window, rasters)
                 observed.append(Observation(member.number, window, block.status))
             else:
                 values = np.zeros((len(self.bands), *window.shape), self.stored)
-                block = lay_over(values, [member], window, rasters)
+                block = lay_over(values, members, window, rasters)
                 observed += block.observed
             np.minimum(status, block.status, out=status)
             if not block.status.all():

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import NamedTuple
 
 import numpy as np
 
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
-from rselm.scenes.scene import NODATA, VALID, Block, Observation, Scene
+from rselm.scenes.scene import NODATA, VALID, Block, Observation, Overpass, Scene
+
+# A satellite takes a few minutes to cross a study area, and over an hour to come back.
+ONE_PASS = timedelta(minutes=5)
 
 
 class Member(NamedTuple):
@@ -26,6 +30,35 @@ class MosaicScene(Scene):
     def read(self, window: Window, rasters: Rasters) -> Block:
         values = np.zeros((len(self.bands), *window.shape), self.dtype)
         return lay_over(values, self.members, window, rasters)
+
+
+def by_overpass(members: Sequence[Member]) -> tuple[tuple[Member, ...], ...]:
+    """Put together the tiles and reprocessed copies of each overpass, the newest copy first."""
+    passes: list[list[Member]] = []
+    by_day: dict[object, list[tuple[Overpass, list[Member]]]] = {}
+    for member in members:
+        own = member.scene.overpass
+        day = by_day.setdefault((own.satellite, own.time.date()), []) if own else []
+        same = [found for other, found in day if own and abs(other.time - own.time) <= ONE_PASS]
+        if same:
+            same[0].append(member)
+        else:
+            passes.append([member])
+            day += [(own, passes[-1])] if own else []
+    return tuple(tuple(_newest_first(found)) for found in passes)
+
+
+def _newest_first(members: list[Member]) -> list[Member]:
+    """Copies of one tile change places. The tiles keep the order in which they were given."""
+    tiles: dict[Window, list[Member]] = {}
+    for member in members:
+        tiles.setdefault(member.scene.extent, []).append(member)
+
+    def age(member: Member) -> tuple[object, str]:
+        processed = member.scene.overpass.processed if member.scene.overpass else ()
+        return processed, member.scene.name if any(processed) else ""
+
+    return [member for copies in tiles.values() for member in sorted(copies, key=age, reverse=True)]
 
 
 def lay_over(

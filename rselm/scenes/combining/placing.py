@@ -1,4 +1,4 @@
-"""A scene that is read on another grid, by nearest neighbour."""
+"""A scene that is read on another grid: by nearest neighbour, or as means if that is coarser."""
 
 import math
 import secrets
@@ -10,6 +10,7 @@ from rselm.gis.grid import LARGEST_WINDOW_VALUES, Grid, Window, window_shape
 from rselm.gis.output_grid import window_on
 from rselm.gis.reading import Rasters
 from rselm.gis.warping.nearest import NearestPixels, offset_between
+from rselm.scenes.combining.averaging import AveragedScene, parts_for
 from rselm.scenes.scene import NODATA, Block, Scene
 
 # The windows of the new grid cut across a scene's tiles. This much memory keeps the parts that
@@ -92,6 +93,12 @@ def placed(scene: Scene, grid: Grid, cache_bytes: int = CACHE_BYTES) -> Scene:
         back = (-offset[0], -offset[1])
         return ShiftedScene(**description, inner=scene, cache_bytes=cache_bytes, offset=back)
     extent = window_on(grid, scene.grid).grown(1).overlap(grid.window)
+    if extent.size and (parts := parts_for(scene.grid, grid)) > 1:
+        fine = placed(scene, grid.divided(parts), cache_bytes)
+        side = max(WARPED_WINDOW[0] // 8, WARPED_WINDOW[0] // parts // 16 * 16)
+        changes = {"dtype": np.dtype("float32"), "window_shape": (side, side)}
+        description = scene.description(grid=grid, extent=extent, **changes)
+        return AveragedScene(**description, inner=fine, parts=parts)
     shape = window_shape(WARPED_WINDOW, grid.width, len(scene.bands))
     description = scene.description(grid=grid, extent=extent, window_shape=shape)
     nearest = NearestPixels(scene.grid, grid)

@@ -40,6 +40,13 @@ def shared_bands(
         names = listing(dict.fromkeys(lacking.values()), 3)
         remarks.warn(f"Not used, because they are not in every scene: {labels}. See {names}.")
     kept = [place for place, at in enumerate(chosen) if at not in lacking]
+    # A layer of flags can be constant in the first scene, and show what it is only in another.
+    features = [
+        place
+        for place in kept
+        if all(offered[name][at[place] or 0].is_default for name, at in by_scene.items())
+    ]
+    kept = kept if are_named else features or kept
     return [[positions[place] or 0 for place in kept] for positions in by_scene.values()]
 
 
@@ -54,7 +61,8 @@ def require_blendable(scenes: Sequence[Scene]) -> None:
             (one, name), (other, other_name) = list(kinds.items())[:2]
             raise InputError(
                 f"{other_name} holds {other}, but {name} holds {one}. They cannot be combined. Use "
-                "products of one processing level, each with its metadata file."
+                "products of one processing level, each with its metadata file, or state an "
+                "unknown scale with --scale."
             )
 
 

@@ -1,36 +1,50 @@
 """Turn the bands that were found in some files into a scene."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rselm.base.bands import NARROW_NIR, role_of
-from rselm.base.messages import Remarks, listing
+from rselm.base.bands import NARROW_NIR
+from rselm.base.messages import Remarks
 from rselm.errors import InputError, OptionError
 from rselm.gis.grid import Grid, window_shape
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand, RasterFile, describe_file
-from rselm.options.parsers import Fill, fill_values
+from rselm.options.parsers import Fill, fill_values, sets_fill_aside
 from rselm.options.scenes import SceneOptions
 from rselm.scenes.acquisition import shared_time, time_in, time_of_file
+from rselm.scenes.files.fill import band_fill, shared_fill
 from rselm.scenes.files.grids import common_grid, fit_together
-from rselm.scenes.files.probes import empty_bands, impossible_value
-from rselm.scenes.files.quality import TRANSPARENT, CloudMask, QualityBand, QualityRule
-from rselm.scenes.files.scene import FileScene
-from rselm.scenes.scene import Scene
-
-# The usual names of cloud layers. If one is not applied, the user is told that clouds remain.
-CLOUD_LAYER = re.compile(
-    r"(?<![a-z0-9])(qa_pixel|pixel_?qa|bqa|c?fmask|scl|qa60|(summary|detailed)qa|udm2?|cl[mp]"
-    r"|msk_(cldprb|classi|clouds)\w*|(?<!no_)clouds?(_?mask)?"
-    r"|(?<!st_)(?<!radsat_)qa(?!_(radsat|aerosol)))(?![a-z0-9]|_?(free|masked|remov))",
-    re.IGNORECASE,
+from rselm.scenes.files.probes import empty_bands
+from rselm.scenes.files.quality import (
+    TRANSPARENT,
+    CloudMask,
+    CloudPolygons,
+    QualityBand,
+    QualityRule,
 )
+from rselm.scenes.files.scene import FileScene
+from rselm.scenes.scene import Overpass, Scene
+
+# The properties of a catalogue's item that grow with each new processing, the surest first.
+_PROCESSED = (
+    "s2:processing_baseline", "processing:version", "s2:generation_time", "processing:datetime",
+    "s2:sequence", "created",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class CloudLayer:
+    """A file, or a band of one, whose name says that it marks clouds."""
+
+    name: str
+    path: str
+    rule: QualityRule | None  # None if its product is not known.
+    covers: frozenset[str]  # The paths of the images that it is for.
+    index: int | None = None  # The band, if it is part of a stack.
 
 
 @dataclass
@@ -41,13 +55,16 @@ class BandFiles:
     bands: list[FileBand] = field(default_factory=list)
     quality: list[QualityBand] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    cloud_layers: list[str] = field(default_factory=list)  # Cloud layers that mask nothing.
-    passed_over: list[str] = field(default_factory=list)  # The other rasters of its folder.
+    in_stacks: list[FileBand] = field(default_factory=list)  # Those of files with several bands.
+    cloud_layers: list[CloudLayer] = field(default_factory=list)
     product: str = ""  # How the names of a product's files start.
-    cloud_masks: list[CloudMask] = field(default_factory=list)  # Those that --clouds names.
+    cloud_masks: list[CloudMask | CloudPolygons] = field(default_factory=list)  # On other grids.
     time: str = ""  # When it was acquired, if its metadata says so.
     item: dict[str, Any] = field(default_factory=dict)  # The properties of its STAC item.
     has_several_resolutions: bool = False  # If so, resampling gives a note and not a warning.
+    # For Sentinel-2: its darkest values, and the bands whose offset nothing has settled yet.
+    dark_level: float | None = None
+    unknown_offset: list[int] | None = None
 
     @property
     def grid(self) -> Grid:
@@ -60,6 +77,16 @@ class BandFiles:
         paths = dict.fromkeys(band.path for band in self.bands if band.is_default)
         return time_in(self.time) or shared_time(map(time_of_file, paths))
 
+    @property
+    def overpass(self) -> Overpass | None:
+        """It is known for a catalogue's item, and for a product's files under their own names."""
+        time, item = self.acquired, self.item
+        is_timed = time and (time.hour or time.minute) and self.kind.startswith(("Sentinel", "HLS"))
+        if not time or not (self.product or item.get("platform") or is_timed):
+            return None
+        stated = tuple(str(item[key]) for key in _PROCESSED if key in item)
+        return Overpass(str(item.get("platform") or self.kind), time, stated or (self.product,))
+
     def use_narrow_nir(self) -> None:
         """Give the role "nir" to Sentinel-2's B8A instead of B08, to match Landsat."""
         if any(band.band.role == NARROW_NIR for band in self.bands):
@@ -71,10 +98,8 @@ class BandFiles:
                 for band in self.bands
             ]
 
-    def add(
-        self, file: RasterFile, bands: list[FileBand], rules: Mapping[str, QualityRule]
-    ) -> None:
-        """Add ``bands`` of a file, with its masks and the quality bands named in ``rules``."""
+    def add(self, file: RasterFile, bands: list[FileBand]) -> None:
+        """Add ``bands`` of a file, with the file's mask and its alpha band."""
         first = file.bands[0]
         if file.needs_warping:
             raise InputError(
@@ -87,15 +112,11 @@ class BandFiles:
         if file.has_mask:
             mask = QualityBand("mask", TRANSPARENT, first.path, None, file.grid, first.block)
             self.quality.append(mask)
-        known = len(self.quality)
         for band in file.bands:
-            # Earth Engine names the layers of further dates SCL_1, SCL_2 and so on.
-            layer = re.sub(r"_\d+$", "", band.band.name).upper()
-            if rule := TRANSPARENT if band.is_alpha else rules.get(layer):
-                self.add_quality(band, band.band.name, rule)
-        if rules and not any(band.rule.cloud for band in self.quality[known:]):
-            names = (band.band.name for band in file.bands)
-            self.cloud_layers += filter(CLOUD_LAYER.search, names)
+            if band.is_alpha:
+                self.add_quality(band, band.band.name, TRANSPARENT)
+        if len(file.bands) > 1 and any(band.is_default for band in bands):
+            self.in_stacks += file.bands
 
     def add_quality(self, band: FileBand, name: str, rule: QualityRule) -> None:
         self.quality.append(
@@ -110,6 +131,8 @@ class BandFiles:
     def empty(self, chosen: list[int], options: SceneOptions) -> list[int]:
         """Return those of the ``chosen`` positions whose bands are nodata everywhere."""
         bands = {at: self.bands[at].with_nodata(options.nodata) for at in chosen}
+        if not sets_fill_aside(options.nodata):
+            bands = {at: replace(b, nodata=b.nodata + band_fill(b)) for at, b in bands.items()}
         empty = {(band.path, band.index) for band in empty_bands(list(bands.values()))}
         return [at for at, band in bands.items() if (band.path, band.index) in empty]
 
@@ -119,7 +142,8 @@ class BandFiles:
         _require_possible(options.nodata, bands, name)
         grid = common_grid(bands, remarks.note if self.has_several_resolutions else remarks.warn)
         used = {(band.path, band.index) for band in bands}
-        quality = [band for band in self.quality if (band.path, band.index) not in used]
+        # An alpha band that --bands names is a measurement.
+        quality = [b for b in self.quality if b.rule.cloud or (b.path, b.index) not in used]
         for band in quality:
             if not fit_together(grid, band.grid) and band.rule.cloud:
                 raise InputError(
@@ -133,10 +157,15 @@ class BandFiles:
                 f"The alpha band of {name} is used as a mask. If it is a measurement, name it in "
                 "--bands."
             )
-        if not options.keep_clouds:
-            applied = [band for band in quality if band.rule.cloud]
-            self._warn_of_clouds(name, applied, options.mask, remarks)
-        has_flags = any(band.rule.cloud for band in quality) and not options.keep_clouds
+        layers = [band.name for band in quality if band.rule.cloud and not options.keep_clouds]
+        masks = (
+            m
+            for m in self.cloud_masks
+            if not (isinstance(m, CloudMask) and m.rule and not m.rule.cloud)
+        )
+        layers += [Path(shown(mask.path)).name for mask in masks]
+        guesses = not sets_fill_aside(options.nodata) and self.kind != "composite"
+        types = {"float32" if band.decode else band.dtype for band in bands}
         finest = max(bands, key=lambda band: band.grid.window.size)
         return FileScene(
             name=name,
@@ -144,65 +173,20 @@ class BandFiles:
             grid=grid,
             bands=[band.band for band in bands],
             offered_bands=len(self.bands),
-            dtype=np.result_type(*{band.dtype for band in bands}),
+            dtype=np.result_type(*types),
             window_shape=window_shape(finest.block, grid.width, len(bands)),
             extent=grid.window,
             files=tuple(self.files),
-            masks_clouds=has_flags or bool(self.cloud_masks),
+            cloud_layers=tuple(dict.fromkeys(layers)),
+            overpass=self.overpass,
             date=acquired.date() if (acquired := self.acquired) else None,
             keep_clouds=options.keep_clouds,
             cloud_masks=tuple(self.cloud_masks),
             file_bands=tuple(bands),
             quality=tuple(quality),
-            zero_fill=self._zero_fill(bands) if options.nodata is None else (),
+            band_fill=tuple(band_fill(band) if guesses else () for band in bands),
+            shared_fill=shared_fill(bands, self.bands) if guesses else (),
         )
-
-    def _zero_fill(self, bands: list[FileBand]) -> tuple[tuple[int, ...], ...]:
-        """Group the bands by date, for the dates on which 0 in every band means undeclared fill.
-
-        That holds for integers that declare no nodata, but not for further layers such as
-        elevation, where 0 is a measurement.
-        """
-        parts: dict[str, list[FileBand]] = {}
-        for band in self.bands:
-            if band.is_default:
-                parts.setdefault(band.part, []).append(band)
-        largest = max(parts.values(), key=len, default=[])
-        dates = [part for part, members in parts.items() if _is_image(members, largest)]
-        sets = [[at for at, band in enumerate(bands) if band.part == date] for date in dates]
-        return tuple(
-            tuple(positions)
-            for positions in (sets if len(parts) > 1 and dates else [[*range(len(bands))]])
-            if positions
-            and not any(bands[at].is_float or bands[at].declares_nodata for at in positions)
-        )
-
-    def _warn_of_clouds(
-        self, name: str, applied: list[QualityBand], mask: object, remarks: Remarks
-    ) -> None:
-        is_covered = isinstance(mask, str) and Path(mask).stem in self.cloud_layers
-        as_features = [b.name for b in self.quality if b.rule.cloud and b not in applied]
-        unused = dict.fromkeys(as_features + ([] if is_covered else self.cloud_layers))
-        if unused and not self.cloud_masks:
-            remarks.warn(
-                f"Clouds remain in {name}, because these quality layers are not applied as masks: "
-                f"{listing(unused, 4)}. Give them to --clouds."
-            )
-        for band in applied:
-            if (value := impossible_value(band)) is not None:
-                remarks.warn(
-                    f"{band.name} of {name} holds impossible values, such as {value:.7g}. It was "
-                    "probably averaged in a composite, or interpolated. Some clouds may remain, "
-                    "and some clear pixels may be masked. --keep-clouds ignores its cloud flags."
-                )
-
-
-def _is_image(bands: list[FileBand], largest: list[FileBand]) -> bool:
-    """Whether a part has the names of spectral bands, or else is like the scene's largest part."""
-    names = (band.own_name or band.band.name for band in bands)
-    is_spectral = all(role_of(name) or re.search(r"(^|_)B\d+A?$", name, re.I) for name in names)
-    is_alike = (len(bands), bands[0].dtype) == (len(largest), largest[0].dtype)
-    return len(bands) > 1 and (is_spectral or is_alike)
 
 
 def _require_possible(given: Fill | None, bands: list[FileBand], name: str) -> None:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
+from rselm.gis.warping.polygons import under_polygons
 from rselm.scenes.scene import CLOUD, NODATA, VALID, is_missing
 
 # A test of a quality band's values. It is sent to Dask's workers, so it cannot be a lambda.
@@ -38,6 +40,10 @@ class QualityRule:
     missing: Test
     cloud: Test | None = None  # This includes cloud shadow.
     impossible: Test | None = None  # Values that the product never has.
+    bands: tuple[int, ...] = ()  # The bands of its file that it is for, if they are not dates.
+    is_fallback: bool = False  # Whether it is used only where there is no better layer.
+    only_in: str = ""  # A pattern for the names of its files, if others use its name too.
+    empty_between: tuple[str, str] | None = None  # The days on which its provider left it empty.
 
     def statuses(self, values: np.ndarray, keep_clouds: bool) -> np.ndarray:
         flags = _as_integers(values)
@@ -79,7 +85,7 @@ class QualityBand:
 
 @dataclass(frozen=True)
 class CloudMask:
-    """A band that --clouds names. It can be on any grid, and is clear where it has no value."""
+    """A band that marks clouds. It can be on any grid, and is clear where it has no value."""
 
     path: str
     index: int
@@ -95,6 +101,16 @@ class CloudMask:
         status = self.rule.statuses(flags, False) if self.rule else (flags != 0) * np.uint8(CLOUD)
         status[is_missing(flags, self.nodata)] = VALID
         return status
+
+
+@dataclass(frozen=True)
+class CloudPolygons:
+    path: str
+    tree: Any  # A shapely.STRtree of the polygons.
+    epsg: int | None
+
+    def statuses(self, grid: Grid, window: Window, rasters: Rasters) -> np.ndarray:
+        return under_polygons(self.tree, self.epsg, grid.part(window)) * np.uint8(CLOUD)
 
 
 def _as_integers(values: np.ndarray) -> np.ndarray:

@@ -10,9 +10,10 @@ import numpy as np
 from rselm.gis.grid import Window
 from rselm.gis.raster_file import FileBand
 from rselm.gis.reading import Rasters
+from rselm.scenes.files.fill import SharedFill, within_range
 from rselm.scenes.files.grids import resampling
-from rselm.scenes.files.quality import CloudMask, QualityBand
-from rselm.scenes.scene import NODATA, VALID, Block, Scene, is_missing, mark_zero_fill
+from rselm.scenes.files.quality import CloudMask, CloudPolygons, QualityBand
+from rselm.scenes.scene import NODATA, OTHER_FILL, VALID, Block, Scene, is_missing
 
 CACHE_BYTES = 96 << 20  # This holds two rows of the 20 m tiles of Sentinel-2.
 # Strips and small tiles are quick to decode again.
@@ -24,8 +25,9 @@ class FileScene(Scene):
     file_bands: tuple[FileBand, ...]
     quality: tuple[QualityBand, ...]
     keep_clouds: bool  # It applies to ``quality``, and not to ``cloud_masks``.
-    cloud_masks: tuple[CloudMask, ...]
-    zero_fill: tuple[tuple[int, ...], ...]  # Sets of bands. A pixel that is 0 in a set is fill.
+    cloud_masks: tuple[CloudMask | CloudPolygons, ...]
+    band_fill: tuple[tuple[float, ...], ...]  # Each band's undeclared fill.
+    shared_fill: tuple[SharedFill, ...]
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         status = self._read_quality(window, rasters)
@@ -47,21 +49,27 @@ class FileScene(Scene):
                 target[:] = stored = rasters.read(path, indexes, window)
             if source.uncovered is not None:
                 missing |= source.uncovered
-            for band, layer in zip(bands, stored, strict=True):
+            usual = self.band_fill[start - len(bands) : start]
+            for band, layer, fill in zip(bands, stored, usual, strict=True):
+                for value in within_range(layer, fill):
+                    np.maximum(status, (layer == value) * np.uint8(OTHER_FILL), out=status)
                 if (gaps := is_missing(layer, band.nodata)) is not False:
                     missing |= gaps
         block = Block(values, np.maximum(status, missing * np.uint8(NODATA), out=status))
-        for positions in self.zero_fill:
-            mark_zero_fill(block, positions)
+        for shared in self.shared_fill:
+            shared.mark(block)
+        for band, layer in zip(self.file_bands, values, strict=True):
+            if band.decode:
+                with np.errstate(all="ignore"):  # Invalid pixels can hold anything.
+                    layer[:] = band.decode(layer)
         return block
 
     def with_fewest_bands(self) -> Scene:
         if len({band.path for band in self.file_bands}) == 1:
             return self  # The bands of one file are usually decoded together.
-        zero_fill = ((0,),) if any(0 in bands for bands in self.zero_fill) else ()
-        return replace(
-            self, bands=self.bands[:1], file_bands=self.file_bands[:1], zero_fill=zero_fill
-        )
+        fill = (replace(item, positions=(0,)) for item in self.shared_fill if 0 in item.positions)
+        first = {"bands": self.bands[:1], "file_bands": self.file_bands[:1]}
+        return replace(self, **first, shared_fill=tuple(fill))  # type: ignore[arg-type]
 
     def _read_quality(self, window: Window, rasters: Rasters) -> np.ndarray:
         status = np.full(window.shape, VALID, "uint8")

@@ -4,12 +4,17 @@ import glob
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from rselm.errors import InputError
+from rselm.gis.archives import ARCHIVE_SUFFIXES, Folder
 from rselm.gis.locations import is_url, split_subdataset
+from rselm.gis.raster_file import CUBE_SUFFIXES
 from rselm.gis.rasters import RASTER_SUFFIXES, raster_path
+from rselm.gis.stac import is_stac
+from rselm.scenes.products import metadata_match
 
 
 def is_pattern(location: Any) -> bool:
@@ -42,3 +47,21 @@ def rasters_named(entries: Iterable[Any], role: str) -> list[str]:
             raise InputError(f"No raster matches the {role} {entry}. Check the pattern.")
         paths += [str(path.absolute()) for path in rasters]
     return list(dict.fromkeys(paths))
+
+
+def can_be_scene(path: Path, depth: int = 8) -> bool:
+    """Whether a path can hold a scene. ``depth`` limits the search, since links can loop."""
+    name = path.name.lower()
+    if name.startswith("."):
+        return False
+    with suppress(OSError, InputError):
+        if path.is_dir():
+            inside = path.iterdir() if depth else ()
+            return name.endswith(".zarr") or any(can_be_scene(item, depth - 1) for item in inside)
+        if name.endswith(".zip"):  # It can as well be a shapefile.
+            return any(member.lower().endswith(RASTER_SUFFIXES) for member in Folder.of(path).paths)
+        if is_stac(path):
+            return b'"stac_version"' in path.read_bytes()
+    return bool(metadata_match(path.name)) or name.endswith(
+        (*RASTER_SUFFIXES, *ARCHIVE_SUFFIXES, *CUBE_SUFFIXES)
+    )

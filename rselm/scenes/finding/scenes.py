@@ -1,27 +1,24 @@
-"""Decide whether the user gave one scene or several, and find the files of each."""
+"""Find scenes in one direction: list the assets, group them, and build a scene of each group."""
 
-from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
+import os
+import re
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import combinations
+from pathlib import Path
 from typing import Any
 
-from rselm.base.messages import Remarks
+from rselm.base import limits
+from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
-from rselm.gis.grid import Window
-from rselm.gis.locations import is_url
-from rselm.gis.warping.nearest import offset_between
+from rselm.gis.held_rasters import held_name, is_held
+from rselm.gis.locations import shown, split_subdataset
 from rselm.results.record import file_of
 from rselm.scenes.files.band_files import BandFiles
-from rselm.scenes.files.grids import fit_together
-from rselm.scenes.finding.discovery import find_files, scene_name
-from rselm.scenes.finding.splitting import split_scenes
-from rselm.scenes.finding.stac import StacItem
-from rselm.scenes.several import SeveralScenes, dates_as_bands
-
-# Opening a file on a server is mostly waiting, so several scenes are opened at once.
-REMOTE_THREADS = 8
-TILE_OVERLAP = 2  # Tiles that were clipped to touching outlines can share this many pixels.
+from rselm.scenes.finding.assets import Asset, Request, each
+from rselm.scenes.finding.building import build
+from rselm.scenes.finding.grouping import FLAGS, Group, group
+from rselm.scenes.finding.listing import expand
+from rselm.scenes.finding.patterns import is_pattern
 
 
 @dataclass(frozen=True)
@@ -34,74 +31,76 @@ class SceneFiles:
 
 
 def find_scenes(
-    location: Any, others: Collection[str], remarks: Remarks, splits: bool
-) -> list[SceneFiles]:
-    """Find the files of each scene in a location.
+    location: Any, request: Request, remarks: Remarks
+) -> tuple[list[SceneFiles], dict[Asset, str]]:
+    """The scenes in a location, and all its assets, with the reason if one is part of none."""
+    where, assets = scene_name(file_of(location, "composite")), expand(location, request, remarks)
+    groups, unused = group(assets, where, request.combines)
+    limits.require_at_most(len(groups), limits.SCENES, "Scenes", "Choose fewer dates or tiles.")
+    names = _names(groups) if request.combines or len(groups) > 1 else [where]
 
-    With ``splits``, as for --combine, the location can hold any scenes. Without it, it must hold
-    one scene, or tiles that lie side by side. ``others`` are the files that options name, which are
-    not scenes.
-    """
-    location = file_of(location, "composite")
-    if splits:
-        scenes = _find_each(split_scenes(location, others, remarks))
-        for item in scenes:
-            if item.source.kind == "variables" and any(b.index > 1 for b in item.source.bands):
-                raise dates_as_bands(item.name)
-        return scenes
-    pending = Remarks()
-    try:
-        source = find_files(location, pending)
-    except SeveralScenes:
-        if tiles := _tiles(location, others, remarks):
-            return tiles
-        raise
-    grids = {band.grid for band in source.bands}
-    if not all(fit_together(source.bands[0].grid, grid) for grid in grids) and (
-        tiles := _tiles(location, others, remarks)
-    ):
-        return tiles
-    return [SceneFiles(scene_name(location), source, pending)]
-
-
-def _find_each(locations: dict[str, Any]) -> list[SceneFiles]:
-    def find(name: str) -> SceneFiles:
-        remarks = Remarks()
+    def built(at: int) -> SceneFiles:
+        own = Remarks()
         try:
-            return SceneFiles(name, find_files(locations[name], remarks), remarks)
+            return SceneFiles(names[at], build(groups[at], request, own), own)
         except InputError as error:
-            if len(locations) == 1:
+            if len(groups) == 1:
                 raise
-            raise InputError(f"Cannot use the scene {name}. {error}") from None
+            raise InputError(f"Cannot use the scene {names[at]}. {error}") from None
 
-    if not any(isinstance(item, StacItem) or is_url(item) for item in locations.values()):
-        return list(map(find, locations))
-    pool = ThreadPoolExecutor(REMOTE_THREADS)
-    try:
-        return list(pool.map(find, locations))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    scenes = each(built, range(len(groups)), any("://" in asset.path for asset in assets))
+    offered = {band.path for scene in scenes for band in scene.source.bands}
+    read = offered | {band.path for scene in scenes for band in scene.source.quality}
+    for asset in (a for item in groups for a in item.images if a.path not in read):
+        unused[asset] = "its product does not count it among the bands"
+    by_reason = defaultdict(list)
+    for asset, why in unused.items():
+        if asset.path not in read and not asset.listed and "another option" not in why:
+            by_reason[why].append(asset.file_name)
+    for why, files in by_reason.items():
+        is_expected = why == FLAGS or why.startswith(
+            ("rselm wrote", "its product", "it is unpacked")
+        )
+        say = remarks.note if is_expected else remarks.warn
+        say(f"Not used, because {why}: {listing(files, 12)}.")
+    return scenes, {asset: unused.get(asset, "") for asset in assets}
 
 
-def _tiles(location: Any, others: Collection[str], remarks: Remarks) -> list[SceneFiles]:
-    """The scenes, if they lie side by side on one grid and are not of different dates."""
-    pending = Remarks()
-    try:
-        locations = split_scenes(location, others, pending)
-    except InputError:
-        return []
-    if any(isinstance(item, StacItem) for item in locations.values()):
-        return []
-    scenes = _find_each(locations) if len(locations) > 1 else []
-    dates = {time.date() for item in scenes if (time := item.source.acquired)}
-    if len(dates) > 1 or len({len(item.source.bands) for item in scenes}) != 1:
-        return []
-    grids, windows = [item.source.grid for item in scenes], list[Window]()
-    for grid in grids:
-        if (offset := offset_between(grid, grids[0])) is None:
-            return []
-        windows.append(grid.window.moved(*offset))
-    if any(min(a.overlap(b).shape) > TILE_OVERLAP for a, b in combinations(windows, 2)):
-        return []
-    remarks.fold([pending])
-    return scenes
+def _names(groups: list[Group]) -> list[str]:
+    counts, names = Counter(item.name for item in groups), dict[str, None]()
+    for number, item in enumerate(groups, 1):
+        name, first = item.name, item.images[0]
+        if (counts[name] > 1 or name.isdigit()) and not first.bundle:
+            name = "/".join(dict.fromkeys([*Path(first.directory).parts[-2:], name]))
+        names[f"{name} ({number})" if name in names else name] = None
+    return list(names)
+
+
+def scene_name(location: Any) -> str:
+    """What messages and reports call a scene."""
+    if is_held(location):
+        return held_name(location)
+    return shown(location) if isinstance(location, str | os.PathLike) else scene_stem(location)
+
+
+def scene_stem(location: Any) -> str:
+    """A short name for a scene, from which its outputs are named."""
+    location = file_of(location, "composite")
+    if isinstance(location, list | tuple) and location:
+        first = location[0]
+        if not isinstance(first, str | os.PathLike) or is_pattern(first):
+            return scene_stem(first)
+        parts = split_subdataset(first)
+        location = parts[0] if parts else Path(shown(first)).parent
+    if not isinstance(location, str | os.PathLike):
+        return "scene"
+    if parts := split_subdataset(location):
+        return re.sub(r"[^\w.-]+", "_", f"{Path(shown(parts[0])).stem} {parts[1]}".strip())
+    path = Path(os.path.abspath(shown(location)))  # noqa: PTH100 (resolve would rename a link)
+    if is_pattern(location):
+        start = re.split(r"[*?[]", path.name)[0]
+        start = re.sub(r"([ _-](SR|B|band))*[ _,-]*$", "", start, flags=re.IGNORECASE)
+        return start if len(start) > 4 else re.sub(r"[*?[\]]", "", path.parent.name) or "scene"
+    if path.is_dir():
+        return re.sub(r"\.SAFE$", "", path.name) or "scene"
+    return re.sub(r"(_MTL|\.tar)$", "", path.stem, flags=re.IGNORECASE)

@@ -1,6 +1,7 @@
 """Give each scene the cloud masks that --clouds names."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,9 +14,9 @@ from rselm.errors import InputError
 from rselm.gis.footprint import footprint
 from rselm.gis.locations import is_url, shown, split_subdataset
 from rselm.gis.raster_file import FileBand, RasterFile, describe_file
-from rselm.scenes.acquisition import time_in, time_of_file
+from rselm.scenes.acquisition import are_day_first, time_in, time_of_file
 from rselm.scenes.band_matching import choose_bands
-from rselm.scenes.file_names import FileName
+from rselm.scenes.file_names import FileName, pair_by_words
 from rselm.scenes.files.probes import sampled_values
 from rselm.scenes.files.quality import CloudMask
 from rselm.scenes.finding.patterns import is_pattern, rasters_named
@@ -40,14 +41,20 @@ def add_clouds(scenes: Sequence[SceneFiles], entries: Sequence[str], remarks: Re
     for request in (entry for entry in entries if not names_file(entry)):
         for scene in scenes:
             _use_own_band(scene, request)
-    files = map(describe_file, cloud_files(entries))
-    masks = [_Mask(file, time_in(file.time) or time_of_file(file.bands[0].path)) for file in files]
+    files = list(map(describe_file, cloud_files(entries)))
+    order = are_day_first(Path(file.bands[0].path).name for file in files)
+    masks = [
+        _Mask(file, time_in(file.time) or time_of_file(file.bands[0].path, order)) for file in files
+    ]
     if not masks:
         return
     paired = _paired(scenes, masks)
     for scene, scene_masks in zip(scenes, paired, strict=True):
         for mask in scene_masks:
-            scene.source.cloud_masks += map(_as_mask, mask.file.bands)
+            rule = FileName(Path(mask.name).stem).quality_rule()
+            is_known = rule and rule.bands and max(rule.bands) <= len(mask.file.bands)
+            bands = [b for b in mask.file.bands if not (rule and is_known) or b.index in rule.bands]
+            scene.source.cloud_masks += map(_as_mask, bands)
             scene.source.files += mask.file.files
     if bare := [
         scene.name for scene, scene_masks in zip(scenes, paired, strict=True) if not scene_masks
@@ -80,7 +87,7 @@ def _use_own_band(scene: SceneFiles, request: str) -> None:
 
 
 def _paired(scenes: Sequence[SceneFiles], masks: list[_Mask]) -> list[list[_Mask]]:
-    """Assign the masks to the scenes, by date if all have one, and otherwise in order."""
+    """Assign the masks to the scenes: by date if all have one, or by name, or else in order."""
     times = [scene.source.acquired for scene in scenes]
     if all(times) and all(mask.time for mask in masks):
         by_date: dict[object, list[_Mask]] = {}
@@ -95,6 +102,20 @@ def _paired(scenes: Sequence[SceneFiles], masks: list[_Mask]) -> list[list[_Mask
         return paired
     if len(scenes) == 1:
         return [[mask for mask in masks if _meets(mask, scenes[0])]]
+    owners = pair_by_words(
+        [_words(m.file.bands[0].path) for m in masks],
+        [_words(s.source.bands[0].path) for s in scenes],
+    )
+    if any(owner is not None for owner in owners):
+        if lost := [mask.name for mask, owner in zip(masks, owners, strict=True) if owner is None]:
+            raise InputError(
+                f"The names of some cloud masks do not show their scenes: {listing(lost, 3)}. Put "
+                "the name or the date of its scene in the name of each."
+            )
+        pairs = list(zip(masks, owners, strict=True))
+        return [
+            [m for m, owner in pairs if owner == at and _meets(m, s)] for at, s in enumerate(scenes)
+        ]
     if len(scenes) != len(masks):
         raise InputError(
             f"Cannot pair {counted(len(masks), 'cloud mask')} with {len(scenes)} scenes. "
@@ -104,6 +125,13 @@ def _paired(scenes: Sequence[SceneFiles], masks: list[_Mask]) -> list[list[_Mask
     return [
         [mask] if _meets(mask, scene) else [] for scene, mask in zip(scenes, masks, strict=True)
     ]
+
+
+def _words(path: str) -> set[str]:
+    """The words and numbers in the names of a file and of its folder."""
+    file = Path(shown(path))
+    words = re.findall(r"[^\W\d_]+|\d+", f"{file.parent.name} {file.stem}".casefold())
+    return {word.lstrip("0") or word for word in words}
 
 
 def _closest(masks: list[_Mask], scene: SceneFiles, time: datetime | None) -> list[_Mask]:
@@ -124,7 +152,7 @@ def _meets(mask: _Mask, scene: SceneFiles) -> bool:
 
 def _as_mask(band: FileBand, name: str = "") -> CloudMask:
     """Make a cloud mask of a band. A known quality layer, such as QA_PIXEL, is read by its rule."""
-    rule = FileName(name or Path(shown(band.path)).stem).quality_rule(set())
+    rule = FileName(name or Path(shown(band.path)).stem).quality_rule()
     # A mask that was made from such a layer often keeps its name, but holds only 0 and 1.
-    is_simple = rule is None or set(sampled_values(band).tolist()) <= {0, 1, 255}
+    is_simple = rule is None or rule.bands or set(sampled_values(band).tolist()) <= {0, 1, 255}
     return CloudMask(band.path, band.index, band.grid, band.nodata, None if is_simple else rule)

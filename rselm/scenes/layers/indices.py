@@ -120,9 +120,9 @@ def _band_sets(scene: Scene, count: int, name: str, remarks: Remarks) -> list[tu
         if formula.constant or any(band.units == DIGITAL_NUMBERS for band in bands):
             raise InputError(
                 f"{name} needs reflectance, but the scale of {scene.name} is unknown. Give the "
-                "product with its metadata file, or store the scale and offset in the file."
+                "product with its metadata file, or state the scale with --scale."
             )
-        remarks.warn(
+        remarks.note(
             f"The scale of {scene.name} is unknown. For the indices, its values were taken as "
             "proportional to reflectance, with no offset."
         )

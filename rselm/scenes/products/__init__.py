@@ -1,25 +1,61 @@
-"""The table of satellite products. Each product is one module, and one entry here."""
+"""The table of satellite products. Each product is one entry here."""
 
 import re
+from pathlib import Path
 
 from rselm.scenes.files.quality import QualityRule
+from rselm.scenes.products import embeddings, others
 from rselm.scenes.products.hls import HLS
 from rselm.scenes.products.landsat import LANDSAT
+from rselm.scenes.products.modis import MODIS
+from rselm.scenes.products.product import Product
+from rselm.scenes.products.sentinel1 import SENTINEL_1
 from rselm.scenes.products.sentinel2 import SENTINEL_2
 
-# HLS has Sentinel-2's band names too, so it is tried first.
-PRODUCTS = {"Landsat": LANDSAT, "HLS": HLS, "Sentinel-2": SENTINEL_2}
+# The first that fits is taken. Digital Earth Australia has HLS's Fmask with other values, and HLS
+# has Sentinel-2's band names.
+PRODUCTS = {
+    "Landsat": LANDSAT,
+    "Digital Earth Australia": others.DIGITAL_EARTH_AUSTRALIA,
+    "HLS": HLS,
+    "Sentinel-2": SENTINEL_2,
+    "Sentinel-1": SENTINEL_1,
+    "MODIS": MODIS,
+    "FORCE": others.FORCE,
+    "PlanetScope": others.PLANETSCOPE,
+    "Theia": others.THEIA,
+    "Sentinel Hub": others.SENTINEL_HUB,
+    "AlphaEarth": embeddings.ALPHAEARTH,
+    "TESSERA": embeddings.TESSERA,
+}
 
 
-def quality_layers() -> dict[str, QualityRule]:
-    """The rule of every known quality layer, by its name in upper case."""
-    layers = (product.quality_layers for product in PRODUCTS.values())
-    return {name: rule for rules in layers for name, rule in rules.items()}
+def quality_names() -> list[str]:
+    """A pattern for the name of each known quality layer, the longest first."""
+    names = {name for product in PRODUCTS.values() for name in product.quality_layers} - {"CLOUD"}
+    return [name.replace("_", "[ _-]") for name in sorted(names, key=lambda n: (-len(n), n))]
+
+
+def quality_rule(layer: str, file_name: str) -> QualityRule | None:
+    """The rule of the quality layer that has this name in this file."""
+    key = re.sub("[ -]", "_", layer.upper())
+    rules = filter(None, (product.quality_layers.get(key) for product in PRODUCTS.values()))
+    return next((rule for rule in rules if re.search(rule.only_in, file_name, re.I)), None)
 
 
 def auxiliary_among(names: list[str]) -> set[str]:
     """The layers that describe how a product was made, such as its aerosol or its angles."""
     return {name for product in PRODUCTS.values() for name in product.auxiliary(names)}
+
+
+def identify(names: list[str]) -> dict[str, str]:
+    """For those of a folder's files that are part of a product, the name of that product."""
+    return {k: v for product in PRODUCTS.values() for k, v in product.identify(names).items()}
+
+
+def package_product(path: Path) -> Product | None:
+    """The product whose own tree of folders this is, if it is one."""
+    return next((product for product in PRODUCTS.values() if product.is_package(path)), None)
 
 
 def metadata_match(name: str) -> re.Match[str] | None:

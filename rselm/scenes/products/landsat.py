@@ -3,9 +3,13 @@
 import json
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
+
+import numpy as np
 
 from rselm.base.bands import DIGITAL_NUMBERS, SURFACE, TOP_OF_ATMOSPHERE
 from rselm.base.messages import Remarks, listing
@@ -13,9 +17,9 @@ from rselm.errors import InputError
 from rselm.gis.archives import Folder
 from rselm.gis.raster_file import FileBand, describe_file
 from rselm.scenes.files.band_files import BandFiles
+from rselm.scenes.files.probes import sampled_bands
 from rselm.scenes.files.quality import Flags, QualityRule
 from rselm.scenes.products.product import Product, having_word
-from rselm.scenes.several import CHOICES, SeveralScenes
 
 _TM = {1: "blue", 2: "green", 3: "red", 4: "nir", 5: "swir1", 7: "swir2", 6: "thermal"}
 _OLI = {1: "coastal", 2: "blue", 3: "green", 4: "red", 5: "nir", 6: "swir1", 7: "swir2"}
@@ -24,6 +28,8 @@ _OLI |= {9: "cirrus", 10: "thermal", 11: "thermal2"}
 ROLES = {4: _TM, 5: _TM, 7: _TM, 8: _OLI, 9: _OLI}
 # These bands are used only if --bands names them.
 ON_REQUEST = ("cirrus", "thermal", "thermal2")
+_SURFACE_ROLES = ("coastal", "blue", "green", "red", "nir", "swir1", "swir2")
+_DARKEST_STORED = 6500  # Collection 2 stores a reflectance of 0 as 7273.
 
 _SATELLITE = r"(?<![A-Z0-9])L[COTE]0?(?P<satellite>[45789])"
 # Earth Engine writes a point before SR_B4. Collection 1's Analysis Ready Data (ARD) writes SRB4 and
@@ -43,6 +49,8 @@ _AUXILIARY = (
     f"{_THERMAL_INPUTS}|ST_QA|QA_(RADSAT|AEROSOL)|(RADSAT|CLOUD)_QA|SR_(AEROSOL|ATMOS_OPACITY)"
     "|[SV][AZ]A|(SOLAR|SENSOR)_(AZIMUTH|ZENITH)"
 )
+# Products older than Collection 1 also have a BQA band, but its bits mean other things.
+_COLLECTION = r"_01_|L[COTE]0\d_L1"
 # Collection 1, Level-2: bit 3 is shadow, and bit 5 is cloud.
 _PIXEL_QA = QualityRule(Flags(any_bit=1), Flags(any_bit=0b101000))
 QUALITY_LAYERS = {
@@ -50,31 +58,38 @@ QUALITY_LAYERS = {
     # pixel is both cloud (bit 3) and clear (bit 6).
     "QA_PIXEL": QualityRule(Flags(any_bit=1), Flags(any_bit=0b11110), Flags(all_bits=0b1001000)),
     # Collection 1, Level-1: bit 4 is cloud. Bits 7 and 8 together are shadow of high confidence.
-    "BQA": QualityRule(Flags(any_bit=1), Flags(any_bit=1 << 4, all_bits=3 << 7)),
+    "BQA": QualityRule(
+        Flags(any_bit=1), Flags(any_bit=1 << 4, all_bits=3 << 7), only_in=_COLLECTION
+    ),
     "PIXEL_QA": _PIXEL_QA,
     "PIXELQA": _PIXEL_QA,
     # These are classes: 255 is fill, 2 is shadow, and 4 is cloud.
     "CFMASK": QualityRule(Flags(codes=(255,)), Flags(codes=(2, 4)), Flags(above=4)),
 }
+# The cubes of sits have QA_PIXEL under this name.
+QUALITY_LAYERS["CLOUD"] = replace(QUALITY_LAYERS["QA_PIXEL"], only_in=r"LANDSAT_\w*OLI_\w+_CLOUD_")
 
 Metadata = dict[str, dict[str, str]]
 
 
+def identify(names: list[str]) -> dict[str, str]:
+    """A product has two band files or more. The other files that start as those do are its too."""
+    bands = {m.string: (m["product"], m["suffix"]) for m in map(_BAND_FILE.fullmatch, names) if m}
+    complete = [key for key, count in Counter(bands.values()).items() if count > 1]
+    starts = {start: start + suffix for start, suffix in reversed(complete)}
+    lengths = sorted(set(map(len, starts)))
+    others = {name: starts[name[:n]] for name in names for n in lengths if name[:n] in starts}
+    return others | {name: "".join(key) for name, key in bands.items() if key in complete}
+
+
 def find_product(folder: Folder, names: list[str], remarks: Remarks) -> BandFiles | None:
-    """The Landsat product whose band files are among ``names``, if there is one."""
-    products = defaultdict(list)
-    for match in filter(None, map(_BAND_FILE.fullmatch, names)):
-        products[match["product"], match["suffix"]].append(match)
-    complete = {key: matches for key, matches in products.items() if len(matches) > 1}
-    if not complete:
+    """Open the band files among ``names``, which are the files of one product."""
+    if not (matches := list(filter(None, map(_BAND_FILE.fullmatch, names)))):
         return None
-    if len(complete) > 1:
-        patterns = [f"{product}_*[0-9]{suffix}.*" for product, suffix in complete]
-        raise SeveralScenes(
-            f"{folder.location} holds several Landsat products. Give the MTL file of one, or a "
-            f"pattern in quotation marks: {listing(patterns, 3)}. {CHOICES}"
-        )
-    [((product, suffix), matches)] = complete.items()
+    [((product, suffix), _)] = Counter((m["product"], m["suffix"]) for m in matches).most_common(1)
+    matches = [
+        match for match in matches if (match["product"], match["suffix"]) == (product, suffix)
+    ]
     satellite = int(matches[0]["satellite"])
     metadata, metadata_file = _read_metadata(folder, product)
     matches.sort(key=lambda m: (_LEVELS.index(_level(m)), m["gain"] or ""), reverse=True)
@@ -84,11 +99,13 @@ def find_product(folder: Folder, names: list[str], remarks: Remarks) -> BandFile
     for number, role in ROLES[satellite].items():
         if number in files:
             file = describe_file(folder.gdal_path(files[number].string))
-            source.add(file, [_calibrated(file.bands[0], files[number], role, metadata)], {})
+            source.add(file, [_calibrated(file.bands[0], files[number], role, metadata)])
     if not source.bands:
         return None
+    beside = filter(None, map(_BAND_FILE.fullmatch, folder.members))
+    there = {int(match["number"]) for match in beside if match["product"] == product}
     absent = [
-        f"B{n}" for n, role in ROLES[satellite].items() if n not in files and role not in ON_REQUEST
+        f"B{n}" for n, role in ROLES[satellite].items() if n not in there and role not in ON_REQUEST
     ]
     if absent:
         remarks.warn(f"{product} comes without {listing(absent)}.")
@@ -116,6 +133,36 @@ def describe_stack(bands: list[FileBand], file_name: str) -> list[FileBand] | No
             band = replace(band.described(band.number, role=role), is_default=is_default)
         described.append(band)
     return described
+
+
+def annotate(source: BandFiles, remarks: Remarks) -> bool:
+    """Give Collection 2's scale to exports and arrays of its surface reflectance.
+
+    Their names or their QA_PIXEL show what they are, and their values that they were not rescaled.
+    """
+    has_quality = any(x.rule == QUALITY_LAYERS["QA_PIXEL"] for x in source.cloud_layers)
+    # odc-stac has the catalogue's names for the bands, and only Level-2 has the name nir08.
+    is_array = source.kind != "STAC item" and any(b.band.name == "nir08" for b in source.bands)
+    found = [
+        at
+        for at, band in enumerate(source.bands)
+        if having_word(r"SR_B\d", [band.band.name, Path(band.path).name])
+        or (has_quality and is_array and band.band.role in _SURFACE_ROLES)
+    ]
+    bands = [source.bands[at] for at in found]
+    if not bands or any(band.band.gain or not band.band.is_encoded for band in bands):
+        return False
+    [values] = sampled_bands(bands[:1])
+    if not (values := values[values > 0]).size or np.median(values) < _DARKEST_STORED:
+        return False
+    for at, band in zip(found, bands, strict=True):
+        source.bands[at] = band.described(band.number, units=SURFACE, gain=0.0000275, offset=-0.2)
+    return True
+
+
+def spare_assets(properties: dict[str, Any]) -> tuple[str, ...]:
+    is_landsat = str(properties.get("platform")).lower().startswith("landsat")
+    return ("pan", "cirrus", "lwir", "lwir11", "lwir12") if is_landsat else ()
 
 
 def auxiliary_layers(names: list[str]) -> list[str]:
@@ -211,8 +258,7 @@ def _number(metadata: Metadata, groups: tuple[str, ...], key: str) -> float:
 def _add_quality(
     source: BandFiles, folder: Folder, product: str, suffix: str, remarks: Remarks
 ) -> None:
-    # Products older than Collection 1 also have a BQA band, but its bits mean other things.
-    is_collection = "_01_" in product or re.search(r"L[COTE]0\d_L1", product, re.IGNORECASE)
+    is_collection = re.search(_COLLECTION, product, re.IGNORECASE)
     kinds = ["QA_PIXEL", "PIXEL_QA", "PIXELQA", *(["BQA"] if is_collection else []), "CFMASK"]
     by_stem = {
         name.upper().rsplit(".TIF", 1)[0]: name
@@ -231,6 +277,9 @@ LANDSAT = Product(
     quality_layers=QUALITY_LAYERS,
     auxiliary=auxiliary_layers,
     metadata_file=METADATA_FILE,
+    identify=identify,
     find=find_product,
+    annotate=annotate,
+    spare=spare_assets,
     describe_stack=describe_stack,
 )

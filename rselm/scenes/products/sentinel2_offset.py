@@ -6,18 +6,22 @@ old scenes were reprocessed with it, so the date of a scene does not settle it.
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
+
 from rselm.base.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.archives import METADATA_BYTES, read_document
-from rselm.gis.held_rasters import HeldPath, origin_of
+from rselm.gis.held_rasters import origin_of
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand
+from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.probes import sampled_values
 
 OFFSET = -1000
@@ -60,6 +64,8 @@ def from_item(properties: dict[str, Any]) -> Metadata | None:
     product = str(properties.get("s2:product_uri") or properties.get("sentinel:product_id") or "")
     stated = properties.get("s2:processing_baseline") or properties.get("processing:version")
     baseline = re.sub(r"\D", "", str(stated or "")) or "".join(re.findall(r"_N(\d{4})_", product))
+    if isinstance(stated, float):  # 4.0 stands for 04.00.
+        baseline = f"{stated * 100:.0f}"
     if not baseline or not is_sentinel_2(properties):
         return None
     flags = [value for key, value in properties.items() if key.endswith(":boa_offset_applied")]
@@ -72,7 +78,9 @@ def from_item(properties: dict[str, Any]) -> Metadata | None:
 
 
 def is_sentinel_2(properties: dict[str, Any]) -> bool:
-    return bool(re.match(r"sentinel.?2", str(properties.get("platform")), re.IGNORECASE))
+    said = (str(properties.get(key)) for key in ("platform", "constellation", "product:type"))
+    is_said = any(re.match(r"sentinel.?2|S2MSI", text, re.IGNORECASE) for text in said)
+    return is_said or "s2:processing_baseline" in properties
 
 
 def metadata_beside(path: str) -> tuple[Metadata, str] | None:
@@ -94,13 +102,26 @@ def metadata_beside(path: str) -> tuple[Metadata, str] | None:
     return None
 
 
-def has_offset(metadata: Metadata | None, dark: FileBand, name: str, remarks: Remarks) -> bool:
-    """Decide whether the values have the offset. ``dark`` is the band likeliest to show it."""
+def has_dark_pixels(values: np.ndarray) -> bool:
+    """Whether some stored values are so low that no offset can have been added to them."""
+    values = values[(values != 0) & (values > -999)]
+    return bool((values < _DARK).sum() > _DARK_SHARE * len(values))
+
+
+def has_offset(
+    metadata: Metadata | None, dark: FileBand, source: BandFiles, name: str, remarks: Remarks
+) -> bool | None:
+    """Whether the values have the offset, or None if nothing shows it.
+
+    ``dark`` is the band likeliest to show it. Its darkest level is noted in ``source``.
+    """
     if metadata and not (metadata.offset and metadata.may_be_removed):
         return bool(metadata.offset)
-    values = sampled_values(dark, uses_overview=True)
-    values = values[values > 0]
-    if (values < _DARK).sum() > _DARK_SHARE * len(values):
+    # The overviews of JPEG 2000 blend fill with data, which gives dark pixels that are not there.
+    values = sampled_values(dark, uses_overview=not shown(dark.path).lower().endswith(".jp2"))
+    if (values > 0).any():
+        source.dark_level = float(np.percentile(values[values > 0], 100 * _DARK_SHARE))
+    if has_dark_pixels(values):
         if metadata:
             remarks.warn(
                 f"The metadata of {name} gives an offset of {OFFSET}, but its dark pixels show "
@@ -112,13 +133,45 @@ def has_offset(metadata: Metadata | None, dark: FileBand, name: str, remarks: Re
     origin = shown(origin_of(dark.path))
     if baseline := re.search(r"_N(\d{4})_", origin):
         return int(baseline[1]) >= 400
+    # A file that still has ESA's name has ESA's values, but an old one may have been reprocessed.
     day = re.match(r"T\d\d[A-Z]{3}_(\d{8})T\d{6}_B", Path(origin).name)
-    remedy = "put the product's MTD_MSIL1C.xml or MTD_MSIL2A.xml beside the files"
-    if isinstance(dark.path, HeldPath):
-        remedy = "pass the STAC items themselves, or set the attributes scale_factor and add_offset"
-    is_assumed = bool(day and day[1] >= _FIRST_DAY)
-    remarks.warn(
-        f"Nothing shows whether the values of {name} have Sentinel-2's offset of {OFFSET}. They "
-        f"were taken {'with' if is_assumed else 'without'} it. To settle it, {remedy}."
-    )
-    return is_assumed
+    return True if day and day[1] >= _FIRST_DAY else None
+
+
+def is_subtracted_twice(dark: FileBand, name: str, remarks: Remarks) -> bool:
+    """stackstac applies the offset that Earth Search lists, although it is already taken out."""
+    values = sampled_values(dark)
+    is_negative = (values < (_DARK + OFFSET) / 10_000) & (values > -0.1)
+    if is_twice := bool(is_negative.sum() > 5 * _DARK_SHARE * len(values)):
+        remarks.warn(f"The offset was taken out of {name} twice, so 0.1 is added to its values.")
+    return is_twice
+
+
+def settle_by_neighbours(sources: Sequence[BandFiles]) -> None:
+    """Take a scene without dark pixels, such as an overcast one, to be like the others.
+
+    That is safe only among scenes from the same side of the day when the offset began, and only if
+    the scene's darkest level is not about the offset above theirs.
+    """
+
+    def is_late(source: BandFiles) -> bool | None:
+        return f"{source.acquired:%Y%m%d}" >= _FIRST_DAY if source.acquired else None
+
+    plain = [s for s in sources if s.dark_level is not None and s.dark_level < _DARK]
+    for source in (source for source in sources if source.unknown_offset):
+        alike = [other for other in plain if is_late(other) == is_late(source)]
+        rises = [(source.dark_level or 0) - (other.dark_level or 0) for other in alike]
+        is_tile = any(other.acquired == source.acquired for other in alike) and source.acquired
+        if is_tile or (alike and not -0.7 * OFFSET < np.median(rises) < -1.4 * OFFSET):
+            for at in source.unknown_offset or ():
+                source.bands[at] = source.bands[at].described(source.bands[at].number, gain=1e-4)
+            source.unknown_offset = None
+
+
+def are_one_processing(sources: Sequence[BandFiles]) -> bool:
+    """Whether scenes whose offset is unknown all seem to have the same one."""
+    levels = [source.dark_level for source in sources if source.dark_level is not None]
+    eras = {s.acquired and f"{s.acquired:%Y%m%d}" >= _FIRST_DAY for s in sources}
+    is_one_day = len({source.acquired for source in sources}) == 1 and bool(sources[0].acquired)
+    is_level = not levels or max(levels) - min(levels) < -0.5 * OFFSET
+    return all(s.unknown_offset for s in sources) and len(eras) == 1 and (is_one_day or is_level)

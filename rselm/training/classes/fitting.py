@@ -53,7 +53,15 @@ def fit_each(
         patches = None if options.split == "pixels" else pixels.patches
         targets, weights = encode_classes(pixels.classes, len(samples.legend))
         inputs = pixels.features.astype(float)
-        return TrainingSet(inputs, targets, weights, patches, unlabelled, series=series)
+        return TrainingSet(
+            inputs,
+            targets,
+            weights,
+            patches,
+            unlabelled,
+            series=series,
+            is_brightness=scenes[0].is_brightness,
+        )
 
     def fit_rows(rows: np.ndarray) -> dict[str, Fit]:
         data = training_set(samples.pixels.take(rows))

@@ -14,7 +14,7 @@ from rselm.labels.patches import LabelledPixels, PatchFinder
 from rselm.mapping.streaming import stream_labels
 from rselm.options.training import ClassifierOptions
 from rselm.running.run import Run
-from rselm.scenes.scene import CLOUD, NODATA, OUTSIDE, STATUSES, VALID, ZERO_FILL
+from rselm.scenes.scene import CLOUD, NODATA, OTHER_FILL, OUTSIDE, STATUSES, VALID, ZERO_FILL
 from rselm.training.classes.pixel_reader import PixelReader
 from rselm.training.held_out import ScenePixels
 
@@ -27,6 +27,7 @@ _EXCLUDED = len(STATUSES)  # One more status, for validation pixels that also tr
 _REASONS = {
     CLOUD: Dropped.ON_CLOUD,
     ZERO_FILL: Dropped.ON_ZERO_FILL,
+    OTHER_FILL: Dropped.ON_NODATA,
     NODATA: Dropped.ON_NODATA,
     OUTSIDE: Dropped.OUTSIDE_MASK,
     _EXCLUDED: Dropped.ALSO_TRAINING,

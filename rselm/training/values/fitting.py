@@ -62,7 +62,13 @@ def fit_each(
         values = plots.values[rows, field]
         centre, spread = float(values.mean()), float(values.std()) or 1.0
         targets = (values[:, None] - centre) / spread
-        data = TrainingSet(plots.features[rows], targets, np.ones(len(rows)), series=series)
+        data = TrainingSet(
+            plots.features[rows],
+            targets,
+            np.ones(len(rows)),
+            series=series,
+            is_brightness=samples.inputs.scenes[0].is_brightness,
+        )
         limits = options.value_range or (float(values.min()), float(values.max()))
         if isinstance(features, ConvolutionalFeatures):
             return FieldFit(rows, centre, spread, limits, _fit_best(data, features, options))

@@ -1,0 +1,111 @@
+"""Apply the cloud layers that come with a scene, or stop if one cannot be applied."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from rselm.base.messages import Remarks, listing
+from rselm.errors import InputError
+from rselm.gis.footprint import MissesScene, footprint
+from rselm.gis.raster_file import FileBand, describe_file
+from rselm.scenes.files.band_files import BandFiles, CloudLayer
+from rselm.scenes.files.grids import fit_together
+from rselm.scenes.files.probes import impossible_values, sampled_values
+from rselm.scenes.files.quality import CloudMask, QualityBand
+from rselm.scenes.finding.scenes import SceneFiles
+from rselm.scenes.products.sentinel2_clouds import polygon_mask
+
+_ELSEWHERE = "it says nothing about this scene"
+
+
+def apply_own_clouds(item: SceneFiles, keep_clouds: bool) -> None:
+    """With ``keep_clouds``, the layers still mark fill. The masks of --clouds are already given."""
+    source, covered, problems = item.source, set[str](), dict[str, str]()
+    has_masks = bool(source.cloud_masks)
+    # A product's best layer is enough, so the others are tried only for the files that have none.
+    for is_fallback in (False, True):
+        done = set(covered)
+        for layer in source.cloud_layers:
+            rule = layer.rule
+            if (not rule or rule.is_fallback) != is_fallback or (
+                is_fallback and layer.covers <= done
+            ):
+                continue
+            if not (why := _apply(layer, source, keep_clouds, item.remarks)):
+                covered |= layer.covers if not rule or rule.cloud else set()
+            elif why != _ELSEWHERE:
+                problems[layer.name] = why
+    left = {x.name for x in source.cloud_layers if x.name in problems and not x.covers <= covered}
+    if not keep_clouds:
+        for band in (band for band in source.quality if band.rule.cloud):
+            left |= _check_values(band, item, problems)
+    if left and not (keep_clouds or has_masks):
+        name = min(left)
+        raise InputError(
+            f"Clouds would remain in {item.name}: its cloud layer {listing(sorted(left), 3)} "
+            f"cannot be applied, since {problems[name]}. If it is not 0 on cloud, give it to "
+            "--clouds. To go on without it, add --keep-clouds."
+        )
+
+
+def _apply(layer: CloudLayer, source: BandFiles, keep_clouds: bool, remarks: Remarks) -> str:
+    """Add a layer to the scene's masks. Return why that is not possible, or else nothing."""
+    if layer.path.lower().endswith(".gml"):
+        source.cloud_masks += (
+            [] if keep_clouds else [polygon_mask(layer.path, Path(layer.path).read_bytes())]
+        )
+        source.files.append(layer.path)
+        return ""
+    if not (rule := layer.rule):
+        return "nothing shows what its values mean, or of which scene it is"
+    if layer.index and _is_empty_by_date(layer, source):
+        remarks.warn(f"{layer.name} is empty in scenes of this date, so clouds were not checked.")
+        return _ELSEWHERE
+    try:
+        file = describe_file(layer.path)
+    except InputError:
+        if keep_clouds:
+            return _ELSEWHERE
+        raise
+    indexes = [layer.index] if layer.index else rule.bands or range(1, len(file.bands) + 1)
+    if max(indexes) > len(file.bands) or (layer.index and rule.bands):
+        return "it does not have all the bands that its provider gives it"
+    bands: list[FileBand] = [file.bands[index - 1] for index in indexes]
+    grid = next((band.grid for band in source.bands if band.path in layer.covers), source.grid)
+    if fit_together(grid, file.grid):
+        for band in bands:
+            source.add_quality(band, layer.name, rule)
+    else:
+        try:
+            window = footprint(file.grid, grid, layer.name, remarks)
+        except MissesScene:
+            return _ELSEWHERE
+        if window.grown(2).overlap(grid.window) != grid.window:
+            return "it covers only a part of the scene"
+        rule = replace(rule, cloud=None) if keep_clouds else rule
+        source.cloud_masks += [CloudMask(b.path, b.index, b.grid, b.nodata, rule) for b in bands]
+    source.files += [name for name in file.files if name not in source.files]
+    return ""
+
+
+def _is_empty_by_date(layer: CloudLayer, source: BandFiles) -> bool:
+    first, last = layer.rule.empty_between or ("", "") if layer.rule else ("", "")
+    if not (source.acquired and first <= f"{source.acquired:%Y-%m-%d}" <= last):
+        return False
+    band = describe_file(layer.path).bands[(layer.index or 1) - 1]
+    return not sampled_values(band).any()
+
+
+def _check_values(band: QualityBand, item: SceneFiles, problems: dict[str, str]) -> set[str]:
+    """Return the layer's name if most of its values are impossible. Warn if only some are."""
+    value, share = impossible_values(band)
+    if share > 0.5:
+        problems[band.name] = f"it holds values that its provider never gives, such as {value:.7g}"
+        item.source.quality = [other for other in item.source.quality if other is not band]
+        return {band.name}
+    if share:
+        item.remarks.warn(
+            f"{band.name} of {item.name} holds impossible values, such as {value:.7g}. It was "
+            "probably averaged in a composite, or interpolated. Some clouds may remain, "
+            "and some clear pixels may be masked. --keep-clouds ignores its cloud flags."
+        )
+    return set()

@@ -34,7 +34,7 @@ _CLOUDS = (
 # Layers of bits, classes, probabilities, angles and days, which say how the ground was seen.
 _FLAGS = _word(
     r"q[ac]\d*|quality|reliability|flags?|[a-z]*masks?|msk|saturation|radsat|contiguity"
-    r"|[a-z]*(angles?|zenith|azimuth(al)?|incidence|incident|exiting)|[sv][az]a|raa|(inc|ls)_map"
+    r"|[a-z]*(angles?|zenith|azimuth(al)?|incidence|incident|exiting)[a-z]*|[sv][az]a|raa|(inc|ls)_map"
     r"|layover|doy|day_?of_?(the_)?year|time_?delta|prob|probability|confidence|nobs|count"
     r"|snow|snw|shadow|haze|class(es|ification)?|labels?|lulc|land_?cover"
 )

@@ -29,6 +29,16 @@ from rselm.scenes.combining.dates import days_for_model, filled_in_time
         ("2020-07-31T08:06:11.024000Z", "2020-07-31T08:06:11"),
         ("crop20200802", "2020-08-02"),
         ("ndvi_2020_04", "2020-04-15"),
+        ("S2_16-04-2020_10m", "2020-04-16"),
+        ("S2_04.16.2020", "2020-04-16"),
+        ("S2_28032021_B4", "2021-03-28"),
+        ("ndvi_16Apr2020", "2020-04-16"),
+        ("cube_3f2a41c7e52020-06-01", "2020-06-01"),
+        ("tile_01_02_2020-04-16", "2020-04-16"),
+        ("2020_04_16_2020_05_01", "2020-04-16"),
+        ("ndvi_2020_04_10m", "2020-04-15"),
+        ("S2_05-04-2020_10m", None),
+        ("scene_2020_10m", None),
         ("export-0000000000-0000020480", None),
         ("scene_2020", None),
         ("20201340", None),
@@ -149,3 +159,21 @@ def test_a_long_series_skips_the_importance_of_its_bands(labels, classify, monke
     )
     np.testing.assert_array_equal(found, b.TRUTH)
     assert result.diagnostics.band_importance is None
+
+
+def test_one_clear_name_settles_the_order_of_day_and_month_for_the_others():
+    for day in ("05-04-2020", "06-07-2020"):
+        b.write_raster(f"in/s_{day}.tif", b.pixels())
+    with pytest.raises(rselm.InputError, match="with the year first"):
+        rselm.info("in", combine="dates")
+    b.write_raster("in/s_20-08-2020.tif", b.pixels())
+    dates = [source.date for source in rselm.info("in", combine="dates").scene.sources]
+    assert dates == ["2020-04-05", "2020-07-06", "2020-08-20"]
+
+
+def test_a_model_of_one_year_refuses_two():
+    needed = [date(2019, month, 10) for month in (4, 6, 8)]
+    given = [date(year, month, 20) for year in (2021, 2022) for month in (4, 7)]
+    with pytest.raises(rselm.InputError, match="could start in 2021 or in 2022"):
+        days_for_model(needed, given, Remarks())
+    assert date.fromordinal(days_for_model(needed, given[1:], Remarks())[0]) == date(2022, 4, 10)

@@ -252,3 +252,63 @@ def test_a_cloud_mask_can_be_coarser_a_known_quality_layer_or_a_band(scene):
     ]:
         found = b.composed(given, clouds=clouds)[1]
         np.testing.assert_array_equal(found.filled(0), b.pixels() * (1 - stripe(10)))
+
+
+@pytest.mark.usefixtures("small_windows")
+@pytest.mark.parametrize(
+    "options", [{"resolution": 90}, {"resolution": 45}, {"resolution": 360}], ids=str
+)
+def test_a_coarser_grid_has_gdals_means(options):
+    values = np.random.default_rng(0).integers(1, 9999, (2, 48, 60)).astype("uint16")
+    values[:, 10, 10] = 0
+    b.write_raster("s.tif", values, nodata=0, **TILED)
+    found = b.composed("s.tif", **options)[1]
+    np.testing.assert_allclose(found, gdals_warp("s.tif", Resampling.average), rtol=1e-6)
+
+
+def test_a_coarse_pixel_that_is_mostly_cloud_is_cloud():
+    flags = np.where(np.indices(b.TRUTH.shape)[0] < 7, 9, 4)
+    b.write_raster("s.tif", np.vstack([b.pixels(), [flags]]).astype("uint16"), [*b.ROLES, "SCL"])
+    result, found = b.composed("s.tif", resolution=120)
+    assert result.scene.pixels["cloud or shadow"] == 2 * 15
+    np.testing.assert_allclose(found[0, 2, 0], b.pixels()[0, 8:12, :4].mean())
+
+
+def test_tiles_of_a_layer_have_no_seam_and_a_model_finds_them_by_name(scene, labels):
+    rng, size = np.random.default_rng(0), Affine.scale(1.7)
+    layers = {name: rng.normal(500, 90, (34, 44)).astype("float32") for name in ("dem", "slope")}
+    for name, values in layers.items():
+        b.write_raster(f"{name}.tif", values, transform=b.at_corner(-3, -3) * size)
+        for at, start in enumerate((0, 20, 900)):  # The last tile lies far from the scene.
+            corner = b.at_corner(-3, -3) * size * Affine.translation(start, 0)
+            piece = values[:, :20] if start != 20 else values[:, 20:]
+            b.write_raster(f"tiles/N45E01{at}_{name}.tif", piece, transform=corner)
+    whole = b.composed(scene, extra=["dem.tif", "slope.tif"])[1]
+    result, found = b.composed(scene, extra="tiles/*.tif")
+    np.testing.assert_allclose(found, whole, rtol=1e-6)
+    assert [band.name for band in result.scene.bands[7:]] == ["dem", "slope"]
+    model = rselm.train(scene, labels, extra=["slope.tif", "dem.tif"])
+    assert rselm.predict(model, scene, "m.tif", extra="tiles/*.tif").warnings == []
+
+
+def test_classes_are_features_of_their_own_and_rounded_heights_are_not(labels):
+    scene = b.write_raster("s.tif", b.pixels(truth=np.ones_like(b.TRUTH)))
+    soil = np.array([5, 1, 9, 2, 8, 3])[np.indices(b.TRUTH.shape)[1] // 10].astype("uint8")
+    ramp = (np.indices(b.TRUTH.shape)[0] // 2).astype("int16")
+    layers = [b.write_raster("soil.tif", soil), b.write_raster("z.tif", ramp)]
+    model = rselm.train(scene, b.points(), extra=layers)
+    names = [band.name for band in model.scene.bands[7:]]
+    assert names == [*(f"soil = {code}" for code in (1, 2, 3, 5, 8, 9)), "z"]
+    b.write_raster("soil.tif", np.where(soil == 9, 77, soil).astype("uint8"))
+    found = rselm.predict(model, scene, "m.tif", extra=layers)
+    assert [band.name for band in found.scene.bands[7:]] == names
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("how", ["mosaic", "median"])
+def test_images_without_a_place_are_not_laid_on_each_other(how):
+    for day in ("20200101", "20200201"):
+        b.write_raster(f"in/{day}.tif", b.pixels(), crs=None, transform=None)
+    with pytest.raises(rselm.InputError, match="no georeferencing"):
+        rselm.info("in", combine=how)
+    assert len(rselm.info("in", combine="dates").scene.bands) == 14

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import subprocess
 import sys
 from pathlib import Path, PurePosixPath
@@ -11,6 +12,7 @@ import builders as b
 import numpy as np
 import pystac
 import pytest
+import rasterio
 
 import rselm
 from rselm.gis import rasters, remote
@@ -25,6 +27,12 @@ state = {"token": 0, "reads": 0}
 class Files(http.server.BaseHTTPRequestHandler):
     def answer(self):
         path, _, query = self.path.partition("?")
+        if self.command == "POST":
+            path = "/" + json.loads(self.rfile.read(int(self.headers["Content-Length"])))["token"]
+        if path.startswith("/busy/"):
+            state["reads"] += 1
+            if state["reads"] <= int(pathlib.Path("reads").read_text()):
+                return self.send_error(429)
         if path.startswith("/token/"):
             state.update(token=state["token"] + 1, reads=0)
             life = datetime.timedelta(seconds=int(pathlib.Path("life").read_text()))
@@ -47,9 +55,9 @@ class Files(http.server.BaseHTTPRequestHandler):
         self.send_header("Content-Range", f"bytes {first}-{first + len(part) - 1}/{len(content)}")
         self.send_header("Content-Length", str(len(part)))
         self.end_headers()
-        if self.command == "GET":
+        if self.command != "HEAD":
             self.wfile.write(part)
-    do_GET = do_HEAD = answer
+    do_GET = do_HEAD = do_POST = answer
 server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Files)
 print(server.server_port, flush=True)
 server.serve_forever()
@@ -246,3 +254,112 @@ def test_real_items(name, red, scenes, data, server):
     assert b.measured()[roles.index("red"), 5, 5] == pytest.approx(9000 * red[0] + red[1])
     np.testing.assert_array_equal(found.mask[0], is_cloud)
     assert [bool(source.date) for source in result.scene.sources] == [True] * scenes
+
+
+def search(features, **more):
+    return {"type": "FeatureCollection", "features": features} | more
+
+
+def test_pages_are_followed_by_post_until_all_matches_are_there(server):
+    features = [item(server, name, day=f"2020-04-1{at}") for at, name in enumerate("abc")]
+
+    def links(page):
+        return [
+            {"rel": "next", "href": f"{server}/search", "method": "POST", "body": {"token": page}}
+        ]
+
+    saved(search(features[1:2], links=links("three")), "served/two")
+    saved(search(features[2:], links=links("absent")), "served/three")
+    first = search(features[:1], links=links("two"))
+    assert len(rselm.info(first | {"numberMatched": 3}, combine="median").scene.sources) == 3
+    with pytest.raises(rselm.InputError, match="goes on at"):
+        rselm.info(first, combine="median")
+    with pytest.raises(rselm.InputError, match="past the limit"):
+        rselm.info(first | {"numberMatched": 90_000}, combine="median")
+
+
+@pytest.mark.parametrize(("refusals", "succeeds"), [(12, True), (9999, False)])
+def test_a_busy_server_is_waited_for(refusals, succeeds, server):
+    Path("reads").write_text(str(refusals))
+    scene = item(f"{server}/busy")
+    if succeeds:
+        np.testing.assert_array_equal(b.composed(scene)[1], b.pixels())
+    else:
+        with pytest.raises(rselm.InputError, match=r"429.*Try again later"):
+            rselm.info(scene)
+    assert 55 < sum(remote.BUSY_PAUSES) * 0.25 < 65
+
+
+def test_an_unknown_providers_other_assets_are_not_opened(server):
+    document = item(server)
+    for key, more in {
+        "relative_slope_x": {},
+        "quality": {"roles": ["data"]},
+        "q2": {"roles": ["data-mask"], "eo:bands": [{"common_name": "red"}]},
+    }.items():
+        document["assets"][key] = {"href": f"{server}/absent_{key}.tif"} | more
+    found = rselm.info(document, bands="red,nir")
+    assert {path for path, _ in requests()} == {"/a_red.tif", "/a_nir08.tif"}
+    assert len(rselm.info(document).scene.bands) == 7
+    assert [use.name for use in found.assets if use.is_used] == ["layer-der", "layer-80rin"]
+    assert len(found.assets) == 11
+    document["assets"]["p"] = {"href": f"{server}/absent_p.tif", "roles": ["data", "cloud"]}
+    with pytest.raises(rselm.InputError, match=r"cannot be applied.*`keep_clouds"):
+        rselm.info(document)
+
+
+def test_a_pass_counts_once_with_its_newest_copy_and_an_item_without_bands_is_named(server):
+    features = []
+    for name, day, level in (
+        ("a0", 1, 900),
+        ("a1", 1, 500),
+        ("b", 2, 100),
+        ("c", 3, 600),
+        ("d", 4, 0),
+    ):
+        features.append(item(server, name, b.pixels() + level, day=f"2020-04-0{day}"))
+        features[-1]["properties"] |= {
+            "platform": "x-1",
+            "created": f"2021-01-0{1 + (name == 'a1')}",
+        }
+    del features[-1]["assets"]["layer-der"]
+    result, found = b.composed(search(features), combine="median")
+    np.testing.assert_array_equal(found, b.pixels() + 500)
+    assert "passed over: d." in b.said(result)
+    np.testing.assert_array_equal(
+        b.composed(search(features), combine="mosaic")[1], b.pixels() + 500
+    )
+    assert len(rselm.info(search(features), combine="median", bands="blue").scene.sources) == 5
+
+
+def test_bands_inherit_from_their_item(server):
+    document = item(server, version="1.1.0")
+    document["properties"] |= {"raster:offset": -0.2, "raster:scale": 2.75e-5, "bands": []}
+    for number, (key, asset) in enumerate(zip(KEYS, document["assets"].values(), strict=False)):
+        document["properties"]["bands"].append({"name": f"n{number}", "eo:common_name": key})
+        asset["bands"] = [{"name": f"n{number}"}]
+        del asset["raster:offset"]
+    assert [band.role for band in b.composed(document)[0].scene.bands] == b.ROLES
+    np.testing.assert_allclose(b.measured(), b.pixels() * 2.75e-5 - 0.2)
+
+
+def test_a_public_link_or_bucket_is_read_without_credentials(server, monkeypatch, tmp_path):
+    for name in [
+        name for name in os.environ if name.startswith(("AWS_", "CPL_AWS", "GDAL_CONFIG"))
+    ]:
+        monkeypatch.delenv(name)
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    # The bucket is this test's server, and GDAL's search for keys may not leave this machine.
+    settings = {"AWS_S3_ENDPOINT": server[7:], "AWS_HTTPS": "NO", "AWS_VIRTUAL_HOSTING": "NO"}
+    monkeypatch.setattr(
+        rasters, "_SETTINGS", rasters._SETTINGS | settings | {"CPL_AWS_EC2_API_ROOT_URL": server}
+    )
+    sessions, choose = [], rasterio.session.Session.cls_from_path
+    monkeypatch.setattr(
+        rasterio.session.Session, "cls_from_path", lambda p: sessions.append(p) or choose(p)
+    )
+    for base in ("s3://bucket", f"{server}/x.amazonaws.com"):
+        np.testing.assert_array_equal(b.composed(item(base))[1], b.pixels())
+    assert not [path for path in sessions if str(path).startswith(("s3:", "http"))]
+    monkeypatch.setenv("AWS_PROFILE", "mine")
+    assert remote.gdal_address("s3://bucket/a.tif") == ("s3://bucket/a.tif", {})

@@ -157,3 +157,22 @@ def test_what_is_no_scene_is_explained(path):
     ]:
         with pytest.raises(rselm.InputError, match=message):
             rselm.info(scene)
+
+
+@pytest.mark.parametrize("keeps_attributes", [True, False])
+@pytest.mark.parametrize("shift", [0, 15], ids=["corners", "centres"])
+def test_stackstacs_coordinates_with_or_without_its_transform(shift, keeps_attributes):
+    x, y = b.LEFT + shift + 30 * np.arange(60), b.TOP - shift - 30 * np.arange(48)
+    attributes = {"crs": b.CRS, "transform": b.TRANSFORM} if keeps_attributes else {}
+    place = {"x": x, "y": y, "epsg": 32633}
+    array = xarray.DataArray(b.pixels(), place, ("band", "y", "x"), attrs=attributes)
+    found = rselm.info(array.isel(x=slice(5, 25), y=slice(2, 12))).scene
+    assert (found.crs, found.bounds) == (b.CRS, b.square(2, 5, 10, 20).bounds)
+
+
+def test_uneven_coordinates_are_refused_wherever_an_array_is_taken(path, labels):
+    with rioxarray.open_rasterio(path) as array:
+        gapped = array.load().isel(y=[*range(10), *range(11, 48)])
+    for call in (lambda: rselm.info(gapped), lambda: rselm.info(path, extra=gapped[0])):
+        with pytest.raises(rselm.InputError, match="not evenly spaced"):
+            call()

@@ -158,12 +158,8 @@ class BandFiles:
                 "--bands."
             )
         layers = [band.name for band in quality if band.rule.cloud and not options.keep_clouds]
-        masks = (
-            m
-            for m in self.cloud_masks
-            if not (isinstance(m, CloudMask) and m.rule and not m.rule.cloud)
-        )
-        layers += [Path(shown(mask.path)).name for mask in masks]
+        masks = [m for m in self.cloud_masks if isinstance(m, CloudMask) or not options.keep_clouds]
+        layers += [Path(shown(mask.path)).name for mask in masks if mask.marks_clouds]
         guesses = not sets_fill_aside(options.nodata) and self.kind != "composite"
         types = {"float32" if band.decode else band.dtype for band in bands}
         finest = max(bands, key=lambda band: band.grid.window.size)
@@ -181,7 +177,7 @@ class BandFiles:
             overpass=self.overpass,
             date=acquired.date() if (acquired := self.acquired) else None,
             keep_clouds=options.keep_clouds,
-            cloud_masks=tuple(self.cloud_masks),
+            cloud_masks=tuple(masks),
             file_bands=tuple(bands),
             quality=tuple(quality),
             band_fill=tuple(band_fill(band) if guesses else () for band in bands),

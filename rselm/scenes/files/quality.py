@@ -25,7 +25,7 @@ class Flags:
     above: int | None = None
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        is_flagged = values & self.any_bit != 0
+        is_flagged = values & np.uint16(self.any_bit) != 0
         if self.all_bits:
             is_flagged |= values & self.all_bits == self.all_bits
         for code in self.codes:
@@ -93,6 +93,10 @@ class CloudMask:
     nodata: tuple[float, ...]
     rule: QualityRule | None  # Without one, any value but 0 is cloud.
 
+    @property
+    def marks_clouds(self) -> bool:
+        return not self.rule or bool(self.rule.cloud)
+
     def statuses(self, grid: Grid, window: Window, rasters: Rasters) -> np.ndarray:
         if grid == self.grid or grid.matches(self.grid):
             flags = rasters.read(self.path, [self.index], window)[0]
@@ -105,9 +109,12 @@ class CloudMask:
 
 @dataclass(frozen=True)
 class CloudPolygons:
+    """A product's own clouds as polygons."""
+
     path: str
     tree: Any  # A shapely.STRtree of the polygons.
     epsg: int | None
+    marks_clouds = True
 
     def statuses(self, grid: Grid, window: Window, rasters: Rasters) -> np.ndarray:
         return under_polygons(self.tree, self.epsg, grid.part(window)) * np.uint8(CLOUD)

@@ -84,6 +84,7 @@ def _name(raster: Raster) -> str:
     if "cloud" in raster.roles and not own.cloud_word:
         return f"{raster.name} cloud"
     is_common = len(raster.bands) == 1 and role_of(raster.common_name) and not own.is_band
+    is_common = is_common and not raster.is_flags
     return raster.common_name if is_common else raster.name
 
 

@@ -1,10 +1,11 @@
 """Apply the cloud layers that come with a scene, or stop if one cannot be applied."""
 
 from dataclasses import replace
-from pathlib import Path
 
+from rselm.base.limits import STAC_BYTES
 from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
+from rselm.gis.archives import read_document
 from rselm.gis.footprint import MissesScene, footprint
 from rselm.gis.raster_file import FileBand, describe_file
 from rselm.scenes.files.band_files import BandFiles, CloudLayer
@@ -50,9 +51,7 @@ def apply_own_clouds(item: SceneFiles, keep_clouds: bool) -> None:
 def _apply(layer: CloudLayer, source: BandFiles, keep_clouds: bool, remarks: Remarks) -> str:
     """Add a layer to the scene's masks. Return why that is not possible, or else nothing."""
     if layer.path.lower().endswith(".gml"):
-        source.cloud_masks += (
-            [] if keep_clouds else [polygon_mask(layer.path, Path(layer.path).read_bytes())]
-        )
+        source.cloud_masks.append(polygon_mask(layer.path, read_document(layer.path, STAC_BYTES)))
         source.files.append(layer.path)
         return ""
     if not (rule := layer.rule):

@@ -5,10 +5,12 @@ It is always read in decibels. Those suit a classifier, and no two kinds are the
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from rselm.base.bands import DECIBELS
+from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.probes import sampled_values
@@ -53,7 +55,7 @@ def _in_decibels(band: FileBand) -> FileBand | None:
     # A scene with no value in the sample is taken as power, which the providers deliver.
     if not band.is_float or band.band.gain or not (middle < _LARGEST_POWER or np.isnan(middle)):
         return None
-    is_amplitude = _AMPLITUDE.search(f"{band.path[-120:]} {band.band.name}")
+    is_amplitude = _AMPLITUDE.search(f"{Path(shown(band.path)).name} {band.band.name}")
     return replace(decibels, decode=from_amplitude if is_amplitude else from_power)
 
 

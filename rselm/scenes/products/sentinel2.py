@@ -228,7 +228,7 @@ def _scale(
         if dark.band.offset != -0.1:
             return None
         metadata = offsets.Metadata("", "", offsets.OFFSET, may_be_removed=True)
-    if not metadata and _BROWSER.search(dark.path):
+    if not metadata and _BROWSER.search(Path(dark.path).name):
         return 1 / 65_535, 0.0
     if not metadata:
         [values] = sampled_bands([max(bands, key=lambda band: band.band.name.upper()[-1:] in "8A")])

@@ -34,7 +34,7 @@ VALUES = {
     "validation": ["check.gpkg"], "validation_field": ["kind"], "validation_layer": ["check"],
     "compare": ["svm"], "legend": ["legend.csv"], "title": ["<A & B>"], "rgb": ["nir,red,green"],
     "save_model": ["out/saved.rselm"], "save_samples": ["out/samples.csv"], "jobs": [1],
-    "band_names": [",".join(b.ROLES)], "scale": ["0.0000275:-0.2"],
+    "band_names": [",".join(b.ROLES)], "scale": ["0.0000275:-0.2"], "clear": [0],
     "value_range": ["0:100"], "block_size": [200], "merge": ["urban,water=other", "2=town"],
     "min_area": [0.2], "min_confidence": [0.5], "simplify": [30], "zones": ["mask.gpkg"],
     "zone_field": ["name"], "zone_layer": ["mask"], "width": [9], "dpi": [60],
@@ -50,6 +50,7 @@ OWN_VALUES = {
 NEEDS = {
     "penalty": {"method": "ridge"}, ("method", "ridge"): {"penalty": 0.1},
     ("affinity", "gaussian"): {"method": "affinity"}, "unlabelled": {"method": "affinity"},
+    "clear": {"clouds": "clouds/*.tif"},
     "crop": {"mask": "mask.gpkg"}, "validation_field": {"validation": "check.gpkg"},
     "validation_layer": {"validation": "check.gpkg"}, "zone_field": {"zones": "mask.gpkg"},
     "zone_layer": {"zones": "mask.gpkg"},

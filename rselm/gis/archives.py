@@ -43,6 +43,12 @@ class Folder:
         repeated = frozenset(name for name, count in counts.items() if count > 1)
         return cls(location, {Path(path).name: path for path in visible}, repeated, tuple(visible))
 
+    @staticmethod
+    def entries(location: Path) -> list[Path]:
+        """A folder's files and subfolders, by name."""
+        with _reading(location):
+            return sorted(location.iterdir())
+
     def gdal_path(self, name: str) -> str:
         return self.path_of(self.members[name])
 

@@ -146,6 +146,8 @@ def _why_unopenable(path: str, error: Exception) -> str:
         remedy = "If a VRT names it, put the file back or correct the VRT."
     elif not path.startswith("/vsi") and not os.access(path, os.R_OK):
         remedy = "You have no permission to read it."
+    elif suffix == ".dim":
+        remedy = "Give the .data folder beside it."
     elif suffix == ".hdr":
         remedy = "Give the data file that this header describes."
     elif suffix in _RAW_SUFFIXES:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -23,20 +24,6 @@ _API_PATH = re.compile(r".*/(search|items(/[^/]*)?)/?")
 _INHERITED = ("raster:scale", "raster:offset", "nodata", "eo:common_name", "eo:center_wavelength")
 _FLAG_ROLES = re.compile(r"mask|cloud|snow|saturation|angle|azimuth|sun-|visual|thumb|overview")
 Fields = dict[str, Any]
-
-
-class _Document(msgspec.Struct):
-    id: str | int = ""
-    collection: str | None = None
-    properties: Fields | None = None
-    assets: dict[str, Fields] = {}
-    links: list[Fields] = []
-    features: list["_Document"] | None = None
-    matched: int | None = msgspec.field(default=None, name="numberMatched")
-    context: Fields = {}
-
-    def link(self, relation: str) -> Fields:
-        return next((link for link in self.links if link.get("rel") == relation), {})
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +48,7 @@ class Raster:
 
     @property
     def is_spectral(self) -> bool:
-        return bool(self.common_name or self.bands[0].get("center_wavelength"))
+        return bool(self.common_name or {"center_wavelength", "name"} & {*self.bands[0]})
 
     @property
     def is_flags(self) -> bool:
@@ -74,18 +61,27 @@ class Raster:
         return not os.path.isfile(self.path), metres, self.path.startswith("s3:"), is_jp2  # noqa: PTH113
 
 
-@dataclass(frozen=True)
-class Item:
-    name: str
-    properties: Fields
-    assets: dict[str, Fields]
-    base: str  # The path or URL that its links are relative to.
+class Item(msgspec.Struct, rename={"name": "id", "matched": "numberMatched", "base": "_base"}):
+    """An item, or a page of a search result, which has ``features``."""
+
+    name: Any = ""
+    collection: str | None = None
+    properties: Any = {}  # In GeoJSON it can be null.
+    assets: dict[str, Fields] = {}
+    links: list[Fields] = []
+    features: list["Item"] | None = None
+    matched: int | None = None
+    context: Fields = {}
+    base: str = ""  # The path or URL that its links are relative to.
+
+    def link(self, relation: str) -> Fields:
+        return next((link for link in self.links if link.get("rel") == relation), {})
 
     @property
     def series(self) -> tuple[object, str]:
         """Its collection and its satellite, with the twins of Sentinel as one."""
         platform = str(self.properties.get("platform")).lower()
-        return self.properties.get("collection"), re.sub(r"(?<=\d)[a-d]$", "", platform)
+        return self.collection, re.sub(r"(?<=\d)[a-d]$", "", platform)
 
     def rasters(self) -> list[Raster]:
         return [
@@ -112,39 +108,31 @@ class Item:
         return (present or [*filter(is_url, paths)]) + metadata
 
     def location(self, asset: Fields) -> str:
-        """Where an asset is. A public link is preferred to a bucket."""
-        href, others = str(asset.get("href", "")), _dicts(asset.get("alternate"))
-        links = [str(other.get("href")) for other in others if not self._is_billed(asset)]
-        if href.startswith(("s3:", "gs:")):
-            href = next((link for link in links if link.startswith("http")), href)
+        href = str(asset.get("href", ""))
         if href.startswith("file:"):
             from urllib.request import url2pathname  # It is slow to import.
 
             return url2pathname(urlsplit(href).path)
         if is_url(href) or is_url(self.base):
             return remote.as_asset(href if is_url(href) else urljoin(self.base, href))
-        return os.path.normpath(Path(self.base).absolute().parent / href)
+        return os.path.normpath(Path(self.base or "item.json").absolute().parent / href)
 
     def _is_billed(self, asset: Fields) -> bool:
         """Whether the asset is in a bucket that bills the reader."""
-        schemes = _dicts(self.properties.get("storage:schemes"))
         says = [part.get("storage:requester_pays") for part in (self.properties, asset)]
-        says += [scheme.get("requester_pays") for scheme in schemes]
+        says += [
+            scheme.get("requester_pays") for scheme in _dicts(self.properties, "storage:schemes")
+        ]
         return any(says) and str(asset.get("href")).startswith("s3://")
 
     def _bands(self, asset: Fields) -> tuple[Fields, ...]:
         """In STAC 1.1, a band inherits from its asset, and that from the item."""
-        lists = [_dicts(asset.get(key)) for key in ("eo:bands", "raster:bands", "bands")]
+        lists = [_dicts(asset, key) for key in ("eo:bands", "raster:bands", "bands")]
         shared = {k: part[k] for part in (self.properties, asset) for k in _INHERITED if k in part}
-        named = {str(band.get("name")): band for band in _dicts(self.properties.get("bands"))}
-        bands = []
-        for at in range(max(1, *map(len, lists))):
-            own = {
-                k: v for listed in lists for band in listed[at : at + 1] for k, v in band.items()
-            }
-            merged = shared | named.get(str(own.get("name", "")), {}) | own
-            bands.append({key.split(":")[-1]: value for key, value in merged.items()})
-        return tuple(bands)
+        named = {band.get("name"): band for band in _dicts(self.properties, "bands")}
+        owns = [{**a, **b, **c} for a, b, c in zip_longest(*lists, fillvalue={})] or [{}]
+        merged = (shared | named.get(str(own.get("name")), {}) | own for own in owns)
+        return tuple({key.split(":")[-1]: value for key, value in band.items()} for band in merged)
 
 
 def is_stac(location: Any) -> bool:
@@ -159,93 +147,72 @@ def is_stac(location: Any) -> bool:
 
 def read_items(location: Any) -> list[Item]:
     """An item, or those on all the pages of a search result."""
-    document, base = _read(location)
-    name = shown(base) or "The STAC object"
-    items = [document] if document.features is None else _on_all_pages(document, base)
+    document = _read(location)
+    name = shown(document.base) or "The STAC object"
+    items = [document] if document.features is None else _on_all_pages(document)
     if not items:
         raise InputError(f"{name} is an empty search result. Widen the search.")
     if not any(item.assets for item in items):
         raise InputError(
             f"{name} is not a STAC item or search result, since it has no assets. {WRONG_ARGUMENT}"
         )
-    return [
-        Item(
-            str(item.id),
-            {"collection": item.collection} | (item.properties or {}),
-            item.assets,
-            base
-            if base and item is document
-            else item.link("self").get("href") or base or "item.json",
-        )
-        for item in items
-    ]
+    for item in items:
+        own = item.link("self").get("href")
+        item.properties = item.properties if isinstance(item.properties, dict) else {}
+        item.name, item.base = str(item.name), item.base or own or document.base
+    return items
 
 
-def _on_all_pages(page: _Document, base: str) -> list[_Document]:
-    items, seen = list(page.features or ()), list[Fields]()
+def _on_all_pages(first: Item) -> list[Item]:
+    page, items, seen = first, list(first.features or ()), list[Fields]()
     # Some catalogues link to a next page even when the result is complete.
-    total = page.matched or page.context.get("matched") or float("inf")
-    while page.features and len(items) < total and (link := page.link("next")) and link not in seen:
-        count = len(items) if total == float("inf") else int(total)
-        limits.require_at_most(count, limits.SCENES, "Scenes", "Narrow the search.")
-        seen.append(link)
-        page = _next_page(link, base)
+    total = page.matched or page.context.get("matched") or 0
+    while page.features and not 0 < total <= len(items) and page.link("next") not in [{}, *seen]:
+        limits.require_at_most(total or len(items), limits.SCENES, "Scenes", "Narrow the search.")
+        seen.append(link := page.link("next"))
+        page = _next_page(link | {"href": first.location(link)})
         items += page.features or ()
     return items
 
 
-def _next_page(link: Fields, base: str) -> _Document:
-    href = Item("", {}, {}, base or "item.json").location(link)
-    if not is_url(href):
-        return _read(href)[0]
-    # These are slow to import.
-    from pystac import Link
-    from pystac_client.exceptions import APIError
-    from pystac_client.stac_api_io import StacApiIO
-    from urllib3 import Retry
+def _next_page(link: Fields) -> Item:
+    import pystac  # These are slow to import.
+    import pystac_client
+    import urllib3
 
-    waits = len(remote.BUSY_PAUSES) - 2  # Each is twice as long as the last: a minute in all.
-    patience = Retry(waits, connect=1, status_forcelist=remote.BUSY_STATUSES, allowed_methods=None,
-                     backoff_factor=4 * remote.PAUSE)  # fmt: skip
+    # Each of six pauses is twice as long as the last, which makes a minute in all.
+    patience = urllib3.Retry(6, connect=1, status_forcelist=remote.BUSY_STATUSES,
+                             allowed_methods=None, backoff_factor=4 * remote.PAUSE)  # fmt: skip
     try:
-        client = StacApiIO(timeout=60, max_retries=patience)
-        return _read(client.read_json(Link.from_dict(link | {"href": href})))[0]
-    except (APIError, ValueError):
+        client = pystac_client.stac_api_io.StacApiIO(timeout=60, max_retries=patience)
+        return _read(client.read_json(pystac.Link.from_dict(link)))
+    except (pystac_client.exceptions.APIError, ValueError):
         raise InputError(
-            f"The search result goes on at {shown(href)}, which cannot be read. Check the "
+            f"The search result goes on at {shown(link['href'])}, which cannot be read. Check the "
             "connection, or save the whole search with `stac-client search --save`."
         ) from None
 
 
-def _read(location: Any) -> tuple[_Document, str]:
+def _read(location: Any) -> Item:
     is_file = isinstance(location, str | os.PathLike)
-    base = (
-        "" if not is_file else str(location if is_url(location) else local_path(location, "scene"))
-    )
+    name = shown(location) if is_file else f"The {type(location).__name__}"
     try:
-        if not is_file:
-            # Otherwise pystac would download the catalogue, to make the links relative to it.
-            fields = (
-                location
-                if isinstance(location, Mapping)
-                else location.to_dict(transform_hrefs=False)
-            )
-            return msgspec.convert(fields, _Document), base
-        content = read_document(base, limits.STAC_BYTES + 1)
-        limits.require_at_most(
-            len(content), limits.STAC_BYTES, f"Bytes in {shown(base)}", "Narrow the search."
-        )
-        return msgspec.json.decode(content.decode("utf-8-sig"), type=_Document), base
+        if isinstance(location, Mapping):
+            return msgspec.convert(location, Item)
+        if not is_file:  # To make its links relative, pystac would download the catalogue.
+            return msgspec.convert(location.to_dict(transform_hrefs=False), Item)
+        base = str(location if is_url(location) else local_path(location, "scene"))
+        content, most = read_document(base, limits.STAC_BYTES + 1), limits.STAC_BYTES
+        limits.require_at_most(len(content), most, f"Bytes in {name}", "Narrow the search.")
+        document = msgspec.json.decode(content.decode("utf-8-sig"), type=Item)
+        return msgspec.structs.replace(document, base=base)
     except (msgspec.MsgspecError, UnicodeError, TypeError) as error:
-        name = shown(base) or f"The {type(location).__name__}"
         raise InputError(
             f"{name} is not a STAC item or search result ({error}). Save it again as JSON."
         ) from None
 
 
-def _dicts(value: Any) -> list[Fields]:
+def _dicts(owner: Fields, key: str) -> list[Fields]:
     """The objects in a list or a mapping. Catalogues do not always keep to the specification."""
-    members = (
-        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    )
-    return [member for member in members if isinstance(member, dict)]
+    value = [*owner[key].values()] if isinstance(owner.get(key), dict) else owner.get(key)
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

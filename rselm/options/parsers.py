@@ -103,6 +103,11 @@ def texts(value: Any) -> tuple[str, ...]:
     return _at_least_one(parts, "entry")
 
 
+@_parser("LIST", repeats=True)
+def whole_numbers(value: Any) -> tuple[int, ...]:
+    return tuple(map(whole(0, 65_535), texts(value)))
+
+
 @_parser("LIST")
 def three_bands(value: Any) -> tuple[str, ...]:
     if len(parsed := texts(value)) != 3:

@@ -8,6 +8,7 @@ from rselm.options.types import (
     NodataOption,
     RastersOption,
     ScaleOption,
+    ValuesOption,
 )
 
 COMBINATIONS = ("mosaic", "median", "dates")
@@ -68,6 +69,12 @@ class SceneOptions(Options, topic=Topic.BANDS):
         more="Several are paired with the scenes by their names and dates.",
         page="study-area.md#clouds-and-exclusions",
         widget="masks",
+    )
+    clear: ValuesOption = option(
+        parsers.whole_numbers,
+        "The values of the --clouds masks that mean clear, if not 0.",
+        "Values of the cloud masks that mean clear, if not 0",
+        page="study-area.md#clouds-and-exclusions",
     )
     extra: RastersOption = option(
         parsers.paths,

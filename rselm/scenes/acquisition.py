@@ -28,7 +28,7 @@ _FORMS = tuple(
         rf"[a-z]{{0,6}}[-_ ]?{_YEAR}(?!\d)",
         # A date with hyphens can follow a digit, as it does in the names that gdalcubes gives.
         rf"((?<!\d)|(?=\d{{4}}-\d\d-\d\d)){_YEAR}"
-        rf"[-_.]?(?P<month>\d\d)[-_.]?(?P<day>\d\d)(?!m\b){_CLOCK}",
+        rf"(?P<gap>[-_.]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d)(?!m\b){_CLOCK}",
         rf"(?<![a-z0-9])(A|doy)?{_YEAR}(?P<ordinal>\d{{3}}){_CLOCK}",  # MODIS and HLS
         # A month stands for its middle. In "2020_10m", 10 is a resolution.
         rf"(?<!\d){_YEAR}[-_](?P<month>\d\d)(?![-_]?\d(?!\d*m(?![a-z]))|[ck]?m(?![a-z])|\d)",
@@ -44,7 +44,7 @@ def time_in(text: str, is_day_first: bool | None = None) -> datetime | None:
     if _YEAR_LAST.search(text):
         return _only(_readings(text), is_day_first)
     for match in (match for form in _FORMS for match in form.finditer(text)):
-        found = match.groupdict()
+        found = match.groupdict() | {"gap": None}
         if name := found.pop("name", None):
             found["month"] = str(_MONTHS.index(name.lower()) + 1)
         parts = {name: int(value) for name, value in found.items() if value}

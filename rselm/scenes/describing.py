@@ -40,6 +40,7 @@ def describe(item: SceneFiles, options: SceneOptions, wanted: ModelInputs | None
         name = Path(origin_of(source.bands[0].path)).name
         described = (product.describe_stack(source.bands, name) for product in PRODUCTS.values())
         source.bands = next(filter(None, described), source.bands)
+    _keep_measured_alpha(source)
     _set_flags_aside(source)
     if not source.product:
         check_declared_scales(source, item.name, remarks)
@@ -70,6 +71,15 @@ def _rename(source: BandFiles, names: Sequence[str], scene: str) -> None:
         band = source.bands[at].described(source.bands[at].number, name=name, role=role)
         source.bands[at] = replace(band, own_name="", part=f"date {seen[key]}", is_default=True)
     source.in_stacks = [source.bands[at] for at in positions]
+
+
+def _keep_measured_alpha(source: BandFiles) -> None:
+    """Programs mark the fourth band of a photo as alpha, even if it is the near infrared."""
+    for at, band in enumerate(source.bands):
+        if band.is_alpha and not band.is_default:
+            [values] = sampled_bands([band])
+            between = (values > 1) & (values != 255) & (values != 65_535)
+            source.bands[at] = replace(band, is_default=bool(2 * between.sum() > len(values)))
 
 
 def _set_flags_aside(source: BandFiles) -> None:
@@ -120,8 +130,11 @@ def _set_unnamed_flags_aside(
     is_wide = bool(sensed) and all(distinct[at].max(initial=0) > 1000 for at in sensed)
     has_fractions = 2 * sum(bool((own % 1).any()) for own in distinct.values()) > len(distinct)
     flags = [at for at in unknown if _are_flags(distinct[at], is_wide, has_fractions)]
-    others = [len(distinct[at]) for at in distinct if at not in flags]
-    if not flags or len(used) - len(flags) < 3 or np.median(others or 0) < MANY_VALUES:
+    if np.median([len(distinct[at]) for at in distinct if at not in flags] or 0) < MANY_VALUES:
+        # If all the bands have few values, only small codes beside large numbers stand out.
+        tops = {at: values.max(initial=0) for at, values in distinct.items()}
+        flags = [at for at in flags if tops[at] <= FEW_VALUES and np.median([*tops.values()]) > 255]
+    if len(used) - len(flags) < 3:
         return
     for at in flags:
         source.bands[at] = replace(source.bands[at], is_default=False)

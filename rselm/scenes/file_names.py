@@ -27,25 +27,28 @@ _LAST_NUMBER = re.compile(r"(?P<start>.*?)(?<!\d)\d{1,3}")
 _PREVIEW = re.compile(r"(.*[\W_])?(TCI|PVI|visual|thumb(nail)?|browse|QKL_ALL)(_\d+m)?", re.I)
 # The usual names of cloud layers, besides those that a product in the table explains.
 _CLOUDS = (
-    r"pixel_?qa|c?fmask|cl[dp]|udm\d?|msk_(cldprb|clouds)|s2cloudless\w*|cs_cdf"
-    r"|(?<!no_)(?<!low_)clouds?([ _]?(mask|prob|probability|score|flags?|state))?"
+    r"bqa|pixel_?qa|c?fmask|cmask|cl[dp]|udm\d?|msk_(cldprb|clouds)|s2cloudless\w*|cs_cdf"
+    r"|(?<!no_)(?<!low_)clouds?([ _]?(mask|shadow|prob|probability|score|flags?|state))?"
     r"|(?<!st_)(?<!radsat_)qa(?!_(radsat|aerosol))"
 )
 # Layers of bits, classes, probabilities, angles and days, which say how the ground was seen.
 _FLAGS = _word(
     r"q[ac]\d*|quality|reliability|flags?|[a-z]*masks?|msk|saturation|radsat|contiguity"
     r"|[a-z]*(angles?|zenith|azimuth(al)?|incidence|incident|exiting)[a-z]*|[sv][az]a|raa|(inc|ls)_map"
-    r"|layover|doy|day_?of_?(the_)?year|time_?delta|prob|probability|confidence|nobs|count"
+    r"|layover|doy|day_?of_?(the_)?year|time_?delta|prob|probability|confidence|nobs|count|(clear|total)ob"
     r"|snow|snw|shadow|haze|class(es|ification)?|labels?|lulc|land_?cover"
 )
-_INDICES = r"m?nd[a-z]{2}|evi2?|m?savi|nbr2?|[vh][vh]"
+_INDICES = r"[gm]?nd[a-z]{2}|[a-z]{1,3}[vw]i2?|nbr2?|bsi|[vh][vh]"
 _QUANTITIES = _word(
     rf"{_INDICES}|d[est]m|chm|elev(ation)?|height|altitude|srtm|slope|aspect|hillshade|lai|lst"
     r"|temp(erature)?|precip(itation)?|rain(fall)?|dist(ance)?|mir|pan"
 )
+# Words for how an image was processed. The first ones mark surface reflectance.
+SURFACE_WORDS = frozenset(("sr", "boa", "fre", "l2a", "msil2a", "nbart"))
+LEVEL_WORDS = SURFACE_WORDS | {"toa", "toar", "sre", "l1c", "msil1c", "nbar", "dn", "radiance"}
 # These words do not tell one scene's layers from another's.
 _HARMLESS = re.compile(
-    r"\d+k?m|r\d|b00|aid\d+|oa|map|raw|utm|subset|(clip|crop)(ped)?|resampled?|harmonized"
+    r"\d+k?m|r\d|b00|aid\d+|oa|ql|map|mean|raw|utm|subset|(clip|crop)(ped)?|resampled?|harmonized"
     r"|(warp|reproject)(ed)?|file|format"
 )
 
@@ -135,7 +138,9 @@ class FileName:
     @cached_property
     def cloud_word(self) -> re.Match[str] | None:
         """The part of the name that names a cloud layer, as in "20200416_QA_PIXEL"."""
-        pattern = _word(rf"({'|'.join(quality_names())}|{_CLOUDS})(?![ _]?(free|masked|remov))")
+        pattern = _word(
+            rf"({'|'.join(quality_names(self.stem))}|{_CLOUDS})(?![ _]?(free|masked|remov))"
+        )
         matches = list(pattern.finditer(self.stem))
         known = [match for match in matches if quality_rule(match[0], self.stem)]
         if not matches or self.role:

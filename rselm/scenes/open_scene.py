@@ -15,9 +15,11 @@ from rselm.gis.output_grid import output_grid, require_compact, window_on
 from rselm.options.parsers import sets_fill_aside
 from rselm.options.scenes import SceneOptions
 from rselm.results import AssetUse
+from rselm.scenes.acquisition import has_date
 from rselm.scenes.area_mask import Area, masked, read_area
 from rselm.scenes.asset_uses import asset_uses
 from rselm.scenes.choosing import scenes_with_bands
+from rselm.scenes.dated_bands import split_by_date
 from rselm.scenes.describing import describe
 from rselm.scenes.finding.assets import Request, each
 from rselm.scenes.finding.patterns import rasters_named
@@ -53,8 +55,14 @@ def open_with_assets(
     """The scene, and what became of each raster that the location holds."""
     if options.crop and options.mask is None:
         raise OptionError("--crop cuts the grid to --mask. Add --mask FILE.")
+    if options.clear and not options.clouds:
+        raise OptionError("--clear names the clear values of the masks of --clouds. Add --clouds.")
     indices = _indices(options, wanted)
-    scene_files, assets = find_scenes(location, _request(options, wanted, labels), remarks)
+    request = _request(options, wanted, labels)
+    scene_files, assets = find_scenes(location, request, remarks)
+    # A model whose bands have dates in their names was trained on such a stack as a whole.
+    if request.combines and not (wanted and all(has_date(b.name) for b in wanted.kept_bands)):
+        scene_files = [scene for item in scene_files for scene in split_by_date(item)]
     if options.combine in ("mosaic", "median") and len(scene_files) == 1:
         remarks.note(
             f"There is only one scene, {scene_files[0].name}, so --combine changes nothing."
@@ -62,7 +70,7 @@ def open_with_assets(
     how = options.combine or _implied_combination(scene_files, wanted, remarks)
     is_remote = any("://" in asset.path for asset in assets)
     each(partial(describe, options=options, wanted=wanted), scene_files, is_remote)
-    add_clouds(scene_files, options.clouds or (), remarks)
+    add_clouds(scene_files, options.clouds or (), options.clear or (), remarks)
     each(partial(apply_own_clouds, keep_clouds=options.keep_clouds), scene_files, is_remote)
     scenes, recipe = scenes_with_bands(scene_files, options, indices, wanted)
     remarks.fold([item.remarks for item in scene_files], [item.name for item in scene_files])

@@ -113,9 +113,9 @@ class Scene(ABC):
     def why_all_cloud(self) -> str:
         """What to tell the user if clouds leave nothing to work with."""
         return (
-            f"The clouds are those of {listing(self.cloud_layers, 3)}. --clouds takes any value "
-            "but 0 as cloud, so give a mask of the clear pixels to --mask instead. --keep-clouds "
-            "turns a product's own layers off."
+            f"All is cloud by {listing(self.cloud_layers, 3)}. --clouds takes any value but 0 as "
+            "cloud, so give a mask's other clear values to --clear. --keep-clouds turns a "
+            "product's own layers off."
         )
 
     def blank(self, window: Window, status: int = NODATA) -> Block:

@@ -15,7 +15,7 @@ CELLS = {
     "method": "ridge+affinity", "context": "3", "smooth": "3", "bands": "2-7", "nodata": "0+255",
     "rgb": "nir+red+green", "merge": "oak=forest", "value_range": "0:100", "crs": "EPSG:3035",
     "encoding": "cp1252", "save_model": "saved.rselm", "save_samples": "table.csv", "best": "no",
-    "split": "patches", "scale": "0.0001:-0.1",
+    "split": "patches", "clear": "1+2", "scale": "0.0001:-0.1",
 }  # fmt: skip
 
 

@@ -55,6 +55,8 @@ LAYERS = {
     ),
     "Theia": ("S2A_20200604_T31TCJ_FRE", "MASKS/S2A_20200604_T31TCJ_CLM_R1", 0, [], [3, 33, 128]),
     "Australia": ("ga_ls8c_nbart_2020-01-01", "ga_ls8c_oa_2020-01-01_fmask", 1, [4, 5], [0, 2, 3]),
+    "OPERA": ("OPERA_L2_RTC-S1_20230602_v1.0", "OPERA_L2_RTC-S1_20230602_v1.0_mask", 0, [], [1, 2]),
+    "SNAP": ("image", "quality_scene_classification", 4, [6], [3, 9]),
     "UDM": ("20180601_1010_3B_Analytic", "20180601_1010_3B_udm_clip", 0, [4], [1, 2]),
     "sits": (
         "SENTINEL-2_MSI_20LKP_2020-06-04",
@@ -203,3 +205,38 @@ def test_masks_are_paired_by_name_whatever_their_order(folders):
         b.write_raster(f"masks/m_{name}.tif", (np.indices(b.TRUTH.shape)[0] < rows).astype("uint8"))
     found = rselm.info(scenes, combine="median", clouds="masks/*.tif")
     assert [round(48 * source.clear_share) for source in found.scene.sources] == [47, 46, 45]
+
+
+def test_a_providers_unknown_layers_in_a_pattern_are_no_features():
+    for number, values in enumerate(VALUES, 13):
+        b.write_raster(f"in/CB4_20230602_BAND{number}.tif", values)
+    for name in ("PROVENANCE", "NDVI"):
+        b.write_raster(f"in/CB4_20230602_{name}.tif", VALUES[0])
+    found = rselm.info("in/*.tif")
+    assert [band.name for band in found.scene.bands][3:] == ["B16", "CB4_20230602_NDVI"]
+    assert "PROVENANCE" in b.said(found)
+
+
+@pytest.mark.parametrize(
+    ("surface", "other"), [("MS_SR", "MS"), ("L2A_FRE", "L2A_SRE"), ("BOA", "TOA")]
+)
+def test_of_two_levels_of_one_scene_only_surface_reflectance_is_used(surface, other):
+    b.write_raster(f"in/x_20230602_{other}.tif", VALUES + 100, NAMES)
+    b.write_raster(f"in/x_20230602_{surface}.tif", VALUES, NAMES)
+    for options in ({}, {"combine": "median"}):
+        np.testing.assert_array_equal(b.composed("in", **options)[1], VALUES)
+
+
+def test_a_stack_whose_bands_are_named_after_dates_is_several_scenes():
+    bands = [*(f"SR_B{number}" for number in range(1, 8)), "QA_PIXEL"]
+    names = [f"LC08_198030_{day}_{band}" for day in ("20230602", "20230704") for band in bands]
+    stack = [*b.pixels(), layer(21824, [22280]), *(b.pixels() + 2), layer(21824, [])]
+    result, found = b.composed(b.write_raster("s.tif", np.array(stack), names), combine="median")
+    np.testing.assert_array_equal(found, b.pixels() + 1 + (layer(0, [1]) == 1))
+    assert [(band.role, band.offset) for band in result.scene.bands] == [(r, -0.2) for r in b.ROLES]
+
+
+def test_a_near_infrared_that_is_marked_as_alpha_is_a_band():
+    photo = (VALUES // 30).astype("uint8")
+    scene = b.write_raster("s.tif", photo, photometric="RGB", alpha="YES")
+    np.testing.assert_array_equal(b.composed(scene)[1], photo)

@@ -110,8 +110,10 @@ def test_an_unknown_cloud_mask_beside_a_stack_stops_the_run_until_it_is_given():
         rselm.info(stack())
     assert rselm.info("s.tif", mask="cloud_mask.tif").warnings == []
     b.write_raster("cloud_mask.tif", layer(1, [], "uint8"))
-    with pytest.raises(rselm.InputError, match=r"no valid pixel.*cloud_mask\.tif.*to `mask`"):
+    with pytest.raises(rselm.InputError, match=r"no valid pixel.*cloud_mask\.tif.*to `clear`"):
         rselm.composite("s.tif", clouds="cloud_mask.tif")
+    b.write_raster("cloud_mask.tif", layer(127, [1, 255, 0], "uint8"))
+    assert clouded("s.tif", clouds="cloud_mask.tif", clear="1,127") == 2
 
 
 def test_other_names_are_not_taken_for_cloud_layers():

@@ -28,12 +28,12 @@ def shared_bands(
         for at, position in zip(chosen, positions, strict=True)
         if position is None
     }
-    labels = listing(first[at].band.label for at in chosen if at in lacking)
+    labels = listing(_label(first[at]) for at in chosen if at in lacking)
     if lacking and (are_named or len(lacking) == len(chosen)):
         name = next(iter(lacking.values()))
         raise InputError(
             f"{name} does not have these bands of {first_name}: {labels}. It has "
-            f"{listing(item.band.label for item in offered[name])}. Scenes are matched by their "
+            f"{listing(map(_label, offered[name]))}. Scenes are matched by their "
             "bands' roles or names. Leave it out, or name its bands alike."
         )
     if lacking:
@@ -95,3 +95,7 @@ def _counterparts(
 
 def _key(item: OfferedBand) -> str:
     return item.band.role or f"named {band_key(without_times(item.own_name or item.band.name))}"
+
+
+def _label(item: OfferedBand) -> str:
+    return item.own_name if item.own_name and item.band.name == "band 1" else item.band.label

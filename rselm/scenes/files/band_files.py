@@ -153,10 +153,7 @@ class BandFiles:
         # The mask of a file that --bands left out can lie on other ground.
         quality = [band for band in quality if fit_together(grid, band.grid)]
         if any(band.index and band.rule == TRANSPARENT for band in quality):
-            remarks.warn(
-                f"The alpha band of {name} is used as a mask. If it is a measurement, name it in "
-                "--bands."
-            )
+            remarks.note(f"The alpha band of {name} is used as a mask.")
         layers = [band.name for band in quality if band.rule.cloud and not options.keep_clouds]
         masks = [m for m in self.cloud_masks if isinstance(m, CloudMask) or not options.keep_clouds]
         layers += [Path(shown(mask.path)).name for mask in masks if mask.marks_clouds]

@@ -36,6 +36,16 @@ class Flags:
 
 
 @dataclass(frozen=True)
+class AllBut:
+    """A test that flags every value but these."""
+
+    codes: tuple[int, ...]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return ~np.isin(values, self.codes)
+
+
+@dataclass(frozen=True)
 class QualityRule:
     missing: Test
     cloud: Test | None = None  # This includes cloud shadow.

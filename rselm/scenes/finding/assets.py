@@ -18,6 +18,10 @@ from rselm.scenes.file_names import FileName
 
 # Opening a file on a server is mostly waiting, so several are opened at once.
 REMOTE_THREADS = 8
+# The reasons for leaving a file out that need no warning.
+FLAGS, OWN_OUTPUT = "it holds flags, angles or a preview", "rselm wrote it"
+OTHER_USE, UNPACKED = "it is given to another option", "it is unpacked beside itself"
+NO_BAND = "it is not a band of its product"
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
@@ -47,13 +51,16 @@ class Asset:
     time: datetime | None = None
     bands: int = 1  # It is 1 for a file that has not been opened, as ``grid`` is None.
     grid: Grid | None = None
-    is_composite: bool = False
     product: str = ""  # The product that it is part of, which then chooses among its files.
     bundle: Bundle | None = None
     skipped: str = ""  # Why it is not used, if listing it has settled that.
     file: RasterFile | None = None
     folder: Folder | None = None  # Where a product's other files are.
     listed: Raster | None = None  # What a catalogue says of it.
+
+    @property
+    def is_composite(self) -> bool:
+        return bool(self.file and self.file.is_composite)
 
     @property
     def directory(self) -> str:

@@ -11,12 +11,12 @@ from rselm.base.bands import band_key, natural_key, role_of
 from rselm.base.messages import Remarks, listing
 from rselm.gis.held_rasters import properties_of
 from rselm.gis.locations import split_subdataset
-from rselm.gis.raster_file import FileBand, describe_file
+from rselm.gis.raster_file import FileBand
 from rselm.scenes.file_names import FileName
 from rselm.scenes.files.band_files import BandFiles, CloudLayer
 from rselm.scenes.finding.assets import Asset, Given, Request
 from rselm.scenes.finding.grouping import Group
-from rselm.scenes.products import PRODUCTS, package_product
+from rselm.scenes.products import PRODUCTS, open_asset, package_product
 from rselm.scenes.several import dates_as_bands
 
 
@@ -31,17 +31,18 @@ def build(group: Group, request: Request, remarks: Remarks) -> BandFiles:
     clouds = group.clouds
     if source := _product(group, remarks):
         others = [asset for asset in group.images if not asset.product]
-        _add_files(source, others + offered, [], False)
+        _add_files(source, {}, others + offered)
         clouds = clouds + [a for a in group.images if a.product and a.name.is_cloud_layer]
         clouds = [] if any(band.rule.cloud for band in source.quality) else clouds
     elif len(group.images) == 1 and not first.listed:
         source = _stack(first)
-        _add_files(source, offered, [], False)
+        _add_files(source, {}, offered)
     else:
         source = BandFiles(first.bundle.kind if first.bundle else "band files")
         count = len(group.images) + len(offered)
         limits.require_at_most(count, limits.BANDS, "Files of a scene", "Give a narrower pattern.")
-        _add_files(source, group.images, offered, True, group.are_variables)
+        names = {asset: asset.name for asset in group.images}
+        _add_files(source, _distinct(group.images) if group.are_variables else names, offered)
         if request.combines and any(b.index > 1 and b.part == "date 2" for b in source.bands):
             raise dates_as_bands(listing((asset.file_name for asset in group.images), 3))
     for layer in (*clouds, *group.unclear):
@@ -73,7 +74,7 @@ def _product(group: Group, remarks: Remarks) -> BandFiles | None:
 
 
 def _stack(asset: Asset) -> BandFiles:
-    file = asset.file or describe_file(asset.path)
+    file = asset.file or open_asset(asset.path)
     source = BandFiles("composite" if file.is_composite else "stack")
     bands = file.bands if file.is_composite else _by_date(file.bands)
     if len(bands) == 1 and asset.name.is_from_sensor and bands[0].band.name == "band 1":
@@ -92,21 +93,14 @@ def _by_date(bands: list[FileBand]) -> list[FileBand]:
     return described
 
 
-def _add_files(
-    source: BandFiles,
-    assets: list[Asset],
-    spare: list[Asset],
-    is_default: bool,
-    are_variables: bool = False,
-) -> None:
-    names = {asset: asset.name for asset in assets} | (_distinct(assets) if are_variables else {})
+def _add_files(source: BandFiles, names: dict[Asset, FileName], spare: list[Asset]) -> None:
     ordered, start = _in_order(names), len(source.bands)
     titles = _titles(names := names | {asset: asset.name for asset in spare})
     for asset in (*ordered, *spare):
-        file = asset.file or describe_file(asset.path)
+        file = asset.file or open_asset(asset.path)
         bands = _named_after(names[asset], titles[asset], file.measurements or file.bands)
         bands = [_as_listed(band, asset) for band in bands]
-        if not is_default or asset in spare:
+        if asset in spare:
             bands = [replace(band, is_default=False, number=None) for band in bands]
         source.add(file, bands)
     # Bands are numbered for --bands as their files are, such as B3 and B4, or else from 1.
@@ -168,12 +162,12 @@ def _named_after(name: FileName, title: str, bands: list[FileBand]) -> list[File
     title, described = name.stem if title == name.band else title, []
     for band in _by_date(bands):
         own_name, number, part = band.band.name, None, band.part
-        is_variable = split_subdataset(band.path)
-        if name.is_band and is_variable:  # A variable's bands are its dates.
+        if (
+            is_variable := split_subdataset(band.path)
+        ) and name.is_band:  # A variable's bands are its dates.
             own_name, number = name.band or name.stem, name.number
-        part = (
-            f"date {band.index}" if is_variable or (name.is_band and not band.band.role) else part
-        )
+        if is_variable or (name.is_band and not band.band.role):
+            part = f"date {band.index}"
         band = band.described(number, name=f"{title} {band.band.name}")
         described.append(replace(band, own_name=own_name, part=part))
     return described
@@ -182,9 +176,8 @@ def _named_after(name: FileName, title: str, bands: list[FileBand]) -> list[File
 def _as_listed(band: FileBand, asset: Asset) -> FileBand:
     """The band with the role, scale and nodata of its catalogue, where the file states none."""
     facts = asset.listed.bands[: band.index][-1] if asset.listed else {}
-    band = band.described(
-        band.number, role=band.band.role or role_of(str(facts.get("common_name")))
-    )
+    role = band.band.role or role_of(str(facts.get("common_name")))
+    band = band.described(band.number, role=role)
     scale, offset, nodata = (facts.get(key) for key in ("scale", "offset", "nodata"))
     if isinstance(scale, int | float) and scale and band.band.gain is None:
         offset = offset if isinstance(offset, int | float) else 0

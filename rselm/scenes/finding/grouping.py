@@ -10,14 +10,15 @@ from rselm.base.messages import listing
 from rselm.errors import InputError
 from rselm.gis.warping.nearest import lie_side_by_side
 from rselm.scenes.acquisition import has_date
-from rselm.scenes.file_names import is_same_time
+from rselm.scenes.file_names import LEVEL_WORDS, SURFACE_WORDS, is_same_time
 from rselm.scenes.files.grids import fit_together
-from rselm.scenes.finding.assets import Asset, Given
+from rselm.scenes.finding.assets import FLAGS, OWN_OUTPUT, Asset, Given
 from rselm.scenes.several import several_scenes
 
 # Landsat puts a band's processing level between the product's name and the band's.
 _LEVEL = re.compile(r"(?<![a-z])(sr|st|toa|bt)_?$")
-FLAGS, FURTHER = "it holds flags, angles or a preview", "it is not one of the scene's band files"
+REPEATED = "its scene is there as surface reflectance too"
+FURTHER = "it is not one of the scene's band files"
 
 
 @dataclass(eq=False)
@@ -53,7 +54,7 @@ def group(
     clouds = dict.fromkeys(asset for asset in assets if _is_cloud_layer(asset, assets))
     given = [asset for asset in assets if asset.given is not Given.BESIDE]
     rest = [a for a in given if a not in clouds] or [a for a in given if a.given is Given.NAMED]
-    old = {a: "rselm wrote it" for a in rest if a.is_composite and a.given is not Given.NAMED}
+    old = {a: OWN_OUTPUT for a in rest if a.is_composite and a.given is not Given.NAMED}
     flags = dict.fromkeys(a for a in rest if a.name.is_flags_file and not a.product)
     # A preview, a composite or a layer of angles is the scene if nothing else is.
     images = dict.fromkeys([a for a in rest if a not in old and a not in flags] or rest)
@@ -61,9 +62,12 @@ def group(
         names = listing(asset.file_name for asset in (*clouds, *unused))
         raise InputError(f"{where} holds no scene, but only {names}. Give the band files.")
     scenes = _scenes(list(images), combines)
+    copies = _other_levels(scenes) if combines or next(iter(images)).given is Given.LISTED else []
+    scenes = [scene for scene in scenes if scene not in copies]
     kept = _dated(scenes) if combines else _one_scene(scenes, list(images), where)
     why = "it has no date" if combines else FURTHER
     unused |= dict.fromkeys(images, why) | dict.fromkeys(flags, FLAGS) | old
+    unused |= {asset: REPEATED for scene in copies for asset in scene.images}
     unused |= _share_out([a for a in (*flags, *clouds) if a not in images], clouds, kept)
     for scene in kept:
         unused |= {asset: FURTHER for asset in scene.spare if asset in images}
@@ -108,8 +112,10 @@ def _scenes(images: list[Asset], combines: bool) -> list[Group]:
         if len(owners) != 1:
             layers.append(asset)
         else:
-            is_asked = asset.given is not Given.LISTED
-            (owners[0].images if is_asked else owners[0].spare).append(asset)
+            # A file that is named as the bands are, but after no quantity, is their provider's.
+            is_providers = asset.name.words & owners[0].images[0].name.words or asset.name.date
+            is_spare = asset.given is Given.LISTED or (is_providers and not asset.name.quantity)
+            (owners[0].spare if is_spare else owners[0].images).append(asset)
     position = {asset: at for at, asset in enumerate(images)}
     return sorted(scenes + _variables(layers), key=lambda scene: position[scene.images[0]])
 
@@ -119,9 +125,8 @@ def _key(asset: Asset, combines: bool) -> Hashable:
     if asset.bundle or asset.product:
         return asset.bundle or (asset.directory, asset.product)
     # Files that are numbered 1, 2 and 3 are bands in one scene's folder, and else can be dates.
-    if not (family := asset.name.family) or (
-        family[1] == "<number>" and (combines or asset.bands > 1)
-    ):
+    family = asset.name.family
+    if not family or (family[1] == "<number>" and (combines or asset.bands > 1)):
         return asset
     return asset.directory, _LEVEL.sub("", family[0]), family[1]
 
@@ -152,12 +157,22 @@ def _variables(layers: list[Asset]) -> list[Group]:
     is_usual = len(shared) > 1 and len(set(shared)) > len(times) / 2
     scenes = []
     for members in sets.values():
-        quantities = {asset.name.quantity for asset in members if asset.name.is_from_sensor}
-        if len(members) > 1 and (is_usual or len(quantities) == len(members)):
-            scenes.append(Group(members, are_variables=True))
+        sensed = [asset for asset in members if asset.name.is_from_sensor]
+        are_bands = len({asset.name.quantity for asset in sensed}) == len(sensed) > 1
+        if are_bands or (len(members) > 1 and is_usual):
+            spare = [asset for asset in members if are_bands and not asset.name.quantity]
+            scenes.append(Group([asset for asset in members if asset not in spare], True, spare))
         else:
             scenes += [Group([asset]) for asset in members]
     return scenes
+
+
+def _other_levels(scenes: list[Group]) -> list[Group]:
+    """The scenes that only repeat one of surface reflectance, such as its radiance."""
+    keys = {s: (_moment(s.images[0]), s.images[0].name.words - LEVEL_WORDS) for s in scenes}
+    levels = {scene: len(scene.images[0].name.words & SURFACE_WORDS) for scene in scenes}
+    best = {keys[scene]: levels[scene] for scene in sorted(scenes, key=levels.__getitem__)}
+    return [scene for scene in scenes if levels[scene] < best[keys[scene]]]
 
 
 def _dated(scenes: list[Group]) -> list[Group]:
@@ -185,7 +200,8 @@ def _one_scene(scenes: list[Group], images: list[Asset], where: str) -> list[Gro
     products = [first.directory for first in firsts if first.product]
     are_loose = not any(asset.bundle or asset.given is Given.LISTED for asset in images)
     if are_loose and len(set(products)) == len(products):
-        return [Group(images)]
+        spare = [asset for scene in scenes for asset in scene.spare]
+        return [Group([asset for asset in images if asset not in spare], spare=spare)]
     families = [s for s in scenes if len(s.images) > 1 and s.images[0].bands == 1]
     is_folder = len({(first.directory, first.given, first.bundle) for first in firsts}) == 1
     if len(scenes) > 1 and not (is_folder and is_one_day and len(families) == 1):

@@ -9,14 +9,13 @@ from rselm.base.bands import Band, OfferedBand, band_key, role_of
 from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import LinkedFolder
-from rselm.gis.locations import is_url, shown
+from rselm.gis.locations import shown
 from rselm.gis.stac import Item, Raster
 from rselm.scenes.band_matching import find_bands
 from rselm.scenes.file_names import FileName
-from rselm.scenes.finding.assets import Asset, Bundle, Given, Request
+from rselm.scenes.finding.assets import NO_BAND, Asset, Bundle, Given, Request
 from rselm.scenes.products import PRODUCTS, identify
 
-_NO_BAND = "it is not a band of the image"
 _ON_REQUEST = "it is used only if --bands names it"
 
 
@@ -54,7 +53,8 @@ def _assets(item: Item, request: Request) -> list[Asset]:
     present = item.files(rasters := item.rasters())
     members = {Path(shown(path)).name: path for path in present}
     folder, products = LinkedFolder(Path(item.name), members), identify(list(members))
-    bundle = Bundle(item.name, "STAC item", item.properties, (item.base,) * (not is_url(item.base)))
+    is_file = item.base and not is_url(item.base)
+    bundle = Bundle(item.name, "STAC item", item.properties, (item.base,) if is_file else ())
     renamed = {k: v for p in PRODUCTS.values() for k, v in p.asset_names(item.properties).items()}
     spare = {name for product in PRODUCTS.values() for name in product.spare(item.properties)}
     names = {raster: FileName(renamed.get(raster.name) or _name(raster)) for raster in rasters}
@@ -70,7 +70,7 @@ def _assets(item: Item, request: Request) -> list[Asset]:
         reasons = {
             "it was not downloaded": raster.path not in present,
             "it repeats a band": best[name] is not raster,
-            _NO_BAND: raster not in bands + clouds and not request.names(asset),
+            NO_BAND: raster not in bands + clouds and not request.names(asset),
             _ON_REQUEST: name.stem in spare,
         }
         why = next((reason for reason, holds in reasons.items() if holds), "")

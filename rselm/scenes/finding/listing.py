@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,31 @@ from rselm.errors import InputError
 from rselm.gis.archives import ARCHIVE_SUFFIXES, Folder
 from rselm.gis.held_rasters import HeldPath, held_name, held_paths, held_times, is_held
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
-from rselm.gis.raster_file import CUBE_SUFFIXES, describe_file, image_variables
+from rselm.gis.raster_file import CUBE_SUFFIXES, image_variables
 from rselm.gis.rasters import RASTER_SUFFIXES, UNREAD_FORMATS, raster_path
 from rselm.gis.stac import is_stac, read_items
 from rselm.results.record import file_of
 from rselm.scenes.acquisition import are_day_first, has_date, time_in, time_of_file
 from rselm.scenes.file_names import FileName
-from rselm.scenes.finding.assets import Asset, Bundle, Given, Request, each
+from rselm.scenes.finding.assets import (
+    OTHER_USE,
+    OWN_OUTPUT,
+    UNPACKED,
+    Asset,
+    Bundle,
+    Given,
+    Request,
+    each,
+)
 from rselm.scenes.finding.items import item_assets
 from rselm.scenes.finding.patterns import can_be_scene, expand_pattern, is_pattern, rasters_named
-from rselm.scenes.products import identify, metadata_match, package_product
+from rselm.scenes.products import (
+    identify,
+    layer_folders,
+    metadata_match,
+    open_asset,
+    package_product,
+)
 
 _SIDECARS = (".aux.xml", ".ovr", ".msk", ".qml", ".prj", ".hdr", ".tfw", ".md", ".report.json")
 
@@ -39,14 +55,12 @@ def expand(location: Any, request: Request, remarks: Remarks) -> list[Asset]:
             remarks.note(f"{twice} was given twice, and is used once.")
     others = set(map(_identity, request.others))
     found = [
-        replace(asset, skipped="it is given to another option")
-        if path in others and len(assets) > 1
-        else asset
+        replace(asset, skipped=OTHER_USE) if path in others and len(assets) > 1 else asset
         for (path, _), asset in assets.items()
     ]
     count = sum(not (asset.skipped or asset.product or asset.bundle) for asset in found)
     limits.require_at_most(count, 2 * limits.DATED_BANDS, "Files of scenes", "Choose fewer.")
-    found = _described(_with_products(found))
+    found = _described(list(_with_products(found)))
     return found + _described(list(_beside(found, others | {path for path, _ in assets})))
 
 
@@ -77,17 +91,15 @@ def _listed(location: Any, given: Given, request: Request, remarks: Remarks) -> 
         folder = Folder.of(path.parent if path.suffix.lower() == ".xml" else path, recursive=True)
         bundle = Bundle(folder.location.absolute().name, "package")
         yield from (replace(a, product=bundle.name, bundle=bundle) for a in _in(folder))
-    elif _is_folder(path):
-        folder = Folder.of(path)
-        inside = sorted(filter(_is_listed, path.iterdir())) if path.is_dir() else []
-        if not (assets := [*_among(inside, Given.LISTED, request, remarks)] or _in(folder)):
-            is_labels = any(
-                name.lower().endswith((".shp", ".gpkg", ".kml")) for name in folder.paths
-            )
-            remedy = WRONG_ARGUMENT if is_labels else "Unpack it, and give the scene inside."
-            remedy = "Give the folder that has the band files." if path.is_dir() else remedy
-            raise InputError(f"{path} holds no raster. {remedy}")
-        yield from assets
+    elif path.name.lower().endswith(ARCHIVE_SUFFIXES):
+        if not (members := _in(Folder.of(path))):
+            raise InputError(f"{path} holds no raster. {WRONG_ARGUMENT} Or unpack it.")
+        yield from members
+    elif path.is_dir() and path.suffix.lower() not in (".gdb", ".zarr"):
+        inside = [p for p in Folder.entries(path) if can_be_scene(p) or p.suffix in UNREAD_FORMATS]
+        if not inside:
+            raise InputError(f"{path} holds no raster. Give the folder that has the band files.")
+        yield from _among(inside, Given.LISTED, request, remarks)
     else:
         yield from _in_file(str(path.absolute()), given)
 
@@ -96,52 +108,37 @@ def _among(items: list[Any], given: Given, request: Request, remarks: Remarks) -
     """List the entries of a list, or the content of a folder or of a pattern."""
     paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
     rasters = [path for path in paths if path.suffix.lower() in RASTER_SUFFIXES]
-    folders, stems = {path.parent for path in rasters}, [path.name for path in paths]
-    images = [n for path in rasters if (n := FileName(path.stem)).can_be_image]
-    has_scenes = any(not request.combines or n.is_band or has_date(n.stem) for n in images)
+    folders, names = {path.parent for path in rasters}, [FileName(path.stem) for path in rasters]
+    has_scenes = any(
+        n.can_be_image and (not request.combines or n.is_band or n.date) for n in names
+    )
     for item in items:
-        path = Path(item) if isinstance(item, str | os.PathLike) else None
-        if isinstance(item, list | tuple):
+        is_path = isinstance(item, str | os.PathLike) and not (is_url(item) or is_pattern(item))
+        path = Path(item if is_path else "")
+        describes = path.parent in folders and (is_stac(path) or metadata_match(path.name))
+        if isinstance(item, list | tuple) and item:
             files = rasters_named(map(os.fspath, item), "band file")
-            bundle = Bundle(Path(shown(files[0])).stem if files else "")
+            bundle = Bundle(Path(shown(files[0])).stem)
             yield from (_asset(file, Given.NAMED, bundle=bundle) for file in files)
-        elif (
-            path is None
-            or is_url(item)
-            or is_pattern(item)
-            or path.suffix.lower() in RASTER_SUFFIXES
-        ):
-            yield from _listed(item, given, request, remarks)
-        elif path.name.lower().endswith(_SIDECARS) or (
-            path.parent in folders and (is_stac(item) or metadata_match(path.name))
-        ):
-            continue  # It describes rasters that are listed themselves.
-        elif given is not Given.NAMED and (why := _why_closed(path, stems, has_scenes, request)):
-            yield _asset(str(path), given, skipped=why)
-        else:
+        elif given is not Given.NAMED and (why := _why_closed(path, paths, has_scenes, request)):
+            yield from [] if describes else [_asset(str(path), given, skipped=why)]
+        elif not (describes or path.name.lower().endswith(_SIDECARS)):
             yield from _listed(item, given, request, remarks)
 
 
-def _why_closed(path: Path, beside: list[str], has_scenes: bool, request: Request) -> str:
+def _why_closed(path: Path, beside: list[Path], has_scenes: bool, request: Request) -> str:
     """Why not to look into a subfolder, an archive or a cube. It is empty if there is no reason."""
-    if path.suffix.lower() in UNREAD_FORMATS:
-        return "rselm cannot read its format"
-    stem = path.name.split(".")[0]
-    copies = (name for name in beside if re.match(rf"{re.escape(stem)}(\.SAFE$|_B|_SR_|$)", name))
-    if path.name.lower().endswith(ARCHIVE_SUFFIXES) and (any(copies) or path.stem in beside):
-        return "it is unpacked beside itself"
-    if has_scenes and not request.combines:
-        return "it lies beside the files of the scene"
-    return "it has no date" if has_scenes and not has_date(path.name) else ""
-
-
-def _is_listed(path: Path) -> bool:
-    return can_be_scene(path) or path.suffix.lower() in UNREAD_FORMATS
-
-
-def _is_folder(path: Path) -> bool:
-    is_dataset = path.suffix.lower() in (".gdb", ".zarr")
-    return path.name.lower().endswith(ARCHIVE_SUFFIXES) or (path.is_dir() and not is_dataset)
+    if path.suffix.lower() in RASTER_SUFFIXES or path in layer_folders(path.parent):
+        return ""
+    unpacked = re.compile(rf"{re.escape(path.stem.removesuffix('.tar'))}(\.SAFE$|_B|_SR_|$)")
+    is_archive = path.name.lower().endswith(ARCHIVE_SUFFIXES)
+    reasons = {
+        "rselm cannot read its format": path.suffix in UNREAD_FORMATS,
+        UNPACKED: is_archive and any(unpacked.match(other.name) for other in beside),
+        "it lies beside the files of the scene": has_scenes and not request.combines,
+        "it has no date": has_scenes and not has_date(path.name),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), "")
 
 
 def _in(folder: Folder) -> list[Asset]:
@@ -163,22 +160,20 @@ def _asset(path: str, given: Given, **more: Any) -> Asset:
     return Asset(path, name, given, **more)
 
 
-def _with_products(assets: list[Asset]) -> list[Asset]:
+def _with_products(assets: list[Asset]) -> Iterator[Asset]:
     """Mark the files that a product recognises by their names, in each folder."""
-    by_directory, marked = defaultdict(list), dict[Asset, Asset]()
+    loose = (a for a in assets if (a.folder or not is_url(a.path)) and not (a.bundle or a.skipped))
+    names = defaultdict(list)
+    for asset in loose:
+        names[asset.directory].append(asset.file_name)
+    products = {directory: identify(files) for directory, files in names.items()}
+    folder_of = cache(lambda directory: Folder.of(Path(directory)))
     for asset in assets:
-        is_local = asset.folder or not is_url(asset.path)
-        if is_local and not (asset.skipped or asset.product or asset.listed):
-            by_directory[asset.directory].append(asset)
-    for directory, members in by_directory.items():
-        if products := identify([asset.file_name for asset in members]):
-            folder = members[0].folder or Folder.of(Path(directory))
-            marked |= {
-                asset: replace(asset, product=products[asset.file_name], folder=folder)
-                for asset in members
-                if asset.file_name in products
-            }
-    return [marked.get(asset, asset) for asset in assets]
+        if product := products.get(asset.directory, {}).get(asset.file_name):
+            asset = replace(
+                asset, product=product, folder=asset.folder or folder_of(asset.directory)
+            )
+        yield asset
 
 
 def _described(assets: list[Asset]) -> list[Asset]:
@@ -187,26 +182,17 @@ def _described(assets: list[Asset]) -> list[Asset]:
     firsts = {asset.product: asset for asset in reversed(assets) if not asset.bundle}
 
     def described(asset: Asset) -> Asset:
-        asset, first = replace(asset, time=time_of_file(asset.path, is_day_first)), asset
-        if (
-            asset.skipped
-            or asset.listed
-            or (asset.product and firsts.get(asset.product) is not first)
-        ):
-            return asset
-        with suppress(InputError):  # If the file is needed, opening it again says what is wrong.
-            file = describe_file(asset.path)
-            is_output = file.is_own_output and len(assets) > 1
-            return replace(
-                asset,
-                file=file,
-                time=time_in(file.time) or asset.time,
-                bands=len(file.measurements or file.bands),
-                grid=file.grid,
-                is_composite=file.is_composite,
-                skipped="rselm wrote it" * is_output,
-            )
-        return asset
+        time, is_wanted = (
+            time_of_file(asset.path, is_day_first),
+            not (asset.skipped or asset.listed),
+        )
+        if is_wanted and (not asset.product or firsts.get(asset.product) is asset):
+            with suppress(InputError):  # If it is needed, opening it again says what is wrong.
+                file = open_asset(asset.path)
+                count, time = len(file.measurements or file.bands), time_in(file.time) or time
+                why = OWN_OUTPUT * (file.is_own_output and len(assets) > 1)
+                asset = replace(asset, file=file, bands=count, grid=file.grid, skipped=why)
+        return replace(asset, time=time)
 
     return each(described, assets, any("://" in asset.path for asset in assets))
 
@@ -215,22 +201,17 @@ def _beside(assets: list[Asset], known: set[str]) -> Iterator[Asset]:
     """The cloud layers that lie beside the given files, or where their providers put them."""
     used = [a for a in assets if a.file and not (a.skipped or a.is_composite or a.folder)]
     folders = {Path(asset.directory) for asset in used if Path(asset.path).is_absolute()}
-    # Sentinel-2 has no cloud layer among its 10 m bands, and Theia has a subfolder of masks.
-    folders |= {f.with_name("R20m") for f in folders if f.name == "R10m"}
-    folders |= {f.with_name("QI_DATA") if f.name == "IMG_DATA" else f / "MASKS" for f in folders}
     dates = {None, *(a.name.date for a in used), *(a.time.date() for a in used if a.time)}
     words = frozenset().union(*(asset.name.words for asset in used))
-    for folder in sorted(folders):
-        with suppress(OSError):
-            for file in sorted(os.listdir(folder)):  # noqa: PTH208 (it is quicker)
-                name, path = FileName(Path(file).stem), str(folder / file)
-                is_layer = file.lower().endswith((*RASTER_SUFFIXES, ".gml")) and name.cloud_word
+    for folder in sorted(set().union(*map(layer_folders, folders))):
+        with suppress(InputError):  # Most of these folders do not exist.
+            for path in Folder.entries(folder):
+                name = FileName(path.stem)
+                is_layer = path.suffix.lower() in (*RASTER_SUFFIXES, ".gml") and name.cloud_word
                 is_theirs = is_layer and name.date in dates and name.context <= words
-                if is_theirs and _identity(path) not in known:
-                    yield Asset(path, name, Given.BESIDE)
+                if is_theirs and _identity(str(path)) not in known:
+                    yield Asset(str(path), name, Given.BESIDE)
 
 
 def _identity(path: str) -> str:
-    if is_url(path):
-        return shown(path) if "://" in path and "sig=" in path else path
-    return os.path.normcase(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+    return path if is_url(path) else os.path.normcase(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111

@@ -14,9 +14,18 @@ from rselm.gis.held_rasters import held_name, is_held
 from rselm.gis.locations import shown, split_subdataset
 from rselm.results.record import file_of
 from rselm.scenes.files.band_files import BandFiles
-from rselm.scenes.finding.assets import Asset, Request, each
+from rselm.scenes.finding.assets import (
+    FLAGS,
+    NO_BAND,
+    OTHER_USE,
+    OWN_OUTPUT,
+    UNPACKED,
+    Asset,
+    Request,
+    each,
+)
 from rselm.scenes.finding.building import build
-from rselm.scenes.finding.grouping import FLAGS, Group, group
+from rselm.scenes.finding.grouping import Group, group
 from rselm.scenes.finding.listing import expand
 from rselm.scenes.finding.patterns import is_pattern
 
@@ -49,19 +58,14 @@ def find_scenes(
             raise InputError(f"Cannot use the scene {names[at]}. {error}") from None
 
     scenes = each(built, range(len(groups)), any("://" in asset.path for asset in assets))
-    offered = {band.path for scene in scenes for band in scene.source.bands}
-    read = offered | {band.path for scene in scenes for band in scene.source.quality}
-    for asset in (a for item in groups for a in item.images if a.path not in read):
-        unused[asset] = "its product does not count it among the bands"
-    by_reason = defaultdict(list)
+    read = {band.path for item in scenes for band in (*item.source.bands, *item.source.quality)}  # type: ignore[attr-defined]
+    unused |= {asset: NO_BAND for item in groups for asset in item.images if asset.path not in read}
+    by_reason: dict[str, dict[str, None]] = defaultdict(dict)
     for asset, why in unused.items():
-        if asset.path not in read and not asset.listed and "another option" not in why:
-            by_reason[why].append(asset.file_name)
+        if asset.path not in read and why != OTHER_USE and (why == NO_BAND or not asset.listed):
+            by_reason[why][asset.listed.key if asset.listed else asset.file_name] = None
     for why, files in by_reason.items():
-        is_expected = why == FLAGS or why.startswith(
-            ("rselm wrote", "its product", "it is unpacked")
-        )
-        say = remarks.note if is_expected else remarks.warn
+        say = remarks.note if why in (FLAGS, OWN_OUTPUT, NO_BAND, UNPACKED) else remarks.warn
         say(f"Not used, because {why}: {listing(files, 12)}.")
     return scenes, {asset: unused.get(asset, "") for asset in assets}
 

@@ -18,7 +18,7 @@ from rselm.scenes.acquisition import are_day_first, time_in, time_of_file
 from rselm.scenes.band_matching import choose_bands
 from rselm.scenes.file_names import FileName, pair_by_words
 from rselm.scenes.files.probes import sampled_values
-from rselm.scenes.files.quality import CloudMask
+from rselm.scenes.files.quality import AllBut, CloudMask, Flags, QualityRule
 from rselm.scenes.finding.patterns import is_pattern, rasters_named
 from rselm.scenes.finding.scenes import SceneFiles
 
@@ -37,10 +37,13 @@ def cloud_files(entries: Sequence[str]) -> list[str]:
     return rasters_named([entry for entry in entries if names_file(entry)], "cloud mask")
 
 
-def add_clouds(scenes: Sequence[SceneFiles], entries: Sequence[str], remarks: Remarks) -> None:
+def add_clouds(
+    scenes: Sequence[SceneFiles], entries: Sequence[str], clear: tuple[int, ...], remarks: Remarks
+) -> None:
+    """``clear`` has the values of --clear."""
     for request in (entry for entry in entries if not names_file(entry)):
         for scene in scenes:
-            _use_own_band(scene, request)
+            _use_own_band(scene, request, clear)
     files = list(map(describe_file, cloud_files(entries)))
     order = are_day_first(Path(file.bands[0].path).name for file in files)
     masks = [
@@ -54,7 +57,7 @@ def add_clouds(scenes: Sequence[SceneFiles], entries: Sequence[str], remarks: Re
             rule = FileName(Path(mask.name).stem).quality_rule()
             is_known = rule and rule.bands and max(rule.bands) <= len(mask.file.bands)
             bands = [b for b in mask.file.bands if not (rule and is_known) or b.index in rule.bands]
-            scene.source.cloud_masks += map(_as_mask, bands)
+            scene.source.cloud_masks += (_as_mask(band, clear) for band in bands)
             scene.source.files += mask.file.files
     if bare := [
         scene.name for scene, scene_masks in zip(scenes, paired, strict=True) if not scene_masks
@@ -72,7 +75,7 @@ def names_file(entry: str) -> bool:
     return is_path or is_url(entry) or is_pattern(entry) or bool(split_subdataset(entry))
 
 
-def _use_own_band(scene: SceneFiles, request: str) -> None:
+def _use_own_band(scene: SceneFiles, request: str, clear: tuple[int, ...]) -> None:
     bands = scene.source.bands
     try:
         chosen = choose_bands(bands, [request], scene.name)
@@ -82,7 +85,7 @@ def _use_own_band(scene: SceneFiles, request: str) -> None:
             f"{listing((band.band.name for band in bands), 16)}."
         ) from None
     for at in chosen:
-        scene.source.cloud_masks.append(_as_mask(bands[at], bands[at].band.name))
+        scene.source.cloud_masks.append(_as_mask(bands[at], clear, bands[at].band.name))
         bands[at] = replace(bands[at], is_default=False)
 
 
@@ -150,9 +153,10 @@ def _meets(mask: _Mask, scene: SceneFiles) -> bool:
     return False
 
 
-def _as_mask(band: FileBand, name: str = "") -> CloudMask:
+def _as_mask(band: FileBand, clear: tuple[int, ...], name: str = "") -> CloudMask:
     """Make a cloud mask of a band. A known quality layer, such as QA_PIXEL, is read by its rule."""
     rule = FileName(name or Path(shown(band.path)).stem).quality_rule()
     # A mask that was made from such a layer often keeps its name, but holds only 0 and 1.
     is_simple = rule is None or rule.bands or set(sampled_values(band).tolist()) <= {0, 1, 255}
-    return CloudMask(band.path, band.index, band.grid, band.nodata, None if is_simple else rule)
+    rule = QualityRule(Flags(), AllBut(clear)) if clear else None if is_simple else rule
+    return CloudMask(band.path, band.index, band.grid, band.nodata, rule)

@@ -78,7 +78,7 @@ def further_bands(
                 raise InputError(
                     f"{name} needs a {role} band, and {scene} has none. Its bands are "
                     f"{listing((item.band.label for item in offered), 16)}. A band gets its role "
-                    f'from its product, or from a name such as "{role}".'
+                    f'from its product, or from a name such as "{role}", which --band-names gives.'
                 )
             have.add(role)
             further += with_role

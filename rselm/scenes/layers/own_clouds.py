@@ -43,8 +43,8 @@ def apply_own_clouds(item: SceneFiles, keep_clouds: bool) -> None:
         name = min(left)
         raise InputError(
             f"Clouds would remain in {item.name}: its cloud layer {listing(sorted(left), 3)} "
-            f"cannot be applied, since {problems[name]}. If it is not 0 on cloud, give it to "
-            "--clouds. To go on without it, add --keep-clouds."
+            f"cannot be applied, since {problems[name]}. Give it to --clouds, with its clear "
+            "values in --clear if they are not 0. To go on without it, add --keep-clouds."
         )
 
 

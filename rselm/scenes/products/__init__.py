@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from rselm.gis.raster_file import RasterFile, describe_file
 from rselm.scenes.files.quality import QualityRule
 from rselm.scenes.products import embeddings, others
 from rselm.scenes.products.hls import HLS
@@ -24,16 +25,29 @@ PRODUCTS = {
     "FORCE": others.FORCE,
     "PlanetScope": others.PLANETSCOPE,
     "Theia": others.THEIA,
+    "EnMAP": others.ENMAP,
     "Sentinel Hub": others.SENTINEL_HUB,
     "AlphaEarth": embeddings.ALPHAEARTH,
     "TESSERA": embeddings.TESSERA,
 }
 
 
-def quality_names() -> list[str]:
-    """A pattern for the name of each known quality layer, the longest first."""
-    names = {name for product in PRODUCTS.values() for name in product.quality_layers} - {"CLOUD"}
+def quality_names(file_name: str) -> list[str]:
+    """A pattern for each quality layer that can be in a file of this name, the longest first."""
+    layers = (item for product in PRODUCTS.values() for item in product.quality_layers.items())
+    names = {name for name, rule in layers if re.search(rule.only_in, file_name, re.IGNORECASE)}
     return [name.replace("_", "[ _-]") for name in sorted(names, key=lambda n: (-len(n), n))]
+
+
+def layer_folders(folder: Path) -> set[Path]:
+    """The folders in which the cloud layers of a folder's files can lie."""
+    return {folder, *(other for product in PRODUCTS.values() for other in product.folders(folder))}
+
+
+def open_asset(path: str) -> RasterFile:
+    """Describe a file, with what its product knows and the file does not say."""
+    file = describe_file(path)
+    return next(filter(None, (p.describe_file(file) for p in PRODUCTS.values())), file)
 
 
 def quality_rule(layer: str, file_name: str) -> QualityRule | None:

@@ -150,6 +150,13 @@ def annotate(source: BandFiles, remarks: Remarks) -> bool:
         or (has_quality and is_array and band.band.role in _SURFACE_ROLES)
     ]
     bands = [source.bands[at] for at in found]
+    # Only Landsat 8 and 9 have a sixth band of reflectance, so that tells the bands' roles.
+    numbers = [re.findall(r"SR_B(\d)", band.band.name, re.IGNORECASE) for band in bands]
+    for at, band, number in zip(found, bands, numbers, strict=True):
+        if number and ["6"] in numbers:
+            role = _OLI.get(int(number[0]))
+            source.bands[at] = band.described(band.number, role=band.band.role or role)
+    bands = [source.bands[at] for at in found]
     if not bands or any(band.band.gain or not band.band.is_encoded for band in bands):
         return False
     [values] = sampled_bands(bands[:1])

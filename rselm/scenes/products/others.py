@@ -1,9 +1,19 @@
-"""Products whose bands say what they are, so that only their quality layers need an entry."""
+"""Products that need little more than an entry for their quality layers."""
 
+import re
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
+from rselm.base.bands import SURFACE
+from rselm.base.messages import Remarks
+from rselm.gis.locations import shown
+from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.quality import Flags, QualityRule
+from rselm.scenes.products.landsat import ROLES
 from rselm.scenes.products.product import Product, having_word
+from rselm.scenes.products.sentinel2_offset import is_sentinel_2
 
 # Bit 0 is nodata, bits 1 and 2 are the cloud's state, and bit 3 is shadow.
 FORCE = Product(
@@ -23,14 +33,50 @@ PLANETSCOPE = Product(
 # In the CLM of Theia (MAJA) and in that of s2cloudless, any value but 0 is cloud or shadow.
 THEIA = Product(
     quality_layers={"CLM": QualityRule(Flags(), Flags(above=0))},
-    auxiliary=partial(having_word, r"(ATB|DTF|EDG|IAO|MG2|SAT)_(R\d|XS)"),
+    auxiliary=partial(having_word, r"(ATB|DFP|DTF|EDG|IA[BO]|MG2|SAT)_(R\d|XS)"),
+    folders=lambda folder: [folder / "MASKS"],
 )
 
 # Its Fmask has other classes than Landsat's: 0 nodata, 1 clear, 2 cloud, 3 shadow, 4 snow, 5 water.
 _FMASK = QualityRule(Flags(codes=(0,)), Flags(codes=(2, 3)), Flags(above=5), only_in=r"\bga_|oa_fm")
+# Its catalogue counts the infrared bands of Sentinel-2, so that swir_2 is the usual swir1.
+_AUSTRALIAN_BANDS = {
+    "coastal_aerosol": "B01", "blue": "B02", "green": "B03", "red": "B04", "red_edge_1": "B05",
+    "red_edge_2": "B06", "red_edge_3": "B07", "nir_1": "B08", "nir_2": "B8A", "swir_2": "B11",
+    "swir_3": "B12",
+}  # fmt: skip
+
+
+def _australian_names(properties: dict[str, Any]) -> dict[str, str]:
+    names = {f"nbart_{key}": band for key, band in _AUSTRALIAN_BANDS.items()}
+    return names if is_sentinel_2(properties) else {}
+
+
+def _annotate_australian(source: BandFiles, remarks: Remarks) -> bool:
+    """Its Landsat files have the bands' own numbers, and all its files have one scale."""
+    is_recognised = False
+    for at, band in enumerate(source.bands):
+        if name := re.match(r"ga_(ls(\d)|s2)\w+_nbart?_.*_band(\d\d)", Path(shown(band.path)).name):
+            role = ROLES.get(int(name[2]), {}).get(int(name[3])) if name[2] else band.band.role
+            band = band.described(band.number, role=role, units=SURFACE, gain=1e-4)
+            source.bands[at] = replace(
+                band, is_default=band.is_default and bool(role or not name[2])
+            )
+            is_recognised |= bool(name[2])
+    return is_recognised
+
+
 DIGITAL_EARTH_AUSTRALIA = Product(
     quality_layers={"FMASK": _FMASK},
     auxiliary=lambda names: [name for name in names if "_oa_" in f"_{name.lower()}"],
+    annotate=_annotate_australian,
+    asset_names=_australian_names,
+)
+
+_NOT_ZERO = QualityRule(Flags(), Flags(codes=(1,)), Flags(above=1), only_in="ENMAP")
+ENMAP = Product(
+    quality_layers=dict.fromkeys(("CLOUD", "CLOUDSHADOW"), _NOT_ZERO),
+    auxiliary=lambda names: [name for name in names if re.match("ENMAP.*-QL_", name)],
 )
 
 SENTINEL_HUB = Product(quality_layers={"DATAMASK": QualityRule(Flags(codes=(0,)))})

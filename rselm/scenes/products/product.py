@@ -8,7 +8,7 @@ from typing import Any
 
 from rselm.base.messages import Remarks
 from rselm.gis.archives import Folder
-from rselm.gis.raster_file import FileBand
+from rselm.gis.raster_file import FileBand, RasterFile
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.quality import QualityRule
 
@@ -27,6 +27,10 @@ class Product:
     find: Callable[[Folder, list[str], Remarks], BandFiles | None] = lambda *_: None
     # Gives roles to the bands of a stack with this file name, or returns None if it is not one.
     describe_stack: Callable[[list[FileBand], str], list[FileBand] | None] = lambda *_: None
+    # Corrects what one of its files says of its bands, or returns None.
+    describe_file: Callable[[RasterFile], RasterFile | None] = lambda _: None
+    # The other folders in which it keeps the cloud layers for a folder of band files.
+    folders: Callable[[Path], list[Path]] = lambda _: []
     # Whether a path is one product with its own tree of folders, and how to read such a product.
     is_package: Callable[[Path], bool] = lambda _: False
     find_package: Callable[[Folder, Remarks], BandFiles | None] = lambda *_: None

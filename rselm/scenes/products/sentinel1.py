@@ -14,6 +14,7 @@ from rselm.gis.locations import shown
 from rselm.gis.raster_file import FileBand
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.probes import sampled_values
+from rselm.scenes.files.quality import Flags, QualityRule
 from rselm.scenes.products.product import Product, having_word
 
 # In the names that ASF's HyP3 gives, the letter after the radiometry is "a" for amplitude.
@@ -60,6 +61,10 @@ def _in_decibels(band: FileBand) -> FileBand | None:
 
 
 SENTINEL_1 = Product(
+    # OPERA's mask is 0 where the radar saw the ground, and else marks its shadow and its layover.
+    quality_layers={
+        "MASK": QualityRule(Flags(codes=(255,)), Flags(above=0), only_in="OPERA_L2_RTC")
+    },
     auxiliary=lambda names: having_word(r"RTC\d\d_G_\w{6}_\w{4}_(area|dem|rgb)|ANF\w*", names),
     decode=decode,
 )

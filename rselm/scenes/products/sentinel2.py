@@ -15,7 +15,7 @@ from rselm.errors import InputError
 from rselm.gis.archives import Folder
 from rselm.gis.held_rasters import HeldPath, origin_of
 from rselm.gis.locations import is_url, shown
-from rselm.gis.raster_file import FileBand, describe_file
+from rselm.gis.raster_file import FileBand, RasterFile, describe_file
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.files.probes import sampled_bands
 from rselm.scenes.files.quality import Flags, QualityRule
@@ -129,6 +129,20 @@ def asset_names(properties: dict[str, Any]) -> dict[str, str]:
 
 def spare_assets(properties: dict[str, Any]) -> list[str]:
     return [f"B{band:0>2}" for band in ON_REQUEST] if offsets.is_sentinel_2(properties) else []
+
+
+def cloud_folders(folder: Path) -> list[Path]:
+    other = {"R10m": "R20m", "IMG_DATA": "QI_DATA"}.get(folder.name)
+    return [folder.with_name(other)] if other else []
+
+
+def with_data_mask(file: RasterFile) -> RasterFile | None:
+    """The Copernicus Browser can add to each band file a second band, which is 0 on fill."""
+    if len(file.bands) != 2 or not _BROWSER.search(Path(file.bands[0].path).name):
+        return None
+    return replace(
+        file, bands=[file.bands[0], replace(file.bands[1], is_alpha=True, is_default=False)]
+    )
 
 
 def _has_scl(source: BandFiles) -> bool:
@@ -253,13 +267,17 @@ def _units(
 SENTINEL_2 = Product(
     quality_layers={
         "SCL": _SCL,
-        "SCENE_CLASSIFICATION_MAP": _SCL,  # As the Copernicus Browser names it.
+        "SCENE_CLASSIFICATION": _SCL,  # As SNAP and the Copernicus Browser name it.
         "CLOUD": replace(_SCL, only_in=r"SENTINEL-2_MSI_\w+_CLOUD_"),  # As sits names it.
         "QA60": _QA60,
         "MSK_CLASSI": _CLASSI,
         **dict.fromkeys(("MSK_CLASSI_OPAQUE", "MSK_CLASSI_CIRRUS"), replace(_CLASSI, bands=())),
     },
-    auxiliary=partial(having_word, "AOT|WVP|TCI_[RGB]|QA[12]0|MSK_[A-Z]+|True_color"),
+    auxiliary=partial(
+        having_word, "AOT|WVP|TCI_[RGB]|QA[12]0|MSK_[A-Z]+|True_color|quality_(aot|wvp)"
+    ),
+    describe_file=with_data_mask,
+    folders=cloud_folders,
     is_package=is_package,
     find_package=find_package,
     annotate=annotate,

@@ -204,7 +204,7 @@ def _usable_classes(
     if len(present) < 2:
         remedy = "Label valid pixels of the scene"
         if any(Dropped.ON_CLOUD in item.dropped for item in lost):
-            remedy += ", or add --keep-clouds. If a mask marks the clear pixels, give it to --mask"
+            remedy += ", or add --keep-clouds. For a mask that is not 0 where clear, add --clear"
         has = f"only one class, {classes[present[0]].name}," if present else "no class"
         raise InputError(
             f"{source} gives {has} with usable pixels, and a map needs two or more. "

@@ -240,3 +240,10 @@ def test_a_near_infrared_that_is_marked_as_alpha_is_a_band():
     photo = (VALUES // 30).astype("uint8")
     scene = b.write_raster("s.tif", photo, photometric="RGB", alpha="YES")
     np.testing.assert_array_equal(b.composed(scene)[1], photo)
+
+
+def test_glads_unnamed_band_of_cloud_classes_stops_the_run_until_it_is_explained():
+    scene = b.write_raster("105E_13N/1000.tif", np.vstack([b.pixels(), [layer(1, [3, 4, 2])]]))
+    with pytest.raises(rselm.InputError, match=r"band 8 cannot be applied.*`clear`"):
+        rselm.info(scene)
+    assert masked(scene, clouds=8, clear=[1, 2], bands="1-4") == first(2)

@@ -9,7 +9,7 @@ from rselm.base.bands import Band, OfferedBand, band_key, role_of
 from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import LinkedFolder
-from rselm.gis.locations import shown
+from rselm.gis.locations import is_url, shown
 from rselm.gis.stac import Item, Raster
 from rselm.scenes.band_matching import find_bands
 from rselm.scenes.file_names import FileName

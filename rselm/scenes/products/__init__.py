@@ -25,6 +25,7 @@ PRODUCTS = {
     "FORCE": others.FORCE,
     "PlanetScope": others.PLANETSCOPE,
     "Theia": others.THEIA,
+    "GLAD": others.GLAD,
     "EnMAP": others.ENMAP,
     "Sentinel Hub": others.SENTINEL_HUB,
     "AlphaEarth": embeddings.ALPHAEARTH,

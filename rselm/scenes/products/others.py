@@ -9,7 +9,7 @@ from typing import Any
 from rselm.base.bands import SURFACE
 from rselm.base.messages import Remarks
 from rselm.gis.locations import shown
-from rselm.scenes.files.band_files import BandFiles
+from rselm.scenes.files.band_files import BandFiles, CloudLayer
 from rselm.scenes.files.quality import Flags, QualityRule
 from rselm.scenes.products.landsat import ROLES
 from rselm.scenes.products.product import Product, having_word
@@ -78,5 +78,18 @@ ENMAP = Product(
     quality_layers=dict.fromkeys(("CLOUD", "CLOUDSHADOW"), _NOT_ZERO),
     auxiliary=lambda names: [name for name in names if re.match("ENMAP.*-QL_", name)],
 )
+
+
+def _annotate_glad(source: BandFiles, remarks: Remarks) -> bool:
+    """Its files are numbered, in a folder such as 105E_13N. Their eighth band has cloud classes."""
+    last = source.bands[-1]
+    is_glad = re.search(r"\d{3}[EW]_\d\d[NS].\d{3,4}\.tif$", last.path) and last.index == 8
+    if is_glad and last.band.name == "band 8":
+        source.bands[-1] = replace(last, is_default=False)
+        source.cloud_layers.append(CloudLayer("band 8", last.path, None, frozenset([last.path]), 8))
+    return bool(is_glad)
+
+
+GLAD = Product(annotate=_annotate_glad)
 
 SENTINEL_HUB = Product(quality_layers={"DATAMASK": QualityRule(Flags(codes=(0,)))})

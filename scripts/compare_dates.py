@@ -61,7 +61,7 @@ def many_dates(folder: Path, labels: Any) -> dict[str, float]:
     return {
         f"One clear date: the median of {len(single)}": float(np.median(single)),
         "The best of those": max(single),
-        "All dates as one stack, clouds left in": score(dates),
+        "All dates as one stack, clouds left in": score(dates, keep_clouds=True),
         "**`--combine dates --clouds`**": score(dates, **options),
         "A random forest on the same features": score(dates, "forest", compare="forest", **options),
     }

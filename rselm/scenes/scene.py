@@ -113,9 +113,8 @@ class Scene(ABC):
     def why_all_cloud(self) -> str:
         """What to tell the user if clouds leave nothing to work with."""
         return (
-            f"All is cloud by {listing(self.cloud_layers, 3)}. --clouds takes any value but 0 as "
-            "cloud, so give a mask's other clear values to --clear. --keep-clouds turns a "
-            "product's own layers off."
+            f"It is all cloud by {listing(self.cloud_layers, 3)}. --keep-clouds turns a product's "
+            "own layers off. For a mask of --clouds, give the values that mean clear to --clear."
         )
 
     def blank(self, window: Window, status: int = NODATA) -> Block:

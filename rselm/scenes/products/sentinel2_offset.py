@@ -5,6 +5,7 @@ old scenes were reprocessed with it, so the date of a scene does not settle it.
 """
 
 import json
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -87,7 +88,7 @@ def metadata_beside(path: str) -> tuple[Metadata, str] | None:
     """Read a band file's metadata from a STAC item beside it, or from its product's XML."""
     folder = Path(path).parent
     with suppress(OSError):
-        for file in sorted(folder.glob("*.json"))[:20]:
+        for file in _files_in(folder, r".*\.json")[:20]:
             with suppress(ValueError, KeyError, TypeError, AttributeError):
                 item = json.loads(read_document(str(file), METADATA_BYTES))
                 links = {Path(shown(asset["href"])).name for asset in item["assets"].values()}
@@ -95,11 +96,17 @@ def metadata_beside(path: str) -> tuple[Metadata, str] | None:
                     return metadata, str(file)
         is_in_product = "IMG_DATA" in folder.parts or re.fullmatch(r"R\d0m", folder.name)
         for above in [folder, *folder.parents][: 5 if is_in_product else 1]:
-            for file in (f for f in sorted(above.iterdir()) if METADATA_FILE.fullmatch(f.name)):
+            for file in _files_in(above, METADATA_FILE.pattern):
                 text = read_document(str(file), METADATA_BYTES).decode("utf-8-sig", "replace")
                 metadata = from_xml(text, str(file))
                 return replace(metadata, may_be_removed=True), str(file)
     return None
+
+
+def _files_in(folder: Path, pattern: str) -> list[Path]:
+    """Each of a thousand scenes can ask about one folder, so a path is made only for a match."""
+    names = filter(re.compile(pattern, re.IGNORECASE).fullmatch, os.listdir(folder))  # noqa: PTH208
+    return [folder / name for name in sorted(names)]
 
 
 def has_dark_pixels(values: np.ndarray) -> bool:

@@ -150,9 +150,7 @@ def value_range(values: np.ndarray) -> str:
 def _differ(one: np.ndarray, other: np.ndarray) -> bool:
     """Whether the second scene is in other units. Both have each band's low, middle and high."""
     is_decibels = one[0].min() >= 0 and one[2].max() < 10 and other[1].max() < -3
-    is_larger = (
-        one[2].max() <= 255 and other[0].min() > 0 and other[1].max() > 8 * max(one[2].max(), 1)
-    )
+    is_larger = one[2].max() <= 255 and (other[1] > np.maximum(8 * one[1], 1)).all()
     if len(rise := other[0] - one[0]) < 3:
         return bool(is_decibels or (is_larger and other[1].max() > 1000))
     # A cloud makes the dark bands brighter than the bright ones, and an offset lifts all alike.

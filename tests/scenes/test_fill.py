@@ -70,6 +70,9 @@ def test_values_that_can_be_measured_are_kept():
 def test_fill_in_a_single_band_and_a_white_collar(name, values, fill):
     scene = b.write_raster(f"{name}.tif", np.where(HOLE, fill, values).astype(values.dtype))
     np.testing.assert_array_equal(b.composed(scene)[1].mask[0], HOLE)
+    inside = np.roll(HOLE, -20, axis=0)
+    b.write_raster(scene, np.where(inside, fill, values).astype(values.dtype))
+    np.testing.assert_array_equal(b.composed(scene)[1].mask[0], inside)
 
 
 @pytest.mark.parametrize(

@@ -185,3 +185,7 @@ def test_a_netcdf_time_series_has_band_numbers_clouds_and_fill():
     for bands in ("3,4", "B03,B04"):
         chosen = rselm.info("cube.nc", bands=bands).scene.bands
         assert [band.name[:3] for band in chosen] == ["B03", "B03", "B04", "B04"]
+
+
+def test_a_probability_is_cloud_from_half_on():
+    assert clouded(stack(MSK_CLDPRB=layer(3, [49, 50, 100])), clouds="MSK_CLDPRB") == 2

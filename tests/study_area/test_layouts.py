@@ -138,3 +138,13 @@ def test_a_batch_combines_scenes_as_its_model_did(labels):
         "done",
         "skipped",
     ]
+
+
+def test_a_model_finds_the_flags_that_it_was_trained_on(labels):
+    for at, day in enumerate(DAYS):
+        for name, values in zip(("NDVI", "EVI", "DOY"), b.pixels(at)[3:], strict=False):
+            b.write_raster(f"in/{name}_{day}.tif", values)
+    model = rselm.train("in", labels, combine="dates", bands="DOY,NDVI")
+    assert [band.name[11:] for band in model.scene.bands] == ["DOY", "NDVI"] * 3
+    rselm.predict(model, "in", "m.tif")
+    np.testing.assert_array_equal(b.read("m.tif"), b.TRUTH)

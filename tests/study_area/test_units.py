@@ -182,3 +182,11 @@ def test_tesseras_overlapping_tiles_have_edges_of_zero():
     result, found = b.composed("in", combine="mosaic")
     np.testing.assert_array_equal(found, vectors)
     assert result.scene.sources[0].kind == "TESSERA embedding"
+
+
+def test_percentages_are_not_blended_with_fractions_and_a_ratio_follows_its_bands():
+    scenes = [b.write_raster(f"{n}.tif", (REFLECTANCE * n).astype("float32")) for n in (1, 100)]
+    with pytest.raises(rselm.InputError, match="their values are unlike"):
+        rselm.info(scenes, combine="median")
+    scene = b.write_raster("s.tif", np.array([*POWER, POWER[0] / POWER[1]]), ["VV", "VH", "VV/VH"])
+    np.testing.assert_allclose(b.composed(scene)[1][2], DECIBELS[0] - DECIBELS[1], atol=1e-4)

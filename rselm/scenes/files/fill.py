@@ -7,7 +7,7 @@ import numpy as np
 
 from rselm.base.bands import role_of
 from rselm.gis.raster_file import FileBand
-from rselm.scenes.files.probes import has_white_corner, sampled_values
+from rselm.scenes.files.probes import has_white_fill, sampled_values
 from rselm.scenes.scene import OTHER_FILL, ZERO_FILL, Block
 
 # No sensor measures these, so a pixel is fill if any band has one.
@@ -73,7 +73,7 @@ def shared_fill(bands: list[FileBand], offered: list[FileBand]) -> tuple[SharedF
         if len(members) == 1:
             values = _lone_fill(members[0])
         else:
-            is_white = {b.dtype for b in members} == {"uint8"} and has_white_corner(members)
+            is_white = {b.dtype for b in members} == {"uint8"} and has_white_fill(members)
             values = (0, *np.array(_IN_ALL_BANDS, "float32").tolist(), *[255] * is_white)
         fills.append(SharedFill(tuple(positions), values))
     return tuple(fills)

@@ -17,6 +17,7 @@ from rselm.scenes.scene import is_missing
 
 # How many windows of a quality band are checked. That is all of a scene of 1,000 x 1,000 pixels.
 CHECKED_WINDOWS = 6
+WHITE_SHARE = 0.05  # Saturated roofs and sand cover less of an image than this.
 SAMPLED_VALUES = 4096
 FEWEST_FLAGS = 32  # A few stray values in a layer that is nearly all 0 do not condemn it.
 
@@ -61,23 +62,24 @@ def impossible_values(band: QualityBand) -> tuple[float, float]:
     return 0.0, 0.0
 
 
-def has_white_corner(bands: list[FileBand]) -> bool:
-    """Whether a corner of an image of bytes is white, as the collar around an orthophoto is."""
-    whole = bands[0].grid.window
+def has_white_fill(bands: list[FileBand]) -> bool:
+    """Whether an image of bytes is white in a corner, as around an orthophoto, or widely."""
+    bands, whole = [band for band in bands if band.grid == bands[0].grid], bands[0].grid.window
     corners = [
         Window(top, left, top + 3, left + 3).overlap(whole)
         for top in (0, whole.bottom - 3)
         for left in (0, whole.right - 3)
     ]
     with Rasters() as rasters, suppress(InputError):
-        return any(
-            all(
-                (rasters.read(b.path, [b.index], corner) == 255).all()
-                for b in bands
-                if b.grid == bands[0].grid
-            )
-            for corner in corners
-        )
+
+        def white(window: Window) -> float:
+            layers = [rasters.read(band.path, [band.index], window) for band in bands[:4]]
+            return float((np.min(layers, axis=0) == 255).mean())
+
+        if any(white(corner) == 1 for corner in corners):
+            return True
+        inside = islice(whole.scattered((256, 256)), CHECKED_WINDOWS)
+        return bool(np.mean([*map(white, inside)]) > WHITE_SHARE)
     return False
 
 

@@ -31,18 +31,17 @@ def build(group: Group, request: Request, remarks: Remarks) -> BandFiles:
     clouds = group.clouds
     if source := _product(group, remarks):
         others = [asset for asset in group.images if not asset.product]
-        _add_files(source, {}, others + offered)
+        _add_files(source, [], others + offered)
         clouds = clouds + [a for a in group.images if a.product and a.name.is_cloud_layer]
         clouds = [] if any(band.rule.cloud for band in source.quality) else clouds
     elif len(group.images) == 1 and not first.listed:
         source = _stack(first)
-        _add_files(source, {}, offered)
+        _add_files(source, [], offered)
     else:
         source = BandFiles(first.bundle.kind if first.bundle else "band files")
         count = len(group.images) + len(offered)
         limits.require_at_most(count, limits.BANDS, "Files of a scene", "Give a narrower pattern.")
-        names = {asset: asset.name for asset in group.images}
-        _add_files(source, _distinct(group.images) if group.are_variables else names, offered)
+        _add_files(source, group.images, offered, group.are_variables)
         if request.combines and any(b.index > 1 and b.part == "date 2" for b in source.bands):
             raise dates_as_bands(listing((asset.file_name for asset in group.images), 3))
     for layer in (*clouds, *group.unclear):
@@ -93,9 +92,12 @@ def _by_date(bands: list[FileBand]) -> list[FileBand]:
     return described
 
 
-def _add_files(source: BandFiles, names: dict[Asset, FileName], spare: list[Asset]) -> None:
-    ordered, start = _in_order(names), len(source.bands)
-    titles = _titles(names := names | {asset: asset.name for asset in spare})
+def _add_files(
+    source: BandFiles, images: list[Asset], spare: list[Asset], are_variables: bool = False
+) -> None:
+    names = _distinct(images + spare) if are_variables else {a: a.name for a in images + spare}
+    ordered = _in_order({asset: names[asset] for asset in images})
+    start, titles = len(source.bands), _titles(names)
     for asset in (*ordered, *spare):
         file = asset.file or open_asset(asset.path)
         bands = _named_after(names[asset], titles[asset], file.measurements or file.bands)

@@ -118,7 +118,7 @@ def _among(items: list[Any], given: Given, request: Request, remarks: Remarks) -
         describes = path.parent in folders and (is_stac(path) or metadata_match(path.name))
         if isinstance(item, list | tuple) and item:
             files = rasters_named(map(os.fspath, item), "band file")
-            bundle = Bundle(Path(shown(files[0])).stem)
+            bundle = Bundle("/".join(Path(shown(files[0])).parts[-3:]))
             yield from (_asset(file, Given.NAMED, bundle=bundle) for file in files)
         elif given is not Given.NAMED and (why := _why_closed(path, paths, has_scenes, request)):
             yield from [] if describes else [_asset(str(path), given, skipped=why)]

@@ -155,7 +155,10 @@ def _meets(mask: _Mask, scene: SceneFiles) -> bool:
 
 def _as_mask(band: FileBand, clear: tuple[int, ...], name: str = "") -> CloudMask:
     """Make a cloud mask of a band. A known quality layer, such as QA_PIXEL, is read by its rule."""
-    rule = FileName(name or Path(shown(band.path)).stem).quality_rule()
+    name = name or Path(shown(band.path)).stem
+    rule = FileName(name).quality_rule()
+    if not (rule or band.is_float) and re.search("prob|cldprb", name, re.IGNORECASE):
+        rule = QualityRule(Flags(), Flags(above=49))  # It is a probability in percent.
     # A mask that was made from such a layer often keeps its name, but holds only 0 and 1.
     is_simple = rule is None or rule.bands or set(sampled_values(band).tolist()) <= {0, 1, 255}
     rule = QualityRule(Flags(), AllBut(clear)) if clear else None if is_simple else rule

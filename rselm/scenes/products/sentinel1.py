@@ -19,6 +19,7 @@ from rselm.scenes.products.product import Product, having_word
 
 # In the names that ASF's HyP3 gives, the letter after the radiometry is "a" for amplitude.
 _AMPLITUDE = re.compile(r"_RTC\d\d_G_[gs]a|(?<![a-z])amp(litude)?(?![a-z])", re.IGNORECASE)
+_RATIO = re.compile(r"[vh][vh] ?/ ?[vh][vh]|[vh][vh][\W_]*ratio|ratio[\W_]*[vh][vh]", re.IGNORECASE)
 _LARGEST_POWER = 2  # The ground's median is far below this, and that of raw numbers far above.
 
 
@@ -39,6 +40,12 @@ def decode(source: BandFiles) -> bool:
         for at, name in enumerate(names)
         if name in polarised and (band := _in_decibels(source.bands[at]))
     }
+    if converted := next((band.decode for band in decoded.values() if band.decode), None):
+        # A ratio of powers is a difference of decibels.
+        for at, name in enumerate(names):
+            if _RATIO.search(name):
+                band = source.bands[at].described(source.bands[at].number, is_encoded=False)
+                decoded[at] = replace(band, decode=converted)
     source.bands = [decoded.get(at, band) for at, band in enumerate(source.bands)]
     if decoded and not source.kind.startswith(("Sentinel", "Landsat", "HLS")):
         source.kind = f"radar, {DECIBELS}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rselm.base import limits
-from rselm.base.bands import DIGITAL_NUMBERS
+from rselm.base.bands import DIGITAL_NUMBERS, Band
 from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.options.scenes import SceneOptions
@@ -16,7 +16,7 @@ from rselm.scenes.layers.indices import FORMULAS, further_bands
 from rselm.scenes.products.sentinel2_offset import are_one_processing
 from rselm.scenes.recipe import ModelInputs, Recipe
 from rselm.scenes.rescaled import rescaled
-from rselm.scenes.scene import Scene
+from rselm.scenes.scene import Assumption, Scene
 from rselm.scenes.units import (
     STATE_IT,
     has_unknown_scale,
@@ -55,18 +55,20 @@ def scenes_with_bands(
     require_blendable(scenes)
     if len(scenes) > 1:
         require_alike({i.name: (i.source, at) for i, at in zip(scene_files, choices, strict=True)})
-    pairs = [
-        (has_unknown_scale(a), has_unknown_scale(b))
-        for a, b in zip(scenes[0].bands, measured, strict=True)
-    ]
+    assumed = _assumed_scale(scenes[0], measured, scene_files[0].source) if wanted else None
     scenes = [
-        rescaled(scene, measured, item.remarks)
+        replace(rescaled(scene, measured, item.remarks), assumed_scale=assumed)
         for scene, item in zip(scenes, scene_files, strict=True)
     ]
-    if wanted and any(map(any, pairs)):
-        is_doubtful = scene_files[0].source.unknown_offset or any(a != b for a, b in pairs)
-        scenes[0] = replace(scenes[0], assumed_scale="doubtful" if is_doubtful else "likely")
     return scenes, Recipe(tuple(measured), len(choices[0]))
+
+
+def _assumed_scale(scene: Scene, wanted: Sequence[Band], source: BandFiles) -> Assumption:
+    """How safe it is to take values of unknown scale as being in a model's encoding."""
+    ours, theirs = ([*map(has_unknown_scale, bands)] for bands in (scene.bands, wanted))
+    if not any(ours + theirs):
+        return None
+    return "doubtful" if ours != theirs or source.unknown_offset else "likely"
 
 
 def _align_roles(scenes: Sequence[SceneFiles], wanted: ModelInputs | None) -> None:

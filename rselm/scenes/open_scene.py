@@ -74,7 +74,6 @@ def open_with_assets(
     each(partial(apply_own_clouds, keep_clouds=options.keep_clouds), scene_files, is_remote)
     scenes, recipe = scenes_with_bands(scene_files, options, indices, wanted)
     remarks.fold([item.remarks for item in scene_files], [item.name for item in scene_files])
-    assumed_scale = scenes[0].assumed_scale
     scenes, grid, mask = _on_one_grid(scenes, options, remarks)
     uses = asset_uses(assets, scene_files, scenes)
 
@@ -109,7 +108,6 @@ def open_with_assets(
         scene = replace(
             scene, recipe=replace(recipe, dates=scene.dates, indices=indices, extras=extras)
         )
-    scene = replace(scene, assumed_scale=assumed_scale)
     return masked(scene, mask, options.exclude, remarks), uses
 
 

@@ -3,6 +3,7 @@
 import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from itertools import islice
 from typing import Any, Literal, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 
 from rselm.base.bands import DECIBELS, EMBEDDING, Band, OfferedBand
 from rselm.base.messages import listing
+from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
 from rselm.options.scenes import SceneOptions
@@ -29,6 +31,7 @@ STATUSES = (
 VALID, CLOUD, ZERO_FILL, OTHER_FILL, NODATA, OUTSIDE = range(len(STATUSES))
 PANEL_WIDTH = 8192
 SAMPLED_WINDOW = (128, 128)
+Assumption = Literal["likely", "doubtful"] | None
 
 
 class Observation(NamedTuple):
@@ -75,7 +78,7 @@ class Scene(ABC):
     file_bands: tuple[OfferedBand, ...] = ()  # The bands in the files, of the first scene only.
     cloud_layers: tuple[str, ...] = ()  # The names of the layers that mask its clouds.
     # Where its scale is unknown, and it was taken to be a model's: whether that is in doubt.
-    assumed_scale: Literal["likely", "doubtful"] | None = None
+    assumed_scale: Assumption = None
     overpass: Overpass | None = None
     has_area_mask: bool = False
     date: datetime.date | None = None  # When it was acquired, if it is of one date.
@@ -140,7 +143,7 @@ class Scene(ABC):
     def sample(self) -> np.ndarray:
         """Some thousand valid pixels from a few places, as pixels x bands. There can be none."""
         parts = [np.zeros((0, len(self.bands)))]
-        with Rasters() as rasters:
+        with Rasters() as rasters, suppress(InputError):  # Damage is reported while mapping.
             for window in islice(self.extent.scattered(SAMPLED_WINDOW), 64):
                 block = self.read(window, rasters)
                 pixels = block.values[:, block.status == VALID].T

@@ -15,26 +15,22 @@ from rselm.scenes.files.quality import CloudMask, QualityBand
 from rselm.scenes.finding.scenes import SceneFiles
 from rselm.scenes.products.sentinel2_clouds import polygon_mask
 
-_ELSEWHERE = "it says nothing about this scene"
+_NOT_FOR_IT = "it says nothing about this scene"
 
 
 def apply_own_clouds(item: SceneFiles, keep_clouds: bool) -> None:
     """With ``keep_clouds``, the layers still mark fill. The masks of --clouds are already given."""
     source, covered, problems = item.source, set[str](), dict[str, str]()
     has_masks = bool(source.cloud_masks)
-    # A product's best layer is enough, so the others are tried only for the files that have none.
-    for is_fallback in (False, True):
-        done = set(covered)
-        for layer in source.cloud_layers:
-            rule = layer.rule
-            if (not rule or rule.is_fallback) != is_fallback or (
-                is_fallback and layer.covers <= done
-            ):
-                continue
-            if not (why := _apply(layer, source, keep_clouds, item.remarks)):
-                covered |= layer.covers if not rule or rule.cloud else set()
-            elif why != _ELSEWHERE:
+    best = [layer for layer in source.cloud_layers if layer.rule and not layer.rule.is_fallback]
+    for layers in (best, [layer for layer in source.cloud_layers if layer not in best]):
+        # A product's best layer is enough, so the others are only for the files that have none.
+        for layer in [layer for layer in layers if not layer.covers <= covered]:
+            why = _apply(layer, source, keep_clouds, item.remarks)
+            if why and why != _NOT_FOR_IT:
                 problems[layer.name] = why
+            elif not why and (not layer.rule or layer.rule.cloud):
+                covered |= layer.covers
     left = {x.name for x in source.cloud_layers if x.name in problems and not x.covers <= covered}
     if not keep_clouds:
         for band in (band for band in source.quality if band.rule.cloud):
@@ -56,14 +52,14 @@ def _apply(layer: CloudLayer, source: BandFiles, keep_clouds: bool, remarks: Rem
         return ""
     if not (rule := layer.rule):
         return "nothing shows what its values mean, or of which scene it is"
-    if layer.index and _is_empty_by_date(layer, source):
+    if rule.empty_between and _is_empty(layer, rule.empty_between, source):
         remarks.warn(f"{layer.name} is empty in scenes of this date, so clouds were not checked.")
-        return _ELSEWHERE
+        return _NOT_FOR_IT
     try:
         file = describe_file(layer.path)
     except InputError:
         if keep_clouds:
-            return _ELSEWHERE
+            return _NOT_FOR_IT
         raise
     indexes = [layer.index] if layer.index else rule.bands or range(1, len(file.bands) + 1)
     if max(indexes) > len(file.bands) or (layer.index and rule.bands):
@@ -77,7 +73,7 @@ def _apply(layer: CloudLayer, source: BandFiles, keep_clouds: bool, remarks: Rem
         try:
             window = footprint(file.grid, grid, layer.name, remarks)
         except MissesScene:
-            return _ELSEWHERE
+            return _NOT_FOR_IT
         if window.grown(2).overlap(grid.window) != grid.window:
             return "it covers only a part of the scene"
         rule = replace(rule, cloud=None) if keep_clouds else rule
@@ -86,9 +82,8 @@ def _apply(layer: CloudLayer, source: BandFiles, keep_clouds: bool, remarks: Rem
     return ""
 
 
-def _is_empty_by_date(layer: CloudLayer, source: BandFiles) -> bool:
-    first, last = layer.rule.empty_between or ("", "") if layer.rule else ("", "")
-    if not (source.acquired and first <= f"{source.acquired:%Y-%m-%d}" <= last):
+def _is_empty(layer: CloudLayer, days: tuple[str, str], source: BandFiles) -> bool:
+    if not (source.acquired and days[0] <= f"{source.acquired:%Y-%m-%d}" <= days[1]):
         return False
     band = describe_file(layer.path).bands[(layer.index or 1) - 1]
     return not sampled_values(band).any()

@@ -16,14 +16,14 @@ def from_bytes(values: np.ndarray) -> np.ndarray:
     return values * np.abs(values) / 127.5**2
 
 
-def _decode(kind: str, pattern: str, count: int, source: BandFiles) -> bool:
+def _decode(kind: str, pattern: str, count: int, source: BandFiles) -> None:
     names = [band.band.name for band in source.bands]
     found = [at for at, name in enumerate(names) if re.search(pattern, name, re.IGNORECASE)]
     # Some programs drop the bands' names, but no other product has 64 bands of signed bytes.
     if len(names) == count == 64 and all(band.dtype == "int8" for band in source.bands):
         found = [*range(count)]
     if len(found) < 3:
-        return False
+        return
     for at in found:
         band = source.bands[at]
         is_packed = count == 64 and band.band.is_encoded and band.band.gain is None
@@ -31,7 +31,6 @@ def _decode(kind: str, pattern: str, count: int, source: BandFiles) -> bool:
         nodata = (*band.nodata, -128) if is_packed else band.nodata
         source.bands[at] = replace(band, nodata=nodata, decode=from_bytes if is_packed else None)
     source.kind = f"{kind} embedding"
-    return True
 
 
 ALPHAEARTH = Product(decode=partial(_decode, "AlphaEarth", r"(?<![a-z0-9])A[0-6]\d$", 64))

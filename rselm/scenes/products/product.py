@@ -37,8 +37,8 @@ class Product:
     # Gives roles and scales to bands that were found as loose files, stacks or STAC assets. It
     # returns whether they are this product's.
     annotate: Callable[[BandFiles, Remarks], bool] = lambda *_: False
-    # Gives its bands their units, and a way to decode them if no scale can. It returns the same.
-    decode: Callable[[BandFiles], bool] = lambda _: False
+    # Gives its bands their units, and a way to decode them if no scale can.
+    decode: Callable[[BandFiles], None] = lambda _: None
     # Given a STAC item's properties, it tells the usual name of the band in each asset.
     asset_names: Callable[[dict[str, Any]], Mapping[str, str]] = lambda _: {}
     # Given those properties, it names the bands that are opened only if --bands names them.

@@ -32,7 +32,7 @@ def from_amplitude(values: np.ndarray) -> np.ndarray:
     return from_power(np.square(values))
 
 
-def decode(source: BandFiles) -> bool:
+def decode(source: BandFiles) -> None:
     names = [band.own_name or band.band.name for band in source.bands]
     polarised = having_word(r"(?<![vh][vh][\W_])[vh][vh](?![\W_]+[vh][vh]|_(ratio|std))", names)
     decoded = {
@@ -49,7 +49,6 @@ def decode(source: BandFiles) -> bool:
     source.bands = [decoded.get(at, band) for at, band in enumerate(source.bands)]
     if decoded and not source.kind.startswith(("Sentinel", "Landsat", "HLS")):
         source.kind = f"radar, {DECIBELS}"
-    return bool(decoded)
 
 
 def _in_decibels(band: FileBand) -> FileBand | None:

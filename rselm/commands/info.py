@@ -19,7 +19,7 @@ from rselm.options import commands
 from rselm.options.training import ClassifierOptions
 from rselm.results import ClassSummary, Info, LabelField, ModelSummary, Regression
 from rselm.running.run import Run
-from rselm.scenes.open_scene import open_with_assets
+from rselm.scenes.open_scene import open_scene
 from rselm.scenes.scene import Scene
 from rselm.training.classes.pixel_reader import PixelReader
 from rselm.training.classes.pixels import read_labels
@@ -51,14 +51,13 @@ def info(run: Run, options: commands.Info) -> Info:
                 "A model takes no labels. Give a model alone, or a scene and its labels."
             )
         return _about_model(local_path(scene, "model"), run.remarks)
-    opened, assets = open_with_assets(scene, options, run.remarks, labels=[labels])
+    opened = open_scene(scene, options, run.remarks, labels=[labels])
     fields, classes = (
         _about_labels(run.part(0, 0.3), options, opened) if labels is not None else ([], [])
     )
     summary = read_scene(run.part(0.3, 1), opened, "Reading the scene")
-    if not (opened.cloud_layers or opened.sources or options.keep_clouds):
-        run.remarks.note(f"Clouds were not checked, since {opened.name} has no cloud layer.")
-    return Info(summary, fields, classes, None, run.remarks.notes, run.remarks.warnings, assets)
+    notes, warnings = run.remarks.notes, run.remarks.warnings
+    return Info(summary, fields, classes, None, notes, warnings, list(opened.assets))
 
 
 def _about_labels(

@@ -53,6 +53,10 @@ class StatusCounts(Sink):
                 else f"Masked as cloud or shadow: {share} of the pixels with data. "
                 "--keep-clouds keeps them."
             )
+        unchecked = [source.name for source in scene.sources if not source.clouds_checked]
+        # A composite's clouds were dealt with when it was made.
+        if unchecked or not (scene.cloud_layers or scene.kind == "composite"):
+            remarks.note(f"Clouds were not checked in {listing(unchecked or [scene.name], 4)}.")
         if counts[ZERO_FILL]:
             remarks.note(
                 f"In {scene.name}, {counted(counts[ZERO_FILL], 'pixel')} with 0 in every band were "
@@ -152,8 +156,6 @@ class ClearCounts(Sink):
                 f"Undeclared fill, such as 0 or -9999, was left out of {listing(names, 4)}. "
                 "--nodata none keeps it."
             )
-        if names := [source.name for source in sources if not source.clouds_checked]:
-            remarks.note(f"Clouds were not checked in {listing(names, 4)}.")
         return [s if s.clouds_checked else replace(s, clear_share=None) for s in sources]
 
 

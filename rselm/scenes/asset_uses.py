@@ -13,7 +13,7 @@ from rselm.scenes.scene import Scene
 
 def asset_uses(
     assets: dict[Asset, str], found: Sequence[SceneFiles], scenes: Sequence[Scene]
-) -> list[AssetUse]:
+) -> tuple[AssetUse, ...]:
     """``assets`` has the reason for each that is part of no scene. ``scenes`` are those in use."""
     by_name, uses = {scene.name: scene for scene in scenes}, dict[str, tuple[str, bool, str]]()
     for item in found:
@@ -45,4 +45,4 @@ def asset_uses(
             rows.append(
                 AssetUse(name, *(unused if asset.skipped else uses.get(asset.path, unused)))
             )
-    return rows
+    return tuple(rows)

@@ -1,13 +1,13 @@
 """Split a stack whose bands are named after several dates, as Earth Engine's toBands() gives."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from datetime import datetime
 
 from rselm.base.bands import role_of
 from rselm.gis.raster_file import FileBand
-from rselm.scenes.acquisition import time_in, without_times
+from rselm.scenes.acquisition import time_in
+from rselm.scenes.file_names import words_of
 from rselm.scenes.finding.scenes import SceneFiles
 
 
@@ -21,7 +21,7 @@ def split_by_date(item: SceneFiles) -> list[SceneFiles]:
     seen = Counter[object]()
     for band, time in zip(source.bands, times, strict=True):
         # Two tiles can have the same time. Each band then comes twice.
-        seen[key := (time, *_words(band)[-1:])] += 1
+        seen[key := (time, *words_of(band.band.name)[-1:])] += 1
         by_scene[time, seen[key]].append(band)
     scenes = []
     for (time, count), bands in by_scene.items():
@@ -33,13 +33,9 @@ def split_by_date(item: SceneFiles) -> list[SceneFiles]:
     return scenes
 
 
-def _words(band: FileBand) -> list[str]:
-    return re.findall(r"[^\W_]+", without_times(band.band.name))
-
-
 def _without_shared_words(bands: list[FileBand]) -> list[FileBand]:
     """Name the bands without their scene's name, so that every date has the same names."""
-    words = [_words(band) for band in bands]
+    words = [words_of(band.band.name) for band in bands]
     shared = set.intersection(*(set(own[:-1]) for own in words)) - {"SR"}
     names = ["_".join(word for word in own if word not in shared) or "band 1" for own in words]
     return [

@@ -218,5 +218,10 @@ def pair_by_words(layers: list[set[str]], scenes: list[set[str]]) -> list[int | 
     return owners
 
 
+def words_of(text: str) -> list[str]:
+    """The words of a name, without its dates."""
+    return re.findall(r"[^\W_]+", without_times(text))
+
+
 def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", without_times(text).casefold())
+    return [word.casefold() for word in words_of(text)]

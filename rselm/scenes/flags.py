@@ -51,7 +51,7 @@ def set_flags_aside(source: BandFiles) -> None:
         if (name := names[band.path, band.index]).cloud_word:
             rule = name.quality_rule(Path(shown(origin_of(band.path))).name)
             covers = frozenset(other.path for other in source.in_stacks if other.path == band.path)
-            source.cloud_layers.append(CloudLayer(name.stem, band.path, rule, covers, band.index))
+            source.cloud_layers.append(CloudLayer(name.stem, band.path, rule, covers, band=band))
     source.bands = [
         replace(band, is_default=False) if (band.path, band.index) in flags else band
         for band in source.bands

@@ -14,7 +14,6 @@ from rselm.gis.grid import Grid
 from rselm.gis.output_grid import output_grid, require_compact, window_on
 from rselm.options.parsers import sets_fill_aside
 from rselm.options.scenes import SceneOptions
-from rselm.results import AssetUse
 from rselm.scenes.acquisition import has_date
 from rselm.scenes.area_mask import Area, masked, read_area
 from rselm.scenes.asset_uses import asset_uses
@@ -42,17 +41,6 @@ def open_scene(
 
     The files in ``labels`` are skipped when a folder or a pattern is searched for scenes.
     """
-    return open_with_assets(location, options, remarks, wanted, labels)[0]
-
-
-def open_with_assets(
-    location: Any,
-    options: SceneOptions,
-    remarks: Remarks,
-    wanted: ModelInputs | None = None,
-    labels: Sequence[Any] = (),
-) -> tuple[Scene, list[AssetUse]]:
-    """The scene, and what became of each raster that the location holds."""
     if options.crop and options.mask is None:
         raise OptionError("--crop cuts the grid to --mask. Add --mask FILE.")
     if options.clear and not options.clouds:
@@ -68,10 +56,9 @@ def open_with_assets(
             f"There is only one scene, {scene_files[0].name}, so --combine changes nothing."
         )
     how = options.combine or _implied_combination(scene_files, wanted, remarks)
-    is_remote = any("://" in asset.path for asset in assets)
-    each(partial(describe, options=options, wanted=wanted), scene_files, is_remote)
+    each(partial(describe, options=options, wanted=wanted), scene_files, assets)
     add_clouds(scene_files, options.clouds or (), options.clear or (), remarks)
-    each(partial(apply_own_clouds, keep_clouds=options.keep_clouds), scene_files, is_remote)
+    each(partial(apply_own_clouds, keep_clouds=options.keep_clouds), scene_files, assets)
     scenes, recipe = scenes_with_bands(scene_files, options, indices, wanted)
     remarks.fold([item.remarks for item in scene_files], [item.name for item in scene_files])
     scenes, grid, mask = _on_one_grid(scenes, options, remarks)
@@ -108,7 +95,7 @@ def open_with_assets(
         scene = replace(
             scene, recipe=replace(recipe, dates=scene.dates, indices=indices, extras=extras)
         )
-    return masked(scene, mask, options.exclude, remarks), uses
+    return masked(replace(scene, assets=uses), mask, options.exclude, remarks)
 
 
 def input_files(location: Any, options: SceneOptions, splits: bool) -> list[str]:

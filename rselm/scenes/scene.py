@@ -16,7 +16,7 @@ from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
 from rselm.options.scenes import SceneOptions
-from rselm.results import SceneSummary, SourceScene
+from rselm.results import AssetUse, SceneSummary, SourceScene
 from rselm.scenes.recipe import ModelInputs, Recipe
 
 # A pixel's status is an index into this list. If several apply, the highest index wins.
@@ -84,6 +84,7 @@ class Scene(ABC):
     date: datetime.date | None = None  # When it was acquired, if it is of one date.
     dates: tuple[datetime.date, ...] = ()  # The dates of a series made by --combine dates.
     sources: tuple[SourceScene, ...] = ()  # The scenes that were combined.
+    assets: tuple[AssetUse, ...] = ()  # What became of each raster that the user gave.
     recipe: Recipe | None = None  # None unless the bands include dates, indices or layers.
 
     @abstractmethod

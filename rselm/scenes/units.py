@@ -153,10 +153,13 @@ def _differ(one: np.ndarray, other: np.ndarray) -> bool:
     is_larger = one[2].max() <= 255 and (other[1] > np.maximum(8 * one[1], 1)).all()
     if len(rise := other[0] - one[0]) < 3:
         return bool(is_decibels or (is_larger and other[1].max() > 1000))
-    # A cloud makes the dark bands brighter than the bright ones, and an offset lifts all alike.
-    is_lifted = rise.min() > 750 and np.ptp(rise) < 250
     is_landsat = one[0].max() < 4000 and other[0].min() > 6500 and other[2].max() > 13000
-    return bool(is_decibels or is_larger or is_lifted or is_landsat)
+    return bool(is_decibels or is_larger or _is_offset(rise) or is_landsat)
+
+
+def _is_offset(gaps: np.ndarray) -> bool:
+    """An offset moves the darkest values of all bands alike, which haze and cloud do not."""
+    return bool(len(gaps) > 2 and np.abs(gaps).min() > 750 and np.ptp(gaps) < 250)
 
 
 def are_same_encoding(trained: np.ndarray, given: np.ndarray, is_doubtful: bool) -> bool:
@@ -173,8 +176,7 @@ def are_same_encoding(trained: np.ndarray, given: np.ndarray, is_doubtful: bool)
     if len(ratios) > 2 and (ratios.min() > 2.5 or ratios.max() < 1 / 2.5):
         return False
     gaps = new_low - low
-    is_lifted = len(gaps) > 2 and np.abs(gaps).min() > 750 and np.ptp(gaps) < 250
     is_near = abs(np.median(gaps)) <= min(
         0.5 * np.median(high - low), 600 + 0.1 * abs(np.median(low))
     )
-    return bool(not is_lifted and (is_near or not is_doubtful))
+    return bool(not _is_offset(gaps) and (is_near or not is_doubtful))

@@ -64,3 +64,8 @@ def test_shared_ground_is_found_across_the_antimeridian():
         scenes.append(b.write_raster(f"{left}.tif", b.pixels(), **place))
         labels.append(b.write_raster(f"labels{left}.tif", b.label_image(), nodata=0, **place))
     assert rselm.train(scenes, labels, "m.rselm").validation.patches == 12
+
+
+def test_far_values_of_a_known_scale_are_warned_of(labels):
+    pair = [b.write_scaled("a.tif", b.pixels()), b.write_scaled("b.tif", b.pixels(1) + 20_000)]
+    assert "are far from" in said(rselm.train(pair, [labels] * 2, "m.rselm"))

@@ -247,3 +247,16 @@ def test_glads_unnamed_band_of_cloud_classes_stops_the_run_until_it_is_explained
     with pytest.raises(rselm.InputError, match=r"band 8 cannot be applied.*`clear`"):
         rselm.info(scene)
     assert masked(scene, clouds=8, clear=[1, 2], bands="1-4") == first(2)
+
+
+def test_a_cloud_layer_that_is_not_needed_is_named_too():
+    b.write_raster("in/s.tif", VALUES, NAMES)
+    for name, clear in (("SCL", 4), ("QA60", 0), ("CLD", 0)):
+        b.write_raster(f"in/s_{name}.tif", layer(clear, []))
+    Path("in/OLD.HDF").write_bytes(b"")
+    assert all(text in b.said(rselm.info("in")) for text in ("not used: s_CLD, s_QA60.", "OLD.HDF"))
+
+
+def test_the_report_of_one_scene_says_that_its_clouds_were_not_checked(scene, labels):
+    b.classify(scene, labels, "m.tif")
+    assert "Clouds were not checked in" in Path("m.report.html").read_text("utf-8")

@@ -10,7 +10,7 @@ from rasterio.vrt import WarpedVRT
 
 from rselm.gis.antimeridian import shifts, world_width
 from rselm.gis.grid import Grid
-from rselm.gis.warping.nearest import NearestPixels
+from rselm.gis.warping.nearest import pixel_sides
 
 
 def warped(source: Any, grid: Grid, interpolates: bool = False) -> "WarpedRaster":
@@ -61,10 +61,7 @@ class WarpedRaster:
 
 def _bilinear(source: Grid, grid: Grid) -> dict[str, Any]:
     """Bilinear warp options with one kernel size, since GDAL's size per block leaves seams."""
-    middle = (np.array([0, 1]) + size // 2 for size in grid.window.shape)
-    positions = NearestPixels(source, grid).positions(*middle)
-    with np.errstate(invalid="ignore"):
-        steps = np.hypot(*(np.diff(positions, axis=axis)[:, 0, 0] for axis in (1, 2)))
+    steps = pixel_sides(source, grid)
     across, down = (f"{1 / step:.6g}" for step in np.fmax(np.nan_to_num(steps, posinf=1), 1))
     return {"resampling": Resampling.bilinear, "XSCALE": across, "YSCALE": down}
 

@@ -42,6 +42,14 @@ def same_pixels(source: Grid, grid: Grid, window: Window) -> Window | None:
     return moved if moved.overlap(source.window) == moved else None
 
 
+def pixel_sides(source: Grid, grid: Grid) -> np.ndarray:
+    """The width and the height of the pixel in the middle of ``grid``, in pixels of ``source``."""
+    middle = (np.array([0, 1]) + size // 2 for size in grid.window.shape)
+    positions = NearestPixels(source, grid).positions(*middle)
+    with np.errstate(invalid="ignore"):
+        return np.hypot(*(np.diff(positions, axis=axis)[:, 0, 0] for axis in (1, 2)))
+
+
 class NearestPixels:
     """Finds the source's pixel under each pixel of a grid. It is picklable and thread-safe."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from rselm.base.bands import DECIBELS
 from rselm.gis.grid import Grid, Window
 from rselm.gis.reading import Rasters
-from rselm.gis.warping.nearest import NearestPixels
+from rselm.gis.warping.nearest import pixel_sides
 from rselm.scenes.scene import NODATA, STATUSES, VALID, Block, Scene
 
 
@@ -50,10 +50,7 @@ class AveragedScene(Scene):
 
 def parts_for(source: Grid, grid: Grid) -> int:
     """Into how many parts to divide the side of a pixel of ``grid``. 1 unless it is coarser."""
-    middle = (np.array([0, 1]) + size // 2 for size in grid.window.shape)
-    positions = NearestPixels(source, grid).positions(*middle)
-    with np.errstate(invalid="ignore"):
-        sides = [np.hypot(*np.diff(positions, axis=axis)[:, 0, 0]) for axis in (1, 2)]
+    sides = pixel_sides(source, grid)
     # In another CRS, pixels of about the same size are longer in one direction.
     if not math.sqrt(math.prod(sides)) > (1.01 if source.crs == grid.crs else 1.25):
         return 1

@@ -44,7 +44,8 @@ class CloudLayer:
     path: str
     rule: QualityRule | None  # None if its product is not known.
     covers: frozenset[str]  # The paths of the images that it is for.
-    index: int | None = None  # The band, if it is part of a stack.
+    file: RasterFile | None = None  # If it has been opened already.
+    band: FileBand | None = None  # If it is one band of a stack.
 
 
 @dataclass

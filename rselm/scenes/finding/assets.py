@@ -1,7 +1,7 @@
 """What is known of each raster that the user gave, before any is chosen."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,6 +13,7 @@ from rselm.gis.archives import Folder
 from rselm.gis.grid import Grid
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import RasterFile
+from rselm.gis.remote import is_remote
 from rselm.gis.stac import Raster
 from rselm.scenes.file_names import FileName
 
@@ -86,8 +87,10 @@ class Request:
         return any(band_key(entry) in keys for entry in (*self.bands, *self.further))
 
 
-def each(work: Callable[[Item], Value], items: Sequence[Item], is_remote: bool) -> list[Value]:
-    if not is_remote:
+def each(
+    work: Callable[[Item], Value], items: Sequence[Item], assets: Iterable[Asset]
+) -> list[Value]:
+    if not any(is_remote(asset.path) for asset in assets):
         return list(map(work, items))
     pool = ThreadPoolExecutor(REMOTE_THREADS)
     try:

@@ -48,7 +48,7 @@ def build(group: Group, request: Request, remarks: Remarks) -> BandFiles:
         covers = [image.path for image in group.images if layer.name.belongs_with(image.name)]
         rule = layer.name.quality_rule(layer.file_name) if layer in clouds else None
         paths = frozenset(covers or (image.path for image in group.images))
-        source.cloud_layers.append(CloudLayer(layer.name.stem, layer.path, rule, paths))
+        source.cloud_layers.append(CloudLayer(layer.name.stem, layer.path, rule, paths, layer.file))
     source.item = properties_of(first.path) | (first.bundle.properties if first.bundle else {})
     times = {asset.time.date(): asset.time for asset in reversed(group.images) if asset.time}
     stated = first.listed and (source.item.get("datetime") or source.item.get("start_datetime"))

@@ -96,7 +96,8 @@ def _listed(location: Any, given: Given, request: Request, remarks: Remarks) -> 
             raise InputError(f"{path} holds no raster. {WRONG_ARGUMENT} Or unpack it.")
         yield from members
     elif path.is_dir() and path.suffix.lower() not in (".gdb", ".zarr"):
-        inside = [p for p in Folder.entries(path) if can_be_scene(p) or p.suffix in UNREAD_FORMATS]
+        entries = Folder.entries(path)
+        inside = [p for p in entries if can_be_scene(p) or p.suffix.lower() in UNREAD_FORMATS]
         if not inside:
             raise InputError(f"{path} holds no raster. Give the folder that has the band files.")
         yield from _among(inside, Given.LISTED, request, remarks)
@@ -133,7 +134,7 @@ def _why_closed(path: Path, beside: list[Path], has_scenes: bool, request: Reque
     unpacked = re.compile(rf"{re.escape(path.stem.removesuffix('.tar'))}(\.SAFE$|_B|_SR_|$)")
     is_archive = path.name.lower().endswith(ARCHIVE_SUFFIXES)
     reasons = {
-        "rselm cannot read its format": path.suffix in UNREAD_FORMATS,
+        "rselm cannot read its format": path.suffix.lower() in UNREAD_FORMATS,
         UNPACKED: is_archive and any(unpacked.match(other.name) for other in beside),
         "it lies beside the files of the scene": has_scenes and not request.combines,
         "it has no date": has_scenes and not has_date(path.name),
@@ -194,7 +195,7 @@ def _described(assets: list[Asset]) -> list[Asset]:
                 asset = replace(asset, file=file, bands=count, grid=file.grid, skipped=why)
         return replace(asset, time=time)
 
-    return each(described, assets, any("://" in asset.path for asset in assets))
+    return each(described, assets, assets)
 
 
 def _beside(assets: list[Asset], known: set[str]) -> Iterator[Asset]:

@@ -57,7 +57,7 @@ def find_scenes(
                 raise
             raise InputError(f"Cannot use the scene {names[at]}. {error}") from None
 
-    scenes = each(built, range(len(groups)), any("://" in asset.path for asset in assets))
+    scenes = each(built, range(len(groups)), assets)
     read = {band.path for item in scenes for band in (*item.source.bands, *item.source.quality)}  # type: ignore[attr-defined]
     unused |= {asset: NO_BAND for item in groups for asset in item.images if asset.path not in read}
     by_reason: dict[str, dict[str, None]] = defaultdict(dict)

@@ -108,7 +108,10 @@ def _opened(
             f"{title} has {counted(len(named), 'band')}, but the model's layer {wanted.name} has "
             f"{len(wanted.bands)}. Give that layer to --extra."
         )
-    contents = [content_of(tile, own, grid, area) for tile, own in zip(tiles, bands, strict=True)]
+    contents = [
+        content_of(tile, own, grid, area, not wanted)
+        for tile, own in zip(tiles, bands, strict=True)
+    ]
     counts = [sum(each, Counter[int]()) for each in zip(*(c.codes for c in contents), strict=True)]
     # Two classes are one number without harm, since nothing lies between them.
     codes = tuple(

@@ -87,10 +87,14 @@ def covered(tiles: list[RasterFile], grid: Grid, role: str, remarks: Remarks) ->
     return windows
 
 
-def content_of(file: RasterFile, bands: list[FileBand], grid: Grid, area: Window) -> Content:
+def content_of(
+    file: RasterFile, bands: list[FileBand], grid: Grid, area: Window, finds_classes: bool
+) -> Content:
     """Read the part under ``area`` once. A sample would miss a small void, or a rare class."""
     samples = [sampled_values(band) for band in bands]
-    are_classes = [_has_classes(file, band, s) for band, s in zip(bands, samples, strict=True)]
+    are_classes = [
+        finds_classes and _has_classes(file, *pair) for pair in zip(bands, samples, strict=True)
+    ]
     seen, codes = set[float](), [Counter[int]() for _ in bands]
     usual = tuple(np.array(USUAL_FILL, "float32").tolist() + list(USUAL_FILL))
     shape = window_shape(bands[0].block, file.grid.width, len(bands))

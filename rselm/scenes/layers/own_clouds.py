@@ -7,7 +7,7 @@ from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.archives import read_document
 from rselm.gis.footprint import MissesScene, footprint
-from rselm.gis.raster_file import FileBand, describe_file
+from rselm.gis.raster_file import describe_file
 from rselm.scenes.files.band_files import BandFiles, CloudLayer
 from rselm.scenes.files.grids import fit_together
 from rselm.scenes.files.probes import impossible_values, sampled_values
@@ -35,6 +35,9 @@ def apply_own_clouds(item: SceneFiles, keep_clouds: bool) -> None:
     if not keep_clouds:
         for band in (band for band in source.quality if band.rule.cloud):
             left |= _check_values(band, item, problems)
+    used = {mask.path for mask in (*source.quality, *source.cloud_masks)}  # type: ignore[attr-defined]
+    if unused := [x.name for x in source.cloud_layers if not x.band and x.path not in used]:
+        item.remarks.note(f"These cloud layers are not used: {listing(unused)}.")
     if left and not (keep_clouds or has_masks):
         name = min(left)
         raise InputError(
@@ -52,41 +55,36 @@ def _apply(layer: CloudLayer, source: BandFiles, keep_clouds: bool, remarks: Rem
         return ""
     if not (rule := layer.rule):
         return "nothing shows what its values mean, or of which scene it is"
-    if rule.empty_between and _is_empty(layer, rule.empty_between, source):
-        remarks.warn(f"{layer.name} is empty in scenes of this date, so clouds were not checked.")
-        return _NOT_FOR_IT
     try:
-        file = describe_file(layer.path)
+        file = None if layer.band else layer.file or describe_file(layer.path)
     except InputError:
         if keep_clouds:
             return _NOT_FOR_IT
         raise
-    indexes = [layer.index] if layer.index else rule.bands or range(1, len(file.bands) + 1)
-    if max(indexes) > len(file.bands) or (layer.index and rule.bands):
+    bands = file.bands if file else [layer.band] if layer.band else []
+    if max(rule.bands, default=1) > len(bands):
         return "it does not have all the bands that its provider gives it"
-    bands: list[FileBand] = [file.bands[index - 1] for index in indexes]
+    bands = [bands[index - 1] for index in rule.bands] or bands
+    first, last = rule.empty_between or ("", "")
+    is_then = source.acquired and first <= f"{source.acquired:%Y-%m-%d}" <= last
+    if is_then and not sampled_values(bands[0]).any():
+        remarks.warn(f"{layer.name} is empty in scenes of this date, so clouds were not checked.")
+        return _NOT_FOR_IT
     grid = next((band.grid for band in source.bands if band.path in layer.covers), source.grid)
-    if fit_together(grid, file.grid):
+    if fit_together(grid, bands[0].grid):
         for band in bands:
             source.add_quality(band, layer.name, rule)
     else:
         try:
-            window = footprint(file.grid, grid, layer.name, remarks)
+            window = footprint(bands[0].grid, grid, layer.name, remarks)
         except MissesScene:
             return _NOT_FOR_IT
         if window.grown(2).overlap(grid.window) != grid.window:
             return "it covers only a part of the scene"
         rule = replace(rule, cloud=None) if keep_clouds else rule
         source.cloud_masks += [CloudMask(b.path, b.index, b.grid, b.nodata, rule) for b in bands]
-    source.files += [name for name in file.files if name not in source.files]
+    source.files += [name for name in (file.files if file else ()) if name not in source.files]
     return ""
-
-
-def _is_empty(layer: CloudLayer, days: tuple[str, str], source: BandFiles) -> bool:
-    if not (source.acquired and days[0] <= f"{source.acquired:%Y-%m-%d}" <= days[1]):
-        return False
-    band = describe_file(layer.path).bands[(layer.index or 1) - 1]
-    return not sampled_values(band).any()
 
 
 def _check_values(band: QualityBand, item: SceneFiles, problems: dict[str, str]) -> set[str]:

@@ -73,11 +73,7 @@ DIGITAL_EARTH_AUSTRALIA = Product(
     asset_names=_australian_names,
 )
 
-_NOT_ZERO = QualityRule(Flags(), Flags(codes=(1,)), Flags(above=1), only_in="ENMAP")
-ENMAP = Product(
-    quality_layers=dict.fromkeys(("CLOUD", "CLOUDSHADOW"), _NOT_ZERO),
-    auxiliary=lambda names: [name for name in names if re.match("ENMAP.*-QL_", name)],
-)
+ENMAP = Product(auxiliary=lambda names: [name for name in names if re.match("ENMAP.*-QL_", name)])
 
 
 def _annotate_glad(source: BandFiles, remarks: Remarks) -> bool:
@@ -86,7 +82,7 @@ def _annotate_glad(source: BandFiles, remarks: Remarks) -> bool:
     is_glad = re.search(r"\d{3}[EW]_\d\d[NS].\d{3,4}\.tif$", last.path) and last.index == 8
     if is_glad and last.band.name == "band 8":
         source.bands[-1] = replace(last, is_default=False)
-        source.cloud_layers.append(CloudLayer("band 8", last.path, None, frozenset([last.path]), 8))
+        source.cloud_layers.append(CloudLayer("band 8", last.path, None, frozenset([last.path])))
     return bool(is_glad)
 
 

@@ -160,13 +160,9 @@ def settle_by_neighbours(sources: Sequence[BandFiles]) -> None:
     That is safe only among scenes from the same side of the day when the offset began, and only if
     the scene's darkest level is not about the offset above theirs.
     """
-
-    def is_late(source: BandFiles) -> bool | None:
-        return f"{source.acquired:%Y%m%d}" >= _FIRST_DAY if source.acquired else None
-
     plain = [s for s in sources if s.dark_level is not None and s.dark_level < _DARK]
     for source in (source for source in sources if source.unknown_offset):
-        alike = [other for other in plain if is_late(other) == is_late(source)]
+        alike = [other for other in plain if _is_late(other) == _is_late(source)]
         rises = [(source.dark_level or 0) - (other.dark_level or 0) for other in alike]
         is_tile = any(other.acquired == source.acquired for other in alike) and source.acquired
         if is_tile or (alike and not -0.7 * OFFSET < np.median(rises) < -1.4 * OFFSET):
@@ -178,7 +174,11 @@ def settle_by_neighbours(sources: Sequence[BandFiles]) -> None:
 def are_one_processing(sources: Sequence[BandFiles]) -> bool:
     """Whether scenes whose offset is unknown all seem to have the same one."""
     levels = [source.dark_level for source in sources if source.dark_level is not None]
-    eras = {s.acquired and f"{s.acquired:%Y%m%d}" >= _FIRST_DAY for s in sources}
+    eras = set(map(_is_late, sources))
     is_one_day = len({source.acquired for source in sources}) == 1 and bool(sources[0].acquired)
     is_level = not levels or max(levels) - min(levels) < -0.5 * OFFSET
     return all(s.unknown_offset for s in sources) and len(eras) == 1 and (is_one_day or is_level)
+
+
+def _is_late(source: BandFiles) -> bool | None:
+    return f"{source.acquired:%Y%m%d}" >= _FIRST_DAY if source.acquired else None

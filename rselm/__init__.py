@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rselm.commands.change import change
     from rselm.commands.classify import classify
     from rselm.commands.clean import clean
+    from rselm.commands.cluster import cluster
     from rselm.commands.composite import composite
     from rselm.commands.info import info
     from rselm.commands.plot import plot
@@ -53,6 +54,7 @@ __all__ = [
     "ClassChange",
     "ClassSummary",
     "Cleaned",
+    "Clustered",
     "Comparison",
     "Composite",
     "ConfusedPair",
@@ -95,6 +97,7 @@ __all__ = [
     "change",
     "classify",
     "clean",
+    "cluster",
     "composite",
     "info",
     "plot",

@@ -1,10 +1,11 @@
-"""Read a finished map at the size of a figure, and draw it with its key."""
+"""Read a finished map or a scene at the size of a figure, and draw it with its key."""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
+from rselm.base.legend import Legend
 from rselm.base.messages import listing
 from rselm.errors import InputError
 from rselm.gis.grid import Grid, Window
@@ -12,18 +13,23 @@ from rselm.map_files.beside import stored_unfamiliar_share, unfamiliar_places
 from rselm.map_files.class_raster import ClassRaster
 from rselm.map_files.overview import Blocks, Coverage, coverage_of, thinned, value_coverage
 from rselm.map_files.value_raster import ValueRaster
+from rselm.report.colours import ColourBands, Stretch
 from rselm.report.figures.class_key import ClassKey
 from rselm.report.figures.colour_bar import ColourBar
 from rselm.report.figures.ground import Ground
 from rselm.report.figures.map_figure import draw_frame, draw_pixels, pixels_needed
 from rselm.report.figures.sheet import Sheet
 from rselm.report.figures.unfamiliar import Unfamiliar, hatched
+from rselm.report.pictures import STRETCH_SIDE
 from rselm.report.ramp import Ramp
 from rselm.running.run import Run
+from rselm.scenes.scene import VALID, Scene
 
 Raster = ClassRaster | ValueRaster
 Reader = Callable[[Window], np.ndarray]
 NewSheet = Callable[[list[str]], Sheet]
+_PRIMARIES = ("#e02020", "#20b030", "#2050e0")
+_NAN = np.float32("nan")
 
 
 def first_field(run: Run, names: list[str]) -> str:
@@ -69,6 +75,33 @@ def draw_map(run: Run, raster: Raster, new_sheet: NewSheet, title: str | None) -
     return sheet
 
 
+def draw_scene(
+    run: Run, scene: Scene, colours: ColourBands, new_sheet: NewSheet, title: str | None
+) -> Sheet:
+    """Draw a scene in colour. Its key says which bands are shown."""
+    grid = scene.grid.part(scene.extent)
+    ground = _ground_of(run, grid, scene.name)
+    names = [band.label for band in colours.bands]
+    names = names if colours.axes is None else [f"Component {number}" for number in (1, 2, 3)]
+    legend = Legend.of(dict(enumerate(names)), colours=dict(enumerate(_PRIMARIES)))
+    sheet = new_sheet([*names, ground.crs_name or ""])
+    draw_frame(sheet, grid, ground, ClassKey(legend, np.ones(3), False), title)
+
+    def read(window: Window) -> tuple[Window, np.ndarray]:
+        values, status, _ = scene.read(window, run.rasters)
+        return window, np.moveaxis(np.where(status == VALID, colours.shown(values), _NAN), 0, -1)
+
+    blocks = run.map(read, run.part(0, 0.7).track(scene.windows, "Reading the scene"))
+    values = thinned(blocks, scene.extent, pixels_needed(sheet, grid), np.dtype(("float32", 3)))
+    if not (valid := ~np.isnan(values[..., 0])).any():
+        raise InputError(f"{scene.name} has no valid pixel. See what is masked with rselm info.")
+    sample = values[valid][:: valid.sum() // STRETCH_SIDE**2 + 1].T
+    shades = Stretch.fitted(sample, colours.bands).apply(np.moveaxis(values, -1, 0))
+    draw_pixels(sheet, grid, np.dstack([shades, valid * np.uint8(255)]))
+    run.remarks.note(colours.caption)
+    return sheet
+
+
 def _unfamiliar(run: Run, raster: Raster, coverage: Coverage) -> Unfamiliar | None:
     """The share and places of the map that are unlike the training pixels, if it has any."""
     path = raster.band.path
@@ -95,16 +128,20 @@ def _frame_of(run: Run, raster: Raster, coverage: Coverage) -> tuple[Grid, Groun
     if coverage.extent != raster.grid.window:
         run.remarks.note(f"Most of {raster.name} is nodata, so only its mapped part is drawn.")
     grid = raster.grid.part(coverage.extent)
+    is_rotated = bool(grid.transform.b and grid.transform.a)  # Its frame has empty corners.
+    return grid, _ground_of(run, grid, raster.name), coverage.has_nodata or is_rotated
+
+
+def _ground_of(run: Run, grid: Grid, name: str) -> Ground:
     ground = Ground.of(grid)
     if not ground.metres_per_x:
         cause = "lies outside the area of its CRS" if grid.crs else "has no CRS"
-        run.remarks.warn(f"{raster.name} {cause}, so the figure has no scale bar or north arrow.")
+        run.remarks.warn(f"{name} {cause}, so the figure has no scale bar or north arrow.")
     elif ground.north is None:
         run.remarks.note(
-            f"There is no arrow, since {raster.name} surrounds a pole or has only a local CRS."
+            f"There is no arrow, since {name} surrounds a pole or has only a local CRS."
         )
-    is_rotated = bool(grid.transform.b and grid.transform.a)  # Its frame has empty corners.
-    return grid, ground, coverage.has_nodata or is_rotated
+    return ground
 
 
 def _blocks(run: Run, raster: Raster, read: Reader, extent: Window) -> Blocks:

@@ -6,6 +6,7 @@ BANDS = 1_000
 SCENES = 1_000
 DATED_BANDS = 10_000  # Dates times the bands of each, with --combine dates.
 CLASSES = 250  # A pixel's class index is stored in one byte.
+CLUSTERS = 100
 MAP_CLASSES = 10_000  # In a finished map, such as one of change. They take two bytes.
 LEGEND_ROWS = 20_000  # A class can stand in several rows.
 POLYGONS = 1_000_000

@@ -96,6 +96,23 @@ _ROWS = (
         ),
     ),
     Command(
+        commands.Cluster,
+        "Map a scene without labels, as clusters to name.",
+        "Group the pixels of SCENE that look alike, by k-means, and write their map. Name and "
+        "join the clusters with clean --merge.\n\nSCENE is as in classify.",
+        Output("MAP", "The map to write.", "<scene>_clusters.tif"),
+        usage="SCENE...",
+        section=Section.MAKE,
+        common=("classes", "combine", "mask", "crop"),
+        examples=("rselm cluster scene.tif --classes 8 -o clusters.tif",),
+        dialog=Dialog(
+            "Cluster (map without labels)",
+            "Clusters",
+            ("map",),
+            advice=("Name and join the clusters with Clean a map, as in 1,4=forest.",),
+        ),
+    ),
+    Command(
         commands.Composite,
         "Write the pixels that classify would see, to draw labels on.",
         "Write SCENE as classify would see it: masked, combined, and with its indices and further "
@@ -230,15 +247,16 @@ _ROWS = (
     ),
     Command(
         commands.Plot,
-        "Draw a map or a confusion matrix for print.",
-        "Draw MAP with a legend, scale bar, north arrow and coordinates. Given a JSON report, draw "
-        "its confusion matrix.",
+        "Draw a map, a scene or a confusion matrix for print.",
+        "Draw MAP with a legend, scale bar, north arrow and coordinates. Given a SCENE, draw it in "
+        "colour. Given a JSON report, draw its confusion matrix.",
         Output("FIGURE", "The .png, .svg or .pdf to write.", "<map>_figure.png"),
-        usage="MAP | REPORT.json",
+        usage="MAP | SCENE | REPORT.json",
         section=Section.USE,
         common=("title", "zones", "width", "dpi"),
         examples=(
             'rselm plot map.tif --title "Land cover, 2025" -o map.pdf',
+            "rselm plot scene.tif --rgb 5,4,3 -o scene.png",
             "rselm plot map.report.json -o matrix.png",
         ),
         dialog=Dialog(

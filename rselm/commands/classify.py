@@ -51,7 +51,8 @@ def classify(run: Run, options: commands.Classify) -> Result:
     with destination.writing(options, inputs.files, run.remarks) as stage:
         pipeline = early.result() if early else choose(run.part(0.02, 0.02))
         samples = sample(run.part(0.02, 0.12), inputs, pipeline, options)
-        evaluation = validate(run.part(0.12, 0.3), samples, options, options.priors or "equal")
+        priors = options.priors or "equal"
+        evaluation = validate(run.part(0.12, 0.3), samples, options, priors, options.threshold)
         return write_trained(
             run.part(0.3, 1), options, arguments, evaluation, scene, to_map, destination, stage
         )

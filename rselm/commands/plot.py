@@ -1,7 +1,9 @@
-"""The command that draws a map, or a report's matrix or scatter, for print."""
+"""The command that draws a map, a scene, or a report's matrix or scatter, for print."""
 
 import os
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -9,33 +11,45 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from rselm.analysis.drawing import Raster, draw_map, first_field
+from rselm.analysis.drawing import Raster, draw_map, draw_scene, first_field
 from rselm.analysis.open_map import open_classes_or_values
-from rselm.base.messages import listing
+from rselm.base.messages import Remarks, listing
 from rselm.commands.public import public
 from rselm.errors import InputError, OptionError
 from rselm.gis.locations import is_url, local_path, shown
+from rselm.gis.raster_file import describe_file, is_own_output
+from rselm.gis.rasters import is_raster
+from rselm.map_files.class_raster import ClassRaster
 from rselm.map_files.value_raster import ValueRaster
 from rselm.options import commands
+from rselm.options.scenes import SceneOptions
 from rselm.outputs.destinations import Destination, for_files
 from rselm.outputs.files import resolve_output
+from rselm.report.colours import ColourBands
 from rselm.report.figures.lettering import Lettering
 from rselm.report.figures.map_figure import draw_borders
 from rselm.report.figures.matrices import Matrix, matrix_of, read_report
 from rselm.report.figures.matrix_figure import draw_matrix
 from rselm.report.figures.scatter_figure import Scatter, draw_scatter
 from rselm.report.figures.sheet import Sheet, drawing, require_drawable, text_size
-from rselm.results import Change, Plot, Regression, Result
+from rselm.results import Change, Composite, Plot, Regression, Result
 from rselm.results.record import file_of
 from rselm.running.run import Run
+from rselm.scenes.finding.patterns import is_pattern
 from rselm.scenes.finding.scenes import scene_stem
+from rselm.scenes.open_scene import open_scene
+from rselm.scenes.scene import Scene
 
 PREVIEW_PIXELS = 900
+_FOR_MAPS = ("field", "legend", "read_as")
+_PRODUCT_FILES = (".tar", ".tar.gz", ".tgz", ".safe.zip", "_mtl.txt", "_mtl.xml")
 
 
 @public(commands.Plot)
 def plot(run: Run, options: commands.Plot) -> Plot:
     """Draw a map with its legend, scale bar, north arrow and coordinates, or a report's matrix.
+
+    A scene is drawn in colour, with the same frame as its map.
 
     Returns
     -------
@@ -80,6 +94,9 @@ def plot(run: Run, options: commands.Plot) -> Plot:
         elif isinstance(subject, Scatter):
             kind, sheet = "scatter", new_sheet([subject.name])
             draw_scatter(sheet, subject, title)
+        elif isinstance(subject, Scene):
+            colours = ColourBands.of(subject, options.rgb)
+            kind, sheet = "scene", draw_scene(run, subject, colours, new_sheet, title)
         else:
             kind, sheet = "map", draw_map(run, subject, new_sheet, title)
         if borders:
@@ -106,12 +123,12 @@ def _file_to_draw(given: Any) -> Any:
     """The map, or else the JSON report. The figure is named after it."""
     if isinstance(given, Result) and "map" not in given.outputs:
         return file_of(given, "report_json") if "report_json" in given.outputs else "rselm.report"
-    return file_of(given, "map")
+    return file_of(given, "composite" if isinstance(given, Composite) else "map")
 
 
 def _open(
     run: Run, options: commands.Plot, source: Any
-) -> tuple[Raster | Matrix | Scatter, list[str]]:
+) -> tuple[Raster | Scene | Matrix | Scatter, list[str]]:
     """What is to be drawn, and the files that it comes from."""
     name = shown(source).lower() if isinstance(source, str | os.PathLike) else ""
     given = options.map
@@ -123,13 +140,9 @@ def _open(
     elif name.endswith(".json"):
         report = read_report(local_path(source, "report"))
     else:
-        raster = open_classes_or_values(run, options, source)
-        if isinstance(raster, ValueRaster) and len(raster.bands) > 1 and not raster.band.is_float:
-            raise InputError(
-                f"{raster.name} has {len(raster.bands)} bands, as a scene does. Make a map of it "
-                "with rselm classify, or choose a band to draw with --field."
-            )
+        raster = _open_raster(run, options, source)
         return raster, list(raster.files)
+    options.refuse(["rgb"], "chooses the bands of a scene, but this figure is of a report")
     if options.legend or options.nodata is not None:
         figure = "scatter" if isinstance(report, Regression) else "matrix"
         run.remarks.note(f"--legend and --nodata apply to a map, so the {figure} ignores them.")
@@ -144,8 +157,42 @@ def _open(
     return matrix_of(report), files
 
 
+def _open_raster(run: Run, options: commands.Plot, source: Any) -> Raster | Scene:
+    """Open a scene if --rgb asks for one or the input looks like one, and otherwise a map."""
+    is_map_asked = any(map(options.is_changed, _FOR_MAPS))
+    if not options.rgb and (is_map_asked or not _is_clearly_scene(source)):
+        said = Remarks()
+        raster = open_classes_or_values(replace(run, remarks=said), options, source)
+        if isinstance(raster, ClassRaster) or is_map_asked or not _may_be_scene(raster):
+            run.remarks.fold([said])
+            return raster
+    options.refuse(_FOR_MAPS, "is for a map, but this figure is of a scene in colour")
+    return open_scene(source, SceneOptions(nodata=options.nodata), run.remarks)
+
+
+def _is_clearly_scene(source: Any) -> bool:
+    """Whether it is a product or band files, a composite, or a raster with a photo's bands."""
+    if not isinstance(source, str | os.PathLike):
+        return isinstance(source, list | tuple)
+    if is_pattern(source) or shown(source).lower().endswith(_PRODUCT_FILES):
+        return True
+    if not (path := is_raster(source, "map")):
+        return os.path.isdir(source) and not os.path.exists(Path(source, "hdr.adf"))  # noqa: PTH110, PTH112 (never raise)
+    file = describe_file(path)
+    roles = {band.band.role for band in file.bands} - {None}
+    return not file.is_own_output and len(file.bands) > 1 and (file.is_composite or len(roles) > 2)
+
+
+def _may_be_scene(raster: ValueRaster) -> bool:
+    """Several bands make a scene, unless they are rselm's own fields or a quantity's years."""
+    if len(raster.bands) < 3 and raster.band.is_float:
+        return False
+    has_years = all(re.search(r"(?<!\d)(19|20)\d\d(?!\d)", name) for name in raster.bands)
+    return len(raster.bands) > 1 and not has_years and not is_own_output(raster.band.path)
+
+
 def _borders(
-    run: Run, options: commands.Plot, subject: Raster | Matrix | Scatter
+    run: Run, options: commands.Plot, subject: Raster | Scene | Matrix | Scatter
 ) -> tuple[list[np.ndarray], list[str]]:
     if options.zones is None:
         return [], []

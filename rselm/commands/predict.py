@@ -9,12 +9,13 @@ from rselm.errors import InputError, OptionError
 from rselm.gis.locations import local_path
 from rselm.map_files.user_legend import read_legend
 from rselm.mapping.adaptation import adapted, require_same_encoding
-from rselm.mapping.class_shares import warn_of_vanished_classes, with_priors
+from rselm.mapping.class_shares import as_decided, warn_of_vanished_classes
 from rselm.mapping.map_scene import SceneToMap, mapped_scene
 from rselm.mapping.saved_model import as_asked, open_scene_for, untested_findings, with_legend
 from rselm.model.classes import Classes
 from rselm.model.files import load_model
 from rselm.model.model import Model
+from rselm.model.one_class import OneClass
 from rselm.options import commands
 from rselm.outputs.destinations import Destination, for_map
 from rselm.outputs.reports import new_result, write_reports
@@ -25,7 +26,7 @@ from rselm.results.record import file_of
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 
-_FOR_CLASSES = ("method", "priors", "confidence", "probabilities", "legend")
+_FOR_CLASSES = ("method", "priors", "threshold", "confidence", "probabilities", "legend")
 
 
 @public(commands.Predict)
@@ -106,4 +107,7 @@ def _matched_to_scene(
         return scene, model
     if (priors := options.priors or target.priors) != target.priors:
         run.remarks.note(f"The model's accuracy was measured with --priors {target.priors}.")
-    return scene, replace(model, target=with_priors(run, scene, model, target, priors))
+    if isinstance(target, OneClass) and options.threshold not in (None, target.threshold):
+        run.remarks.note(f"The model was tested with --threshold {target.threshold:g}.")
+    target = as_decided(run, scene, model, target, priors, options.threshold)
+    return scene, replace(model, target=target)

@@ -204,7 +204,7 @@ def _job(
     wanted = str(row.pop("command", "")).lower()
     if wanted == "regress" and "labels" in row:
         row.setdefault("plots", row.pop("labels"))
-    has_own_task = wanted == "composite" or _COMMAND_BY_COLUMN.keys() & row.keys()
+    has_own_task = wanted in ("composite", "cluster") or _COMMAND_BY_COLUMN.keys() & row.keys()
     if "model" in defaults and not has_own_task:
         row["model"] = defaults["model"]
     if "labels" in row and "model" in row:

@@ -3,6 +3,7 @@
 import re
 
 from rselm.base import limits
+from rselm.base.class_names import usual_colours
 from rselm.base.messages import listing
 from rselm.base.shell import quoted
 from rselm.errors import InputError
@@ -94,10 +95,15 @@ def find_class_field(fields: list[Field]) -> Field | None:
     if any(field.has_cover_words for field in candidates):
         # Beside land-cover words, an amount matters only if it could be the classes itself.
         fields = [field for field in fields if field in candidates or not _may_be_amount(field)]
-    # A field named "class" is chosen even if it is empty or constant, so that the error says so.
+    # A field named "class" is chosen even if it is empty, so that the error says so.
     named = [field for field in fields if rank(field) == SURE]
     if named and not set(named) & set(candidates):
-        return min(named, key=lambda field: field.holds_fractions)
+        chosen = min(named, key=lambda field: field.holds_fractions)
+        rivals = (rank(field) != UNRELATED or field.has_cover_words for field in candidates)
+        # One value makes a map of one class, which is wrong if the classes are in another field.
+        return None if len(chosen.distinct) == 1 and any(rivals) else chosen
+    if not candidates and not any(map(looks_measured, fields)):
+        return next(filter(_names_one_class, fields), None)
     best_rank = min(map(rank, candidates), default=None)
     best = [field for field in candidates if rank(field) == best_rank]
     best = [field for field in best if not field.is_row_id] or best
@@ -205,6 +211,11 @@ def _list_fields(fields: list[Field]) -> str:
     described = (field.describe() for field in _by_likelihood(fields))
     texts = (f"{item.name} ({', '.join(item.examples) or 'empty'})" for item in described)
     return listing(texts, 12) or "none"
+
+
+def _names_one_class(field: Field) -> bool:
+    """Whether all its features have the same word for a cover, such as water."""
+    return len(field.distinct) == 1 and bool(usual_colours(next(filter(None, field.texts))))
 
 
 def _may_be_amount(field: Field) -> bool:

@@ -9,11 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from rselm.base.messages import Remarks, listing
+from rselm.errors import OptionError
 from rselm.features.box_filter import trim
 from rselm.gis.grid import Window
 from rselm.mapping.scene_sample import sample_scene
 from rselm.model.classes import Classes
 from rselm.model.model import Model
+from rselm.model.one_class import OneClass
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 
@@ -24,7 +26,24 @@ LEAST_SHARE = 1e-4
 VANISHED = 0.1
 
 
-def with_priors(run: Run, scene: Scene, model: Model, target: Classes, priors: str) -> Classes:
+def as_decided(
+    run: Run, scene: Scene, model: Model, target: Classes, priors: str, threshold: float | None
+) -> Classes:
+    """The target with --threshold if it has one class, and otherwise with --priors."""
+    require_suited(isinstance(target, OneClass), priors, threshold)
+    if isinstance(target, OneClass):
+        return replace(target, threshold=threshold or target.threshold)
+    return _with_priors(run, scene, model, target, priors)
+
+
+def require_suited(has_one_class: bool, priors: str, threshold: float | None) -> None:
+    if has_one_class and priors != "equal":
+        raise OptionError("--priors needs labels of several classes. For one, use --threshold.")
+    if threshold and not has_one_class:
+        raise OptionError("--threshold needs labels of one class. For several, use --priors.")
+
+
+def _with_priors(run: Run, scene: Scene, model: Model, target: Classes, priors: str) -> Classes:
     """The model's target with the offsets for this scene."""
     if priors == "equal":
         return replace(target, priors=priors, offsets={})

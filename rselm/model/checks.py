@@ -15,6 +15,7 @@ from rselm.learners.learner import Predictor
 from rselm.model.classes import Classes
 from rselm.model.ensembles import Average, Blend, Mix, OnColumns, SideBySide
 from rselm.model.model import Model
+from rselm.model.one_class import OneClass
 from rselm.model.records import UnknownKind
 from rselm.model.steps import EdgeSmoothing
 from rselm.model.values import Values
@@ -139,6 +140,9 @@ def _check_classes(target: Classes, training: Result, methods: list[str]) -> Non
         require(bool(re.fullmatch("#[0-9a-f]{6}", colour)) and name == tidy_name(name), "class")
     require(all(0 < target.sharpness[method] < 1e9 for method in methods), "sharpness")
     require(target.priors in PRIORS and len(target.labelled_pixels) == len(codes), "priors")
+    if isinstance(target, OneClass):
+        require(len(codes) == 2 and 0 < target.threshold < 1, "threshold")
+        require(all(abs(target.neutral[method]) < 1e37 for method in methods), "threshold")
     require(len(target.shares or codes) == len(codes), "shares")
     require([item.code for item in training.classes[: len(codes)]] == codes, "training report")
     for tested in training.methods:

@@ -53,12 +53,16 @@ class Classes(Target):
     def probabilities(self, method: str, scores: np.ndarray, axis: int) -> np.ndarray:
         return probabilities(scores, self.sharpness[method], axis)
 
+    def confidence(self, scores: np.ndarray, probabilities: np.ndarray, axis: int) -> np.ndarray:
+        """The probability of the class that is mapped."""
+        return probabilities.max(axis=axis)
+
     def measure(
         self, method: str, scores: np.ndarray, classes: np.ndarray, patches: np.ndarray, count: int
     ) -> MethodResult:
         """The accuracy of held-out scores. ``count`` includes classes that only the test has."""
         winners = scores.argmax(axis=1)
-        confidence = self.probabilities(method, scores, axis=1).max(axis=1)
+        confidence = self.confidence(scores, self.probabilities(method, scores, axis=1), axis=1)
         return replace(
             measure_classes(method, winners, classes, patches, count),
             reliability=reliability(confidence, winners == classes),

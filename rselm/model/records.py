@@ -17,6 +17,7 @@ from rselm.learners.learner import Predictor
 from rselm.model.classes import Classes
 from rselm.model.ensembles import Average, Blend, Mix, OnColumns, SideBySide
 from rselm.model.model import Model
+from rselm.model.one_class import OneClass
 from rselm.model.steps import BoxMean, EdgeSmoothing, Step
 from rselm.model.target import Target
 from rselm.model.values import Values
@@ -38,6 +39,7 @@ KINDS: dict[str, type] = {
     "box mean": BoxMean,
     "edge smoothing": EdgeSmoothing,
     "classes": Classes,
+    "one class": OneClass,
     "values": Values,
 }
 _TAGGED = (Features, Predictor, Step, Target)

@@ -64,10 +64,10 @@ _ARGUMENTS = {
     ),
     # These differ in one command.
     "plot map": Argument(
-        f"{_MAP} A JSON report, or the result of `train` or `assess`, gives its confusion matrix, "
-        "its transitions, or its observed and predicted values.",
+        f"{_MAP} A scene is drawn in colour. A JSON report, or the result of `train` or `assess`, "
+        "gives its confusion matrix, its transitions, or its observed and predicted values.",
         "drawable",
-        ("Map", "or a JSON report, for its matrix or scatter"),
+        ("Map or scene", "or a JSON report, for its matrix or scatter"),
     ),
     "info scene": replace(_SCENE, labels=(*_SCENE.labels[:2], "or a product, a URL or a model")),
     "info labels": replace(_LABELS, about="", is_optional=True),

@@ -34,6 +34,7 @@ from rselm.options.running import ClusterOptions, RunOptions, WriteOptions
 from rselm.options.scenes import SceneOptions
 from rselm.options.training import (
     ClassifierOptions,
+    KMeansOptions,
     LabelOptions,
     PlotOptions,
     RegressorOptions,
@@ -117,6 +118,11 @@ class Regress(
         self.require_peers("regressor")
 
 
+class Cluster(SceneOptions, KMeansOptions, WriteOptions, kw_only=False):
+    scene: SceneLike
+    output: PathLike | None = None
+
+
 class Composite(SceneOptions, ColourOptions, WriteOptions, kw_only=False):
     scene: SceneLike
     output: PathLike | None = None
@@ -161,7 +167,15 @@ class Change(ChangeOptions, MergeOptions, TitleOptions, WriteOptions, kw_only=Fa
     output: PathLike | None = None
 
 
-class Plot(FigureOptions, BorderOptions, ContentOptions, TitleOptions, WriteOptions, kw_only=False):
+class Plot(
+    FigureOptions,
+    BorderOptions,
+    ContentOptions,
+    ColourOptions,
+    TitleOptions,
+    WriteOptions,
+    kw_only=False,
+):
     map: RasterLike
     output: PathLike | None = None
 

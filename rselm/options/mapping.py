@@ -51,6 +51,14 @@ class ClassMapOptions(MapOptions, LegendOptions, topic=Topic.OUTPUTS):
         more="A saved model remembers the choice.",
         page="methods.md#priors",
     )
+    threshold: float | None = option(
+        parsers.real(0.001, 0.999, "P"),
+        "With labels of one class: the probability from which a pixel is that class.",
+        "For labels of one class, its least probability (0.5 if not set)",
+        topic=Topic.MAPPING,
+        more="By default it is 0.5. A saved model remembers the choice.",
+        page="labels.md#labels-of-one-class",
+    )
     confidence: bool = switch(
         "Also write the probability of each pixel's class.", "Also write a confidence raster"
     )

@@ -209,6 +209,19 @@ class RegressorOptions(ModelOptions, topic=Topic.MAPPING):
     )
 
 
+class KMeansOptions(Options, topic=Topic.TRAINING):
+    classes: int = option(
+        parsers.whole(2, limits.CLUSTERS),
+        "The number of clusters. Ask for about twice as many as you want classes.",
+        "Number of clusters",
+        default=12,
+        page="labels.md#a-map-without-labels",
+    )
+    seed: int = option(
+        parsers.whole(0, 2**32 - 1), "Seeds the sample and k-means.", "Random seed", default=0
+    )
+
+
 class PlotOptions(TableOptions, topic=Topic.LABELS):
     field: NamesOption = option(
         parsers.names,

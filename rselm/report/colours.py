@@ -45,6 +45,13 @@ class ColourBands:
             positions = [roles.index(role) for role in known] if known else _usual(scene.bands)
         return cls(positions, [scene.bands[at] for at in positions], not rgb and not known)
 
+    def shown(self, values: np.ndarray) -> np.ndarray:
+        """What to show as red, green and blue, of values whose first axis is the scene's bands."""
+        if self.axes is None:
+            return values[self.positions]
+        with np.errstate(all="ignore"):  # Invalid pixels can hold anything.
+            return np.tensordot(self.axes, values, 1)
+
     @property
     def caption(self) -> str:
         if self.axes is not None:

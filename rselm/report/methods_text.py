@@ -23,6 +23,10 @@ _SOURCES = {
         "feedforward neural networks. IEEE International Joint Conference on Neural Networks, 2, "
         "985-990."
     ),
+    "Lee and Liu 2003": (
+        "Lee WS, Liu B (2003). Learning with positive and unlabeled examples using weighted "
+        "logistic regression. International Conference on Machine Learning, 448-455."
+    ),
     "Olofsson et al. 2014": (
         "Olofsson P, Foody GM, Herold M, Stehman SV, Woodcock CE, Wulder MA (2014). Good practices "
         "for estimating area and assessing accuracy of land change. Remote Sensing of Environment, "
@@ -140,8 +144,13 @@ def _mapping(result: Result | Regression) -> Iterator[str]:
     else:
         trained = [item.training_pixels for item in result.classes if item.training_pixels]
         yield f"Land cover was classified from {bands} with rselm {result.version}, using {model}."
-        pixels = f"{counted(sum(trained), 'pixel')} of {len(trained)} classes"
+        pixels = f"{counted(sum(trained), 'pixel')} of {counted(len(trained), 'class')}"
         yield f"The model was trained on {pixels}{earlier}."
+        if result.has_one_class:
+            yield (
+                "It learnt to tell them from random pixels of the scene (Lee and Liu 2003), and "
+                f"the class was mapped from a probability of {settings['threshold']:g}."
+            )
     if (how := settings.get("combine")) and result.scene.sources:
         yield _COMBINED[how].format(counted(len(result.scene.sources), "scene"))
     if (side := settings.get("context", 1)) > 1:

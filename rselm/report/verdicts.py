@@ -27,6 +27,11 @@ def whole_map_verdict(result: Result) -> str:
     """What the accuracy of a newly trained model says about its whole map."""
     if result.command not in ("classify", "train"):
         return ""
+    if result.lacks_negatives:
+        return (
+            "Labels of one class cannot show how much else is mapped as it. To measure that, use "
+            "rselm points and rselm assess. --threshold maps more or less of the class."
+        )
     sentences = ["That accuracy is for places like the labels."] * bool(result.validation.pixels)
     if result.whole_map_estimate is not None:
         sentences.append(f"The whole map is roughly {rough(result.whole_map_estimate)} right.")

@@ -28,6 +28,21 @@ class Cleaned(Record):
 
 
 @dataclass(frozen=True, repr=False)
+class Clustered(Record):
+    """The clusters of a map that was made without labels."""
+
+    classes: list[ClassArea]
+    scene: SceneSummary
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+
+    def to_xarray(self) -> Any:
+        """The clusters' codes, as from `Result.to_xarray`."""
+        return class_array(file_of(self, "map"))
+
+
+@dataclass(frozen=True, repr=False)
 class Polygons(Record):
     """How many polygons were written, and the area of each class."""
 
@@ -69,7 +84,7 @@ class Areas(Record):
 class Plot(Record):
     """A figure. ``outputs`` is empty if it was only drawn on given axes."""
 
-    kind: str  # "map", "confusion", "transitions" or "scatter".
+    kind: str  # "map", "scene", "confusion", "transitions" or "scatter".
     outputs: dict[str, str]
     notes: list[str]
     warnings: list[str]

@@ -48,6 +48,16 @@ class Result(Record):
     def kappa(self) -> float | None:
         return self.methods[0].kappa
 
+    @property
+    def has_one_class(self) -> bool:
+        """Whether the model learnt from labels of one class. The second class is all the rest."""
+        return self.settings.get("training", self.settings).get("threshold") is not None
+
+    @property
+    def lacks_negatives(self) -> bool:
+        """Whether its test had only pixels of that one class, and so gives no overall accuracy."""
+        return self.has_one_class and not self.classes[1].tested_pixels
+
     def to_xarray(self) -> Any:
         """The map's class codes as a DataArray in memory, with its CRS. This needs rioxarray.
 

@@ -17,8 +17,6 @@ def test_one_argument_cannot_be_swapped(scene):
     composite = rselm.composite(scene).outputs["composite"]
     with pytest.raises(rselm.InputError, match=r"is a composite of 7 bands.*rselm classify"):
         rselm.polygons(composite)
-    with pytest.raises(rselm.InputError, match=r"has 7 bands, as a scene does.*rselm classify"):
-        rselm.plot(composite)
 
 
 def test_labels_that_crop_leaves_out_are_not_off_the_scene(scene, labels):

@@ -287,11 +287,6 @@ def test_names_stay_text_everywhere(names, scene):
     assert ",=" not in Path("m.confusion.csv").read_text("utf-8")
 
 
-def test_one_class_is_refused(scene, classify):
-    with pytest.raises(rselm.InputError, match="only one class, water"):
-        classify(scene, b.polygons(["water"] * 3))
-
-
 def test_six_pixels_for_500_neurons_and_a_constant_band(classify):
     values = b.pixels()
     values[3] = 77

@@ -92,10 +92,7 @@ def _pick_bands(subgrid: Subgrid, bands: list[int], data: WindowData) -> np.ndar
 
 
 def _pick_colours(subgrid: Subgrid, colours: ColourBands, data: WindowData) -> np.ndarray:
-    if colours.axes is None:
-        return _pick_bands(subgrid, colours.positions, data)
-    with np.errstate(all="ignore"):  # Invalid pixels can hold anything.
-        return np.tensordot(colours.axes, subgrid.pick(data.values, data.window), 1)
+    return colours.shown(subgrid.pick(data.values, data.window))
 
 
 def _pick_valid(subgrid: Subgrid, bands: list[int], data: WindowData) -> np.ndarray:
@@ -106,5 +103,6 @@ def _pick_confidence(
     subgrid: Subgrid, target: Classes, method: str, data: WindowData
 ) -> np.ndarray:
     pick = partial(subgrid.pick, window=data.window)
-    highest = target.probabilities(method, data.sampled_scores(pick), axis=0).max(axis=0)
+    scores = data.sampled_scores(pick)
+    highest = target.confidence(scores, target.probabilities(method, scores, axis=0), axis=0)
     return np.where(pick(data.valid), 100 * highest, NO_CLASS).astype("uint8")

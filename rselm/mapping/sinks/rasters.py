@@ -77,7 +77,10 @@ def _probabilities(
     target: Classes, method: str, keys: tuple[str, ...], data: WindowData
 ) -> dict[str, np.ndarray]:
     every = target.probabilities(method, data.scores, axis=0)
-    layers = {"confidence": every.max(axis=0, keepdims=True), "probabilities": every}
+    layers = {
+        "confidence": target.confidence(data.scores, every, axis=0)[None],
+        "probabilities": every,
+    }
     return {key: _rounded(layers[key], data.valid) for key in keys}
 
 

@@ -12,6 +12,7 @@ from rselm.results import (
     ClassArea,
     ClassChange,
     Cleaned,
+    Clustered,
     JobResult,
     MappedValues,
     Plot,
@@ -53,6 +54,11 @@ def _cleaned_summary(result: Cleaned) -> list[Part]:
         *_largest_transitions(result.transitions, unit),
         _class_table(result.classes),
     ]
+
+
+@summary.register
+def _clustered_summary(result: Clustered) -> list[Part]:
+    return [_class_table(result.classes)]
 
 
 @summary.register

@@ -48,7 +48,11 @@ def _result_summary(result: Result) -> list[Part]:
     return [
         _scene_line(result.scene),
         Table([*header, f"Mapped {unit.name}"] if areas else header, rows),
-        *_accuracy_parts(result.validation, result.methods + result.peers),
+        *(
+            [_test_line(result.validation)]
+            if result.lacks_negatives
+            else _accuracy_parts(result.validation, result.methods + result.peers)
+        ),
         *filter(None, [whole_map_verdict(result)]),
         *(_suspect_summary(result, result.diagnostics) if result.diagnostics else ()),
     ]
@@ -129,11 +133,14 @@ def _accuracy_parts(validation: Validation, methods: list[MethodResult]) -> list
         ][: len(header)]
         for method in methods
     )
-    return [
+    return [_test_line(validation), Table(header, rows)]
+
+
+def _test_line(validation: Validation) -> str:
+    return (
         f"{validation.description}: {counted(validation.pixels, 'pixel')} in "
-        f"{counted(validation.patches, 'patch')}.",
-        Table(header, rows),
-    ]
+        f"{counted(validation.patches, 'patch')}."
+    )
 
 
 @summary.register

@@ -34,6 +34,9 @@ def diagnose(
     predictors: list[Predictor],
 ) -> Diagnostics:
     """``main`` gave the tested pixels the classes ``winners``. Each fold has a predictor."""
+    suspects, suspect_count = _suspect_patches(samples, plan.tested, winners)
+    if samples.background:
+        return Diagnostics(suspects, [], None, suspect_count)
     training, names = _training_bands(samples, plan), [item.name for item in samples.classes]
     scaled, classes = model.novelty.scaling.apply(training.features), training.classes
     pairs = [
@@ -44,7 +47,6 @@ def diagnose(
         )
         for a, b, share in confused_pairs(np.array(main.confusion))[:LISTED]
     ]
-    suspects, suspect_count = _suspect_patches(samples, plan.tested, winners)
     importance = _band_importance(plan, predictors, model.pipeline.features, len(samples.legend))
     return Diagnostics(suspects, pairs, importance, suspect_count)
 
@@ -88,7 +90,7 @@ def _warn_of_thin_training(
     counts = np.bincount(training.classes)
     if few := [
         f"{name} ({n})"
-        for name, n in zip(samples.legend.titles, counts, strict=True)
+        for name, n in zip(samples.labelled_titles, counts, strict=True)
         if n < FEW_PIXELS
     ]:
         remarks.warn(f"Few training pixels. Label more of these classes: {listing(few)}.")

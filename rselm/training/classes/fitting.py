@@ -33,6 +33,7 @@ def fit(run: Run, samples: ClassSamples, options: ClassifierOptions) -> Model:
     """The model that `validate` gives, but with no test.
 
     So its probabilities are not calibrated, and it smooths even where a test would show harm.
+    Labels of one class need `validate`, since only a test finds their threshold.
     """
     selection = select(samples, options)
     [fits] = fit_each(run, samples, options, [selection], options.method)
@@ -55,7 +56,7 @@ def fit_each(
         inputs = pixels.features[rows]
         if samples.neighbours:
             inputs, rows, weights = samples.neighbours.joined(pixels.features, rows, weights)
-        return TrainingSet(
+        labelled = TrainingSet(
             inputs.astype(float),
             class_targets(pixels.classes[rows], len(samples.legend)),
             weights,
@@ -64,6 +65,7 @@ def fit_each(
             series=series,
             is_brightness=scenes[0].is_brightness,
         )
+        return samples.background.joined(labelled) if samples.background else labelled
 
     def fit_selection(selection: Selection) -> dict[str, Fit]:
         data = training_set(*selection)
@@ -89,12 +91,17 @@ def assembled(
     labelled = [item.labelled_pixels for item in samples.classes[: len(legend)]]
     # Novelty uses the bands alone. With context, every border would be unfamiliar.
     bands = pixels.features[:, samples.pipeline.features.band_columns]
+    known, classes, patches = bands[rows], pixels.classes[rows], pixels.patches[rows]
+    if background := samples.background:  # The model has seen all kinds of ground.
+        known = background.training[:, samples.pipeline.features.band_columns]
+        classes, patches = np.zeros(len(known), "uint8"), np.arange(len(known))
+        bands = np.vstack([bands, known])
     return Model(
         inputs.scenes[0].model_inputs(inputs.options),
         samples.pipeline,
         predictors,
         Classes(legend, labelled, dict.fromkeys(predictors, DEFAULT_SHARPNESS)),
-        fit_novelty(bands[rows], pixels.classes[rows], pixels.patches[rows], bands),
+        fit_novelty(known, classes, patches, bands),
     )
 
 

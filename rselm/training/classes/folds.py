@@ -85,7 +85,7 @@ def plan_validation(
         _note_dominant(samples, fold, unit, remarks)
 
     if untested := [
-        name for at, name in enumerate(samples.legend.titles) if not (tested.classes == at).any()
+        name for at, name in enumerate(samples.labelled_titles) if not (tested.classes == at).any()
     ]:
         remarks.warn(f"Not tested: {listing(untested)}. A class is not tested when {why_untested}.")
     summary = Validation(design, description, len(tested), len(np.unique(tested.patches)), folds)

@@ -9,6 +9,7 @@ import numpy as np
 
 from rselm.accuracy.linking import lowest_linked
 from rselm.base import limits
+from rselm.base.class_names import name_key
 from rselm.base.legend import NO_CLASS, Legend
 from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
@@ -22,11 +23,14 @@ from rselm.options.training import ClassifierOptions
 from rselm.results import ClassSummary
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
+from rselm.training.classes.background import Background, read_background
 from rselm.training.classes.neighbours import Neighbours, read_neighbours
 from rselm.training.classes.pixel_reader import PixelReader
 from rselm.training.classes.pixels import Pixels, ReadLabels, read_labels
 from rselm.training.inputs import Inputs
 from rselm.training.pooling import IDS_PER_SCENE, cells_in_first, warn_of_other_units
+
+OTHER = "other"
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,18 @@ class ClassSamples:
     classes: list[ClassSummary]  # Classes that only the validation labels have come last.
     validation: Pixels | None
     neighbours: Neighbours | None  # Only a few points have them.
+    background: Background | None  # With labels of one class, it stands for the legend's second.
+
+    @property
+    def labelled_titles(self) -> list[str]:
+        """What messages call the classes that have labels."""
+        return self.legend.titles[: 1 if self.background else None]
 
     @property
     def represented(self) -> np.ndarray:
         """How many labelled pixels each row stands for. It is 1 unless its class is very large."""
-        labelled = np.array([item.labelled_pixels for item in self.classes[: len(self.legend)]])
-        return (labelled / np.bincount(self.pixels.classes))[self.pixels.classes]
+        labelled = np.array([item.labelled_pixels for item in self.classes])
+        return labelled[self.pixels.classes] / np.bincount(self.pixels.classes)[self.pixels.classes]
 
 
 def open_inputs(
@@ -112,12 +122,19 @@ def sample(
     )
     legend, classes = legend.keep(present), [classes[at] for at in present]
 
-    validation = None
+    validation, background, labelled = None, None, legend
+    if len(legend) == 1:
+        background = read_background(run.part(1, 1), inputs.scenes, pipeline, options.seed)
+        legend = with_other(legend)
+        classes += summarise_classes(legend, [], pixels)[1:]
     if reference := inputs.validation:
         is_foreign |= reference.has_foreign_names
-        union, positions = legend.matched(
-            reference.legend, reference.name, first, run.remarks, is_foreign
+        remarks = Remarks() if background else run.remarks
+        union, positions = labelled.matched(
+            reference.legend, reference.name, first, remarks, is_foreign
         )
+        if background:  # Whatever is not the one class is the other.
+            union, positions = legend, [min(at, 1) for at in positions]
         read = read_labels(run.part(1, 1), readers[0], reference, options, exclude=covered)
         if not len(read.pixels):
             raise InputError(
@@ -128,7 +145,15 @@ def sample(
         classes += summarise_classes(union, [], pixels)[len(legend) :]
     # The papers' protocol trains on the labelled pixels alone.
     near = None if options.split == "pixels" else read_neighbours(run, readers, pixels, validation)
-    return ClassSamples(inputs, pipeline, legend, pixels, classes, validation, near)
+    return ClassSamples(inputs, pipeline, legend, pixels, classes, validation, near, background)
+
+
+def with_other(legend: Legend) -> Legend:
+    """A legend of one class, with a second for everything else."""
+    [item] = legend
+    name = "the rest" if name_key(item.name) == OTHER else OTHER
+    names, colours = {item.code: item.name, item.code + 1: name}, {item.code: item.colour}
+    return Legend.of(names, legend.own_codes, colours=colours)
 
 
 def _pooled(
@@ -187,7 +212,11 @@ def summarise_classes(
 def _check_background(run: Run, classes: list[ClassSummary], scenes: list[Scene]) -> None:
     largest = max(classes, key=lambda item: item.labelled_pixels)
     share = largest.labelled_pixels / sum(item.labelled_pixels for item in classes)
-    if share > 0.9 and largest.labelled_pixels > sum(scene.extent.size for scene in scenes) / 3:
+    if (
+        len(classes) > 1
+        and share > 0.9
+        and largest.labelled_pixels > sum(scene.extent.size for scene in scenes) / 3
+    ):
         if largest.name == "0" and len(classes) > 2:
             raise InputError(
                 f"The code 0 is {share:.0%} of the labels, so it may be only their background. If "
@@ -203,7 +232,7 @@ def _check_background(run: Run, classes: list[ClassSummary], scenes: list[Scene]
 def _usable_classes(
     run: Run, classes: list[ClassSummary], source: str, is_cropped: bool
 ) -> list[int]:
-    """The positions of the classes that have pixels. Raises if there are fewer than two."""
+    """The positions of the classes that have pixels. One is enough only if no other was meant."""
     present = [at for at, item in enumerate(classes) if item.labelled_pixels]
     lost = [item for item in classes if not item.labelled_pixels]
     # The reasons are keys of the JSON report, so only this message words them for --crop.
@@ -211,19 +240,12 @@ def _usable_classes(
     why = listing(
         f"{item.name} ({item.why_dropped.replace(*words) or 'none on the scene'})" for item in lost
     )
-    if len(present) < 2:
+    if len(present) < min(len(classes), 2):
         remedy = "Label valid pixels of the scene"
         if any(Dropped.ON_CLOUD in item.dropped for item in lost):
             remedy += ", or add --keep-clouds. For a mask that is not 0 where clear, add --clear"
         has = f"only one class, {classes[present[0]].name}," if present else "no class"
-        raise InputError(
-            f"{source} gives {has} with usable pixels, and a map needs two or more. "
-            + (
-                f"Lost: {why}. {remedy}."
-                if lost
-                else "Label another class, or choose another --field."
-            )
-        )
+        raise InputError(f"{source} gives {has} with usable pixels. Lost: {why}. {remedy}.")
     if lost:
         run.remarks.alert(f"Left out of the map, with no usable pixel: {why}.")
     return present

@@ -34,17 +34,23 @@ class Trial:
 def run_trial(run: Run, samples: ClassSamples, options: ClassifierOptions) -> Trial:
     """The trial of the map as it will be made, which is without smoothing if that clearly harms."""
     trial = _fitted(run, samples, options)
-    if samples.pipeline.smooth is not None:
+    # With one class, nothing is known of the errors that smoothing takes away.
+    if samples.pipeline.smooth is not None or samples.background:
         return trial
-    # Validation labels must have no part in any choice, so the training labels are cross-validated.
-    quiet, alone = replace(run.part(1, 1), remarks=Remarks()), replace(samples, validation=None)
-    inner = trial if samples.validation is None else _fitted(quiet, alone, options)
-    if not _harms(run, inner, options):
+    if not _harms(run, on_training_labels(run, trial, options), options):
         return trial
     run.remarks.note(
         "The labelled classes change from one pixel to the next, so each pixel is mapped by itself."
     )
     return _by_pixel(run, trial, options)
+
+
+def on_training_labels(run: Run, trial: Trial, options: ClassifierOptions) -> Trial:
+    """The trial on which choices may rest. Validation labels must have no part in any."""
+    if trial.samples.validation is None:
+        return trial
+    quiet = replace(run.part(1, 1), remarks=Remarks())
+    return _fitted(quiet, replace(trial.samples, validation=None), options)
 
 
 def _fitted(run: Run, samples: ClassSamples, options: ClassifierOptions) -> Trial:

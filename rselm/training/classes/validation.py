@@ -8,8 +8,9 @@ import numpy as np
 
 from rselm.accuracy.uncertainty import paired_test
 from rselm.accuracy.whole_map import MarginTest
-from rselm.mapping.class_shares import with_priors
+from rselm.mapping.class_shares import as_decided, require_suited
 from rselm.model.classes import Classes, measure_classes
+from rselm.model.one_class import OneClass
 from rselm.model.steps import EdgeSmoothing
 from rselm.options.training import ClassifierOptions
 from rselm.results import Comparison, MethodResult
@@ -19,7 +20,8 @@ from rselm.training.classes.fitting import assembled
 from rselm.training.classes.folds import ValidationPlan
 from rselm.training.classes.samples import ClassSamples
 from rselm.training.classes.table import pixel_table
-from rselm.training.classes.trials import run_trial
+from rselm.training.classes.threshold import one_class_target
+from rselm.training.classes.trials import on_training_labels, run_trial
 from rselm.training.evaluation import Evaluation, peer_predictions
 
 _CHOICES_OF_MODEL = ("best", "method", "neurons", "activation", "context", "smooth")
@@ -34,8 +36,15 @@ class ClassEvaluation(Evaluation):
 
 
 def validate(
-    run: Run, samples: ClassSamples, options: ClassifierOptions, priors: str = "equal"
+    run: Run,
+    samples: ClassSamples,
+    options: ClassifierOptions,
+    priors: str = "equal",
+    threshold: float | None = None,
 ) -> ClassEvaluation:
+    require_suited(bool(samples.background), priors, threshold)
+    if samples.background:
+        options.refuse(["compare", "split"], "needs labels of several classes")
     trial = run_trial(run.part(0, 0.7), samples, options)
     samples, plan, fits, scores = trial.samples, trial.plan, trial.fits, trial.scores
     scenes, pipeline = samples.inputs.scenes, samples.pipeline
@@ -44,17 +53,20 @@ def validate(
     model = assembled(samples, plan.training, fits, options)
     target = model.target
     assert isinstance(target, Classes)
-    for name in fits:
-        target = target.calibrated(name, scores[name], tested.classes, plan.summary.patches)
-    # The accuracy must be that of the map, so the held-out scores get its priors too.
+    if samples.background:
+        target = one_class_target(on_training_labels(run, trial, options), target)
+    else:
+        for name in fits:
+            target = target.calibrated(name, scores[name], tested.classes, plan.summary.patches)
+    # The accuracy must be that of the map, so the held-out scores get its priors or threshold too.
     every = replace(model, predictors={name: fit.predictor for name, fit in fits.items()})
-    target = with_priors(run.part(0.8, 0.9), scenes[0], every, target, priors)
-    scores = {name: rows + target.offsets.get(name, 0) for name, rows in scores.items()}
+    target = as_decided(run.part(0.8, 0.9), scenes[0], every, target, priors, threshold)
+    scores = {name: target.adjusted(name, rows.T[:, None])[:, 0].T for name, rows in scores.items()}
     winners = {name: rows.argmax(axis=1) for name, rows in scores.items()}
 
     def compared(result: MethodResult, classes: np.ndarray) -> MethodResult:
         """The result with a paired test of these classes against the main method's."""
-        if result.name == main or not len(tested):
+        if result.name == main or result.overall_accuracy is None:
             return result
         is_right, main_is_right = classes == tested.classes, winners[main] == tested.classes
         gain = float(is_right.mean() - main_is_right.mean())
@@ -86,7 +98,9 @@ def validate(
     reach = sum(step.halo for step in pipeline.steps if isinstance(step, EdgeSmoothing))
     findings["settings"]["smoothing_reach"] = reach
     test = None
-    if len(tested) and plan.summary.design != "pixels":
+    if isinstance(target, OneClass):
+        findings["settings"]["threshold"] = target.threshold
+    elif len(tested) and plan.summary.design != "pixels":
         test = MarginTest.of(scores[main], trial.seen + target.offsets.get(main, 0), tested.classes)
         test = replace(test, covers_ground=plan.summary.design == "blocks")
     if not any(map(options.is_changed, _CHOICES_OF_MODEL)):

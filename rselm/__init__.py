@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rselm.commands.cluster import cluster
     from rselm.commands.composite import composite
     from rselm.commands.info import info
+    from rselm.commands.label import label
     from rselm.commands.plot import plot
     from rselm.commands.points import points
     from rselm.commands.polygons import polygons
@@ -67,6 +68,7 @@ __all__ = [
     "InputError",
     "JobResult",
     "LabelField",
+    "Labelling",
     "MappedArea",
     "MappedValues",
     "MethodErrors",
@@ -100,6 +102,7 @@ __all__ = [
     "cluster",
     "composite",
     "info",
+    "label",
     "plot",
     "points",
     "polygons",

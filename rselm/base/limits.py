@@ -17,6 +17,8 @@ TRAINING_PIXELS = 1_000_000
 TRAINING_VALUES = 100_000_000  # Training pixels times the features of each.
 NEIGHBOURHOOD = 15
 VALIDATION_POINTS = 1_000_000
+# What the page of rselm label takes: labelled pixels, those times the bands, and shapes or points.
+LIVE_PIXELS, LIVE_VALUES, LIVE_SHAPES = 1_000_000, 20_000_000, 50_000
 MODEL_BYTES = 256 << 20
 CSV_BYTES = 256 << 20
 STAC_BYTES = 256 << 20

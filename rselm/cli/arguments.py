@@ -27,7 +27,8 @@ def positional_arguments(
         return _pairs([_one_input(word) for word in words])
     if command.name == "batch":
         return [_all_matches(words)]
-    assign = partial(_optional_labels, is_combined) if command.name == "info" else _in_order
+    has_optional_labels = command.name in ("info", "label")
+    assign = partial(_optional_labels, is_combined) if has_optional_labels else _in_order
     return [
         _one_input(item) if isinstance(item, str) else [*map(_file_list, _all_matches(item))]
         for item in assign(command.arguments, words)

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from typing import Any
 
@@ -76,8 +76,13 @@ def _run(
     if "scheduler" in given:
         # Dask logs tracebacks when it loses its scheduler, which rselm reports in one line.
         logging.disable(logging.ERROR)
-    with stopping_safely(), _shown_progress(quiet) as progress:
-        result = command.execute(options.replaced(progress=progress))
+    if command.serves:  # Ctrl-C is its usual end, and it prints its address in place of a bar.
+        lines = _progress_lines() if _reports_to_program() else None
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+            result = command.execute(options.replaced(progress=lines))
+    else:
+        with stopping_safely(), _shown_progress(quiet) as progress:
+            result = command.execute(options.replaced(progress=progress))
 
     from rselm.report import tables
     from rselm.report.summaries import as_text
@@ -97,7 +102,7 @@ def _run(
 @contextmanager
 def _shown_progress(quiet: bool) -> Iterator[Callable[[float, str], None] | None]:
     """Show progress on standard error: as a bar, or as lines for another program."""
-    if not quiet and os.environ.get("RSELM_PROGRESS") == "lines":
+    if not quiet and _reports_to_program():
         yield _progress_lines()
     elif quiet or not sys.stderr.isatty():
         yield None
@@ -108,6 +113,10 @@ def _shown_progress(quiet: bool) -> Iterator[Callable[[float, str], None] | None
         with Progress(console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task("Starting", total=1)
             yield lambda done, step: bar.update(task, completed=done, description=f"{step:<18}")
+
+
+def _reports_to_program() -> bool:
+    return os.environ.get("RSELM_PROGRESS") == "lines"
 
 
 def _progress_lines() -> Callable[[float, str], None]:

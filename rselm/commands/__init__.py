@@ -42,6 +42,29 @@ _ROWS = (
         ),
     ),
     Command(
+        commands.Label,
+        "Draw labels on a live map, then finish and check it.",
+        "Serve a page on this machine, on which the map of SCENE follows every stroke. Each is "
+        "saved at once, to a GeoPackage that classify and QGIS read.\n\nSCENE is as in classify. "
+        "LABELS are labels in any format to start from, or validation points from rselm points.",
+        Output("FILE", "The GeoPackage that takes the labels.", "<scene>_labels.gpkg"),
+        usage="SCENE [LABELS]",
+        is_job=False,
+        serves=True,
+        section=Section.MAKE,
+        common=("field", "combine", "background", "port", "no_browser"),
+        examples=("rselm label scene.tif", "rselm label scene.tif labels.shp -o more.gpkg"),
+        dialog=Dialog(
+            "Label on a live map",
+            "Save the labels to (beside the scene if not set)",
+            ("labels",),
+            advice=(
+                "The page opens in your browser. This runs until you press <b>Close</b> there, "
+                "and QGIS can be used meanwhile. The labels and the map are then loaded.",
+            ),
+        ),
+    ),
+    Command(
         commands.Train,
         "Train, validate and save a model, without mapping.",
         "Train and validate, and save a model for predict. Several scenes with their labels are "

@@ -5,13 +5,14 @@ import numpy as np
 from rselm.accuracy.stratified import allocate, sample_size
 from rselm.analysis.open_map import open_map
 from rselm.base import limits
-from rselm.base.messages import counted, listing
+from rselm.base.messages import as_unicode, counted, listing
 from rselm.commands.public import public
 from rselm.errors import OutputError
 from rselm.gis.grid import Window
 from rselm.gis.ground_area import count_values
 from rselm.gis.vectors.validation_points import (
     CLASS_FIELD,
+    POINTS_LAYER,
     STRATUM_FIELD,
     count_labelled,
     write_points,
@@ -25,11 +26,10 @@ from rselm.mapping.streaming import Sink, stream
 from rselm.options import commands
 from rselm.outputs.destinations import Destination, journals, main_output
 from rselm.outputs.files import Outputs
+from rselm.report.file_names import file_name
 from rselm.results import Sample, Stratum
 from rselm.results.record import file_of
 from rselm.running.run import Run
-
-LAYER = "points"
 
 
 @public(commands.Points)
@@ -57,7 +57,7 @@ def points(run: Run, options: commands.Points) -> Sample:
             f"{destination.main} holds {counted(labelled, 'labelled point')}, which are never "
             "overwritten. Choose another -o."
         )
-    refuse_other_layers(destination.main, LAYER)
+    refuse_other_layers(destination.main, POINTS_LAYER)
     destination.check(options, raster.files)
 
     by_window = _WindowCounts(len(legend))
@@ -92,11 +92,14 @@ def points(run: Run, options: commands.Points) -> Sample:
         CLASS_FIELD: np.full(len(pixel_ids), None),
     }
     with destination.writing(options, raster.files, run.remarks) as stage:
-        write_points(stage(destination.main), LAYER, raster.grid, pixel_ids, fields)
+        name = as_unicode(file_name(raster.name))
+        write_points(stage(destination.main), name, raster.grid, pixel_ids, fields)
         names = possible_transitions(raster) or legend.names
         form = layer_style(choices=(CLASS_FIELD, names), hidden=STRATUM_FIELD)
         stage(destination.main.with_suffix(".qml")).write_text(form, "utf-8")
-    run.remarks.note("Fill in the field 'class' in QGIS, then run rselm assess.")
+    run.remarks.note(
+        "Label them with rselm label, or fill in the field 'class' in QGIS. Then run rselm assess."
+    )
     spread = options.expected_accuracy * (1 - options.expected_accuracy)
     error = float(
         np.sqrt(spread * (np.square(pixels / pixels.sum()) / np.maximum(wanted, 1)).sum())

@@ -55,7 +55,11 @@ def public(
             given = signature.bind(*arguments, **known).arguments | keywords
             try:
                 with RasterCopies() as copies:
-                    return execute(command.options(**_with_paths(command, given, copies)))
+                    outcome = execute(command.options(**_with_paths(command, given, copies)))
+                    if server := vars(outcome).get("_server"):  # A notebook's page runs on.
+                        kept = copies.pop_all()
+                        server.ended.add_done_callback(lambda _: kept.close())
+                    return outcome
             except RselmError as error:
                 error.args = tuple(with_keywords(text, command) for text in error.args)
                 raise

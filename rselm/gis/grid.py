@@ -189,7 +189,12 @@ class Grid:
 
         ``world_width`` is the step in x that goes once around the world, or 0 if there is none.
         """
-        points = other.centres(pixel_ids)
+        cells = np.column_stack(np.divmod(pixel_ids, other.width)[::-1])
+        return np.floor(self.pixels_under(other, cells + 0.5, world_width))
+
+    def pixels_under(self, other: "Grid", places: np.ndarray, world_width: float = 0) -> np.ndarray:
+        """As `cells_under`, from any (column, row) of the other grid, and without rounding."""
+        points = other.to_world(places)
         if self.crs and other.crs and self.crs != other.crs:
             from pyproj import Transformer  # It is slow to import, and predict does not need it.
 
@@ -199,7 +204,15 @@ class Grid:
             if world_width:
                 turns = np.round((points[:, 0] - sum(self.bounds[::2]) / 2) / world_width)
                 points[:, 0] -= turns * world_width
-            return np.floor(self.to_pixels(points))
+            return self.to_pixels(points)
+
+    def in_degrees(self, places: np.ndarray) -> list[float] | None:
+        """The longitude and latitude of one (column, row), if the grid lies on the globe."""
+        if not self.crs or not (self.crs.is_geographic or self.crs.is_projected):
+            return None
+        globe = Grid(1, 1, Affine.identity(), CRS.from_epsg(4326))
+        degrees = globe.pixels_under(self, places, 360)[0]
+        return degrees.tolist() if np.isfinite(degrees).all() else None
 
     def covers_same_ground(self, other: "Grid") -> bool:
         """Whether the corners agree to a hundredth of this grid's pixel, in one CRS."""

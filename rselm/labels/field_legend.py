@@ -1,13 +1,14 @@
 """Turn the values of the class field into a legend."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from rselm.base import limits
 from rselm.base.class_names import look_alike
-from rselm.base.legend import NO_CLASS, Legend
+from rselm.base.legend import NO_CLASS, Legend, Reclassed
 from rselm.base.messages import Remarks, counted, listing
 from rselm.labels.class_field import REGRESS, could_be_classes, looks_measured, rank
 from rselm.labels.fields import Field, Key
@@ -58,6 +59,13 @@ def read_classes(
     positions = {key: legend.codes.index(code) for key, code in codes.items()}
     classes = [NO_CLASS if key is None else positions[key] for key in field.keys]
     return legend, np.array(classes, "uint8")
+
+
+def in_stored_legend(legend: Legend, stored: Legend) -> Reclassed:
+    """Give the classes the codes and colours that their file keeps for their names."""
+    # Codes that were only just made up for the names must not be matched with the stored ones.
+    joint, positions = stored.union(replace(legend, own_codes=not legend.has_names))
+    return Reclassed.of([joint.classes[at] for at in positions], joint.own_codes)
 
 
 def _paired_field(

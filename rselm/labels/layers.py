@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas
@@ -15,8 +16,9 @@ from rselm.errors import InputError
 from rselm.gis.vectors.open_vectors import Vectors
 from rselm.gis.vectors.validation_points import CLASS_FIELD
 from rselm.labels.class_field import clearly_holds_classes, could_be_classes, find_class_field
+from rselm.labels.drawn_file import DRAWN_LAYER, DRAWN_LEGEND, is_drawn_file
 from rselm.labels.fields import Field, fields_of, find_field
-from rselm.labels.review_file import read_review, read_review_legend
+from rselm.labels.review_file import read_review, read_stored_legend
 from rselm.options.training import LabelOptions
 
 EVERY_LAYER = "*"
@@ -31,7 +33,7 @@ class LabelTable:
     features: Any  # A GeoDataFrame that is indexed by feature id.
     fields: list[Field]
     class_field: Field | None
-    legend: Legend | None = None  # The codes and colours that a review file keeps.
+    legend: Legend | None = None  # The codes and colours that a file of rselm keeps.
 
 
 def read_label_table(
@@ -41,7 +43,15 @@ def read_label_table(
     if (options.field or CLASS_FIELD).lower() == CLASS_FIELD:
         features = read_review(vectors, options.layer, flag != "--", remarks)
         if features is not None:
-            return replace(_table_of(features, CLASS_FIELD), legend=read_review_legend(vectors))
+            return replace(_table_of(features, CLASS_FIELD), legend=read_stored_legend(vectors))
+        is_drawn = vectors.files and is_drawn_file(Path(vectors.files[0]))
+        if (
+            is_drawn
+            and options.layer in (None, DRAWN_LAYER)
+            and len(drawn := vectors.read(DRAWN_LAYER))
+        ):
+            table = _table_of(drawn[[CLASS_FIELD, "geometry"]], CLASS_FIELD)
+            return replace(table, legend=read_stored_legend(vectors, DRAWN_LEGEND))
     tables = {
         name: _table_of(vectors.read(name), options.field)
         for name in wanted_layers(vectors, options.layer)

@@ -1,7 +1,7 @@
 """The GeoPackage of --review. Once its labels are corrected and added to, it serves as labels."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -54,21 +54,27 @@ def read_review(vectors: Vectors, layer: str | None, is_validation: bool, remark
 def legend_table(legend: Legend) -> dict[str, np.ndarray]:
     """The fields of the table that keeps the codes and colours for the next round."""
     return {
-        "code": np.array(legend.codes),
+        "code": np.array(legend.codes, "int64"),
         "name": np.array(legend.names, object),
         "colour": np.array([item.colour for item in legend], object),
         "code_is_from_labels": np.full(len(legend), legend.own_codes),
     }
 
 
-def read_review_legend(vectors: Vectors) -> Legend | None:
-    """Read the legend that a review file keeps, or None if it is missing or damaged."""
+def read_stored_legend(vectors: Vectors, table: str = LEGEND) -> Legend | None:
+    """Read the legend that a file keeps, or None if it is missing or damaged."""
     try:
-        table = read_attributes(Path(vectors.files[0]), [], LEGEND)
+        return legend_of_table(read_attributes(Path(vectors.files[0]), [], table))
+    except InputError:
+        return None
+
+
+def legend_of_table(table: Mapping[str, list[Any]]) -> Legend | None:
+    try:
         rows = zip(map(int, table["code"]), map(str, table["name"]), table["colour"], strict=True)
         classes = tuple(LandClass(*row) for row in rows)
         legend = Legend(classes, all(table["code_is_from_labels"]))
-    except (InputError, LookupError, ValueError):
+    except (LookupError, ValueError, TypeError):
         return None
     has_colours = all(re.fullmatch("#[0-9a-fA-F]{6}", str(item.colour)) for item in legend)
     return legend if has_colours and 0 < len(legend) == len(set(legend.codes)) else None

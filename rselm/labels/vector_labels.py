@@ -8,7 +8,7 @@ import shapely
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
-from rselm.base.legend import NO_CLASS, Legend, Reclassed
+from rselm.base.legend import NO_CLASS, Legend
 from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError, OptionError
 from rselm.gis.grid import Grid, Window
@@ -27,7 +27,7 @@ from rselm.labels.class_field import (
     other_answers,
     usable_field,
 )
-from rselm.labels.field_legend import read_classes
+from rselm.labels.field_legend import in_stored_legend, read_classes
 from rselm.labels.fields import Field, fields_of, find_field
 from rselm.labels.labels import Dropped, LabelRequest, Labels, LabelWindow, Strata, edge_words
 from rselm.labels.layers import read_label_table
@@ -155,9 +155,7 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     ids = [str(feature) for feature in table.features.index]
     legend, classes = read_classes(field, table.fields, vectors.name, ids, remarks)
     if table.legend:
-        # Codes that were only just made up for the names must not be matched with the stored ones.
-        joint, positions = table.legend.union(replace(legend, own_codes=not legend.has_names))
-        kept = Reclassed.of([joint.classes[at] for at in positions], joint.own_codes)
+        kept = in_stored_legend(legend, table.legend)
         legend, classes = kept.legend, kept.convert(classes)
     if vectors.has_unstated_encoding and not all(name.isascii() for name in legend.names):
         remarks.warn(
@@ -170,8 +168,8 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     labels = VectorLabels(vectors, grid, legend, classes, ids, placed, request.is_cropped)
     if not request.legend and could_be_measured(field, legend.has_names):
         labels.doubtful_field = field.name
+    labels.strata = _strata(field, table.fields)
     if request.is_reference:
-        labels.strata = _strata(field, table.fields)
         others = [] if options.field else other_answers(field, table.fields)
         labels.field_name, labels.other_answers = field.name, [other.name for other in others]
     return labels

@@ -1,13 +1,10 @@
 """Write GeoPackages and shapefiles, some features at a time."""
 
 import errno
-import os
 import shutil
-import sqlite3
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,11 +17,12 @@ from pyogrio.util import vsi_path
 from rselm.base.messages import listing
 from rselm.errors import OutputError
 from rselm.gis.rasters import root_cause
+from rselm.gis.vectors.geopackage import table_names
 from rselm.map_files.disk_space import require_room
 
 # Room for the file's own tables, and for one feature's fields and its entry in the index.
 _SPARE_BYTES, _FEATURE_BYTES = 1 << 19, 400
-_STYLES = "layer_styles"  # The table in which QGIS looks for styles.
+STYLES = "layer_styles"  # The table in which QGIS looks for styles.
 
 
 class VectorWriter:
@@ -85,18 +83,12 @@ class VectorWriter:
         empty = ("f_table_catalog", "f_table_schema", "styleSLD", "description", "owner", "ui")
         texts |= {name: [""] * len(styles) for name in (*empty, "update_time")}
         fields = {name: np.array(column, object) for name, column in texts.items()}
-        self.write(_STYLES, None, None, fields | {"useAsDefault": np.ones(len(styles), bool)})
+        self.write(STYLES, None, None, fields | {"useAsDefault": np.ones(len(styles), bool)})
 
 
 def refuse_other_layers(path: Path, layer: str) -> None:
     """Refuse to replace a GeoPackage whose other layers, tables or rasters would be lost."""
-    address = f"{path.absolute().as_uri()}?immutable=1"  # SQLite then creates no file.
-    if path.suffix.lower() != ".gpkg" or not os.path.isfile(path):  # noqa: PTH113 (never raises)
-        return
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
-        names = [name for (name,) in database.execute("SELECT table_name FROM gpkg_contents")]
-        if others := [name for name in names if name not in (layer, _STYLES)]:
-            raise OutputError(
-                f"{path} has other layers, which would be lost: {listing(others)}. Choose "
-                "another -o."
-            )
+    if others := [name for name in table_names(path) if name not in (layer, STYLES)]:
+        raise OutputError(
+            f"{path} has other layers, which would be lost: {listing(others)}. Choose another -o."
+        )

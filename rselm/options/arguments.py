@@ -69,6 +69,13 @@ _ARGUMENTS = {
         "drawable",
         ("Map or scene", "or a JSON report, for its matrix or scatter"),
     ),
+    "label labels": Argument(
+        "Labels in any format to start from, a file that this command saved, or validation points "
+        "from `points`.",
+        "features",
+        ("Labels to start from, or validation points", "or a label raster"),
+        is_optional=True,
+    ),
     "info scene": replace(_SCENE, labels=(*_SCENE.labels[:2], "or a product, a URL or a model")),
     "info labels": replace(_LABELS, about="", is_optional=True),
 }

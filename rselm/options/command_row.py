@@ -48,6 +48,7 @@ class Command:
     output: Output | None
     usage: str = ""  # The arguments as --help shows them, if that is not just their names.
     is_job: bool = True  # Whether a job file can run it.
+    serves: bool = False  # Whether it serves a page, and so runs until it is stopped.
     section: Section = Section.USE
     common: tuple[str, ...] = ()  # The options that -h shows. In QGIS, the others are advanced.
     examples: tuple[str, ...] = ()  # Each must run in bash, cmd.exe and PowerShell alike.

@@ -30,7 +30,7 @@ from rselm.options.maps import (
     SieveOptions,
     ZoneOptions,
 )
-from rselm.options.running import ClusterOptions, RunOptions, WriteOptions
+from rselm.options.running import ClusterOptions, PageOptions, RunOptions, WriteOptions
 from rselm.options.scenes import SceneOptions
 from rselm.options.training import (
     ClassifierOptions,
@@ -120,6 +120,14 @@ class Regress(
 
 class Cluster(SceneOptions, KMeansOptions, WriteOptions, kw_only=False):
     scene: SceneLike
+    output: PathLike | None = None
+
+
+class Label(
+    LabelOptions, SceneOptions, LegendOptions, ColourOptions, PageOptions, RunOptions, kw_only=False
+):
+    scene: SceneLike
+    labels: LabelsLike | None = None
     output: PathLike | None = None
 
 

@@ -3,7 +3,7 @@
 import os
 
 from rselm.options import Options, Parsed, Topic, option, parsers, switch
-from rselm.options.types import Progress
+from rselm.options.types import FileOption, Progress
 
 
 class RunOptions(Options, topic=Topic.RUNNING):
@@ -31,6 +31,21 @@ class WriteOptions(RunOptions, topic=Topic.RUNNING):
         more="Edited ones are kept as backups. A batch then runs its finished jobs again.",
         page="#replacing-outputs",
     )
+
+
+class PageOptions(Options, topic=Topic.RUNNING):
+    background: FileOption = option(
+        parsers.path,
+        "A sharper image on any grid, such as an aerial photo, to look at.",
+        "A sharper image to look at",
+        topic=Topic.BANDS,
+        more="It never trains the model.",
+        page="live-map.md#see",
+    )
+    port: int | None = option(
+        parsers.whole(0, 65535), "The port to serve the page on; by default a free one.", "Port"
+    )
+    no_browser: bool = switch("Only print the page's address.", "Do not open the browser")
 
 
 class ClusterOptions(Options, topic=Topic.RUNNING):

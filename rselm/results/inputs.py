@@ -68,3 +68,24 @@ class Composite(Record):
         """The bands as a DataArray in memory, in their own units. This needs rioxarray."""
         names = [band.label for band in self.scene.bands]
         return value_array(file_of(self, "composite"), names, "composite")
+
+
+@dataclass(frozen=True, repr=False)
+class Labelling(Record):
+    """A page of `label`. Whoever has its address can change the labels while it runs."""
+
+    address: str
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+
+    def served_by(self, server: Any) -> "Labelling":
+        """Keep the server of a page that is still running. The JSON leaves it out."""
+        object.__setattr__(self, "_server", server)
+        return self
+
+    def stop(self) -> None:
+        """End a notebook's page. ``outputs`` then also has the map and the reports that it made."""
+        if server := vars(self).pop("_server", None):
+            server.stop()
+            self.outputs.update(server.session.finishing.outputs())

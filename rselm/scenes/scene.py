@@ -107,6 +107,14 @@ class Scene(ABC):
         return len(self.bands) * self.dtype.itemsize + 1 + len(self.sources)
 
     @property
+    def bands_per_date(self) -> int:
+        """Each date has this many bands, in order. The further layers of a series come last."""
+        if not self.dates:
+            return len(self.bands)
+        undated = sum(len(layer.features) for layer in self.recipe.extras) if self.recipe else 0
+        return (len(self.bands) - undated) // len(self.dates)
+
+    @property
     def is_brightness(self) -> bool:
         """False if most bands are signed values, which a root of the brightness does not suit."""
         return 2 * sum(band.units in (DECIBELS, EMBEDDING) for band in self.bands) <= len(

@@ -76,11 +76,8 @@ def series_of(scene: Scene, features: Features) -> Series | None:
     """Which features are one measurement on different days, if the scene has several dates."""
     if not scene.dates:
         return None
-    # Each date has the same number of bands, in order. The further layers come last.
-    undated = sum(len(layer.features) for layer in scene.recipe.extras) if scene.recipe else 0
-    each = (len(scene.bands) - undated) // len(scene.dates)
     # A column that belongs to no band, as most of those of --best, is -1 and so has no date.
-    dates = features.column_bands // each
+    dates = features.column_bands // scene.bands_per_date
     columns = np.array([np.flatnonzero(dates == at) for at in range(len(scene.dates))])
     return Series(np.array([day.toordinal() for day in scene.dates]), columns)
 

@@ -95,7 +95,7 @@ def held_out_scores(
             score(fold, rows[in_fold], *_cut_out(features, valid, *at, halo))
 
     if halo:  # The steps need the neighbours of each pixel, so its window is read again.
-        list(run.map(from_scene, by_window(tested, scenes)))
+        list(run.map(from_scene, run.part(1, 1).track([*by_window(tested, scenes)], "Validating")))
     else:
         width = min(max(tested.features.shape[1], outputs), 1024)
         blocks = (rows[part] for rows in folds for part in row_blocks(len(rows), width))

@@ -14,10 +14,12 @@ from rselm.gis.grid import Grid
 from rselm.gis.vectors.open_vectors import open_vectors
 
 STRATUM_FIELD, CLASS_FIELD = "stratum", "class"
+POINTS_LAYER = "points"
+DRAWN_FROM = "Drawn from "  # The layer's description is this, and the name of the map's file.
 
 
 def write_points(
-    path: Path, layer: str, grid: Grid, pixel_ids: np.ndarray, fields: dict[str, Any]
+    path: Path, map_name: str, grid: Grid, pixel_ids: np.ndarray, fields: dict[str, Any]
 ) -> None:
     """Write the centres of the pixels at ``pixel_ids``, which count row by row."""
     x, y = grid.centres(pixel_ids).T
@@ -27,7 +29,14 @@ def write_points(
     content = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         # Older QGIS warns of newer versions of the format.
-        pyogrio.write_dataframe(table, content, layer=layer, driver="GPKG", VERSION="1.2")
+        pyogrio.write_dataframe(
+            table,
+            content,
+            layer=POINTS_LAYER,
+            driver="GPKG",
+            VERSION="1.2",
+            DESCRIPTION=DRAWN_FROM + map_name,
+        )
     path.write_bytes(content.getbuffer())
 
 

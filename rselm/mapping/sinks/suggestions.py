@@ -11,7 +11,6 @@ from rselm.gis.grid import Window
 from rselm.mapping.sinks.subgrid import Subgrid
 from rselm.mapping.streaming import Sink, WindowData
 from rselm.model.classes import Classes
-from rselm.scenes.scene import Scene
 
 SUGGESTIONS = 100
 # Suggestions lie at least this fraction of their average spacing apart, if there is room.
@@ -34,8 +33,9 @@ class Candidates(NamedTuple):
 
 
 class LabelSuggestions(Sink):
-    def __init__(self, scene: Scene, target: Classes, method: str) -> None:
-        self._width, self._subgrid = scene.grid.width, Subgrid.over(scene.extent, SIDE)
+    def __init__(self, extent: Window, width: int, target: Classes, method: str) -> None:
+        """``extent`` is the mapped part of a grid that is ``width`` pixels wide."""
+        self._width, self._subgrid = width, Subgrid.over(extent, SIDE)
         # The mapped class, the next likeliest, and the margin. Invalid pixels have NaN.
         self._layers = np.full((3, *self._subgrid.shape), np.nan, "float32")
         self.extract = partial(_two_likeliest, self._subgrid, target, method)
@@ -43,7 +43,7 @@ class LabelSuggestions(Sink):
     def add(self, window: Window, part: np.ndarray) -> None:
         self._subgrid.put(self._layers, window, part)
 
-    def choose(self, labelled: np.ndarray) -> Candidates:
+    def choose(self, labelled: np.ndarray, count: int = SUGGESTIONS) -> Candidates:
         """The suggestions, ranked so that the user can stop after any number of them.
 
         ``labelled`` has the ids of the pixels that need no label.
@@ -56,7 +56,7 @@ class LabelSuggestions(Sink):
         spacing = LEAST_SPACING * self._subgrid.step * np.sqrt(len(places) / SUGGESTIONS)
         # Each candidate's distance from the nearest suggestion, up to the spacing.
         gaps, taken, chosen = np.full(len(places), spacing), np.zeros(len(classes)), list[int]()
-        for _ in range(min(SUGGESTIONS, len(places))):
+        for _ in range(min(count, len(places))):
             at = np.argmax(np.where(taken < sizes, sizes**AREA_POWER / (taken + 0.5), 0))
             taken[at] += 1
             # Of those that are far enough from the others, this takes the most doubtful.

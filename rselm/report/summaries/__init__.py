@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rselm.report.summaries import maps, scenes  # noqa: F401 (they register their summaries)
 from rselm.report.summaries.parts import Part, summary
-from rselm.results import Plot
+from rselm.results import Labelling, Plot
 from rselm.results.record import Record, file_of
 
 
@@ -22,6 +22,11 @@ def as_html(record: Record) -> str:
         for part in _parts(record, with_warnings=True)
     )
     figure = _figure(record) if isinstance(record, Plot) else ""
+    if isinstance(record, Labelling) and "_server" in vars(record):
+        style = "width: 100%; height: 760px; border: 0"
+        figure = (
+            f'<iframe src="{escape(record.address)}" style="{style}" title="rselm label"></iframe>'
+        )
     picture = vars(record).get("_picture", str)()  # See report/notebook.py.
     # These CSS classes keep a notebook from typesetting a class name such as $x$.
     return f'{figure}<div class="tex2jax_ignore mathjax_ignore">{picture}{"".join(blocks)}</div>'
@@ -48,7 +53,7 @@ def _parts(record: Record, with_warnings: bool) -> list[Part]:
         f"Warning: {text}" for text in record.warnings if with_warnings and text not in parts
     ]
     written = [
-        f"Wrote {path}"
+        f"{'Saving to' if '_server' in vars(record) else 'Wrote'} {path}"
         for key, path in getattr(record, "outputs", {}).items()
         if key not in ("report_json", "confusion_csv")
     ]

@@ -20,6 +20,7 @@ from rselm.results import (
     Composite,
     Diagnostics,
     Info,
+    Labelling,
     MethodErrors,
     MethodResult,
     Regression,
@@ -215,6 +216,12 @@ def _label_summary(result: Info) -> Iterator[Part]:
             for c in result.classes
         )
         yield Table(["Class", "Code", "Usable pixels", "Patches", "Dropped"], classes, (0, 4))
+
+
+@summary.register
+def _labelling_summary(result: Labelling) -> list[Part]:
+    is_running = "_server" in vars(result)
+    return [f"The page is at {result.address}" if is_running else "The page is closed."]
 
 
 @summary.register

@@ -6,6 +6,8 @@ import numpy as np
 
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
+from rselm.labels.labels import Labels
+from rselm.labels.patches import PatchFinder
 from rselm.model.pipeline import Pipeline
 from rselm.scenes.reader import SceneReader
 from rselm.scenes.scene import VALID, Scene
@@ -18,6 +20,12 @@ class PixelReader:
     def __init__(self, scene: Scene, pipeline: Pipeline) -> None:
         self.scene, self.pipeline = scene, pipeline
 
+    def finder(self, labels: Labels) -> tuple[PatchFinder, list[Window]]:
+        """What finds the labelled pixels, and the windows in which it looks for them."""
+        # Windows outside an area mask are included, so that the labels there count as dropped.
+        windows = self.scene.grid.window.split(self.scene.window_shape)
+        return PatchFinder(labels, finds_islands=True), windows
+
     def read(self, window: Window, rows: np.ndarray, columns: np.ndarray, rasters: Rasters) -> Read:
         """``rows`` and ``columns`` count from the corner of the window that holds the pixels."""
         halo = self.pipeline.features.halo
@@ -28,28 +36,3 @@ class PixelReader:
             return np.moveaxis(layers, 0, -1)[rows[kept], columns[kept]].astype("float32")
 
         return status[rows + halo, columns + halo], features_at
-
-
-class RememberingReader(PixelReader):
-    """Reads each pixel only once, so that labels can be sampled again quickly after every edit.
-
-    Its memory grows with the labelled pixels, so it suits drawn labels and not whole maps.
-    """
-
-    def __init__(self, scene: Scene, pipeline: Pipeline) -> None:
-        super().__init__(scene, pipeline)
-        self._known: dict[tuple[int, int], tuple[int, np.ndarray]] = {}
-
-    def read(self, window: Window, rows: np.ndarray, columns: np.ndarray, rasters: Rasters) -> Read:
-        cells = list(
-            zip((rows + window.top).tolist(), (columns + window.left).tolist(), strict=True)
-        )
-        if new := [cell for cell in cells if cell not in self._known]:
-            down, across = np.array(new).T
-            box = Window.around_pixels(down, across)
-            statuses, features_at = super().read(box, down - box.top, across - box.left, rasters)
-            with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
-                features = features_at(np.arange(len(new)))
-            self._known.update(zip(new, zip(statuses, features, strict=True), strict=True))
-        statuses, features = map(np.array, zip(*map(self._known.__getitem__, cells), strict=True))
-        return statuses, features.__getitem__

@@ -10,7 +10,7 @@ from rselm.accuracy.sampling import random_keys, rank_within
 from rselm.base import limits
 from rselm.base.messages import counted
 from rselm.labels.labels import Dropped, Labels
-from rselm.labels.patches import LabelledPixels, PatchFinder
+from rselm.labels.patches import LabelledPixels
 from rselm.mapping.streaming import stream_labels
 from rselm.options.training import ClassifierOptions
 from rselm.running.run import Run
@@ -62,7 +62,7 @@ def read_labels(
     exclude: np.ndarray | None = None,
 ) -> ReadLabels:
     """``exclude`` holds the ids of pixels that train, which validation labels must not use."""
-    scene, pipeline, finder = reader.scene, reader.pipeline, PatchFinder(labels, finds_islands=True)
+    scene, pipeline, (finder, windows) = reader.scene, reader.pipeline, reader.finder(labels)
     classes = len(labels.legend)
     columns = len(pipeline.features.column_bands)
     most = max(min(KEPT_PER_CLASS, KEPT_VALUES // (columns * classes)), options.per_class + 1)
@@ -88,8 +88,6 @@ def read_labels(
     parts = [
         Pixels(nothing, np.zeros((0, columns), "float32"), nothing.astype("uint8"), *[nothing] * 4)
     ]
-    # Windows outside an area mask are included, so that the labels there are counted as dropped.
-    windows = scene.grid.window.split(scene.window_shape)
     for part, labelled, statuses in stream_labels(run, finder, windows, read, "Reading labels"):
         counts += np.bincount(labelled[statuses == VALID], minlength=classes)
         for status in np.unique(statuses[statuses != VALID]):

@@ -43,7 +43,9 @@ class Review:
         self._evaluation, model = evaluation, evaluation.model
         assert isinstance(model.target, Classes)
         scene = evaluation.samples.inputs.scenes[0]
-        self.suggestions = LabelSuggestions(scene, model.target, model.main_method)
+        self.suggestions = LabelSuggestions(
+            scene.extent, scene.grid.width, model.target, model.main_method
+        )
 
     def write(self, path: Path, stage: Stage, remarks: Remarks) -> None:
         samples, tested, winners = (

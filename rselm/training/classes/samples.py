@@ -96,7 +96,7 @@ def sample(
 ) -> ClassSamples:
     """Read the features of the labelled pixels.
 
-    To sample again after each edit of the labels, pass a ``RememberingReader`` for each scene.
+    To sample again after each edit of the labels, pass readers that remember their pixels.
     """
     readers = readers or [PixelReader(scene, pipeline) for scene in inputs.scenes]
     first, count = inputs.labels[0].name, len(inputs.scenes)

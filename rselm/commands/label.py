@@ -1,0 +1,58 @@
+"""The command that serves the page on which labels are drawn."""
+
+import sys
+import threading
+import webbrowser
+
+from rselm.commands import COMMANDS
+from rselm.commands.public import public
+from rselm.labelling.server import Server
+from rselm.options import commands
+from rselm.results import Labelling
+from rselm.running.run import Run
+
+
+@public(commands.Label)
+def label(run: Run, options: commands.Label) -> Labelling:
+    """Draw labels on a page whose map follows every stroke, or label validation points.
+
+    In a notebook, this returns at once, and its result shows the page. Elsewhere it prints the
+    page's address, opens a browser, and runs until the page's Close button or Ctrl-C stops it.
+
+    Returns
+    -------
+    Labelling
+        The page's address, and the paths of the files. In a notebook, its ``stop`` ends the page.
+
+    Examples
+    --------
+    >>> import rselm
+    >>> page = rselm.label("sample_data/scene.tif")  # doctest: +SKIP
+    >>> page.outputs["labels"]  # doctest: +SKIP
+    'scene_labels.gpkg'
+    """
+    server = Server(COMMANDS, options)
+    if "ipykernel" in sys.modules:
+        return _result(server).served_by(server)
+    path = server.session.editor.file.path
+    lines = [
+        *server.remarks.notes,
+        *(f"Warning: {text}" for text in server.remarks.warnings),
+        f"The page is at {server.address}",
+        f"Every stroke is saved to {path}. To stop, press Ctrl-C here, or Close on the page.",
+    ]
+    try:
+        for line in lines:
+            run.tell(0, line) if options.progress else print(line, flush=True)
+        if not options.no_browser:  # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+        server.wait()
+    finally:
+        server.stop()
+    written = {"labels": str(path)} if path.exists() else {}
+    return Labelling(server.address, written | server.session.finishing.outputs(), [], [])
+
+
+def _result(server: Server) -> Labelling:
+    outputs, remarks = {"labels": str(server.session.editor.file.path)}, server.remarks
+    return Labelling(server.address, outputs, remarks.notes, remarks.warnings)

@@ -1,5 +1,6 @@
 """Build a click command from a row of the command table, to call its function and print."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -77,6 +78,7 @@ def _run(
         # Dask logs tracebacks when it loses its scheduler, which rselm reports in one line.
         logging.disable(logging.ERROR)
     if command.serves:  # Ctrl-C is its usual end, and it prints its address in place of a bar.
+        gc.set_threshold(10_000)  # A server lives long, so it must collect its garbage.
         lines = _progress_lines() if _reports_to_program() else None
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
             result = command.execute(options.replaced(progress=lines))

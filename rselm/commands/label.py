@@ -33,13 +33,13 @@ def label(run: Run, options: commands.Label) -> Labelling:
     """
     server = Server(COMMANDS, options)
     if "ipykernel" in sys.modules:
-        return _result(server).served_by(server)
-    path = server.session.editor.file.path
+        remarks = server.remarks.notes, server.remarks.warnings
+        return Labelling(server.address, {"labels": str(server.path)}, *remarks).served_by(server)
     lines = [
         *server.remarks.notes,
         *(f"Warning: {text}" for text in server.remarks.warnings),
         f"The page is at {server.address}",
-        f"Every stroke is saved to {path}. To stop, press Ctrl-C here, or Close on the page.",
+        f"Every stroke is saved to {server.path}. To stop, press Ctrl-C, or Close on the page.",
     ]
     try:
         for line in lines:
@@ -49,10 +49,4 @@ def label(run: Run, options: commands.Label) -> Labelling:
         server.wait()
     finally:
         server.stop()
-    written = {"labels": str(path)} if path.exists() else {}
-    return Labelling(server.address, written | server.session.finishing.outputs(), [], [])
-
-
-def _result(server: Server) -> Labelling:
-    outputs, remarks = {"labels": str(server.session.editor.file.path)}, server.remarks
-    return Labelling(server.address, outputs, remarks.notes, remarks.warnings)
+    return Labelling(server.address, server.outputs(), [], [])

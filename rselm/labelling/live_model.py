@@ -34,7 +34,7 @@ from rselm.training.classes.validation import ClassEvaluation, validate
 from rselm.training.inputs import Inputs
 
 PART = (256, 1024)  # A view is mapped in parts of this shape, on all threads.
-SURE_MARGIN = 1.5  # A pixel whose best score leads by this much is in no doubt.
+SURE_MARGIN = 0.8  # A pixel whose best score leads by this much is in no doubt.
 
 
 class LiveModel:

@@ -1,6 +1,7 @@
 """Read any part of a scene at any zoom, and keep what was decoded within a bounded memory."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import dataclass
 from functools import partial
@@ -12,11 +13,12 @@ from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
 from rselm.gis.tile_caches import SharedTiles
 from rselm.running.run import Run
-from rselm.scenes.scene import Block, Scene
+from rselm.scenes.read_ahead import fresh_pages
+from rselm.scenes.scene import NODATA, Block, Scene
 
 # The memory for the whole scene at a coarse step, for its recent tiles at finer steps, and for the
 # small squares around the labels.
-OVERVIEW_BYTES, TILE_BYTES, SQUARE_BYTES = 96 << 20, 176 << 20, 64 << 20
+OVERVIEW_BYTES, TILE_BYTES, SQUARE_BYTES = 96 << 20, 128 << 20, 64 << 20
 SQUARE = (64, 64)
 MOST_CELLS = 4_500_000  # In one view. A 4K screen then has two pixels to a cell at full zoom.
 TILES_AT_ONCE = 512  # A hurried read starts on no more than these.
@@ -61,7 +63,7 @@ class Pyramid:
 
     def read(self, view: View, seconds: float | None = None) -> tuple[Block, int]:
         """A view, and how many of its tiles are missing because they took more than ``seconds``."""
-        block, tiles = self.scene.blank(view.cells), self._tiles_of(view)
+        block, tiles = self._blank(view), self._tiles_of(view)
         middle = np.reshape(view.pixels, (2, 2)).mean(axis=0).tolist()
         tiles.sort(key=lambda tile: math.dist(tile[:2], middle))
         started = tiles[:TILES_AT_ONCE] if seconds and self._is_coarse(view) else tiles
@@ -72,6 +74,12 @@ class Pyramid:
         for future in done:
             future.result()
         return self._with_overview(block, view), len(tiles) - len(done)
+
+    def load_overview(self, is_closing: Callable[[], bool]) -> None:
+        """Read the whole scene on the calling thread, so that zooming out will be quick."""
+        for tile in self._tiles_of(self._overview):
+            if not is_closing():
+                self._add(self._thinned, self._overview, tile)
 
     def read_here(self, window: Window) -> Block:
         """Read pixels on the calling thread, which can therefore be one of the run's pool."""
@@ -86,6 +94,11 @@ class Pyramid:
         squares = None if self._overview.step == 1 else SharedTiles(SQUARE_BYTES)
         description = self.scene.description(window_shape=shape)
         return _CachedScene(**description, pyramid=self, squares=squares)
+
+    def _blank(self, view: View) -> Block:
+        """Ordinary arrays of this size would leave each thread holding freed memory of its own."""
+        values = fresh_pages((len(self.scene.bands), *view.cells.shape), self.scene.dtype)
+        return Block(values, np.full(view.cells.shape, NODATA, "uint8"))
 
     def _is_coarse(self, view: View) -> bool:
         return view.step >= self._overview.step
@@ -103,8 +116,7 @@ class Pyramid:
         part = View.of(tile, view.step)
 
         def decode() -> Block:
-            thinned = self.scene.blank(part.cells)
-            _copy(self._decoded(tile), View(tile, 1), thinned, part)
+            _copy(self._decoded(tile), View(tile, 1), thinned := self._blank(part), part)
             return thinned
 
         size = part.cells.size * self.scene.pixel_bytes

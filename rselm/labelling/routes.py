@@ -37,9 +37,9 @@ _REPORT_POLICY = "sandbox allow-scripts allow-modals; default-src data: 'unsafe-
 
 
 def make_app(
-    viewing: Viewing, session: "Session", secret: str, port: int, close: Any
+    viewing: Viewing, session: Callable[[], "Session"], secret: str, port: int, close: Any
 ) -> flask.Flask:
-    """``close`` stops the server."""
+    """``session`` waits until the labels are open, and ``close`` stops the server."""
     app = flask.Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
     page = flask.Blueprint("page", __name__, url_prefix=f"/{secret}")
@@ -83,7 +83,7 @@ def make_app(
     @page.get("/report/<any(report_html, assessment):key>")
     def report(key: str) -> flask.Response:
         try:
-            content = Path(session.finishing.outputs()[key]).read_bytes()
+            content = Path(session().finishing.outputs()[key]).read_bytes()
         except (KeyError, OSError):
             flask.abort(404)
         return flask.Response(content, headers={"Content-Security-Policy": _REPORT_POLICY})
@@ -94,10 +94,10 @@ def make_app(
     pictures: dict[str, Callable[[Picture], tuple[np.ndarray, dict[str, Any]]]] = {
         "scene": lambda asked: with_missing(viewing.scene_picture(asked)),
         "background": lambda asked: with_missing(viewing.background_picture(asked)),
-        "labels": lambda asked: session.labels_picture(asked),
-        "map": lambda asked: session.map_picture(asked),
-        "doubt": lambda asked: session.map_picture(asked, is_doubt=True),
-        "clusters": lambda asked: session.clusters_picture(asked),
+        "labels": lambda asked: session().labels_picture(asked),
+        "map": lambda asked: session().map_picture(asked),
+        "doubt": lambda asked: session().map_picture(asked, is_doubt=True),
+        "clusters": lambda asked: session().clusters_picture(asked),
     }
 
     @page.post(f"/picture/<any({', '.join(pictures)}):name>")
@@ -113,16 +113,16 @@ def make_app(
     questions: dict[str, Callable[[Question], Any]] = {
         "about": lambda _: viewing.about(),
         "pixel": lambda asked: viewing.pixel(asked.place),
-        "state": lambda _: session.state(),
-        "mapped": lambda asked: session.mapped_class(asked),
-        "wand": lambda asked: session.wand_preview(asked),
-        "next": lambda asked: session.suggestion(asked),
-        "review": lambda _: session.review(),
-        "points": lambda _: session.points(),
-        "finish": lambda asked: session.make_map(asked),
-        "sample": lambda asked: session.finishing.draw_points(asked.size),
-        "assess": lambda _: session.finishing.assess(),
-        "cancel": lambda _: session.finishing.cancel(),
+        "state": lambda _: session().state(),
+        "mapped": lambda asked: session().mapped_class(asked),
+        "wand": lambda asked: session().wand_preview(asked),
+        "next": lambda asked: session().suggestion(asked),
+        "review": lambda _: session().review(),
+        "points": lambda _: session().points(),
+        "finish": lambda asked: session().make_map(asked),
+        "sample": lambda asked: session().finishing.draw_points(asked.size),
+        "assess": lambda _: session().finishing.assess(),
+        "cancel": lambda _: session().finishing.cancel(),
         "close": lambda _: close(),
     }
 
@@ -132,7 +132,7 @@ def make_app(
 
     @page.post("/edit")
     def edit() -> flask.Response:
-        return _json(session.edit(_body(AnyEdit)))
+        return _json(session().edit(_body(AnyEdit)))
 
     app.register_blueprint(page)
     return app

@@ -5,9 +5,10 @@ import secrets
 import socket
 import threading
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import waitress
@@ -15,6 +16,7 @@ from waitress import wasyncore
 
 from rselm.base.messages import Remarks
 from rselm.errors import OptionError
+from rselm.labelling.label_path import label_path
 from rselm.labelling.routes import LARGEST_REQUEST, make_app
 from rselm.labelling.viewing import Viewing
 from rselm.options import commands
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 HOST = "127.0.0.1"
 # A browser makes up to six requests at once. Nothing is put on the disk, which can be full.
 _SETTINGS: dict[str, Any] = {
-    "threads": 8,
+    "threads": 6,
     "max_request_body_size": LARGEST_REQUEST,
     "max_request_header_size": 1 << 16,
     "inbuf_overflow": 2 * LARGEST_REQUEST,
@@ -41,7 +43,8 @@ class Server:
 
     address: str  # It holds the secret.
     remarks: Remarks
-    session: "Session"
+    path: Path  # The file that takes the labels.
+    session: Future["Session"]
 
     def __init__(self, table: Mapping[str, Command], options: commands.Label) -> None:
         self._closing, self._ready = threading.Event(), Future[None]()
@@ -52,6 +55,11 @@ class Server:
         except KeyboardInterrupt:
             self._closing.set()
             raise
+
+    def outputs(self) -> dict[str, str]:
+        """The files that the page has written."""
+        labels = {"labels": str(self.path)} if self.path.exists() else {}
+        return labels | self.session.result().finishing.outputs()
 
     def stop(self) -> None:
         """Return once the last edit is saved, and any job is cancelled."""
@@ -81,17 +89,30 @@ class Server:
         port, secret = listener.getsockname()[1], secrets.token_hex(16)
         self.address, self.remarks = f"http://{HOST}:{port}/{secret}/", run.remarks
         viewing = Viewing(run, options)
-        # The first view is decoded while the libraries for the labels are imported.
-        run.beside(lambda _: viewing.read_first_view())
-        from rselm.labelling.session import Session
-
+        self.path, given = label_path(options, run.remarks)
         tester = replace(run, threads=1, pool=stack.enter_context(ThreadPoolExecutor(1)))
-        self.session = session = Session(run, tester, table, options, viewing)
-        stack.callback(session.finishing.cancel)
-        app, channels = (
-            make_app(viewing, session, secret, port, self._closing.set),
-            dict[int, Any](),
-        )
+        first_view = run.beside(lambda _: viewing.read_first_view())
+        # Other labels or a legend can be refused, and that must happen before the page opens.
+        can_fail = given is not None or options.legend is not None
+
+        def open_session(_: Run) -> "Session":
+            # Its libraries take a second to import, which the first picture should not wait for.
+            wait([] if can_fail else [first_view])
+            from rselm.labelling.session import Session
+
+            return Session(run, tester, table, options, viewing, self.path, given)
+
+        self.session = run.beside(open_session)
+        if can_fail:
+            self.session.result()
+
+        def read_the_rest(_: Run) -> None:
+            wait([self.session])
+            viewing.read_the_rest(self._closing.is_set)
+
+        stack.callback(self._end_work, run.beside(read_the_rest))
+        app = make_app(viewing, self.session.result, secret, port, self._closing.set)
+        channels: dict[int, Any] = {}
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of every wait.
         server: Any = waitress.create_server(app, channels, sockets=[listener], **_SETTINGS)
         stack.callback(wasyncore.close_all, channels)
@@ -99,6 +120,12 @@ class Server:
         self._ready.set_result(None)
         while not self._closing.is_set():
             wasyncore.loop(0.1, map=channels, count=1)
+
+    def _end_work(self, reading: Future[None]) -> None:
+        self._closing.set()
+        wait([reading])
+        if not self.session.exception():
+            self.session.result().finishing.cancel()
 
 
 def _listening(port: int) -> socket.socket:

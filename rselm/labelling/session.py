@@ -25,8 +25,6 @@ from rselm.labelling.viewing import Viewing
 from rselm.model.classes import Classes
 from rselm.options import commands
 from rselm.options.command_row import Command
-from rselm.results import Sample
-from rselm.results.record import file_of
 from rselm.running.run import Run
 from rselm.scenes.scene import VALID
 
@@ -41,15 +39,18 @@ class Session:
         table: Mapping[str, Command],
         options: commands.Label,
         viewing: Viewing,
+        path: Path,
+        given: Any,
     ) -> None:
+        """The labels are saved to ``path``. ``given`` has any others, or validation points."""
         scene, pyramid = viewing.scene, viewing.pyramid
         self._run, self._viewing, self._grid = run, viewing, scene.grid
-        given = options.labels
-        given = file_of(given, "points" if isinstance(given, Sample) else "map")
-        path = Path(given).expanduser() if isinstance(given, str | os.PathLike) else None
-        check = PointCheck(path, scene.grid) if path and is_points_file(path) else None
-        self.editor = Editor(open_label_file(run, options, scene, None if check else given), scene)
-        self.finishing = Finishing(table, options, scene, self.editor.file.path)
+        source = Path(given).expanduser() if isinstance(given, str | os.PathLike) else None
+        check = PointCheck(source, scene.grid) if source and is_points_file(source) else None
+        self.editor = Editor(
+            open_label_file(run, options, scene, path, None if check else given), scene
+        )
+        self.finishing = Finishing(table, options, scene, path)
         self.finishing.check, self._starts_with_check = check, check is not None
         self._reader = LiveReader(pyramid.as_scene(), 2 * most_labelled(scene))
         self.live = LiveModel(run, tester, pyramid, self._reader)

@@ -1,9 +1,6 @@
-"""Choose the file that takes the labels, and copy existing labels into it."""
+"""Start the file of labels, empty or with a copy of labels in any format."""
 
-import os
-import tempfile
 import zlib
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -11,35 +8,29 @@ import numpy as np
 
 from rselm.base import limits
 from rselm.base.legend import NO_CLASS, Legend
-from rselm.base.messages import Remarks
 from rselm.errors import InputError, OutputError
 from rselm.gis.vectors.geopackage import descriptions
 from rselm.gis.vectors.pixel_shapes import in_crs, outlines
 from rselm.labelling.editor import most_labelled
 from rselm.labelling.label_file import LabelFile
-from rselm.labels.drawn_file import DRAWN_LAYER, is_drawn_file
+from rselm.labels.drawn_file import DRAWN_LAYER
 from rselm.labels.labels import LabelRequest, Labels
 from rselm.labels.open_labels import open_labels
 from rselm.map_files.user_legend import read_legend
 from rselm.options import commands
-from rselm.outputs.destinations import main_output
-from rselm.outputs.replacing import write_error
 from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 
 _TOO_MANY = "rselm classify takes them all. To edit a part of them, add --mask and --crop."
 
 
-def open_label_file(run: Run, options: commands.Label, scene: Scene, given: Any) -> LabelFile:
-    """The file to save to. It starts from the labels that are ``given``, if there are any."""
-    source = Path(given).expanduser() if isinstance(given, str | os.PathLike) else None
-    is_drawn = source is not None and is_drawn_file(source)
-    path = source if source and is_drawn and not options.output else _chosen(options, run.remarks)
+def open_label_file(
+    run: Run, options: commands.Label, scene: Scene, path: Path, given: Any
+) -> LabelFile:
+    """The file at ``path``. It starts from the labels that are ``given``, if there are any."""
     user = read_legend(options.legend, run.remarks)
-    if given is None or (source and is_drawn and path.exists() and path.samefile(source)):
-        _require_writable(path)
+    if given is None:
         return LabelFile(path, scene.grid, user.legend if user else Legend((), own_codes=False))
-
     request = LabelRequest(given, options, legend=user, is_cropped=options.crop)
     labels = open_labels(request, scene.grid, run.remarks)
     _refuse_validation_points(labels, request)
@@ -56,32 +47,6 @@ def open_label_file(run: Run, options: commands.Label, scene: Scene, given: Any)
             "give it in place of those labels. To start anew, choose another -o."
         )
     return file
-
-
-def _chosen(options: commands.Label, remarks: Remarks) -> Path:
-    """The output. A default name that another program's file has gets a number."""
-    first = main_output(options.output, options.scene, "labels", (".gpkg",))
-    numbered = (first.with_stem(f"{first.stem}_{number}") for number in count(2))
-    path = next(
-        it for it in chain([first], numbered) if not os.path.lexists(it) or is_drawn_file(it)
-    )
-    if path != first and options.output and Path(options.output).name == first.name:
-        raise OutputError(
-            f"{first} was not written by rselm label, so it is never changed. Give it as the "
-            "labels to start from, and choose another -o."
-        )
-    if path != first:
-        remarks.note(f"{first} was not written by rselm label, so the labels go to {path}.")
-    return path
-
-
-def _require_writable(path: Path) -> None:
-    """Otherwise the user would learn of it only from the first stroke."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise write_error(path, error) from None
 
 
 def _refuse_validation_points(labels: Labels, request: LabelRequest) -> None:

@@ -14,7 +14,7 @@ from rselm.scenes.scene import VALID
 
 Place = tuple[float, float]
 LARGEST_WINDOW = 8192**2  # The pixels of the box around one stroke.
-WAND_RADIUS = 40
+WAND_RADIUS = 30
 _WAND_STRIDES = (1, 2)  # The wand looks at layers that are smoothed within edges, to ignore noise.
 
 

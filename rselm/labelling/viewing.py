@@ -1,5 +1,7 @@
 """What the page can see of a scene. It needs no vector library, so it is ready at once."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from rselm.base.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.grid import Window
+from rselm.gis.remote import is_remote
 from rselm.labelling.imagery import Background, Imagery
 from rselm.labelling.pyramid import MOST_CELLS, Pyramid, View
 from rselm.labelling.requests import Picture, Place
@@ -16,31 +19,38 @@ from rselm.report.figures.ground import Ground
 from rselm.report.file_names import scene_title
 from rselm.running.run import Run
 from rselm.scenes.open_scene import open_scene
-from rselm.scenes.read_ahead import can_read_early
 from rselm.scenes.scene import STATUSES, VALID
 
-# A scene of up to this many bytes is first shown whole, and a larger one at its middle.
-WHOLE_AT_START = 1 << 30
+# A scene of up to the first size is shown whole at the start, and a larger one at its middle. A
+# scene of up to the second is then read in the background. Both are in bytes, once decoded.
+WHOLE_AT_START, READ_UNASKED = 160 << 20, 4 << 30
+FIRST_VIEW_SECONDS = 2
 
 
 class Viewing:
     def __init__(self, run: Run, options: commands.Label) -> None:
         others = [options.labels, options.background]
         self.scene = scene = open_scene(options.scene, options, run.remarks, labels=others)
-        self.pyramid = Pyramid(run, scene)
+        self.pyramid, self._size = Pyramid(run, scene), scene.extent.size * scene.pixel_bytes
         self._imagery, self._background = Imagery(run, self.pyramid, options.rgb), None
         if options.background:
             sharper = Pyramid(run, open_scene(options.background, SceneOptions(), Remarks()))
             self._background = Background(Imagery(run, sharper, None), scene.grid)
 
     def read_first_view(self) -> None:
-        """Decode what the page will ask for first, unless that would take long."""
-        if self._starts_whole and can_read_early(self.scene):
-            self.pyramid.read(self.pyramid.whole(self.pyramid.most_cells))
+        """Decode what the page will ask for first, while the browser starts."""
+        extent = self.scene.extent
+        middle = Window.around(
+            [(extent.left + extent.right) / 2, (extent.top + extent.bottom) / 2] * 2
+        )
+        first = self.pyramid.whole(self.pyramid.most_cells)
+        if self._size > WHOLE_AT_START:
+            first = View(middle.grown(min(512, math.isqrt(self.pyramid.most_cells) // 2)), 1)
+        self.pyramid.read(first, FIRST_VIEW_SECONDS)
 
-    @property
-    def _starts_whole(self) -> bool:
-        return self.scene.extent.size * self.scene.pixel_bytes <= WHOLE_AT_START
+    def read_the_rest(self, is_closing: Callable[[], bool]) -> None:
+        if self._size <= READ_UNASKED and not any(map(is_remote, self.scene.files)):
+            self.pyramid.load_overview(is_closing)
 
     def about(self) -> dict[str, Any]:
         scene, grid = self.scene, self.scene.grid
@@ -50,7 +60,7 @@ class Viewing:
         return {
             "name": scene_title(scene.name),
             "extent": scene.extent,
-            "startsWhole": self._starts_whole,
+            "startsWhole": self._size <= WHOLE_AT_START,
             "flips": grid.flips,
             "aspect": ground.aspect * down / across,
             "metres": ground.metres_per_x and ground.metres_per_x * across,

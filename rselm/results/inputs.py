@@ -88,4 +88,4 @@ class Labelling(Record):
         """End a notebook's page. ``outputs`` then also has the map and the reports that it made."""
         if server := vars(self).pop("_server", None):
             server.stop()
-            self.outputs.update(server.session.finishing.outputs())
+            self.outputs.update(server.outputs())

@@ -1,5 +1,6 @@
 """Decode a scene's first windows on an idle core, while the labels are still being opened."""
 
+import math
 import mmap
 import threading
 from contextlib import suppress
@@ -43,7 +44,7 @@ class ReadAhead(Scene):
                 if room < window.size * self.pixel_bytes or self.is_stopped.is_set():
                     return
                 block = self.inner.read(window, rasters)
-                values = _fresh_pages(block.values)
+                values = fresh_pages(block.values.shape, block.values.dtype)
                 if not block.status.all():  # Otherwise no pixel is valid, and no value is needed.
                     values[:] = block.values
                     room -= values.nbytes
@@ -56,7 +57,8 @@ def can_read_early(scene: Scene) -> bool:
     return not scene.sources and not any(map(is_remote, scene.files))
 
 
-def _fresh_pages(like: np.ndarray) -> np.ndarray:
+def fresh_pages(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Zeros that take memory only once written, and give it back to the system when dropped."""
-    pages = mmap.mmap(-1, like.nbytes, access=mmap.ACCESS_COPY)
-    return np.frombuffer(pages, like.dtype).reshape(like.shape)
+    count = math.prod(shape)
+    pages = mmap.mmap(-1, max(count * dtype.itemsize, 1), access=mmap.ACCESS_COPY)
+    return np.frombuffer(pages, dtype, count).reshape(shape)

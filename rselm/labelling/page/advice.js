@@ -63,7 +63,7 @@ function goToSuspect() {
 function hint() {
   const [chosen, labelled] = [chosenClass(), labelledClasses()];
   if (!classes().length || !chosen) {
-    return "Start by adding a class that you can see, such as water or forest. The wheel zooms, and dragging moves the scene.";
+    return "Start by adding a class that you can see, such as water or forest. The wheel zooms, dragging moves the scene, and F shows all of it.";
   }
   if (app.tool === "cluster") {
     return `Point at a cluster to see all of it. If it is ${chosen.name}, click it, and a few places in it get that label. Press B to return to the brush and the map.`;

@@ -66,7 +66,7 @@ function palette(layer, { about }) {
     return colours.map((_, at) => (at < 255 ? packed("#ff2bd6", at ** 2 / 254) : 0));
   for (const [at, item] of (about.classes ?? []).entries()) {
     if (layer === clusters && highlighted !== null) {
-      colours[at] = at === highlighted ? packed("#ffff00", 255) : packed(item.colour, 110);
+      colours[at] = at === highlighted ? packed("#ffff00", 255) : packed("#000000", 150);
     } else if (layer === map && at === 1 && labelledClasses().length === 1) {
       colours[at] = packed("#000000", 150); // Dimming the rest makes the one class stand out.
     } else {
@@ -99,21 +99,28 @@ function drawLabels() {
   if (!picture || !app.showsLabels || app.isChecking) return;
   const runs = new Int32Array(picture.bytes.buffer, picture.bytes.byteOffset);
   const [step, [top, left]] = [2 ** picture.level, picture.cells];
-  const colours = new Map(classes().map((item) => [item.code, item.colour]));
   // A label is at least a few dots wide, and has a black and white rim that shows on any ground.
   const least = Math.max(1.5 / camera.scale - step / 2, 0);
-  for (const [rim, colour] of /** @type {const} */ ([
-    [2.5, "#000"],
-    [1.5, "#fff"],
-    [0, ""],
-  ])) {
-    const margin = least + rim / camera.scale;
+  /** @param {number} rim @param {(code: number, box: [number, number, number, number]) => void} use */
+  const eachRun = (rim, use) => {
+    const extra = least + rim / camera.scale;
     for (let at = 0; at < runs.length; at += 4) {
-      pen.fillStyle = colour || (colours.get(runs[at + 3]) ?? "#888");
-      const [x, y] = [(left + runs[at + 1]) * step, (top + runs[at]) * step];
-      const extra = margin + (colour ? 0 : 0.4 / camera.scale); // This hides the seams of the rows.
-      pen.fillRect(x - extra, y - extra, runs[at + 2] * step + 2 * extra, step + 2 * extra);
+      const [x, y] = [(left + runs[at + 1]) * step - extra, (top + runs[at]) * step - extra];
+      use(runs[at + 3], [x, y, runs[at + 2] * step + 2 * extra, step + 2 * extra]);
     }
+  };
+  pen.fillStyle = "#000";
+  eachRun(2.5, (_, box) => pen.fillRect(...box));
+  pen.fillStyle = "#fff";
+  eachRun(1.5, (_, box) => pen.fillRect(...box));
+  eachRun(0.3, (_, box) => pen.clearRect(...box));
+  // The ground shows through, so that a label can be judged. One path for each class has no seams.
+  const paths = new Map(classes().map((item) => [item.code, new Path2D()]));
+  eachRun(0.3, (code, box) => paths.get(code)?.rect(...box));
+  pen.globalAlpha = camera.scale < 3 ? 0.9 : 0.45;
+  for (const { code, colour } of classes()) {
+    pen.fillStyle = colour;
+    pen.fill(/** @type {Path2D} */ (paths.get(code)));
   }
 }
 
@@ -146,6 +153,7 @@ function draw() {
   const unshown = app.unshown.filter((edit) => (edit.revision ?? 0) > revision);
   if (unshown.length < app.unshown.length) update({ unshown });
   if (!isBusy()) byId("stage").ariaBusy = "false";
+  if (!scene.isBusy && !isZooming()) byId("scene").ariaBusy = "false";
 }
 
 export const isBusy = () =>
@@ -172,6 +180,7 @@ export const isPreview = () => overlay() === map && (map.wish?.view.level ?? 0) 
 onChange(() => {
   request();
   if (isBusy()) byId("stage").ariaBusy = "true";
+  if (scene.isBusy || isZooming()) byId("scene").ariaBusy = "true";
   if (!isScheduled) requestAnimationFrame(draw);
   isScheduled = true;
 });

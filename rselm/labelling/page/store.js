@@ -75,7 +75,7 @@ export const app = {
   /** @type {number | null} The class that the tools paint. */ code: null,
   tool: "look",
   width: 5,
-  tolerance: 1,
+  tolerance: 0.5,
   clusters: 12,
   /** @type {number} */ threshold: recalled("threshold", 0.5),
   bands: about.presets[0].bands,

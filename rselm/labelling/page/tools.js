@@ -18,7 +18,7 @@ const SIZES = {
     name: "Tolerance",
     key: "tolerance",
     unit: "",
-    values: [0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 8],
+    values: [0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5],
   },
   cluster: { name: "Clusters", key: "clusters", unit: "", values: [4, 6, 8, 12, 16, 24, 32] },
 };

@@ -21,7 +21,8 @@ def label_path(options: commands.Label, remarks: Remarks) -> tuple[Path, Any]:
     given = file_of(options.labels, "points" if isinstance(options.labels, Sample) else "map")
     source = Path(given).expanduser() if isinstance(given, str | os.PathLike) else None
     drawn = source if source and is_drawn_file(source) else None
-    path = drawn if drawn and not options.output else _output(options, remarks)
+    is_named = options.output and not os.path.isdir(options.output)  # noqa: PTH112 (never raises)
+    path = drawn if drawn and not is_named else _output(options, remarks)
     try:  # Otherwise the user would learn of a read-only folder only from the first stroke.
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import os
 import re
 import tempfile
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from qgis.core import QgsProcessingAlgorithm, QgsProcessingException, QgsProcess
 from . import child, outputs
 from .arguments import Arguments, unclear_input
 from .commands import Command
-from .loading import load_with_styles
+from .loading import load_new, load_with_styles
 from .output_files import layer_files, staging_folder
 from .parameters import input_parameters
 from .rerun import layers_closed
@@ -83,7 +84,9 @@ class Algorithm(QgsProcessingAlgorithm):
         with tempfile.TemporaryDirectory(prefix="rselm-") as scratch:
             arguments = Arguments(self, values, context, feedback, Path(scratch))
             try:
-                if self._command.main:
+                if self._command.main == outputs.DRAWN_LABELS:
+                    results = self._serve(arguments, values, context, feedback)
+                elif self._command.main:
                     results = self._write(arguments, values, context, feedback)
                 else:
                     results = self._tell(arguments, feedback)
@@ -108,6 +111,23 @@ class Algorithm(QgsProcessingAlgorithm):
         page = QgsProcessingUtils.generateTempFilename(f"{self._command.name}.html")
         Path(page).write_text(f'<meta charset="utf-8"><pre>{html.escape(text)}</pre>', "utf-8")
         return {outputs.REPORT: page}
+
+    def _serve(
+        self, arguments: Arguments, values: dict[str, Any], context: Any, feedback: Any
+    ) -> dict[str, Any]:
+        """Run the page for labelling until it is closed, and load what it made."""
+        output = self.parameterAsFileOutput(values, outputs.OUTPUT, context)
+        words = arguments.of(self._command, "")
+        # QGIS deletes its temporary folder when it ends, and the labels would go with it.
+        if not output or Path(QgsProcessingUtils.tempFolder()) in Path(output).parents:
+            scene = Path(words[words.index("--") + 1])
+            output = f"{scene.parent if os.path.exists(scene) else Path.home()}{os.sep}"  # noqa: PTH110 (never raises)
+        words[1:1] = ["--json", f"--output={output}"]
+        program = child.find_program(ProcessingConfig.getSetting(PROGRAM_SETTING))
+        feedback.pushCommandInfo(" ".join(program + words))
+        written = child.run(program + words, None, feedback)["outputs"]
+        load_new({key: written[key] for key in ("map", "labels") if key in written}, context)
+        return {outputs.OUTPUT: written.get("labels")}
 
     def _write(
         self, arguments: Arguments, values: dict[str, Any], context: Any, feedback: Any

@@ -47,7 +47,7 @@ class Arguments:
         if fault := unclear_input(command, self._values):
             raise QgsProcessingException(fault)
         values = {item.name: self._value(item) for item in command.inputs}
-        if command.name in ("train", "info"):
+        if command.name in ("train", "info", "label"):
             self._mark_the_end_of_the_scene(command, values)
         flags: list[str] = []
         positional: list[str] = []
@@ -75,13 +75,13 @@ class Arguments:
         return message
 
     def _mark_the_end_of_the_scene(self, command: Command, values: dict[str, Any]) -> None:
-        """Join a scene's files into one argument, so that train and info take none for labels."""
+        """Join a scene's files into one argument, so that none is taken for labels."""
         if not values["combine"]:
             values["scene"] = "|".join(as_list(values["scene"]))
-        elif command.name == "info" and _is_given(self._values.get("LABELS_RASTER")):
+        elif command.name != "train" and _is_given(self._values.get("LABELS_RASTER")):
             raise QgsProcessingException(
                 "A label raster would be taken as one of the scenes to combine. Run Composite "
-                "first, and inspect its result with these labels."
+                "first, and use its result with these labels."
             )
 
     def _value(self, item: Input) -> Any:

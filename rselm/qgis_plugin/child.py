@@ -62,17 +62,17 @@ def clean_environment(inherited: Mapping[str, str]) -> dict[str, str]:
     return {**kept, "PYTHONIOENCODING": "utf-8", "RSELM_PROGRESS": "lines"}
 
 
-def run(command_line: list[str], staging: Path, feedback: Any) -> dict[str, Any]:
+def run(command_line: list[str], staging: Path | None, feedback: Any) -> dict[str, Any]:
     """Return the command's JSON result. Progress goes to ``feedback``, which can also cancel.
 
     A killed command cannot remove its ``staging`` folder, so that is done here.
     """
-    may_be_another_runs = os.path.lexists(staging)
+    may_be_another_runs = staging is None or os.path.lexists(staging)
     ending = _execute(command_line, feedback)
     if ending.status == 0:
         with suppress(ValueError):
             return json.loads(ending.printed)
-    if ending.was_killed and not may_be_another_runs:
+    if staging and ending.was_killed and not may_be_another_runs:
         shutil.rmtree(staging, ignore_errors=True)
     raise _failure(command_line[0], ending, feedback)
 

@@ -71,6 +71,20 @@ def load_with_styles(main: str, further: dict[str, str], loaded: set[str], conte
                 details.layerSortKey = 2 if "|layername=" in source else int(source == main)
 
 
+def load_new(files: dict[str, str], context: Any) -> None:
+    """Open those of the files that the project has no layer of."""
+    project = context.project()
+    if project is None:
+        return
+    shown = {file_key(layer.source().partition("|")[0]) for layer in project.mapLayers().values()}
+    for key, path in files.items():
+        if file_key(path) not in shown:
+            details = QgsProcessingContext.LayerDetails(Path(path).stem, project)
+            source = path + "|layername=labels" * (key == "labels")
+            context.addLayerToLoadOnCompletion(source, details)
+            context.layerToLoadOnCompletionDetails(source).setPostProcessor(_StyleLoader())
+
+
 def _show_as_probability(layer: Any) -> None:
     """Show the first band from 0 to 1. QGIS would take three classes as red, green and blue."""
     stretch = QgsContrastEnhancement(layer.dataProvider().dataType(1))

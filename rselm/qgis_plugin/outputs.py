@@ -20,6 +20,7 @@ from .commands import Command
 from .parameters import MODEL_FILES
 
 OUTPUT, REPORT = "OUTPUT", "REPORT"
+DRAWN_LABELS = "labels"  # The main output of the command that serves a page.
 METRICS = {"overall_accuracy": "Overall accuracy", "kappa": "Kappa", "rmse": "RMSE", "r2": "R²"}
 _FILE_FILTERS = {
     "model": MODEL_FILES,
@@ -111,6 +112,9 @@ def further_layers(command: Command, written: dict[str, str]) -> dict[str, str]:
 def _destination(command: Command) -> Any:
     types, label = QgsProcessing.SourceType, command.output
     shapes = {"points": types.TypeVectorPoint, "polygons": types.TypeVectorPolygon}
+    if command.main == DRAWN_LABELS:
+        files = "GeoPackages (*.gpkg)"
+        return QgsProcessingParameterFileDestination(OUTPUT, label, files, None, True, False)
     if command.main in _FILE_FILTERS:
         return QgsProcessingParameterFileDestination(OUTPUT, label, _FILE_FILTERS[command.main])
     if command.main in shapes:

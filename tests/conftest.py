@@ -1,6 +1,8 @@
 import gc
 import os
+import sys
 from functools import partial
+from pathlib import Path
 
 import builders
 import pytest
@@ -20,6 +22,14 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 # The tests in these folders are about files, and so use a small network.
 OF_FILES = ("labels", "maps", "running", "scenes", "study_area")
+CHROMIUM = Path("/usr/bin/chromium")
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+    "--disable-quic",
+]
 MARKER_OF_FIXTURE = {"run_with_qgis": "qgis", "browser": "chromium", "real_data": "real_data"}
 
 
@@ -114,3 +124,18 @@ def data(real_data):
 def window_side(monkeypatch):
     """Sets the side of the windows in which maps are worked on, so that small maps have seams."""
     return partial(monkeypatch.setattr, "rselm.analysis.regions.windows.WINDOW_SIDE")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """It stops with each module, since its event loop would get in the way of Dask's."""
+    if sys.platform == "win32":  # Under Wine the file exists, but it is a Linux program.
+        pytest.skip("the browser tests use Debian's chromium")
+    if not CHROMIUM.exists():
+        if os.environ.get("RSELM_REQUIRE_CHROMIUM"):
+            pytest.fail(f"{CHROMIUM} is missing")
+        pytest.skip(f"{CHROMIUM} is missing; install Debian's package chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)

@@ -118,6 +118,8 @@ def inputs(tmp_path_factory):
         for name in ("labels", "may", "june", "labels_2015", "labels_2025"):
             b.save(b.polygons(), f"{name}.gpkg")
         b.save(b.polygons(), "labels.shp")
+        b.save(b.polygons()[8:], "water.gpkg")
+        shutil.copy("other.tif", "photo.tif")
         zones = b.frame([b.square(0, 0, 46, 30), b.square(0, 30, 46, 30)], name=["west", "east"])
         for name in (
             "area.gpkg",
@@ -166,7 +168,9 @@ def cluster_if(is_needed):
 @pytest.mark.slow
 @pytest.mark.usefixtures("_copy_of_the_inputs")
 @pytest.mark.parametrize("lines", list(examples()))
-def test_a_command_line_runs_and_writes_its_outputs(lines):
+def test_a_command_line_runs_and_writes_its_outputs(lines, monkeypatch):
+    # The page of label is closed as soon as it is served.
+    monkeypatch.setattr("rselm.labelling.server.Server.wait", lambda server: server.stop())
     with cluster_if(any("--scheduler" in line for line in lines)) as address:
         for line in lines:
             _, name, *words = shlex.split(line.replace("tcp://HOST:8786", address), comments=True)
@@ -174,13 +178,17 @@ def test_a_command_line_runs_and_writes_its_outputs(lines):
                 if not Path(words[1]).exists():
                     rselm.points(words[0], words[1])
                 label(words[1], words[0])
+            if name == "label" and "points.gpkg" in words:
+                rselm.points("map.tif", "points.gpkg")
             # The folder already has the outputs that other examples start from.
-            more = ["--json", *["--overwrite"] * (name != "info")]
+            more = ["--json", *{"info": [], "label": ["--no-browser"]}.get(name, ["--overwrite"])]
             done = CliRunner().invoke(command_line, [name, *words, *more], catch_exceptions=False)
             assert done.exit_code == 0, done.stderr
             result = json.loads(done.stdout)
             assert name == "info" or all(map(Path.exists, map(Path, result["outputs"].values())))
-            if name in ("classify", "train", "assess"):
+            if "water.gpkg" in words:
+                assert result["methods"][0]["producers_accuracy"][0] > 0.5
+            elif name in ("classify", "train", "assess"):
                 figure = "r2" if "biomass" in words else "overall_accuracy"
                 assert result["methods"][0][figure] > 0.95
 

@@ -20,6 +20,8 @@ from PIL import Image
 
 import rselm
 from rselm.commands import COMMANDS
+from rselm.labelling.requests import Question
+from rselm.labelling.server import Server
 
 pytestmark = pytest.mark.slow
 
@@ -39,6 +41,7 @@ VALUES = {
     "min_area": [0.2], "min_confidence": [0.5], "simplify": [30], "zones": ["mask.gpkg"],
     "zone_field": ["name"], "zone_layer": ["mask"], "width": [9], "dpi": [60],
     "standard_error": [0.05], "expected_accuracy": [0.9], "size": [30], "min_per_class": [5],
+    "threshold": [0.4], "classes": [3], "background": ["dem.tif"], "port": [0],
 }  # fmt: skip
 OWN_VALUES = {
     "regress": {"field": ["height"], "validation_field": ["height"]},
@@ -140,6 +143,7 @@ def inputs(tmp_path_factory):
         shapes = [b.square(row + shift, column, 2, 4) for row, column in corners]
         table = b.frame(shapes, kind=np.array(b.NAMES)[codes - 1], height=HEIGHTS[codes] + 0.5)
         b.save(table, folder / f"{name}.gpkg")
+        b.save(table[codes == 1].drop(columns="height"), folder / f"forest_{name}.gpkg", layer=name)
     b.save(b.frame([b.square(0, 0, 44, 60)], name=["north"]), folder / "mask.gpkg")
     b.save(b.frame([b.square(0, 0, 48, 2)]), folder / "exclude.gpkg")
     (folder / "legend.csv").write_text("code,name\n10,forest\n20,urban\n30,water\n")
@@ -189,10 +193,19 @@ def sampled(path, options):
 
 def assert_right_classes(result, options):
     found, truth = sampled(result.outputs["map"], options)
-    np.testing.assert_array_equal(found[:, 0], truth * (10 if "legend" in options else 1))
+    codes = truth * (10 if "legend" in options else 1)
+    if "threshold" in options:  # Only forest is labelled then, and the rest has the next code.
+        codes = np.where(truth > 1, codes[truth == 1][0] + 1, codes)
+    # The kernel of ls-svm memorises the random pixels that stand for the rest, forest included.
+    is_rough = "threshold" in options and options.get("method") == "ls-svm"
+    assert (found[:, 0] == codes).mean() >= (0.9 if is_rough else 1)
     assert all(Path(path).stat().st_size for path in result.outputs.values())
     switches = {"confidence", "probabilities", "unfamiliar", "review"}
     assert switches & result.outputs.keys() == switches & options.keys()
+
+
+def labels_for(options):
+    return "forest_labels.gpkg" if "threshold" in options else "labels.gpkg"
 
 
 def assert_same_rasters(first, second):
@@ -207,12 +220,12 @@ def test_classify_is_right_and_equals_train_then_predict(options):
     seen = {frozenset(pair) for case in earlier for pair in combinations(case.items(), 2)}
     has_new_pair = not seen.issuperset(map(frozenset, combinations(options.items(), 2)))
     scene, options = scene_for(with_few_neurons("classify", options))
-    direct = rselm.classify(scene, "labels.gpkg", "out/a.tif", **options)
+    direct = rselm.classify(scene, labels_for(options), "out/a.tif", **options)
     assert_right_classes(direct, options)
-    assert direct.overall_accuracy > 0.95
+    assert direct.lacks_negatives or direct.overall_accuracy > 0.95
     if has_new_pair:
         trained = for_command("train", options) | {"save_samples": None}
-        model = rselm.train(scene, "labels.gpkg", "out/model.rselm", **trained)
+        model = rselm.train(scene, labels_for(options), "out/model.rselm", **trained)
         applied = rselm.predict(model, scene, "out/b.tif", **for_command("predict", options))
         assert_same_rasters(direct, applied)
 
@@ -242,7 +255,7 @@ def test_predict_is_right(options):
     scene, options = scene_for(options)
     shared = ("combine", "extra", "index", "bands", "method")
     trained = {option: options[option] for option in shared if option in options}
-    model = rselm.train(scene, "labels.gpkg", "out/model.rselm", neurons=20, **trained)
+    model = rselm.train(scene, labels_for(options), "out/model.rselm", neurons=20, **trained)
     if "interval" in options:
         with pytest.raises(rselm.OptionError, match="`interval=True` needs a model of regress"):
             rselm.predict(model, scene, "out/b.tif", **options)
@@ -257,6 +270,27 @@ def test_composite_has_the_scenes_values(options):
     found, truth = sampled("out/c.tif", options)
     red = [band.role for band in result.scene.bands].index("red")
     np.testing.assert_allclose(found[:, red], np.append(0, b.SPECTRA[:, 3])[truth], atol=500)
+
+
+@each_case("cluster")
+def test_no_cluster_spans_two_stripes(options):
+    scene, options = scene_for(options)
+    rselm.cluster(scene, "out/c.tif", **options)
+    found, truth = sampled("out/c.tif", options)
+    assert len({*zip(found[:, 0], truth, strict=True)}) == len({*found[:, 0]})
+
+
+@each_case("label")
+def test_label_finishes_a_right_map(options):
+    scene, options = scene_for(options)
+    server = Server(
+        COMMANDS, COMMANDS["label"].options(scene, "labels.gpkg", "out/l.gpkg", **options)
+    )
+    session = server.session.result()
+    session.make_map(Question())
+    session.finishing._thread.join()
+    server.stop()
+    assert_right_classes(session.finishing.mapped, options)
 
 
 @each_case("info")
@@ -328,7 +362,9 @@ def test_areas_add_up(options):
 
 @each_case("plot")
 def test_plot_draws_three_stripes(options):
-    rselm.plot("map.tif", "out/p.png", **options)
+    if "rgb" in options:
+        b.write_scaled("flat.tif", b.pixels(noise=0))
+    rselm.plot("flat.tif" if "rgb" in options else "map.tif", "out/p.png", **options)
     colours = sorted(Image.open("out/p.png").convert("RGB").getcolors(1 << 24), reverse=True)
     stripes = [count for count, colour in colours if colour != (255, 255, 255)][:3]
     assert stripes == pytest.approx([stripes[0]] * 3, rel=0.1)
@@ -336,7 +372,7 @@ def test_plot_draws_three_stripes(options):
 
 @pytest.mark.parametrize("name", [name for name, (_, refused) in CASES.items() if refused])
 def test_the_other_pairs_are_refused_before_any_work(name):
-    arguments = [DATES[0], "labels.gpkg"]
+    arguments = [DATES[0], "labels.gpkg"][: len(COMMANDS[name].arguments)]
     for options in CASES[name][1]:
         with pytest.raises(rselm.OptionError):
             getattr(rselm, name)(*arguments, "out/a", **options)

@@ -52,7 +52,8 @@ def test_the_docstring_names_every_parameter(name):
 
 @pytest.mark.slow
 @each_command
-def test_the_docstrings_example_runs(name):
+def test_the_docstrings_example_runs(name, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipykernel", doctest)  # As in a notebook, label then returns.
     function = getattr(rselm, name)
     shutil.copytree(b.SAMPLE, "sample_data", copy_function=shutil.copyfile)
     [example] = doctest.DocTestFinder().find(function, globs={})

@@ -36,7 +36,7 @@ def cluster(run: Run, options: commands.Cluster) -> Clustered:
     Returns
     -------
     Clustered
-        The area of each cluster, the largest first, and the path of the map.
+        The area of each cluster, and the path of the map.
 
     Examples
     --------

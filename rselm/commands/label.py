@@ -26,10 +26,13 @@ def label(run: Run, options: commands.Label) -> Labelling:
 
     Examples
     --------
+    In a notebook:
+
     >>> import rselm
-    >>> page = rselm.label("sample_data/scene.tif")  # doctest: +SKIP
-    >>> page.outputs["labels"]  # doctest: +SKIP
+    >>> page = rselm.label("sample_data/scene.tif")
+    >>> page.outputs["labels"]
     'scene_labels.gpkg'
+    >>> page.stop()
     """
     server = Server(COMMANDS, options)
     if "ipykernel" in sys.modules:
@@ -43,7 +46,10 @@ def label(run: Run, options: commands.Label) -> Labelling:
     ]
     try:
         for line in lines:
-            run.tell(0, line) if options.progress else print(line, flush=True)
+            if options.progress:  # QGIS shows these in its log.
+                run.tell(0, line)
+            else:
+                print(line, flush=True)
         if not options.no_browser:  # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
         server.wait()

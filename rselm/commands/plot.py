@@ -41,7 +41,6 @@ from rselm.scenes.open_scene import open_scene
 from rselm.scenes.scene import Scene
 
 PREVIEW_PIXELS = 900
-_FOR_MAPS = ("field", "legend", "read_as")
 _PRODUCT_FILES = (".tar", ".tar.gz", ".tgz", ".safe.zip", "_mtl.txt", "_mtl.xml")
 
 
@@ -152,6 +151,8 @@ def _open(
             run, options.field, [item.name for item in report.fields], shown(source)
         )
         return Scatter.of(report, field), files
+    if isinstance(report, Result) and report.lacks_negatives:
+        raise InputError("Labels of one class give no confusion matrix. Draw the map instead.")
     if options.field is not None:
         run.remarks.warn(f"{shown(source)} holds classes and not values, so --field is ignored.")
     return matrix_of(report), files
@@ -159,14 +160,13 @@ def _open(
 
 def _open_raster(run: Run, options: commands.Plot, source: Any) -> Raster | Scene:
     """Open a scene if --rgb asks for one or the input looks like one, and otherwise a map."""
-    is_map_asked = any(map(options.is_changed, _FOR_MAPS))
+    is_map_asked = any(map(options.is_changed, commands.FOR_MAPS))
     if not options.rgb and (is_map_asked or not _is_clearly_scene(source)):
         said = Remarks()
         raster = open_classes_or_values(replace(run, remarks=said), options, source)
         if isinstance(raster, ClassRaster) or is_map_asked or not _may_be_scene(raster):
             run.remarks.fold([said])
             return raster
-    options.refuse(_FOR_MAPS, "is for a map, but this figure is of a scene in colour")
     return open_scene(source, SceneOptions(nodata=options.nodata), run.remarks)
 
 

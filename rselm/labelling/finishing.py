@@ -2,20 +2,19 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
-from itertools import chain, count
+from contextlib import suppress
+from itertools import chain, count, takewhile
 from pathlib import Path
 from typing import Any
 
 from rselm.errors import InputError, RselmError
-from rselm.labelling.checking import PointCheck
+from rselm.labelling.checking import CANNOT_TELL, PointCheck, is_points_file
 from rselm.options import commands
 from rselm.options.command_row import Command
 from rselm.options.mapping import ColourOptions
 from rselm.options.scenes import SceneOptions
-from rselm.report.formats import AreaUnit, percent
-from rselm.report.verdicts import rough
 from rselm.results import Result
 from rselm.scenes.scene import Scene
 
@@ -35,6 +34,14 @@ class Finishing:
         self.mapped_from: tuple[int, float | None] | None = None  # The revision and threshold.
         self.check: PointCheck | None = None
         self.assessed: Result | None = None
+        self.untold = 0  # The points that it left out, since the user could not tell them.
+
+    def resume_check(self) -> None:
+        """Take up the points of the last map that an earlier run made from these labels."""
+        maps = takewhile(lambda path: not _is_free(path), self._map_names())
+        if found := [path for path in maps if path.exists() and is_points_file(_points_of(path))]:
+            with suppress(InputError):  # They can be of another scene.
+                self.check = PointCheck(_points_of(found[-1]), self._grid, found[-1])
 
     def make_map(self, revision: int, threshold: float | None) -> None:
         def work() -> None:
@@ -45,7 +52,7 @@ class Finishing:
             arguments = self._options.scene, str(self._labels), str(output)
             options = commands.Classify(*arguments, threshold=threshold, overwrite=replaces)
             self.mapped = self._execute("classify", options.replaced(**given))
-            self.mapped_from, self.check, self.assessed = (revision, threshold), None, None
+            self.mapped_from = revision, threshold
 
         self._start("map", work)
 
@@ -57,6 +64,7 @@ class Finishing:
             path = Path(mapped.outputs["map"])
             sample = self._execute("points", commands.Points(path, path.parent, size=size))
             self.check = PointCheck(Path(sample.outputs["points"]), self._grid, path)
+            self.assessed = None
 
         self._start("points", work)
 
@@ -71,6 +79,7 @@ class Finishing:
 
         def work() -> None:
             options = commands.Assess(path, check.path, path.parent, design="stratified")
+            self.untold = sum(point["answer"] == CANNOT_TELL for point in check.points())
             self.assessed = self._execute("assess", options.replaced(overwrite=True))
 
         self._start("assess", work)
@@ -96,16 +105,12 @@ class Finishing:
             _points_of(last := Path(self.mapped.outputs["map"]))
         ):
             return last, True
+        return next(filter(_is_free, self._map_names())), False
+
+    def _map_names(self) -> Iterator[Path]:
         stem = self._labels.stem.replace("_labels", "") + "_classified"
         names = chain([f"{stem}.tif"], (f"{stem}_{number}.tif" for number in count(2)))
-        paths = map(self._labels.with_name, names)
-        return next(
-            path
-            for path in paths
-            if not any(
-                map(os.path.lexists, (path, _points_of(path), path.with_suffix(".report.html")))
-            )
-        ), False
+        return map(self._labels.with_name, names)
 
     def _execute(self, name: str, options: Any) -> Any:
         def progress(done: float, step: str) -> None:
@@ -139,48 +144,6 @@ def _points_of(map_path: Path) -> Path:
     return map_path.with_name(f"{map_path.stem}_points.gpkg")
 
 
-def describe_map(result: Result) -> dict[str, Any]:
-    """What the page shows of the result of classify."""
-    areas = result.methods[0].areas or []
-    unit, estimate = AreaUnit.of(areas), result.whole_map_estimate
-    rows = [
-        [item.colour, item.name, unit.number(area), percent(unit.value(area) / unit.total(areas))]
-        for item, area in zip(result.classes, areas, strict=True)
-    ]
-    return _described(result, ["Class", f"Mapped, {unit.name}", "Share"], rows) | {
-        "file": result.outputs["map"],
-        "headline": ""
-        if estimate is None
-        else f"The whole map is roughly {rough(estimate)} right.",
-    }
-
-
-def describe_assessment(result: Result) -> dict[str, Any]:
-    """What the page shows of the result of assess."""
-    main = result.methods[0]
-    assert main.area_adjusted and main.areas
-    unit, adjusted = AreaUnit.of(main.areas), main.area_adjusted
-    rows = [
-        [
-            item.colour,
-            item.name,
-            unit.number(area),
-            unit.estimate(estimate.area_ha, estimate.area_ha_ci95),
-            *map(percent, (estimate.users_accuracy, estimate.producers_accuracy)),
-        ]
-        for item, area, estimate in zip(result.classes, main.areas, adjusted.classes, strict=True)
-    ]
-    header = ["Class", f"Mapped, {unit.name}", f"Estimated, {unit.name}", "User's", "Producer's"]
-    accuracy = f"{percent(adjusted.overall_accuracy)} ± {percent(adjusted.overall_accuracy_ci95)}"
-    headline = f"The map is {accuracy} right, by {result.validation.pixels:,} points."
-    if adjusted.overall_accuracy_ci95 is None:
-        headline = "An estimate needs two answers in every class of the map. Label more points."
-    return _described(result, header, rows) | {
-        "file": result.outputs["report_html"],
-        "headline": headline,
-    }
-
-
-def _described(result: Result, header: list[str], rows: list[list[str]]) -> dict[str, Any]:
-    shown = {"header": header, "rows": rows, "warnings": result.warnings}
-    return shown | {"command": result.command_line}
+def _is_free(map_path: Path) -> bool:
+    files = map_path, _points_of(map_path), map_path.with_suffix(".report.html")
+    return not any(map(os.path.lexists, files))

@@ -41,7 +41,8 @@ class Imagery:
             if {*triple} <= {*roles}
         }
         first = tuple(default.positions) if default.axes is None else ()
-        title = "Bands " + ", ".join(band.name for band in default.bands)
+        title = "Bands " + ", ".join(str(at + 1) for at in first)
+        title = "The image's own colours" if len(roles) == 3 and first == (0, 1, 2) else title
         named = {first: named.get(first, title if first else "Principal components")} | named
         return [{"name": name, "bands": bands} for bands, name in named.items()]
 

@@ -65,20 +65,20 @@ class LabelFile:
 
     def __init__(self, path: Path, grid: Grid, legend: Legend) -> None:
         self.path, self._grid, self._first_legend = path, grid, legend
-        self._crs: list[Any] = []  # It is empty until the file has been seen.
+        self._is_seen = False
+        self.crs: Any = None  # That of the file. It need not be the grid's.
         self.undone: list[tuple[_Side, _Side]] = []
         self.done: list[tuple[_Side, _Side]] = []
 
-    @property
-    def exists(self) -> bool:
-        """Once this is true it stays so. A file that goes missing is an error, and is not empty."""
-        if not self._crs and self.path.exists():
-            self._crs = [open_vectors(self.path, "labels").read(DRAWN_LAYER).crs]
-        return bool(self._crs)
+    def _exists(self) -> bool:
+        """Once this is true it stays so. A file that goes missing is an error, and is not empty.
 
-    @property
-    def crs(self) -> Any:
-        return self._crs[0] if self.exists else None
+        It reads the CRS, which GDAL must not do within a transaction.
+        """
+        if not self._is_seen and self.path.exists():
+            self.crs = open_vectors(self.path, "labels").read(DRAWN_LAYER).crs
+            self._is_seen = True
+        return self._is_seen
 
     def create(
         self, shapes: Sequence[Any] = (), names: Sequence[str] = (), about: str = ""
@@ -96,7 +96,7 @@ class LabelFile:
                 database.execute(described, [about, DRAWN_LAYER])
 
     def read(self) -> Contents:
-        if not self.exists:
+        if not self._exists():
             return Contents({}, self._first_legend)
         with transaction(self.path, writes=False) as database:
             return _read(database)
@@ -104,9 +104,8 @@ class LabelFile:
     @contextmanager
     def editing(self) -> Iterator[Contents]:
         """The contents as they are now. What the block makes of them is saved when it ends."""
-        if not self.exists:
+        while not self._exists():
             self.create()
-        assert self.exists  # This reads the CRS, which GDAL must not do within the transaction.
         with transaction(self.path) as database:
             new = _read(database)
             rows, legend = dict(new.rows), new.legend
@@ -150,7 +149,10 @@ def _filled(row: Row | None) -> Row | None:
 
 
 def _read(database: sqlite3.Connection) -> Contents:
-    rows = map(dict, database.execute(f"SELECT * FROM {DRAWN_LAYER}"))
+    # Naming the fields that are needed makes SQLite say so if one has been removed.
+    rows = map(
+        dict, database.execute(f"SELECT *, fid, {CLASS_FIELD}, {SHAPE_FIELD} FROM {DRAWN_LAYER}")
+    )
     classes = database.execute(f"SELECT * FROM {DRAWN_LEGEND} ORDER BY code").fetchall()
     table = {name: [row[name] for row in classes] for name in legend_table(Legend(()))}
     srs_id, last_id = database.execute(

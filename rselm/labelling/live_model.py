@@ -12,11 +12,13 @@ import numpy as np
 from rselm.accuracy.whole_map import margins
 from rselm.base.messages import Remarks
 from rselm.errors import InputError
+from rselm.features import edges
 from rselm.features.box_filter import trim
 from rselm.features.edges import Guide
 from rselm.gis.grid import Window
 from rselm.labelling.live_labels import LiveLabels, LiveReader
 from rselm.labelling.pyramid import Pyramid, View
+from rselm.learners.elm.predictor import compile_early
 from rselm.mapping.sinks.suggestions import SIDE, LabelSuggestions
 from rselm.mapping.streaming import WindowData
 from rselm.model.classes import Classes
@@ -57,6 +59,13 @@ class LiveModel:
     @property
     def guide(self) -> Guide:
         return next(step.guide for step in self.pipeline.steps if isinstance(step, EdgeSmoothing))
+
+    def prepare(self) -> None:
+        """Do now what the first stroke would otherwise wait for."""
+        dtype = self._reader.scene.dtype
+        compile_early(self._options.activation, dtype)
+        edges.compile_early(dtype)
+        self.guide  # noqa: B018 (It is fitted on first use.)
 
     def model(self, labels: LiveLabels, threshold: float | None = None) -> Model:
         model = self._fit(labels)[1]

@@ -15,10 +15,11 @@ from rselm.gis.grid import Window
 from rselm.labelling import requests, strokes
 from rselm.labelling.checking import CANNOT_TELL, NONE_OF_THESE, PointCheck, is_points_file
 from rselm.labelling.editor import Editor, most_labelled
-from rselm.labelling.finishing import Finishing, describe_assessment, describe_map
+from rselm.labelling.finishing import Finishing
 from rselm.labelling.live_clusters import LiveClusters
 from rselm.labelling.live_labels import LiveReader
 from rselm.labelling.live_model import LiveModel
+from rselm.labelling.outcomes import describe_assessment, describe_map
 from rselm.labelling.pyramid import View
 from rselm.labelling.starting import open_label_file
 from rselm.labelling.viewing import Viewing
@@ -52,6 +53,8 @@ class Session:
         )
         self.finishing = Finishing(table, options, scene, path)
         self.finishing.check, self._starts_with_check = check, check is not None
+        if not check:
+            self.finishing.resume_check()
         self._reader = LiveReader(pyramid.as_scene(), 2 * most_labelled(scene))
         self.live = LiveModel(run, tester, pyramid, self._reader)
         self._clusters = LiveClusters(run, pyramid, self._reader.scene)
@@ -81,11 +84,13 @@ class Session:
             "isSmoothed": self.live.is_smoothed,
             "job": job,
             "jobError": finishing.error,
-            "map": finishing.mapped and describe_map(finishing.mapped),
+            "map": finishing.mapped and describe_map(finishing.mapped, now.legend.names),
             "mappedFrom": finishing.mapped_from,
             "points": finishing.check and str(finishing.check.path),
+            "pointsMap": finishing.check and str(finishing.check.map or "their map"),
             "startsWithCheck": self._starts_with_check,
-            "assessment": finishing.assessed and describe_assessment(finishing.assessed),
+            "assessment": finishing.assessed
+            and describe_assessment(finishing.assessed, finishing.untold),
         }
 
     def edit(self, edit: requests.AnyEdit) -> dict[str, Any]:
@@ -149,11 +154,12 @@ class Session:
         now, begun = self.editor.current(), self._edits_begun
         findings = self.live.test(now.labels, lambda: self._edits_begun != begun).findings
         main, suspects = findings["methods"][0], findings["diagnostics"].suspect_patches
-        found = zip(findings["classes"], main.producers_accuracy, strict=True)
+        codes = [item.code for item in findings["classes"] if item.labelled_pixels]
         return {
             "revision": now.revision,
             "accuracy": main.overall_accuracy,
-            "found": {item.code: share for item, share in found if item.labelled_pixels},
+            "found": dict(zip(codes, main.producers_accuracy, strict=False)),
+            "right": dict(zip(codes, main.users_accuracy, strict=False)),
             "suspectCount": findings["diagnostics"].suspect_count,
             "suspects": [
                 {

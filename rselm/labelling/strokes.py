@@ -15,6 +15,7 @@ from rselm.scenes.scene import VALID
 Place = tuple[float, float]
 LARGEST_WINDOW = 8192**2  # The pixels of the box around one stroke.
 WAND_RADIUS = 30
+_USUAL_STEP = 0.3  # About a quarter of a scene's adjacent pixels are closer than this in its guide.
 _WAND_STRIDES = (1, 2)  # The wand looks at layers that are smoothed within edges, to ignore noise.
 
 
@@ -43,6 +44,10 @@ def grown(place: Place, tolerance: float, pyramid: Pyramid, guide: Guide) -> np.
     values, status, _ = pyramid.read_here(window.grown(halo))
     valid, seed = status == VALID, (WAND_RADIUS, WAND_RADIUS)
     layers = guide.layers(values, valid)
+    if trim(valid, WAND_RADIUS).all():
+        # Bright or rough ground varies more from pixel to pixel, and is of one class all the same.
+        steps = np.linalg.norm(np.diff(trim(layers, WAND_RADIUS)), axis=0)
+        tolerance *= float(np.clip(np.quantile(steps, 0.25) / _USUAL_STEP, 1, 3))
     layers = mean_within_edges(np.where(valid, layers, np.float32(0)), layers, _WAND_STRIDES)
     with np.errstate(all="ignore"):  # Invalid pixels can hold anything.
         distances = np.linalg.norm(layers - layers[:, *seed, None, None], axis=0)

@@ -1,7 +1,10 @@
 """What the page can see of a scene. It needs no vector library, so it is ready at once."""
 
 import math
+import os
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,8 +32,14 @@ FIRST_VIEW_SECONDS = 2
 
 class Viewing:
     def __init__(self, run: Run, options: commands.Label) -> None:
-        others = [options.labels, options.background]
-        self.scene = scene = open_scene(options.scene, options, run.remarks, labels=others)
+        # No raster is skipped in the scene's folder, since classify will not skip it later either.
+        self.scene = scene = open_scene(options.scene, options, run.remarks)
+        if isinstance(given := options.labels, str | os.PathLike) and Path(given).resolve() in (
+            Path(file).resolve() for file in scene.files
+        ):
+            raise InputError(
+                f"{given} is also one of the scene's files. Move it to another folder."
+            )
         self.pyramid, self._size = Pyramid(run, scene), scene.extent.size * scene.pixel_bytes
         self._imagery, self._background = Imagery(run, self.pyramid, options.rgb), None
         if options.background:
@@ -67,6 +76,7 @@ class Viewing:
             "bands": [{"position": at, "name": self._band_name(at)} for at in positions],
             "dates": scene.dates,
             "presets": self._imagery.presets(),
+            "unmaskedDates": sum(not source.clouds_checked for source in scene.sources),
             "hasBackground": self._background is not None,
             "mostCells": self.pyramid.most_cells,
         }
@@ -114,5 +124,5 @@ class Viewing:
 
     def _band_name(self, position: int) -> str:
         """The name of a band without its date."""
-        label, dates = self.scene.bands[position].label, self.scene.dates
-        return label.removeprefix(f"{dates[0]} ") if dates else label
+        band, dates = self.scene.bands[position], self.scene.dates
+        return replace(band, name=band.name.removeprefix(f"{dates[0]} " if dates else "")).label

@@ -48,6 +48,9 @@ from rselm.options.types import (
     SceneLike,
 )
 
+# These options of plot say that its input is a map, and not a scene.
+FOR_MAPS = ("field", "legend", "read_as")
+
 
 class LabelledSceneOptions(LabelOptions, SceneOptions, ClassifierOptions, LegendOptions):
     """What it takes to train a model of classes."""
@@ -69,6 +72,8 @@ class Classify(
     def check(self) -> None:
         super().check()
         self.require_peers("classifier")
+        if self.threshold:
+            self.refuse(["compare", "split"], "needs labels of several classes, unlike --threshold")
 
 
 class Train(
@@ -186,6 +191,11 @@ class Plot(
 ):
     map: RasterLike
     output: PathLike | None = None
+
+    def check(self) -> None:
+        super().check()
+        if self.rgb:
+            self.refuse(FOR_MAPS, "is for a map, but --rgb draws a scene")
 
 
 class Batch(

@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 
+from rselm.errors import OptionError
 from rselm.options import Options, Topic, option, parsers, switch
 from rselm.options.methods import BEST, METHODS
 from rselm.options.types import BandsOption, FileOption, NamesOption
@@ -66,6 +67,11 @@ class ClassMapOptions(MapOptions, LegendOptions, topic=Topic.OUTPUTS):
         "Also write the probability of every class, one band each.",
         "Also write each class's probability",
     )
+
+    def check(self) -> None:
+        super().check()
+        if self.threshold and self.priors not in (None, "equal"):
+            raise OptionError("--threshold is for one class, and --priors for several. Give one.")
 
 
 class ValueMapOptions(MapOptions, topic=Topic.OUTPUTS):

@@ -26,7 +26,10 @@ def sections(*words):
 def test_each_command_is_listed_once_and_classify_first():
     listed = sections()
     assert listed.pop("Options") == ["--version", "--help"]
-    assert next(iter(listed.items())) == ("Make a map", ["classify", "train", "predict", "regress"])
+    assert next(iter(listed.items())) == (
+        "Make a map",
+        ["classify", "label", "train", "predict", "regress", "cluster"],
+    )
     assert sorted(name for own in listed.values() for name in own) == sorted([*COMMANDS, "qgis"])
 
 

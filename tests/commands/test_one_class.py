@@ -30,6 +30,8 @@ def test_the_map_keeps_the_code_and_the_report_claims_only_what_is_known(scene, 
     page = Path(result.outputs["report_html"]).read_text("utf-8")
     assert "Held-out labels found" in page and "95% interval" not in page
     assert "cannot show how much else" in str(result) and "Kappa" not in str(result)
+    with pytest.raises(rselm.InputError, match="no confusion matrix"):
+        rselm.plot(result.outputs["report_json"])
 
 
 def test_a_single_polygon_finds_the_rest_of_its_class(scene, classify):

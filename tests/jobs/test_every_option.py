@@ -15,7 +15,7 @@ CELLS = {
     "method": "ridge+affinity", "context": "3", "smooth": "3", "bands": "2-7", "nodata": "0+255",
     "rgb": "nir+red+green", "merge": "oak=forest", "value_range": "0:100", "crs": "EPSG:3035",
     "encoding": "cp1252", "save_model": "saved.rselm", "save_samples": "table.csv", "best": "no",
-    "split": "patches", "clear": "1+2", "scale": "0.0001:-0.1",
+    "split": "patches", "priors": "equal", "clear": "1+2", "scale": "0.0001:-0.1",
 }  # fmt: skip
 
 
@@ -34,6 +34,15 @@ def test_every_column_reaches_its_job(name):
     command = COMMANDS[name]
     # A whole batch runs on one scheduler.
     options = {key: cell(key, field) for key, field in command.flags.items() if key != "scheduler"}
+    # These contradict other options, and so they have a row of their own.
+    apart = {"plot": "rgb", "classify": "threshold"}.get(name)
+    rows = [{apart: options.pop(apart)}] if apart else []
+    for given in (options, *rows):
+        assert_columns_arrive(command, given)
+
+
+def assert_columns_arrive(command, options):
+    name = command.name
     row = {"command": name, **{key: f"{key}.tif" for key in command.arguments}, **options}
     with Path("jobs.csv").open("w", newline="") as file:
         csv.writer(file).writerows([row, row.values()])

@@ -8,10 +8,12 @@ import os
 import shutil
 import sys
 import threading
+import time
 import traceback
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
+from urllib.request import urlopen
 from xml.etree.ElementTree import canonicalize
 
 from osgeo import gdal
@@ -211,6 +213,45 @@ def open_files(folder):
     """Only Linux lists them. On Windows, an open file makes the run itself fail."""
     files = (Path(os.path.realpath(link)) for link in Path("/proc/self/fd").glob("*"))
     return [file.name for file in files if file.parent == HERE / folder]
+
+
+class ClosingLog(Log):
+    """It finishes the map of rselm label, and closes the page, as the user would."""
+
+    def setProgressText(self, text):
+        if not text.startswith("The page is at "):
+            return
+
+        def ask(name):
+            with urlopen(f"{text.split()[-1]}ask/{name}", b"{}") as answer:
+                return json.load(answer)
+
+        ask("finish")
+        while ask("state")["job"]:
+            time.sleep(0.1)
+        ask("close")
+
+
+def check_label_keeps_its_labels_out_of_the_temporary_folder_and_loads_them():
+    algorithm, context = registry.createAlgorithmById("rselm:label"), new_context()
+    values = {"SCENE": SCENE, "LABELS": LABELS, "NO_BROWSER": True, "OUTPUT": "TEMPORARY_OUTPUT"}
+    results = processing.run(algorithm, values, lambda *_: None, ClosingLog(), context)
+    handleAlgorithmResults(algorithm, context, Log())
+    assert Path(results["OUTPUT"]) == HERE / "scene_labels.gpkg"
+    [drawn], [mapped] = map(project.mapLayersByName, ("scene_labels", "scene_classified"))
+    assert [item.label() for item in drawn.renderer().categories()] == legend_of(mapped) == CLASSES
+    # What QGIS saves in the open layer is there when the page goes on with that layer.
+    with core.edit(drawn):
+        for feature in drawn.getFeatures("class = 'water'"):
+            drawn.changeAttributeValue(feature.id(), drawn.fields().indexOf("class"), "lake")
+    processing.run("rselm:label", {**values, "LABELS": drawn}, feedback=ClosingLog())
+    report = json.loads((HERE / "scene_classified_2.report.json").read_text("utf-8"))
+    assert [item["name"] for item in report["classes"]] == [*CLASSES[:4], "lake"]
+
+
+def check_cluster_loads_its_map():
+    layers = run_and_load("rselm:cluster", {"SCENE": SCENE, "CLASSES": 3}, "clusters.tif")[1]
+    assert legend_of(layers["clusters.tif"]) == ["cluster 1", "cluster 2", "cluster 3"]
 
 
 def check_the_provider_lists_every_command_with_help():

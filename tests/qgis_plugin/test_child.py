@@ -93,7 +93,7 @@ def test_a_refusal_spares_the_folder_of_a_run_that_started_just_after(tmp_path):
     assert (tmp_path / "staging").exists()
 
 
-@pytest.mark.parametrize("name", [name for name, command in COMMANDS.items() if command.main])
+@pytest.mark.parametrize("name", [name for name, command in COMMANDS.items() if TABLE[name].is_job])
 @pytest.mark.parametrize("stem", ["a", "a.b", "a.report"])
 def test_the_plugin_knows_the_files_and_the_staging_folder_of_a_run(name, stem, tmp_path):
     command, row = COMMANDS[name], TABLE[name]

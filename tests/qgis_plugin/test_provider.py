@@ -78,14 +78,15 @@ def test_every_algorithm_runs_under_qgis_process(run_with_qgis_process, qgis_fol
         "points": "MAP=all/a.tif SIZE=20 OUTPUT=all/points.gpkg",
         "assess": "MAP=all/a.tif REFERENCE_RASTER=truth.tif OUTPUT=all/check.report.html",
         "plot": "MAP_PATH=all/a.report.json DPI=50 OUTPUT=all/matrix.png",
+        "cluster": "SCENE=scene.tif CLASSES=4 OUTPUT=all/clusters.tif",
         "info": "SCENE_PATH=all/model.rselm",
     }
-    assert runs.keys() == COMMANDS.keys() - {"batch"}
+    assert runs.keys() == COMMANDS.keys() - {"batch", "label"}  # The page waits for its user.
     for name, values in runs.items():
         done = run_with_qgis_process("qgis_process", "run", f"rselm:{name}", "--", *values.split())
         assert done.returncode == 0, done.stdout + done.stderr
         if name == "info":
-            assert "128 neurons" in done.stdout
+            assert "80 neurons" in done.stdout
         else:
             assert (qgis_folder / values.split("OUTPUT=")[1]).is_file()
 

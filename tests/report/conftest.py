@@ -1,8 +1,6 @@
 import base64
 import io
-import os
 import re
-import sys
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -10,30 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-
-CHROMIUM = Path("/usr/bin/chromium")
-FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-first-run",
-    "--disable-quic",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """It stops with each module, since its event loop would get in the way of Dask's."""
-    if sys.platform == "win32":  # Under Wine the file exists, but it is a Linux program.
-        pytest.skip("the browser tests use Debian's chromium")
-    if not CHROMIUM.exists():
-        if os.environ.get("RSELM_REQUIRE_CHROMIUM"):
-            pytest.fail(f"{CHROMIUM} is missing")
-        pytest.skip(f"{CHROMIUM} is missing; install Debian's package chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
 
 
 @pytest.fixture(scope="module")

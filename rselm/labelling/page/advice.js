@@ -62,6 +62,9 @@ function goToSuspect() {
 
 function hint() {
   const [chosen, labelled] = [chosenClass(), labelledClasses()];
+  if (app.isChecking) {
+    return "What is on the ground in the marked pixel? Press the key of its class. The map is hidden, so that it cannot sway you.";
+  }
   if (!classes().length || !chosen) {
     return "Start by adding a class that you can see, such as water or forest. The wheel zooms, dragging moves the scene, and F shows all of it.";
   }
@@ -70,11 +73,14 @@ function hint() {
   }
   if (app.tool === "polygon" && app.isDrawing)
     return "Double-click or press Enter to end the polygon.";
+  if (app.tool === "wand") {
+    return `A click labels the pixels that light up as ${chosen.name}. If they are too few or too many, change the tolerance with [ and ].`;
+  }
   if (!chosen.pixels) {
     return `Paint a few short strokes on ${chosen.name}, in different places. The wheel zooms, and dragging with the right button moves the scene.`;
   }
   if (labelled.length === 1) {
-    return `The map shows what looks like ${labelled[0].name}. Label it in more places, or add the other classes for a full map.`;
+    return `The map shows what looks like ${labelled[0].name}. Label it in more places, and move the slider for less or more. Or add the other classes for a full map.`;
   }
   const lacking = classes()
     .filter(lackOf)
@@ -95,9 +101,11 @@ function showHeldOut() {
   else if (isOne)
     note = "This is with the slider in the middle. It cannot show how much else is mapped.";
   else if (share < bestAccuracy - 0.01) {
-    note = `It was ${percent(bestAccuracy)}. It falls when you label hard places, even as the map gets better, so it does not show a worse map. Press S to rule out a wrong label.`;
+    note = `It was ${percent(bestAccuracy)}. Press S to look for a wrong label. If they are right, the fall only shows that you labelled harder places, which improves the map.`;
   }
-  setText("held-out-note", note);
+  const isOutdated = review?.revision !== app.state?.revision;
+  setText("held-out-note", isOutdated && share == null ? "Testing…" : note);
+  for (const id of ["held-out", "held-out-note"]) byId(id).classList.toggle("outdated", isOutdated);
   const count = review?.suspectCount ?? 0;
   setText("suspect-text", count ? `Visit ${counted(count, "suspect label")}` : "No suspect labels");
   control("suspect").disabled = !count;
@@ -105,10 +113,12 @@ function showHeldOut() {
 
 byId("next").onclick = goToNext;
 byId("suspect").onclick = goToSuspect;
-control("threshold").valueAsNumber = app.threshold;
+// A lower threshold maps more, and more belongs on the slider's right.
+control("threshold").valueAsNumber = 1 - app.threshold;
 control("threshold").oninput = () => {
-  remember("threshold", control("threshold").valueAsNumber);
-  update({ threshold: control("threshold").valueAsNumber, showsMap: true });
+  const chosen = Math.round(100 * (1 - control("threshold").valueAsNumber)) / 100;
+  remember("threshold", chosen);
+  update({ threshold: chosen, showsMap: true });
 };
 
 onChange(() => {

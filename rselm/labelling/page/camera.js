@@ -15,21 +15,23 @@ const middle = { x: (left + right) / 2, y: (top + bottom) / 2 };
 /** @param {number} value @param {number} low @param {number} high */
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-const wholeScale = () =>
-  Math.min(
-    LARGEST_SCALE,
-    (0.96 * stage.clientWidth) / (right - left),
-    (0.96 * stage.clientHeight) / ((bottom - top) * about.aspect),
-  ) || 1;
+/** The camera that shows all of the scene, between the tools and the panel if there is room. */
+function whole() {
+  const [before, after] = stage.clientWidth > 800 ? [84, 266] : [8, 8];
+  const across = (stage.clientWidth - before - after) / (right - left);
+  const down = (stage.clientHeight - 20) / ((bottom - top) * about.aspect);
+  const scale = Math.max(Math.min(LARGEST_SCALE, across, down), 1e-6);
+  return { x: middle.x + (after - before) / (2 * scale * signs[0]), y: middle.y, scale };
+}
 
 /**
  * The place in the middle of the screen, and the width on screen of one pixel.
  * @type {{x: number, y: number, scale: number}}
  */
-export const camera = recalled("camera", {
-  ...middle,
-  scale: about.startsWhole ? wholeScale() : Math.max(wholeScale(), 1),
-});
+export const camera = recalled(
+  "camera",
+  about.startsWhole || whole().scale > 1 ? whole() : { ...middle, scale: 1 },
+);
 
 /** @type {{scale: number, anchor: Place} | null} A zoom that is under way. */
 let zooming = null;
@@ -93,7 +95,8 @@ export const pan = (across, down) =>
 
 export function showWhole() {
   zooming = null;
-  moveTo(middle.x, middle.y, wholeScale());
+  const { x, y, scale } = whole();
+  moveTo(x, y, scale);
 }
 
 /** Put a pixel in the middle, at least this large. @param {Place} pixel @param {number} least */
@@ -104,7 +107,7 @@ export function goTo([column, row], least) {
 
 /** @param {number} factor @param {Place} anchor The point on screen that stays in place. */
 export function zoom(factor, anchor = [stage.clientWidth / 2, stage.clientHeight / 2]) {
-  const least = Math.min(wholeScale() / 2, 1);
+  const least = Math.min(whole().scale / 2, 1);
   if (!zooming) requestAnimationFrame(glide);
   zooming = { scale: clamp((zooming ?? camera).scale * factor, least, LARGEST_SCALE), anchor };
   update();

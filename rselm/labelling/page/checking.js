@@ -33,7 +33,7 @@ export async function startChecking() {
     ];
     dialog("finish-dialog").close();
     remember("isChecking", true);
-    update({ isChecking: true });
+    update({ isChecking: true, advice: "" });
     moveTo(0, 0, CLOSE_UP);
     visit(
       Math.max(
@@ -72,21 +72,23 @@ async function give(answer) {
   update();
 }
 
+const isOfThisMap = () => app.state?.pointsMap === app.state?.map?.file;
 const estimate = () => runJob("assess", {}, "assessment");
 
 /** Returns whether the key is one of this mode's. @param {string} key */
 export function pressWhileChecking(key) {
   const choice = choices.find((item) => item.key === key);
+  const step = { backspace: -1, "ctrl+z": -1, enter: 1 }[key];
   if (choice) give(choice.answer);
-  else if (key === "backspace") visit(current - 1);
-  else if (key === "enter") visit(current + 1);
-  return Boolean(choice) || ["backspace", "enter"].includes(key);
+  else if (step) visit(current + step);
+  return Boolean(choice || step);
 }
 
 byId("check-start").onclick = async () => {
   const size = Number(control("check-size").value);
-  if (app.state?.points || (await runJob("sample", { size }, "map"))) startChecking();
+  if (isOfThisMap() || (await runJob("sample", { size }, "map"))) startChecking();
 };
+byId("check-resume").onclick = startChecking;
 byId("check-back").onclick = () => visit(current - 1);
 byId("check-forward").onclick = () => visit(current + 1);
 byId("check-estimate").onclick = estimate;
@@ -97,15 +99,19 @@ byId("check-leave").onclick = () => {
 
 onChange(() => {
   document.body.classList.toggle("is-checking", app.isChecking);
-  byId("check-size").hidden = Boolean(app.state?.points);
-  setText("check-start", app.state?.points ? "Go on with the check" : "Check the map");
+  const earlier = app.state?.points ? app.state.pointsMap : "";
+  byId("earlier-check").hidden = !earlier;
+  setText("check-resume", `Go on with the check of ${earlier}`);
+  byId("check-size").hidden = isOfThisMap();
+  setText("check-start", isOfThisMap() ? "Go on with the check" : "Check the map");
+  const other = `Your earlier answers are kept, but they measure ${earlier}. This map needs its own points. To go on with those answers, go back and see "Check" on the left.`;
+  setText("other-check", earlier && !isOfThisMap() ? other : "");
   if (!app.isChecking) return;
-  setText("check-count", `Point ${current + 1} of ${points.length}, with ${answered()} answered`);
+  setText("check-count", `Point ${current + 1} of ${points.length}`);
+  setText("check-answered", `${answered()} answered`);
   control("check-progress").value = String(answered() / points.length);
   control("check-estimate").disabled = !answered();
   byId("check-estimate").classList.toggle("primary", answered() === points.length);
-  const resume = `You can stop at any point. To go on another day, give ${app.state?.points} to rselm label in place of the labels.`;
-  setText("check-resume", resume);
   const given = points[current].answer;
   fill("answers", [choices, given], () =>
     choices.map(({ key, answer, colour }) => {

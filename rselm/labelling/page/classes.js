@@ -19,7 +19,8 @@ export function lackOf(item) {
   if (!item.places) return "Not labelled yet";
   if (item.places < ENOUGH_PLACES)
     return `Needs ${counted(ENOUGH_PLACES - item.places, "more place")}`;
-  return found < WELL_FOUND ? `Needs more: ${percent(found)} recognised` : "";
+  if (found < WELL_FOUND) return `Needs more: ${percent(found)} recognised`;
+  return (app.review?.right[item.code] ?? 1) < 0.5 ? "Others are mistaken for it" : "";
 }
 
 /** @param {number} code */

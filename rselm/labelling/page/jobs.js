@@ -7,11 +7,6 @@ import { app, complain, onChange, update } from "./store.js";
 
 /** @type {Record<string, string>} */
 const TITLES = { map: "Making the full map", points: "Drawing the points", assess: "Estimating" };
-const NOTES = {
-  map: "Mapped areas count pixels, so they include the map's errors.",
-  assessment:
-    "Quote the estimated areas with their 95% intervals. User's accuracy is how much of a mapped class is right, and producer's how much of the true class is found.",
-};
 
 /** @typedef {"map" | "assessment"} Shown */
 /** @type {Shown} */
@@ -51,7 +46,7 @@ export async function runJob(name, question, outcome) {
 }
 
 /** @param {import("./store.js").Outcome} outcome */
-function show({ header, rows, warnings, command, file, headline }) {
+function show({ header, rows, warnings, command, file, headline, note }) {
   setText("headline", headline);
   fill("outcome-table", [header, rows], () => [
     make("tr", {}, ...header.map((text) => make("th", {}, text))),
@@ -65,7 +60,7 @@ function show({ header, rows, warnings, command, file, headline }) {
     ),
   ]);
   fill("outcome-warnings", warnings, () => warnings.map((text) => make("li", {}, text)));
-  setText("outcome-note", NOTES[shown]);
+  setText("outcome-note", note);
   setText("outcome-file", `Saved as ${file}.`);
   setText("command", command);
   byId("report").setAttribute("href", `report/${shown === "map" ? "report_html" : shown}`);
@@ -76,7 +71,7 @@ byId("cancel").onclick = async () => {
   dialog("finish-dialog").close();
   await ask("cancel").catch(complain);
 };
-dialog("finish-dialog").oncancel = (event) => isRunning && event.preventDefault();
+dialog("finish-dialog").addEventListener("cancel", (event) => isRunning && event.preventDefault());
 
 onChange(() => {
   const [job, outcome] = [app.state?.job, app.state?.[shown]];
@@ -87,7 +82,7 @@ onChange(() => {
   control("job-progress").value = String(job?.done ?? 0);
   setText("job-step", job?.step ?? "");
   setText("job-error", failure);
-  const done = shown === "map" ? "The map is made" : "The map is checked";
+  const done = outcome?.title ?? "";
   setText(
     "finish-title",
     isWorking ? (TITLES[job?.name ?? ""] ?? "Starting") : failure ? "That did not work" : done,

@@ -30,7 +30,6 @@ update();
 await startSaving();
 if (app.state?.points && recalled("isChecking", app.state.startsWithCheck)) startChecking();
 else if (labelledClasses().length) update({ tool: "brush" });
-else byId("new-class").focus();
 if (app.state?.job) {
   showOutcome(app.state.job.name === "assess" ? "assessment" : "map");
   followJob();

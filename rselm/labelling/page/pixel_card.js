@@ -95,10 +95,10 @@ async function fetchPixel() {
   if (!bandList.length && found.bands.length) {
     const dated = /** @type {Pixel} */ (found).bands.filter((band) => band.values.length > 1);
     bandList.append(...dated.map((band) => new Option(band.name)));
-    bandList.selectedIndex = Math.max(
-      dated.findIndex((band) => /ndvi/i.test(band.name)),
-      0,
+    const telling = [/ndvi/i, /nir/i].map((name) =>
+      dated.findIndex((band) => name.test(band.name)),
     );
+    bandList.selectedIndex = telling.find((at) => at >= 0) ?? 0;
   }
   update();
 }

@@ -6,7 +6,7 @@ import { ask } from "./api.js";
  * @typedef {[number, number]} Place A column and a row of the scene, or an x and a y on screen.
  * @typedef {{code: number, name: string, colour: string}} LandClass
  * @typedef {{header: string[], rows: string[][], warnings: string[], command: string,
- *   file: string, headline: string}} Outcome
+ *   file: string, title: string, headline: string, note: string}} Outcome
  *
  * @typedef {object} About The scene. See `Viewing.about`.
  * @property {string} name
@@ -18,6 +18,7 @@ import { ask } from "./api.js";
  * @property {{position: number, name: string}[]} bands
  * @property {string[]} dates
  * @property {{name: string, bands: number[]}[]} presets
+ * @property {number} unmaskedDates How many of several scenes have no cloud mask.
  * @property {boolean} hasBackground
  * @property {number} mostCells
  *
@@ -34,13 +35,15 @@ import { ask } from "./api.js";
  * @property {Outcome | null} map
  * @property {[number, number | null] | null} mappedFrom
  * @property {string | null} points
+ * @property {string | null} pointsMap The map that the points were drawn from.
  * @property {boolean} startsWithCheck
  * @property {Outcome | null} assessment
  *
  * @typedef {object} Review The held-out test. See `Session.review`.
  * @property {number} revision
  * @property {number | null} accuracy
- * @property {Record<number, number | null>} found
+ * @property {Record<number, number | null>} found The producer's accuracy, by class code.
+ * @property {Record<number, number | null>} right The user's accuracy.
  * @property {number} suspectCount
  * @property {{place: Place, labelled: string, mapped: string}[]} suspects
  *

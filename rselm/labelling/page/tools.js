@@ -98,7 +98,11 @@ function press(point) {
   } else if (app.tool === "wand") {
     save({ kind: "wand", place, tolerance: app.tolerance, code });
   } else if (app.tool === "cluster") {
-    save({ kind: "cluster", place, clusters: app.clusters, code });
+    const advice =
+      "A few places in that cluster, all over the scene, have that label now. Name more clusters, or press B to see the map.";
+    save({ kind: "cluster", place, clusters: app.clusters, code }).then(
+      (is) => is && update({ advice }),
+    );
   } else if (path.length > 2 && distance(point, toScreen(path[0])) < 2 * CLICK) {
     endPolygon();
   } else if (!path.length || distance(point, toScreen(path[path.length - 1])) >= CLICK) {
@@ -227,7 +231,7 @@ function draw() {
   }
   pen.beginPath();
   for (const [column, row] of tool() === "wand" ? wanded : []) pen.rect(column, row, 1, 1);
-  pen.fillStyle = "#ffff0088";
+  pen.fillStyle = "#00e5ff99";
   pen.fill();
 
   pen.beginPath();

@@ -1,7 +1,7 @@
 // The controls for what is shown: colours, dates, layers and zoom.
 
 import { camera, showWhole, zoom } from "./camera.js";
-import { byId, control, setText } from "./dom.js";
+import { byId, control, counted, setText } from "./dom.js";
 import { about, app, onChange, update } from "./store.js";
 
 const SWITCHES = /** @type {const} */ ({
@@ -59,6 +59,11 @@ for (const [id, key] of Object.entries(SWITCHES)) {
   const others = key === "showsMap" ? { showsDoubt: false } : {};
   control(id).onchange = () => update({ ...others, [key]: control(id).checked });
 }
+byId("unmasked").hidden = !about.unmaskedDates;
+setText(
+  "unmasked",
+  `Clouds are not masked in ${counted(about.unmaskedDates, "scene")}. If one is cloudy, start again without it, or with --clouds.`,
+);
 byId("dates").hidden = !about.dates.length;
 control("date").max = String(about.dates.length - 1);
 control("date").oninput = () => update({ date: control("date").valueAsNumber });
@@ -70,6 +75,7 @@ byId("zoom-whole").onclick = showWhole;
 
 onChange(() => {
   for (const [id, key] of Object.entries(SWITCHES)) control(id).checked = app[key];
+  if (app.showsDoubt) control("show-map").checked = false;
   control("date").valueAsNumber = app.date;
   control("opacity").valueAsNumber = app.opacity;
   setText("date-text", about.dates[app.date] ?? "");

@@ -28,3 +28,14 @@ def touching_pairs(cells: np.ndarray, stride: int) -> np.ndarray:
         touching = np.flatnonzero(cells[other] == cells + step)
         pairs.append([touching, other[touching]])
     return np.hstack(pairs)
+
+
+def touching_runs(first: np.ndarray, last: np.ndarray, stride: int) -> np.ndarray:
+    """As `touching_pairs`, for runs of cells in one row and those in the next row that they touch.
+
+    The arguments have the first and the last cell of each run.
+    """
+    start = np.searchsorted(last, first + stride - 1)
+    counts = np.searchsorted(first, last + stride + 1, "right") - start
+    upper = np.repeat(np.arange(len(first)), counts)
+    return np.array([upper, np.arange(len(upper)) + (start + counts - counts.cumsum())[upper]])

@@ -96,6 +96,7 @@ def draw_scene(
     if not (valid := ~np.isnan(values[..., 0])).any():
         raise InputError(f"{scene.name} has no valid pixel. See what is masked with rselm info.")
     sample = values[valid][:: valid.sum() // STRETCH_SIDE**2 + 1].T
+    sample = sample.astype(scene.dtype) if colours.axes is None else sample
     shades = Stretch.fitted(sample, colours.bands).apply(np.moveaxis(values, -1, 0))
     draw_pixels(sheet, grid, np.dstack([shades, valid * np.uint8(255)]))
     run.remarks.note(colours.caption)

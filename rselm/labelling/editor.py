@@ -17,7 +17,7 @@ from rselm.errors import InputError
 from rselm.gis.vectors.pixel_shapes import Footprint, footprints, in_crs, outline_of
 from rselm.gis.vectors.validation_points import CLASS_FIELD
 from rselm.labelling.label_file import SHAPE_FIELD, Contents, LabelFile
-from rselm.labelling.live_labels import LiveLabels
+from rselm.labelling.live_labels import LiveLabels, is_among
 from rselm.labels.field_legend import in_stored_legend, read_classes
 from rselm.labels.fields import Field
 from rselm.scenes.scene import Scene
@@ -53,11 +53,11 @@ class Editor:
     def paint(self, groups: Sequence[np.ndarray], code: int | None) -> None:
         """Make a label of each group of pixels, in place of what they had. No code erases."""
         with self.lock, self.file.editing() as contents:
-            now, pixel_ids = self._snapshot(contents), np.concatenate(groups)
+            now, pixel_ids = self._snapshot(contents), np.sort(np.concatenate(groups))
             name = None if code is None else _class_of(now.legend, code).name
             if name:
-                total, remedy = len(np.union1d(now.labels.pixel_ids, pixel_ids)), "Label less."
-                limits.require_at_most(total, self._most, "Labelled pixels", remedy)
+                total = len(pixel_ids) + int((~is_among(now.labels.pixel_ids, pixel_ids)).sum())
+                limits.require_at_most(total, self._most, "Labelled pixels", "Erase a large label.")
             shapes = [
                 in_crs(outline_of(ids, self._grid), self._grid, self.file.crs) for ids in groups
             ]
@@ -103,7 +103,7 @@ class Editor:
     ) -> None:
         sizes = [len(footprint.pixel_ids) for _, footprint in now.features.values()]
         every = np.concatenate([pixel_ids[:0], *(it.pixel_ids for _, it in now.features.values())])
-        owners = np.repeat(list(now.features), sizes)[np.isin(every, pixel_ids)]
+        owners = np.repeat(list(now.features), sizes)[is_among(every, pixel_ids)]
         for feature, count in np.transpose(np.unique(owners, return_counts=True)).tolist():
             footprint = now.features[feature][1]
             if count == len(footprint.pixel_ids) and not footprint.is_cut:

@@ -30,6 +30,7 @@ class Imagery:
     def __init__(self, run: Run, pyramid: Pyramid, rgb: tuple[str, ...] | None) -> None:
         self._run, self.pyramid = run, pyramid
         self.default = ColourBands.of(pyramid.scene, rgb)
+        self._courses = pyramid.scene.courses
         self._stretches: dict[tuple[int, ...], tuple[int, Stretch]] = {}
 
     def presets(self) -> list[dict[str, Any]]:
@@ -57,7 +58,11 @@ class Imagery:
         """A picture, and its missing tiles. If ``is_local``, the contrast suits this view alone."""
         block, missing = self.pyramid.read(view, seconds)
         colours, picture = self._colours(bands, date), np.zeros((*view.cells.shape, 4), "uint8")
-        stretch = self._fitted(block, [colours]) if is_local else self._overall(bands)
+        stretch = (
+            Stretch.fitted(_sample(block, colours), colours.bands)
+            if is_local
+            else self._overall(bands)
+        )
 
         def paint(top: int) -> None:
             rows = np.s_[top : top + _STRIP_ROWS]
@@ -65,9 +70,8 @@ class Imagery:
             picture[rows, :, 3] = (block.status[rows] == VALID) * np.uint8(255)
             picture[rows][block.status[rows] == CLOUD] = _CLOUD_COLOUR
 
-        # The pool can be busy with tiles that take seconds, so this thread does the work.
-        for top in range(0, len(picture), _STRIP_ROWS):
-            paint(top)
+        # If tiles are missing, the pool is still busy with them.
+        list((map if missing else self._run.map)(paint, range(0, len(picture), _STRIP_ROWS)))
         return picture, missing
 
     def _colours(self, bands: tuple[int, ...], date: int) -> ColourBands:
@@ -75,10 +79,10 @@ class Imagery:
         scene = self.pyramid.scene
         if not bands and self.default.axes is not None:
             return self.default
-        each, count = scene.bands_per_date, scene.bands_per_date * len(scene.dates)
-        positions = [
-            at % each + date * each if at < count else at for at in bands or self.default.positions
-        ]
+        on_date = {
+            at: course[min(date, len(course) - 1)] for course in self._courses for at in course
+        }
+        positions = [on_date[at] for at in bands or self.default.positions]
         return replace(
             self.default,
             positions=positions,
@@ -91,16 +95,20 @@ class Imagery:
         loaded, known = self.pyramid.loaded_tiles, self._stretches.get(bands)
         if not known or loaded > 1.25 * known[0]:
             dates = range(max(len(self.pyramid.scene.dates), 1))
-            colours = [self._colours(bands, date) for date in dates]
-            known = self._stretches[bands] = loaded, self._fitted(self.pyramid.loaded(), colours)
+            by_date = [self._colours(bands, date) for date in dates]
+            samples = sorted((_sample(self.pyramid.loaded(), it) for it in by_date), key=np.mean)
+            # Cloudy dates would make all the others dark, so only the darker half counts.
+            sample = np.hstack(samples[: (len(samples) + 1) // 2])
+            known = self._stretches[bands] = loaded, Stretch.fitted(sample, by_date[0].bands)
         return known[1]
 
-    def _fitted(self, block: Block, colours: list[ColourBands]) -> Stretch:
-        valid = np.flatnonzero(block.status == VALID)
-        chosen = valid[:: len(valid) * len(colours) // STRETCH_SIDE**2 + 1]
-        pixels = block.values.reshape(len(block.values), -1)[:, chosen]
-        sample = np.hstack([item.shown(pixels) for item in colours])
-        return Stretch.fitted(sample if sample.size else np.zeros((3, 1)), colours[0].bands)
+
+def _sample(block: Block, colours: ColourBands) -> np.ndarray:
+    """What some valid pixels show as red, green and blue."""
+    down, across = np.nonzero(block.status == VALID)
+    step = len(down) // STRETCH_SIDE**2 + 1
+    sample = colours.shown(block.values[:, down[::step], across[::step]])
+    return sample if sample.size else np.zeros((3, 1))
 
 
 class Background:

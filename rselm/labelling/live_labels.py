@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rselm.accuracy.linking import lowest_linked, touching_pairs
+from rselm.accuracy.linking import lowest_linked, touching_runs
 from rselm.base.legend import NO_CLASS, Legend
 from rselm.features.features import BandFeatures
 from rselm.gis.grid import Grid, Window
@@ -25,6 +25,11 @@ from rselm.training.classes.pixel_reader import PixelReader, Read
 from rselm.training.held_out import ScenePixels, by_window
 
 
+def is_among(pixel_ids: np.ndarray, sorted_ids: np.ndarray) -> np.ndarray:
+    """``np.isin`` would sort all the labelled pixels again for every stroke."""
+    return np.append(sorted_ids, -1)[np.searchsorted(sorted_ids, pixel_ids)] == pixel_ids
+
+
 class LiveLabels(Labels):
     """``classes`` has the legend position of each of ``pixel_ids``, which can repeat."""
 
@@ -32,7 +37,9 @@ class LiveLabels(Labels):
         self, name: str, grid: Grid, legend: Legend, pixel_ids: np.ndarray, classes: np.ndarray
     ) -> None:
         super().__init__(name, grid, legend, ())
-        pixel_ids, classes = np.divmod(np.unique(pixel_ids << 8 | classes), 256)
+        # These come sorted within each label, which a stable sort is quick at.
+        keys = np.sort(pixel_ids << 8 | classes, kind="stable")
+        pixel_ids, classes = np.divmod(keys[np.diff(keys, prepend=-1) > 0], 256)
         # As in any labels, a pixel that has two classes has none.
         is_alone = (np.diff(pixel_ids, prepend=-1) > 0) & (np.diff(pixel_ids, append=1 << 62) > 0)
         self.pixel_ids, self.classes = pixel_ids[is_alone], classes[is_alone].astype("uint8")
@@ -57,15 +64,27 @@ class LiveLabels(Labels):
         return np.column_stack([*np.divmod(cells[starts], stride), lengths, codes[starts]])
 
     @cached_property
-    def groups(self) -> tuple[np.ndarray, np.ndarray]:
-        """The patch and the island of each pixel."""
-        stride, count = self.grid.width + 1, len(self.pixel_ids)
-        if not count:
-            return self.rows, self.rows
-        pairs = touching_pairs(self.rows * stride + self.columns, stride)
-        is_alike = np.equal(*self.classes[pairs])
-        patches = lowest_linked(pairs[:, is_alike], count)
-        return patches, lowest_linked(patches[pairs[:, ~is_alike]], count)[patches]
+    def groups(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each pixel's run of one class along its row, and the patch and the island of each run."""
+        cells = self.pixel_ids + self.rows  # A spare column keeps the rows apart.
+        is_first = (np.diff(cells, prepend=-2) > 1) | (np.diff(self.classes, prepend=0) != 0)
+        first, last = cells[is_first], cells[np.roll(is_first, -1)]
+        classes, beside = self.classes[is_first], np.flatnonzero(first[1:] == last[:-1] + 1)
+        links = np.hstack([touching_runs(first, last, self.grid.width + 1), [beside, beside + 1]])
+        patches = lowest_linked(links[:, np.equal(*classes[links])], len(first))
+        return is_first.cumsum() - 1, patches, lowest_linked(links, len(first))
+
+    @cached_property
+    def counts(self) -> dict[int, dict[str, int]]:
+        """The pixels and the separate places of each class, by its code."""
+        runs, patches, _ = self.groups
+        of_patches = self.classes[np.searchsorted(runs, np.unique(patches))]
+        pixels, places = (
+            np.bincount(it, minlength=len(self.legend)).tolist()
+            for it in (self.classes, of_patches)
+        )
+        rows = zip(self.legend.codes, pixels, places, strict=True)
+        return {code: {"pixels": pixels, "places": places} for code, pixels, places in rows}
 
     def _within(self, view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The row, column and class of the labels in a view, counted from its corner."""
@@ -80,16 +99,16 @@ class _ListedPatches(PatchFinder):
     labels: LiveLabels
 
     def walk(self, windows: Iterable[Window], rasters: Rasters) -> Iterator[LabelledPixels]:
-        labels, pieces = self.labels, np.arange(len(self.labels.rows))
+        labels, pieces = self.labels, self.labels.groups[0]
         labels.start()
         located = labels.grid.window, labels.rows, labels.columns
         yield LabelledPixels(*located, labels.classes, pieces, np.full(len(pieces), -1))
 
     def patches(self) -> np.ndarray:
-        return self.labels.groups[0]
+        return self.labels.groups[1]
 
     def islands(self) -> np.ndarray:
-        return self.labels.groups[1]
+        return self.labels.groups[2]
 
 
 class LiveReader(PixelReader):
@@ -121,7 +140,7 @@ class LiveReader(PixelReader):
 
     def _recalled(self, pixel_ids: np.ndarray, rasters: Rasters, each: Any) -> list[np.ndarray]:
         known = self._known if len(self._known[0]) < self._most else self._nothing
-        new, read_pixels = np.setdiff1d(pixel_ids, known[0]), super().read
+        new, read_pixels = pixel_ids[~is_among(pixel_ids, known[0])], super().read
 
         def read(rows: np.ndarray) -> tuple[np.ndarray, ...]:
             down, across = np.divmod(new[rows], self.scene.grid.width)
@@ -136,4 +155,5 @@ class LiveReader(PixelReader):
             order = np.argsort(ids, kind="stable")
             # If two threads do this at once, the pixels of one are merely read again later.
             known = self._known = ids[order], statuses[order], bands[order]
-        return [column[np.searchsorted(known[0], pixel_ids)] for column in known[1:]]
+        rows = np.searchsorted(known[0], pixel_ids)
+        return [column[rows] for column in known[1:]]

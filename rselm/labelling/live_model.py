@@ -30,6 +30,7 @@ from rselm.options.commands import Classify
 from rselm.running.run import Run
 from rselm.scenes.scene import VALID, Block
 from rselm.training.choose_pipeline import class_pipeline
+from rselm.training.classes.background import read_background
 from rselm.training.classes.fitting import fit
 from rselm.training.classes.samples import ClassSamples, sample
 from rselm.training.classes.validation import ClassEvaluation, validate
@@ -60,12 +61,12 @@ class LiveModel:
     def guide(self) -> Guide:
         return next(step.guide for step in self.pipeline.steps if isinstance(step, EdgeSmoothing))
 
-    def prepare(self) -> None:
-        """Do now what the first stroke would otherwise wait for."""
-        dtype = self._reader.scene.dtype
-        compile_early(self._options.activation, dtype)
-        edges.compile_early(dtype)
-        self.guide  # noqa: B018 (It is fitted on first use.)
+    def prepare(self, is_closing: Callable[[], bool]) -> None:
+        """Do now what the first stroke would otherwise wait for, as it has only one class."""
+        scene, options = self._reader.scene, self._options
+        compile_early(options.activation, scene.dtype)
+        edges.compile_early(scene.dtype)
+        read_background(self._cancellable(is_closing), [scene], self.pipeline, options.seed)
 
     def model(self, labels: LiveLabels, threshold: float | None = None) -> Model:
         model = self._fit(labels)[1]
@@ -75,15 +76,10 @@ class LiveModel:
 
     def test(self, labels: LiveLabels, is_outdated: Callable[[], bool]) -> ClassEvaluation:
         """The test that classify makes. It raises CancelledError once it is outdated."""
-
-        def progress(*_: object) -> None:
-            if is_outdated():
-                raise CancelledError
-
         samples = self._fit(labels)[0]
         with self._testing:
             if not self._tested or self._tested[0] is not labels:
-                run = replace(self._tester, progress=progress, remarks=Remarks())
+                run = self._cancellable(is_outdated)
                 self._tested = labels, validate(run, samples, self._options)
                 self.is_smoothed = self._tested[1].model.pipeline.smooth is None
             return self._tested[1]
@@ -120,6 +116,13 @@ class LiveModel:
         row, column = divmod(int(chosen.pixel_ids[-1]), width)
         classes = [legend.classes[at[-1]].name for at in (chosen.mapped, chosen.second)]
         return {"place": [column * view.step, row * view.step], "classes": classes}
+
+    def _cancellable(self, is_cancelled: Callable[[], bool]) -> Run:
+        def progress(*_: object) -> None:
+            if is_cancelled():
+                raise CancelledError
+
+        return replace(self._tester, progress=progress, remarks=Remarks())
 
     def _score(
         self,

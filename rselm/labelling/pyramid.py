@@ -46,7 +46,7 @@ class Pyramid:
         self._overview = self.whole(OVERVIEW_BYTES // scene.pixel_bytes)
         self._thinned = scene.blank(self._overview.cells)
         self._loaded: set[Window] = set()  # The tiles that the overview has.
-        self._tiles = SharedTiles(TILE_BYTES)
+        self._tiles, self._tile_count = SharedTiles(TILE_BYTES), len(self._tiles_of(self._overview))
 
     def whole(self, most_cells: int) -> View:
         """The finest view of all of the scene that has at most so many cells."""
@@ -56,6 +56,10 @@ class Pyramid:
     @property
     def loaded_tiles(self) -> int:
         return len(self._loaded)
+
+    @property
+    def has_overview(self) -> bool:
+        return len(self._loaded) == self._tile_count
 
     def loaded(self) -> Block:
         """The overview. Where it has not been read yet, it is nodata."""

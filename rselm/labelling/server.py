@@ -107,7 +107,7 @@ class Server:
             self.session.result()
 
         def read_the_rest(_: Run) -> None:
-            self.session.result().live.prepare()
+            self.session.result().live.prepare(self._closing.is_set)
             viewing.read_the_rest(self._closing.is_set)
 
         stack.callback(self._end_work, run.beside(read_the_rest))

@@ -65,22 +65,17 @@ class Session:
             now, serial = self.editor.current(), next(self._serials)
         labels, file, finishing = now.labels, self.editor.file, self.finishing
         job = finishing.job  # This is read first, since a job ends after it has set its result.
-        pixels = np.bincount(labels.classes, minlength=len(labels.legend))
-        places = np.bincount(labels.classes[np.unique(labels.groups[0])], minlength=len(pixels))
-        counts = dict(
-            zip(labels.legend.codes, np.column_stack([pixels, places]).tolist(), strict=True)
-        )
         return {
             "serial": serial,
             "revision": now.revision,
             "file": str(file.path),
             "classes": [
-                vars(item)
-                | dict(zip(("pixels", "places"), counts.get(item.code, (0, 0)), strict=True))
+                vars(item) | labels.counts.get(item.code, {"pixels": 0, "places": 0})
                 for item in now.legend
             ],
             "canUndo": bool(file.done),
             "canRedo": bool(file.undone),
+            "hasOverview": self._viewing.pyramid.has_overview,
             "isSmoothed": self.live.is_smoothed,
             "job": job,
             "jobError": finishing.error,

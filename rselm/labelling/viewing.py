@@ -64,8 +64,6 @@ class Viewing:
     def about(self) -> dict[str, Any]:
         scene, grid = self.scene, self.scene.grid
         ground, (across, down) = Ground.of(grid), grid.pixel_size
-        each, dated = scene.bands_per_date, scene.bands_per_date * len(scene.dates)
-        positions = [*range(each), *range(dated, len(scene.bands))] if dated else range(each)
         return {
             "name": scene_title(scene.name),
             "extent": scene.extent,
@@ -73,7 +71,7 @@ class Viewing:
             "flips": grid.flips,
             "aspect": ground.aspect * down / across,
             "metres": ground.metres_per_x and ground.metres_per_x * across,
-            "bands": [{"position": at, "name": self._band_name(at)} for at in positions],
+            "bands": [{"position": at, "name": self._band_name(at)} for at, *_ in scene.courses],
             "dates": scene.dates,
             "presets": self._imagery.presets(),
             "unmaskedDates": sum(not source.clouds_checked for source in scene.sources),
@@ -109,9 +107,7 @@ class Viewing:
             value * (band.gain or 1) + band.offset
             for value, band in zip(stored.ravel().tolist(), scene.bands, strict=True)
         ]
-        each, dated = scene.bands_per_date, scene.bands_per_date * len(scene.dates)
-        courses = [(at, values[at:dated:each]) for at in range(each if dated else 0)]
-        courses += [(at, [values[at]]) for at in range(dated, len(values))]
+        courses = [(course[0], [values[at] for at in course]) for course in scene.courses]
         centre = np.array([[window.left, window.top]]) + 0.5
         return {
             "status": "" if status.item() == VALID else STATUSES[status.item()],

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rselm.accuracy.linking import lowest_linked, touching_pairs
+from rselm.accuracy.linking import lowest_linked, touching_pairs, touching_runs
 from rselm.base.legend import NO_CLASS
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
@@ -115,12 +115,8 @@ def _pieces_in(image: np.ndarray) -> np.ndarray:
     lengths = np.diff(np.flatnonzero(is_start[is_labelled]), append=np.count_nonzero(is_labelled))
     classes, stride = image[rows, columns].astype("int64"), image.shape[1] + 1
     left = rows * stride + columns
-    right = left + lengths - 1
-    first = np.searchsorted(right, left + stride - 1)
-    touching = np.searchsorted(left, right + stride + 1, "right") - first
-    upper = np.repeat(np.arange(len(left)), touching)
-    lower = np.arange(len(upper)) + (first + touching - touching.cumsum())[upper]
-    links = np.array([upper, lower])[:, classes[upper] == classes[lower]]
+    links = touching_runs(left, left + lengths - 1, stride)
+    links = links[:, np.equal(*classes[links])]
     keys = classes * len(left) + lowest_linked(links, len(left))
     return np.repeat(np.unique(keys, return_inverse=True)[1], lengths)
 

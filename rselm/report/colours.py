@@ -19,6 +19,8 @@ SENTINEL_2_COLOUR = ("B04", "B03", "B02")
 GROUND_BRIGHTNESS = 0.38
 # The least and the most by which the darkest values are brightened.
 GAINS = (1.3, 30.0)
+# Bytes that span this much are a photo, whose brightness has been set for the eye already.
+PHOTO_SPAN = 190
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ class Stretch:
         span = np.where(high > low, high - low, 1)
         ground = max(ground_level(values, low, span), 1e-3)
         gain = GROUND_BRIGHTNESS / (1 - GROUND_BRIGHTNESS) * (1 - ground) / ground
-        return cls(low, span, float(np.clip(gain, *GAINS)))
+        is_photo = values.dtype == "uint8" and span.min() > PHOTO_SPAN
+        return cls(low, span, 1.0 if is_photo else float(np.clip(gain, *GAINS)))
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         """Turn values of 3 x rows x columns into bytes of rows x columns x 3."""

@@ -107,12 +107,19 @@ class Scene(ABC):
         return len(self.bands) * self.dtype.itemsize + 1 + len(self.sources)
 
     @property
-    def bands_per_date(self) -> int:
-        """Each date has this many bands, in order. The further layers of a series come last."""
-        if not self.dates:
-            return len(self.bands)
+    def courses(self) -> list[list[int]]:
+        """For each thing that the scene measures, the position of its band on each date.
+
+        A series has each date's bands, then each index on all dates, and then the further layers.
+        Those have only one position, as has every band of a scene without dates.
+        """
         undated = sum(len(layer.features) for layer in self.recipe.extras) if self.recipe else 0
-        return (len(self.bands) - undated) // len(self.dates)
+        end = len(self.bands) - undated if self.dates else 0
+        by_date: dict[str, list[int]] = {}
+        for at, band in enumerate(self.bands[:end]):
+            by_date.setdefault(band.name.partition(" ")[0], []).append(at)
+        dated = map(list, zip(*by_date.values(), strict=True))
+        return [*dated, *([at] for at in range(end, len(self.bands)))]
 
     @property
     def is_brightness(self) -> bool:

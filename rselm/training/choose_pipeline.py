@@ -74,11 +74,11 @@ def value_pipeline(run: Run, scenes: Sequence[Scene], options: ModelOptions) -> 
 
 def series_of(scene: Scene, features: Features) -> Series | None:
     """Which features are one measurement on different days, if the scene has several dates."""
-    if not scene.dates:
+    if len(scene.dates) < 2:
         return None
     # A column that belongs to no band, as most of those of --best, is -1 and so has no date.
-    dates = features.column_bands // scene.bands_per_date
-    columns = np.array([np.flatnonzero(dates == at) for at in range(len(scene.dates))])
+    by_date = zip(*(course for course in scene.courses if len(course) > 1), strict=True)
+    columns = np.array([np.flatnonzero(np.isin(features.column_bands, bands)) for bands in by_date])
     return Series(np.array([day.toordinal() for day in scene.dates]), columns)
 
 

@@ -11,10 +11,14 @@ from hypothesis import strategies as st
 
 import rselm
 from rselm.base.messages import Remarks
+from rselm.features.features import BandFeatures
 from rselm.learners.elm.hidden import Layer, smooth_in_time
 from rselm.learners.learner import Series
+from rselm.options.scenes import SceneOptions
 from rselm.scenes.acquisition import time_in
 from rselm.scenes.combining.dates import days_for_model, filled_in_time
+from rselm.scenes.open_scene import open_scene
+from rselm.training.choose_pipeline import series_of
 
 
 @pytest.mark.parametrize(
@@ -178,3 +182,16 @@ def test_a_model_of_one_year_refuses_two():
     with pytest.raises(rselm.InputError, match="could start in 2021 or in 2022"):
         days_for_model(needed, given, Remarks())
     assert date.fromordinal(days_for_model(needed, given[1:], Remarks())[0]) == date(2022, 4, 10)
+
+
+def test_a_series_with_indices_and_layers_links_each_band_to_itself_on_other_dates():
+    files = [b.write_scaled(f"s_2020-0{month}-10.tif", b.pixels(month)) for month in (4, 6, 8)]
+    dem = b.write_raster("dem.tif", np.random.default_rng(0).random(b.TRUTH.shape, "float32"))
+    options = SceneOptions(combine="dates", bands="red,nir", index="NDVI,NBR", extra=dem)
+    scene = open_scene(files, options, Remarks())
+    names = np.array([band.name for band in scene.bands])
+    columns = series_of(scene, BandFeatures(len(names))).columns
+    assert names[columns].tolist() == [
+        [f"2020-0{month}-10 {name}" for name in ("red", "nir", "NDVI", "NBR")]
+        for month in (4, 6, 8)
+    ]

@@ -73,13 +73,19 @@ export function visible(finest = 0) {
   const starts = [Math.max(Math.min(...ys), top), Math.max(Math.min(...xs), left)];
   const ends = [Math.min(Math.max(...ys), bottom), Math.min(Math.max(...xs), right)];
   if (ends[0] <= starts[0] || ends[1] <= starts[1]) return null;
-  for (let level = Math.max(Math.ceil(-Math.log2(camera.scale) - 0.1), finest); ; level++) {
-    const cells = [
-      ...starts.map((edge) => Math.floor(edge / 2 ** level)),
-      ...ends.map((edge) => Math.ceil(edge / 2 ** level)),
-    ];
-    if ((cells[2] - cells[0]) * (cells[3] - cells[1]) <= about.mostCells) return { cells, level };
-  }
+  const level = Math.max(Math.ceil(-Math.log2(camera.scale) - 0.1), finest);
+  return viewOf([...starts, ...ends], level, about.mostCells);
+}
+
+/** @param {number} mostCells */
+export const wholeView = (mostCells) =>
+  viewOf(about.extent, 0, Math.min(mostCells, about.mostCells));
+
+/** The finest view from this level on that has so few cells. @param {number[]} edges @param {number} level @param {number} mostCells @returns {View} */
+function viewOf(edges, level, mostCells) {
+  const cells = edges.map((edge, at) => (at < 2 ? Math.floor : Math.ceil)(edge / 2 ** level));
+  const size = (cells[2] - cells[0]) * (cells[3] - cells[1]);
+  return size <= mostCells ? { cells, level } : viewOf(edges, level + 1, mostCells);
 }
 
 /** @param {number} x @param {number} y @param {number} scale */

@@ -64,12 +64,7 @@ export class Layer {
     try {
       const fetched = await fetchPicture(this.name, { ...view, ...options, seconds });
       const alike = this.pictures.filter((item) => item.key === key && !item.about.missing);
-      // The coarsest picture stays, so that no gap opens when the scene is moved quickly.
-      const coarsest = [...alike].sort((one, other) => other.level - one.level).slice(0, 1);
-      this.pictures = [
-        ...new Set([...coarsest, ...alike.slice(1 - KEPT)]),
-        { ...view, key, ...fetched },
-      ];
+      this.pictures = [...alike.slice(1 - KEPT), { ...view, key, ...fetched }];
       this.attempts =
         fetched.about.missing && asked === JSON.stringify(this.wish) ? this.attempts + 1 : 0;
       this.error = "";

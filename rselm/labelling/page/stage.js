@@ -1,6 +1,6 @@
 // Draw the scene, the map over it, and the labels.
 
-import { camera, isZooming, prepared, visible } from "./camera.js";
+import { camera, isZooming, prepared, visible, wholeView } from "./camera.js";
 import { byId } from "./dom.js";
 import { byteAt, canvasOf, Layer } from "./layers.js";
 import { app, classes, labelledClasses, onChange, threshold, update } from "./store.js";
@@ -8,6 +8,7 @@ import { app, classes, labelledClasses, onChange, threshold, update } from "./st
 /** @typedef {import("./layers.js").Picture} Picture */
 
 const FINEST_BACKGROUND = -7;
+const UNDERLAY_CELLS = 1_000_000;
 // The map waits for the scene, which is more urgent, but for no more attempts than this.
 const PATIENCE = 4;
 // While the scene is being dragged, the map is fetched only after it has rested this long.
@@ -15,6 +16,8 @@ const REST_MS = 70;
 
 const [scene, background, labels, map, doubt, clusters] =
   "scene background labels map doubt clusters".split(" ").map((name) => new Layer(name));
+// A coarse picture of the whole scene lies under the rest, so that moving it opens no gap.
+const underlay = new Layer("scene");
 const layers = [scene, background, labels, map, doubt, clusters];
 let [lastCamera, movedAt, isScheduled, drawn] = ["", 0, false, /** @type {unknown[]} */ ([])];
 /** @type {number | null} The cluster under the pointer. */
@@ -41,6 +44,8 @@ function request() {
 
   const isResting = performance.now() - movedAt >= REST_MS;
   const isTime = mayLoad && isResting && (!scene.isBusy || scene.attempts >= PATIENCE);
+  const needsUnderlay = app.state?.hasOverview && !app.isLocal;
+  underlay.want(needsUnderlay ? wholeView(UNDERLAY_CELLS) : null, colours, isTime && !isBusy());
   const model = { revision, threshold: threshold(), isSmoothed: app.state?.isSmoothed };
   for (const layer of [map, doubt, clusters]) {
     const options = layer === clusters ? { clusters: app.clusters } : model;
@@ -143,6 +148,7 @@ function draw() {
   if (now.some((item, at) => item !== drawn[at])) {
     drawn = now;
     const pen = prepared("scene");
+    if (scene.isBusy && underlay.wish && !underlay.isBusy) drawLayer(pen, underlay, false);
     drawLayer(pen, scene, false);
     if (app.showsBackground) drawLayer(pen, background, false);
     pen.globalAlpha = shown === doubt ? Math.sqrt(app.opacity) : app.opacity;

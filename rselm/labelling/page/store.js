@@ -29,6 +29,7 @@ import { ask } from "./api.js";
  * @property {(LandClass & {pixels: number, places: number})[]} classes
  * @property {boolean} canUndo
  * @property {boolean} canRedo
+ * @property {boolean} hasOverview Whether all of the scene has been read.
  * @property {boolean} isSmoothed
  * @property {{name: string, done: number, step: string} | null} job
  * @property {string} jobError

@@ -123,6 +123,22 @@ class Rasters:
 
         return self._read(path, read)
 
+    def read_reduced(
+        self, path: str, indexes: list[int], window: Window, shape: tuple[int, int]
+    ) -> np.ndarray | None:
+        """A window in a smaller shape, or None if the file has no overview that makes this quick."""
+
+        def read(file: _OpenFile) -> np.ndarray:
+            factor, overviews = window.shape[1] / shape[1], file.dataset.overviews(indexes[0])
+            if not any(factor / 8 <= overview <= factor + 0.5 for overview in overviews):
+                return np.empty(0)
+            return file.dataset.read(
+                indexes, window=window.ranges, out_shape=(len(indexes), *shape)
+            )
+
+        values = self._read(path, read)
+        return values if values.size else None
+
     def _read(self, path: str, read: Callable[[_OpenFile], np.ndarray]) -> np.ndarray:
         files = self._by_thread.setdefault(threading.get_ident(), {})
 

@@ -58,6 +58,7 @@ class Imagery:
         """A picture, and its missing tiles. If ``is_local``, the contrast suits this view alone."""
         block, missing = self.pyramid.read(view, seconds)
         colours, picture = self._colours(bands, date), np.zeros((*view.cells.shape, 4), "uint8")
+        is_local = is_local or not self.pyramid.loaded_tiles  # Only overviews have been read.
         stretch = (
             Stretch.fitted(_sample(block, colours), colours.bands)
             if is_local

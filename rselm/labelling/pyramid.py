@@ -11,6 +11,7 @@ import numpy as np
 
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
+from rselm.gis.remote import is_remote
 from rselm.gis.tile_caches import SharedTiles
 from rselm.running.run import Run
 from rselm.scenes.read_ahead import fresh_pages
@@ -20,6 +21,7 @@ from rselm.scenes.scene import NODATA, Block, Scene
 # small squares around the labels.
 OVERVIEW_BYTES, TILE_BYTES, SQUARE_BYTES = 96 << 20, 128 << 20, 64 << 20
 SQUARE = (64, 64)
+VAST_BYTES = 4 << 30
 MOST_CELLS = 4_500_000  # In one view. A 4K screen then has two pixels to a cell at full zoom.
 TILES_AT_ONCE = 512  # A hurried read starts on no more than these.
 
@@ -43,6 +45,9 @@ class Pyramid:
     def __init__(self, run: Run, scene: Scene) -> None:
         self.scene, self._run = scene, run
         self.most_cells = min(MOST_CELLS, TILE_BYTES // (2 * scene.pixel_bytes))
+        self.size = scene.extent.size * scene.pixel_bytes
+        # Such a scene is read only where the user looks.
+        self.is_vast = self.size > VAST_BYTES or any(map(is_remote, scene.files))
         self._overview = self.whole(OVERVIEW_BYTES // scene.pixel_bytes)
         self._thinned = scene.blank(self._overview.cells)
         self._loaded: set[Window] = set()  # The tiles that the overview has.
@@ -67,7 +72,10 @@ class Pyramid:
 
     def read(self, view: View, seconds: float | None = None) -> tuple[Block, int]:
         """A view, and how many of its tiles are missing because they took more than ``seconds``."""
-        block, tiles = self._blank(view), self._tiles_of(view)
+        block = self._blank(view)
+        if self.is_vast and view.step > 1 and self._add_preview(block, view):
+            return block, 0
+        tiles = self._tiles_of(view)
         middle = np.reshape(view.pixels, (2, 2)).mean(axis=0).tolist()
         tiles.sort(key=lambda tile: math.dist(tile[:2], middle))
         started = tiles[:TILES_AT_ONCE] if seconds and self._is_coarse(view) else tiles
@@ -81,7 +89,7 @@ class Pyramid:
 
     def load_overview(self, is_closing: Callable[[], bool]) -> None:
         """Read the whole scene on the calling thread, so that zooming out will be quick."""
-        for tile in self._tiles_of(self._overview):
+        for tile in () if self.is_vast else self._tiles_of(self._overview):
             if not is_closing():
                 self._add(self._thinned, self._overview, tile)
 
@@ -125,6 +133,17 @@ class Pyramid:
 
         size = part.cells.size * self.scene.pixel_bytes
         _copy(self._tiles.take((tile, view.step), decode, size, math.inf), part, block, view)
+
+    def _add_preview(self, block: Block, view: View) -> bool:
+        """Fill the block from the overviews in the scene's files. Returns whether it has any."""
+        inside = View(view.cells.overlap(View.of(self.scene.extent, view.step).cells), view.step)
+        window = inside.pixels.overlap(self.scene.extent)
+        preview = inside.cells.size and self.scene.preview(
+            window, inside.cells.shape, self._run.rasters
+        )
+        if preview:
+            _copy(preview, inside, block, view)
+        return bool(preview)
 
     def _load(self, tile: Window) -> bool:
         if tile not in self._loaded:

@@ -108,7 +108,7 @@ class Server:
 
         def read_the_rest(_: Run) -> None:
             self.session.result().live.prepare(self._closing.is_set)
-            viewing.read_the_rest(self._closing.is_set)
+            viewing.pyramid.load_overview(self._closing.is_set)
 
         stack.callback(self._end_work, run.beside(read_the_rest))
         app = make_app(viewing, self.session.result, secret, port, self._closing.set)

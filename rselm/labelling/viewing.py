@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ import numpy as np
 from rselm.base.messages import Remarks
 from rselm.errors import InputError
 from rselm.gis.grid import Window
-from rselm.gis.remote import is_remote
 from rselm.labelling.imagery import Background, Imagery
 from rselm.labelling.pyramid import MOST_CELLS, Pyramid, View
 from rselm.labelling.requests import Picture, Place
@@ -24,9 +22,8 @@ from rselm.running.run import Run
 from rselm.scenes.open_scene import open_scene
 from rselm.scenes.scene import STATUSES, VALID
 
-# A scene of up to the first size is shown whole at the start, and a larger one at its middle. A
-# scene of up to the second is then read in the background. Both are in bytes, once decoded.
-WHOLE_AT_START, READ_UNASKED = 160 << 20, 4 << 30
+# A scene of up to this many decoded bytes is first shown whole, and a larger one at its middle.
+WHOLE_AT_START = 160 << 20
 FIRST_VIEW_SECONDS = 2
 
 
@@ -40,7 +37,7 @@ class Viewing:
             raise InputError(
                 f"{given} is also one of the scene's files. Move it to another folder."
             )
-        self.pyramid, self._size = Pyramid(run, scene), scene.extent.size * scene.pixel_bytes
+        self.pyramid = Pyramid(run, scene)
         self._imagery, self._background = Imagery(run, self.pyramid, options.rgb), None
         if options.background:
             sharper = Pyramid(run, open_scene(options.background, SceneOptions(), Remarks()))
@@ -53,13 +50,9 @@ class Viewing:
             [(extent.left + extent.right) / 2, (extent.top + extent.bottom) / 2] * 2
         )
         first = self.pyramid.whole(self.pyramid.most_cells)
-        if self._size > WHOLE_AT_START:
+        if self.pyramid.size > WHOLE_AT_START:
             first = View(middle.grown(min(512, math.isqrt(self.pyramid.most_cells) // 2)), 1)
         self.pyramid.read(first, FIRST_VIEW_SECONDS)
-
-    def read_the_rest(self, is_closing: Callable[[], bool]) -> None:
-        if self._size <= READ_UNASKED and not any(map(is_remote, self.scene.files)):
-            self.pyramid.load_overview(is_closing)
 
     def about(self) -> dict[str, Any]:
         scene, grid = self.scene, self.scene.grid
@@ -67,7 +60,7 @@ class Viewing:
         return {
             "name": scene_title(scene.name),
             "extent": scene.extent,
-            "startsWhole": self._size <= WHOLE_AT_START,
+            "startsWhole": self.pyramid.size <= WHOLE_AT_START,
             "flips": grid.flips,
             "aspect": ground.aspect * down / across,
             "metres": ground.metres_per_x and ground.metres_per_x * across,

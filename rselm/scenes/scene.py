@@ -168,6 +168,13 @@ class Scene(ABC):
                     break
         return np.concatenate(parts)
 
+    def preview(self, window: Window, shape: tuple[int, int], rasters: Rasters) -> Block | None:
+        """A window in a smaller shape, from its files' overviews, or None if it has none.
+
+        It is only to look at. Its values can be averages, and its clouds are not masked.
+        """
+        return None
+
     def with_fewest_bands(self) -> "Scene":
         """A scene with the same clouds and fill. It has fewer bands, if that is quicker to read."""
         return self

@@ -6,6 +6,7 @@ from pathlib import Path
 import builders as b
 import numpy as np
 import pytest
+import rasterio
 from hypothesis import given
 from hypothesis import strategies as st
 from rasterio.transform import Affine
@@ -242,3 +243,19 @@ def test_listed_pixels_give_the_samples_of_their_file_and_are_read_once(shapes, 
             [reader],
         ).pixels
     np.testing.assert_equal(*(vars(replace(it, shape_numbers=None)) for it in (listed, fresh)))
+
+
+def test_a_vast_scene_is_previewed_from_its_overviews(monkeypatch):
+    monkeypatch.setattr(pyramid, "VAST_BYTES", 0)
+    coarse = b.pixels()
+    coarse[:, :5] = 0
+    path = b.write_raster("s.tif", coarse.repeat(4, 1).repeat(4, 2), nodata=0)
+    with rasterio.open(path, "r+") as target:
+        target.build_overviews([2, 4])
+    with running() as run:
+        views = pyramid.Pyramid(run, open_scene(path, SceneOptions(), run.remarks))
+        block, missing = views.read(pyramid.View(Window(-2, 10, 30, 70), 4))
+    expected = np.pad(coarse[:, :30, 10:], ((0, 0), (2, 0), (0, 10)))
+    np.testing.assert_array_equal(block.values, expected)
+    np.testing.assert_array_equal(block.status == 0, expected[0] > 0)
+    assert (missing, views.loaded_tiles) == (0, 0)

@@ -55,10 +55,29 @@ class FileScene(Scene):
                     np.maximum(status, (layer == value) * np.uint8(OTHER_FILL), out=status)
                 if (gaps := is_missing(layer, band.nodata)) is not False:
                     missing |= gaps
-        block = Block(values, np.maximum(status, missing * np.uint8(NODATA), out=status))
+        return self._finished(
+            Block(values, np.maximum(status, missing * np.uint8(NODATA), out=status))
+        )
+
+    def preview(self, window: Window, shape: tuple[int, int], rasters: Rasters) -> Block | None:
+        layers: list[np.ndarray] = []
+        if any(band.grid != self.grid for band in self.file_bands):
+            return None
+        for path, bands in groupby(self.file_bands, lambda band: band.path):
+            if (
+                read := rasters.read_reduced(path, [it.index for it in bands], window, shape)
+            ) is None:
+                return None
+            layers += list(read)
+        missing = np.zeros(shape, bool)
+        for band, layer, fill in zip(self.file_bands, layers, self.band_fill, strict=True):
+            missing |= is_missing(layer, (*band.nodata, *fill))
+        return self._finished(Block(np.array(layers, self.dtype), missing * np.uint8(NODATA)))
+
+    def _finished(self, block: Block) -> Block:
         for shared in self.shared_fill:
             shared.mark(block)
-        for band, layer in zip(self.file_bands, values, strict=True):
+        for band, layer in zip(self.file_bands, block.values, strict=True):
             if band.decode:
                 with np.errstate(all="ignore"):  # Invalid pixels can hold anything.
                     layer[:] = band.decode(layer)

@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 import rasterio
 
-SQUARES, SIDE, TIMED_STROKES, FOREST_STROKES, VIEWS = 200, 5, 30, 3, 6
+SQUARES, SIDE, TIMED_STROKES, FOREST_STROKES = 200, 5, 30, 3
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 # It runs in the page, and notes when the last input came and when each part was next on screen.
 STOPWATCH = """
@@ -124,10 +124,8 @@ def drag(page: Any, start: Any, end: Any, button: str = "left") -> None:
 
 def new_views(page: Any) -> Iterator[dict[str, float]]:
     """Drag the scene by a screen, down its middle and then up again beside that."""
-    for across, down in [(0, -1000), (1400, 0), (0, 1000), (0, 1000), (-1400, 0), (-1400, 0)][
-        :VIEWS
-    ]:
-        start = 1050 - across / 2, 560 - down / 2
+    for across, down in [(0, -920), (1400, 0), (0, 920), (0, 920), (-1400, 0), (-1400, 0)]:
+        start = 1050 - across / 2, 530 - down / 2
         end = start[0] + across, start[1] + down
         took = timed(page, lambda: drag(page, start, end, "right"))  # noqa: B023 (called at once)
         yield {"scene": 0} | took

@@ -126,7 +126,7 @@ class Rasters:
     def read_reduced(
         self, path: str, indexes: list[int], window: Window, shape: tuple[int, int]
     ) -> np.ndarray | None:
-        """A window in a smaller shape, or None if the file has no overview that makes this quick."""
+        """A window in a smaller shape, or None if no overview of the file makes that quick."""
 
         def read(file: _OpenFile) -> np.ndarray:
             factor, overviews = window.shape[1] / shape[1], file.dataset.overviews(indexes[0])

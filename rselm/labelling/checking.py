@@ -62,7 +62,9 @@ class PointCheck:
             for row in rows
         ]
 
-    def answer(self, feature: int, answer: str) -> None:
+    def answer(self, feature: int, shown_at: list[float] | None, answer: str) -> None:
+        if shown_at != self._places.get(feature):
+            raise InputError("Another tab has drawn new points. Reload this page to go on.")
         if answer not in (*self.legend.names, NONE_OF_THESE, CANNOT_TELL):
             raise InputError("That is no class of the map.")
         name = None if answer == CANNOT_TELL else answer

@@ -91,19 +91,19 @@ class Finishing:
 
     def outputs(self) -> dict[str, str]:
         """The main files that have been written."""
-        named = (
-            {key: self.mapped.outputs[key] for key in ("map", "report_html")} if self.mapped else {}
-        )
-        named |= {"points": str(self.check.path)} if self.check else {}
-        return named | (
-            {"assessment": self.assessed.outputs["report_html"]} if self.assessed else {}
-        )
+        named = dict[str, str]()
+        if self.mapped:
+            named |= {key: self.mapped.outputs[key] for key in ("map", "report_html")}
+        if self.check:
+            named["points"] = str(self.check.path)
+        if self.assessed:
+            named["assessment"] = self.assessed.outputs["report_html"]
+        return named
 
     def _map_output(self) -> tuple[Path, bool]:
         """A free name, or else that of this page's last map, if no points were drawn from it."""
-        if self.mapped and not os.path.lexists(
-            _points_of(last := Path(self.mapped.outputs["map"]))
-        ):
+        last = self.mapped and Path(self.mapped.outputs["map"])
+        if last and not os.path.lexists(_points_of(last)):
             return last, True
         return next(filter(_is_free, self._map_names())), False
 
@@ -129,6 +129,9 @@ class Finishing:
                 pass
             except (RselmError, MemoryError) as error:
                 self.error = str(error) or "There is not enough memory."
+            except Exception as error:
+                self.error = f"rselm failed unexpectedly, and its terminal has details: {error!r}"
+                raise
             finally:
                 self.job = None
 

@@ -92,6 +92,7 @@ class Redo(Edit):
 
 class Answer(Edit):
     feature: Edge
+    place: Place | None  # Where the page showed the point, since another tab can draw new ones.
     answer: Name
 
 

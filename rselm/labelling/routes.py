@@ -45,6 +45,7 @@ def make_app(
     page = flask.Blueprint("page", __name__, url_prefix=f"/{secret}")
     files = {item.name: item for item in (resources.files(__package__) / "page").iterdir()}
     hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
+    folder = Path.cwd()
 
     @app.before_request
     def guard() -> Any:
@@ -56,6 +57,12 @@ def make_app(
             text = "Open the address that rselm label printed, with its secret."
             return flask.Response(text, 403, mimetype="text/plain")
         return None
+
+    @app.before_request
+    def stay_in_folder() -> None:
+        """A notebook can change its folder, where the same relative paths name other files."""
+        if flask.request.method == "POST" and Path.cwd() != folder:
+            raise OutputError(f"The page waits until Python's working folder is {folder} again.")
 
     @app.after_request
     def secure(response: flask.Response) -> flask.Response:
@@ -69,9 +76,9 @@ def make_app(
     def refuse(error: Exception) -> Any:
         """The page sends an edit again after a 503, and drops it after any other refusal."""
         status = 503 if isinstance(error, OutputError) else 409
-        return _json({"error": str(error)}), 400 if isinstance(
-            error, msgspec.DecodeError
-        ) else status
+        if isinstance(error, msgspec.DecodeError):
+            status = 400
+        return _json({"error": str(error)}), status
 
     @page.get("/")
     @page.get("/<name>")

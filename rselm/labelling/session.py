@@ -204,8 +204,8 @@ class Session:
                 editor.undo()
             case requests.Redo():
                 editor.redo()
-            case requests.Answer(feature, answer):
-                self._check().answer(feature, answer)
+            case requests.Answer(feature, place, answer):
+                self._check().answer(feature, place and list(place), answer)
 
     def _usable(self, pixel_ids: np.ndarray) -> np.ndarray:
         """Those of the pixels that can train. Nobody can see what lies under a cloud."""

@@ -31,9 +31,8 @@ class Viewing:
     def __init__(self, run: Run, options: commands.Label) -> None:
         # No raster is skipped in the scene's folder, since classify will not skip it later either.
         self.scene = scene = open_scene(options.scene, options, run.remarks)
-        if isinstance(given := options.labels, str | os.PathLike) and Path(given).resolve() in (
-            Path(file).resolve() for file in scene.files
-        ):
+        given, files = options.labels, (Path(file).resolve() for file in scene.files)
+        if isinstance(given, str | os.PathLike) and Path(given).resolve() in files:
             raise InputError(
                 f"{given} is also one of the scene's files. Move it to another folder."
             )

@@ -181,6 +181,18 @@ def test_a_stroke_lands_right_after_zooming_and_moving(serve, scene, labels, vis
     assert np.argwhere(saved(FILE, scene) != b.label_image()).tolist() == [[20, 36]]
 
 
+def test_zooming_back_in_shows_the_sharp_picture_again(serve, visit):
+    noise = np.random.default_rng(0).integers(1, 9000, (3, 2400, 2400), "uint16")
+    tab = visit(serve(b.write_raster("large.tif", noise)))
+    screens = []
+    for keys in ("++++", "----++++"):
+        for key in keys:
+            tab.press(key)
+            tab.wait()
+        screens.append(tab.page.locator("#scene").evaluate("canvas => canvas.toDataURL()"))
+    assert len(set(screens)) == 1
+
+
 def test_from_clusters_and_one_class_to_a_checked_map(serve, scene, visit, saved):
     tab = visit(serve(scene))
     page = tab.page

@@ -1,5 +1,6 @@
 """The command, its guards, and the jobs that finish and check a map."""
 
+import contextlib
 import json
 import os
 import re
@@ -62,7 +63,7 @@ def test_nobody_else_gets_in(serve, scene):
         ("edit", '{"kind": "wand", "id": "", "place": [-99, 3], "tolerance": 1, "code": 1}'),
         ("edit", '{"kind": "cluster", "id": "", "place": [-9, 3], "clusters": 3, "code": 1}'),
         ("edit", '{"kind": "change", "id": "", "code": 1, "name": "a", "colour": "url(x)"}'),
-        ("edit", '{"kind": "answer", "id": "", "feature": 1, "answer": "a"}'),
+        ("edit", '{"kind": "answer", "id": "", "feature": 1, "place": null, "answer": "a"}'),
         ("picture/scene", '{"cells": [0, 0, 99999, 99999], "level": 0}'),
         ("picture/scene", '{"cells": [0, 0, 9, 9], "level": 0, "bands": [1, 2, 99]}'),
         ("picture/scene", '{"cells": [9, 9, 0, 0], "level": 0}'),
@@ -180,7 +181,7 @@ def answer_all(page):
     answers = [b.NAMES[b.TRUTH[row, column] - 1] for column, row in (p["place"] for p in points)]
     answers[:2] = "cannot tell", "none of these"
     for point, answer in zip(points, answers, strict=True):
-        page.edit("answer", feature=point["feature"], answer=answer)
+        page.edit("answer", feature=point["feature"], place=point["place"], answer=answer)
     return answers
 
 
@@ -195,7 +196,7 @@ def test_the_check_is_blind_resumes_and_ends_with_the_figures_of_assess(
         "place",
         "answer",
     }
-    page.edit("answer", feature=1, answer="water")
+    page.edit("answer", **page.ask("points")["points"][0] | {"answer": "water"})
     assert "too few answers" in page.job("assess")["assessment"]["title"]
     answers = answer_all(page)
     page.server.stop()
@@ -213,6 +214,28 @@ def test_the_check_is_blind_resumes_and_ends_with_the_figures_of_assess(
     areas = [float(re.split(" ± ", row[3])[0].replace(",", "")) for row in shown["rows"]]
     assert areas == pytest.approx([item.area_ha for item in adjusted.classes], abs=0.5)
     np.testing.assert_array_equal(saved("scene_labels.gpkg", scene), b.label_image())
+
+
+def test_an_answer_to_earlier_points_does_not_land_on_new_ones(serve, scene, labels, refused):
+    page = serve(scene, labels)
+    page.job("finish")
+    page.job("sample", size=30)
+    earlier = page.ask("points")["points"][0]
+    page.job("finish")
+    page.job("sample", size=45)
+    with refused("Another tab has drawn new points"):
+        page.edit("answer", **earlier | {"answer": "water"})
+    assert not any(point["answer"] for point in page.ask("points")["points"])
+
+
+def test_edits_wait_while_a_notebook_is_in_another_folder(serve, scene, saved, refused):
+    page = serve(scene)
+    Path("other").mkdir()
+    with contextlib.chdir("other"), refused("503.*working folder"):
+        page.label_the_stripes()
+    page.label_the_stripes()
+    np.testing.assert_array_equal(saved("scene_labels.gpkg", scene), b.label_image())
+    assert not list(Path("other").iterdir())
 
 
 def test_points_whose_map_is_elsewhere_can_be_labelled(serve, scene, refused):

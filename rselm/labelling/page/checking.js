@@ -60,7 +60,7 @@ async function give(answer) {
   const [point, isLast] = [points[current], points.every((it, at) => it.answer || at === current)];
   const [earlier, saving] = [
     point.answer,
-    save({ kind: "answer", feature: point.feature, answer }),
+    save({ kind: "answer", feature: point.feature, place: point.place, answer }),
   ];
   point.answer = answer;
   const later = points.findIndex((other, at) => at > current && !other.answer);

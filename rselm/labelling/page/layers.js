@@ -15,7 +15,7 @@ const KEPT = 4;
 const RETRY_MS = 2000;
 
 export class Layer {
-  /** @type {Picture[]} The newest is last. The others fill the screen while it is moved. */
+  /** @type {Picture[]} The last one is shown. The others fill the screen while it is moved. */
   pictures = [];
   /** @type {Wish | null} */
   wish = null;
@@ -32,7 +32,7 @@ export class Layer {
 
   get isBusy() {
     return (
-      this.wish !== null && !this.#has(this.wish) && this.#failed !== JSON.stringify(this.wish)
+      this.wish !== null && !this.#kept(this.wish) && this.#failed !== JSON.stringify(this.wish)
     );
   }
 
@@ -40,19 +40,25 @@ export class Layer {
   want(view, options, mayLoad) {
     this.wish = view && { view, options };
     if (!view) this.error = "";
+    const kept = this.wish && this.#kept(this.wish);
+    if (kept) this.pictures = [...this.pictures.filter((item) => item !== kept), kept];
     if (mayLoad && !this.#isLoading && this.isBusy) this.#load();
   }
 
-  /** @param {Wish} wish */
-  #has({ view, options }) {
+  /** The picture that fulfils the wish, if there is one. @param {Wish} wish */
+  #kept({ view, options }) {
     const key = JSON.stringify(options);
-    return this.pictures.some(
-      (item) =>
-        item.key === key &&
-        item.level === view.level &&
-        !item.about.missing &&
-        item.cells.every((edge, at) => (at < 2 ? edge <= view.cells[at] : edge >= view.cells[at])),
-    );
+    return [...this.pictures]
+      .reverse()
+      .find(
+        (item) =>
+          item.key === key &&
+          item.level === view.level &&
+          !item.about.missing &&
+          item.cells.every((edge, at) =>
+            at < 2 ? edge <= view.cells[at] : edge >= view.cells[at],
+          ),
+      );
   }
 
   async #load() {

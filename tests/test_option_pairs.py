@@ -194,11 +194,9 @@ def sampled(path, options):
 def assert_right_classes(result, options):
     found, truth = sampled(result.outputs["map"], options)
     codes = truth * (10 if "legend" in options else 1)
-    if "threshold" in options:  # Only forest is labelled then, and the rest has the next code.
-        codes = np.where(truth > 1, codes[truth == 1][0] + 1, codes)
-    # The kernel of ls-svm memorises the random pixels that stand for the rest, forest included.
-    is_rough = "threshold" in options and options.get("method") == "ls-svm"
-    assert (found[:, 0] == codes).mean() >= (0.9 if is_rough else 1)
+    if "threshold" in options:  # Only forest is labelled then, and the rest has the next free code.
+        codes = np.where(truth > 1, 31 if "legend" in options else 2, codes)
+    np.testing.assert_array_equal(found[:, 0], codes)
     assert all(Path(path).stat().st_size for path in result.outputs.values())
     switches = {"confidence", "probabilities", "unfamiliar", "review"}
     assert switches & result.outputs.keys() == switches & options.keys()

@@ -73,7 +73,7 @@ class Classify(
         super().check()
         self.require_peers("classifier")
         if self.threshold:
-            self.refuse(["compare", "split"], "needs labels of several classes, unlike --threshold")
+            self.require_fit_for_one_class()
 
 
 class Train(

@@ -185,6 +185,13 @@ class ClassifierOptions(ModelOptions, topic=Topic.PAPERS):
         if self.validation is not None and self.split == "pixels":
             raise OptionError("--validation and --split pixels are two designs. Give one.")
 
+    def require_fit_for_one_class(self) -> None:
+        reason = "needs labels of several classes, but this run maps only one"
+        self.refuse(["compare", "split"], reason)
+        # Its kernel memorises the random pixels that stand for the rest, with those of the class.
+        if "ls-svm" in self.method:
+            raise OptionError(f"--method ls-svm {reason}.")
+
     @property
     def mapping_methods(self) -> tuple[str, ...]:
         """The methods that each make a map."""

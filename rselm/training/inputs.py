@@ -25,6 +25,7 @@ class Inputs(Generic[Truth]):
     labels: list[Truth]  # Those of each scene.
     validation: Truth | None  # These lie on the first scene.
     options: SceneOptions  # How the scenes were opened.
+    legend_codes: Sequence[int] = ()  # All those of --legend, with or without labels.
 
     @property
     def files(self) -> list[str]:

@@ -89,6 +89,7 @@ def test_the_border_is_where_f1_is_best():
         (water(), {"priors": "scene"}, "needs labels of several classes"),
         (water(), {"compare": "svm"}, "needs labels of several classes"),
         (water(), {"split": "pixels"}, "needs labels of several classes"),
+        (water(), {"method": "cv,ls-svm"}, "needs labels of several classes"),
         # A second class was meant, and is lost.
         (b.plus(water(), (b.square(500, 500), "urban")), {}, "only one class, water, with usable"),
         # The classes may be in the other field.
@@ -106,7 +107,7 @@ def test_what_is_not_clearly_one_class_is_refused(scene, labels, options, messag
     "options",
     [
         {"best": True, "review": True, "save_samples": "samples.csv", "unfamiliar": True},
-        {"smooth": 1, "method": "affinity,ls-svm,cv", "unlabelled": 50, "confidence": True},
+        {"smooth": 1, "method": "affinity,cv", "unlabelled": 50, "confidence": True},
         {"smooth": 3, "context": 3, "index": "NDVI", "resolution": 30},
     ],
 )
@@ -115,6 +116,12 @@ def test_one_class_goes_with_the_other_options(options, classify):
     result, found = classify(scene, water(name="water").drop(columns="class"), **options)
     assert ((found == 1) == IS_WATER).mean() > 0.95
     assert result.classes[0].name == "water"
+
+
+def test_the_rest_takes_no_code_of_the_users_legend(scene, classify):
+    Path("legend.csv").write_text("code,name\n41,water\n42,forest\n90,urban\n")
+    _, found = classify(scene, water(), legend="legend.csv")
+    np.testing.assert_array_equal(found, np.where(IS_WATER, 41, 91))
 
 
 def test_a_class_named_other_and_a_raster_of_one_code(scene, classify):

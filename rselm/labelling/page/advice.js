@@ -132,6 +132,8 @@ onChange(() => {
   byId("alert").hidden = !alert;
 
   clearTimeout(timer);
+  // An edit cancels the test, even one that is refused and so leaves the revision as it was.
+  if (isTesting && app.unsaved.length) askedFor = -1;
   const isIdle = !(isTesting || isBusy() || app.isDrawing || app.isChecking || app.state?.job);
   if (labelled && isIdle && askedFor !== app.state?.revision)
     timer = setTimeout(test, TEST_AFTER_MS);

@@ -84,7 +84,8 @@ def open_inputs(
             is_cropped=options.crop,
         )
         validation = open_labels(request, scenes[0].grid, remarks)
-    return Inputs(scenes, labels, validation, options)
+    codes = user.fitting(labels[0].legend).codes if user else ()
+    return Inputs(scenes, labels, validation, options, codes)
 
 
 def sample(
@@ -125,7 +126,7 @@ def sample(
     validation, background, labelled = None, None, legend
     if len(legend) == 1:
         background = read_background(run.part(1, 1), inputs.scenes, pipeline, options.seed)
-        legend = with_other(legend)
+        legend = with_other(legend, inputs.legend_codes)
         classes += summarise_classes(legend, [], pixels)[1:]
     if reference := inputs.validation:
         is_foreign |= reference.has_foreign_names
@@ -148,11 +149,12 @@ def sample(
     return ClassSamples(inputs, pipeline, legend, pixels, classes, validation, near, background)
 
 
-def with_other(legend: Legend) -> Legend:
-    """A legend of one class, with a second for everything else."""
+def with_other(legend: Legend, taken: Sequence[int]) -> Legend:
+    """A legend of one class, with a second for everything else, whose code is not ``taken``."""
     [item] = legend
+    code = max([item.code, *taken]) + 1
     name = "the rest" if name_key(item.name) == OTHER else OTHER
-    names, colours = {item.code: item.name, item.code + 1: name}, {item.code: item.colour}
+    names, colours = {item.code: item.name, code: name}, {item.code: item.colour}
     return Legend.of(names, legend.own_codes, colours=colours)
 
 

@@ -44,7 +44,7 @@ def validate(
 ) -> ClassEvaluation:
     require_suited(bool(samples.background), priors, threshold)
     if samples.background:
-        options.refuse(["compare", "split"], "needs labels of several classes")
+        options.require_fit_for_one_class()
     trial = run_trial(run.part(0, 0.7), samples, options)
     samples, plan, fits, scores = trial.samples, trial.plan, trial.fits, trial.scores
     scenes, pipeline = samples.inputs.scenes, samples.pipeline

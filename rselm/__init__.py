@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from rselm.commands.polygons import polygons
     from rselm.commands.predict import predict
     from rselm.commands.regress import regress
+    from rselm.commands.series import series
     from rselm.commands.train import train
     from rselm.estimators import ELMClassifier, ELMRegressor
     from rselm.results import *
@@ -85,6 +86,8 @@ __all__ = [
     "RselmError",
     "Sample",
     "SceneSummary",
+    "Series",
+    "SeriesYear",
     "SourceScene",
     "Stratum",
     "SuspectPatch",
@@ -93,6 +96,7 @@ __all__ = [
     "Validation",
     "ValueTraining",
     "ZoneArea",
+    "ZoneEstimate",
     "areas",
     "assess",
     "batch",
@@ -108,6 +112,7 @@ __all__ = [
     "polygons",
     "predict",
     "regress",
+    "series",
     "train",
 ]
 

@@ -16,6 +16,7 @@ from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
 from rselm.map_files.area_totals import AreaTotals
 from rselm.map_files.code_matching import require_same_codes
+from rselm.map_files.training_points import inherited_tags
 from rselm.map_files.transitions import (
     CLASSES_TAG,
     DOUBTFUL,
@@ -86,6 +87,7 @@ def map_change(
         tasks = zip(windows, settled(), strict=False)
         classes: Iterator[np.ndarray] = run.map(lambda task: table.take(read(*task)[2]), tasks)
         tags = {CLASSES_TAG: msgspec.json.encode(pair.legend.titles).decode()}
+        tags |= inherited_tags([pair.before.band.path, pair.after.band.path])
         new = rewritten_map(run.part(0.6, 1), classes, grid, legend, path, stage, tags)
     figures = _figures(pair, totals, sizes) | {"too_small": reverted.of([True])}
     _explain(run, figures, totals)

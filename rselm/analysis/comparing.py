@@ -1,13 +1,10 @@
 """Compare a map with reference labels, pixel by pixel."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from rselm.accuracy.confusion import cross_tabulate, defined, disagreement
-from rselm.accuracy.stratified import FEW_ERRORS, adjust, has_few_errors, map_shares
 from rselm.accuracy.uncertainty import ComparedPixels
 from rselm.analysis.open_map import legend_after_merging
 from rselm.base.class_names import name_key
@@ -19,11 +16,9 @@ from rselm.labels.patches import LabelledPixels, PatchFinder
 from rselm.map_files.class_raster import ClassRaster
 from rselm.map_files.code_matching import require_same_codes
 from rselm.map_files.merging import merge_in_both
-from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.streaming import stream_labels
 from rselm.options.maps import AssessOptions
 from rselm.report.label_shapes import LabelShapes
-from rselm.results import MethodResult
 from rselm.running.run import Run
 
 # This share of a sample's points may lie outside their stratum, as when a few were moved.
@@ -40,12 +35,6 @@ class Matched:
     map_positions: list[int]
     label_positions: list[int]
     is_by_code: bool  # Whether the classes were matched by their codes alone.
-
-
-class Compared(NamedTuple):
-    pixels: ComparedPixels
-    # The pixels by stratum and true class, if they are a sample stratified by the map's classes.
-    by_stratum: np.ndarray | None
 
 
 def match(run: Run, options: AssessOptions, raster: ClassRaster, labels: Labels) -> Matched:
@@ -70,7 +59,7 @@ def match(run: Run, options: AssessOptions, raster: ClassRaster, labels: Labels)
     return Matched(raster, labels, final.legend, positions, of_labels.positions, is_by_code)
 
 
-def compare(run: Run, options: AssessOptions, matched: Matched, shapes: LabelShapes) -> Compared:
+def compare(run: Run, matched: Matched, shapes: LabelShapes) -> ComparedPixels:
     """Compare the map with the labels, and add those to ``shapes`` for the report to draw."""
     raster, labels, positions = matched.raster, matched.labels, matched.label_positions
     finder = PatchFinder(labels)
@@ -78,7 +67,7 @@ def compare(run: Run, options: AssessOptions, matched: Matched, shapes: LabelSha
     def read(block: LabelledPixels) -> tuple[LabelledPixels, np.ndarray]:
         return block, raster.read(block.window, run.rasters)[block.rows, block.columns]
 
-    tallies, drawn = [np.zeros((2, 0), "int64")], [np.zeros((2, 0), "int64")]
+    tallies = [np.zeros((2, 0), "int64")]
     for block, mapped in stream_labels(run, finder, raster.windows, read, "Comparing"):
         is_mapped = mapped != NO_CLASS
         labels.drop(Dropped.ON_NODATA, block.classes[~is_mapped])
@@ -87,76 +76,30 @@ def compare(run: Run, options: AssessOptions, matched: Matched, shapes: LabelSha
         # The piece of a patch, the true class and the mapped class are packed into one number.
         cells = block.pieces << 16 | block.classes.astype("int64") << 8 | mapped
         tallies.append(np.array(np.unique(cells[is_mapped], return_counts=True)))
-        if labels.strata and block.shape_numbers is not None:
-            # Over two pixels per feature already rules out a sample of pixels, so keep no more.
-            pairs = np.array([block.shape_numbers, mapped])[:, is_mapped]
-            drawn.append(pairs[:, : 2 * len(labels.strata.numbers) + 1])
     labels.finish(run.remarks)
     cells, counts = np.hstack(tallies)
     if not len(cells):
-        raise InputError(
-            f"No label of {labels.name} is on a classified pixel of {raster.name}. Check that they "
-            "belong together."
-        )
-    strata, true = cells & 255, np.array(positions)[cells >> 8 & 255]
-    by_stratum = np.zeros((len(raster.legend), len(matched.legend)), "int64")
-    np.add.at(by_stratum, (strata, true), counts)
-    mapped, patches = np.array(matched.map_positions)[strata], finder.patches()[cells >> 16]
-    pixels = ComparedPixels(mapped, true, patches, len(matched.legend), counts)
-    _require_independent(pixels.matrix, labels, raster.name)
+        raise no_label_on_map(matched)
+    mapped, true = (
+        np.array(matched.map_positions)[cells & 255],
+        np.array(positions)[cells >> 8 & 255],
+    )
+    return ComparedPixels(mapped, true, finder.patches()[cells >> 16], len(matched.legend), counts)
+
+
+def no_label_on_map(matched: Matched) -> InputError:
+    return InputError(
+        f"No label of {matched.labels.name} is on a classified pixel of {matched.raster.name}. "
+        "Check that they belong together."
+    )
+
+
+def require_true_classes(options: AssessOptions, matched: Matched, matrix: np.ndarray) -> None:
+    """Refuse a reference whose confusion matrix shows that its field or its codes were mistaken."""
+    _require_independent(matrix, matched.labels, matched.raster.name)
     # With --legend, the user has said what the codes mean.
-    if matched.is_by_code and raster.legend.has_names and not options.legend:
-        require_same_codes(pixels.matrix, matched.legend, "the map", labels.name)
-    return Compared(
-        pixels, by_stratum if _is_stratified(run, options, matched, *np.hstack(drawn)) else None
-    )
-
-
-def adjusted(
-    matched: Matched,
-    metrics: MethodResult,
-    by_stratum: np.ndarray,
-    strata: ClassAreas,
-    remarks: Remarks,
-) -> MethodResult:
-    """The metrics with the estimates for the whole map, in which each stratum has its weight."""
-    matrix = np.array(metrics.confusion)
-    pixels, hectares, legend = strata.pixels, strata.hectares, matched.legend
-    names = matched.raster.legend.names
-    if not matched.raster.legend.has_names:
-        names = [legend.names[at] for at in matched.map_positions]
-    if undersampled := [
-        name
-        for name, size, row in zip(names, pixels, by_stratum, strict=True)
-        if size and row.sum() < 2
-    ]:
-        remarks.warn(
-            "Estimates that need two labelled points in every map class are n/a. Label more in: "
-            f"{listing(undersampled)}."
-        )
-    if widened := [
-        name for name, few in zip(legend.names, has_few_errors(matrix), strict=True) if few
-    ]:
-        remarks.note(
-            f"With fewer than {FEW_ERRORS} errors in the sample, Olofsson's intervals would be "
-            f"too narrow, so they were widened for: {listing(widened)}."
-        )
-    totals, right = np.array([matrix.sum(axis=0), matrix.sum(axis=1)]), np.diag(matrix)
-    is_flawless = (totals == right).any(axis=0) & ~has_few_errors(matrix) & (right > 0)
-    if flawless := [name for name, flag in zip(legend.names, is_flawless, strict=True) if flag]:
-        remarks.note(
-            "Olofsson's interval of an accuracy of 100% would be zero, so it was widened for: "
-            f"{listing(flawless)}."
-        )
-    total = defined(hectares.sum())
-    sizes = pixels if total is None else hectares
-    quantity, allocation = disagreement(map_shares(by_stratum, sizes, matched.map_positions))
-    return replace(
-        metrics,
-        area_adjusted=adjust(by_stratum, sizes, total, legend.codes, matched.map_positions),
-        quantity_disagreement=defined(quantity),
-        allocation_disagreement=defined(allocation),
-    )
+    if matched.is_by_code and matched.raster.legend.has_names and not options.legend:
+        require_same_codes(matrix, matched.legend, "the map", matched.labels.name)
 
 
 def _as_in_reference(raster: ClassRaster, labels: Labels, remarks: Remarks) -> ClassRaster:
@@ -190,56 +133,3 @@ def _require_independent(matrix: np.ndarray, labels: Labels, name: str) -> None:
             f"may be a copy of the map, and the truth may be in {listing(labels.other_answers)}. "
             "Name the true one with --field."
         )
-
-
-def _is_stratified(
-    run: Run, options: AssessOptions, matched: Matched, features: np.ndarray, mapped: np.ndarray
-) -> bool:
-    """Whether the reference is a sample stratified by this map's classes.
-
-    Without --design, it is taken as one if it has the field that ``points`` writes, and that fits.
-    """
-    labels, is_asked = matched.labels, options.design == "stratified"
-    if not is_asked and not (labels.strata and labels.strata.are_stated):
-        return False
-    fault = _fault_of_strata(labels, features, mapped, matched.raster.name)
-    if fault and is_asked:
-        raise InputError(f"{fault[0]}, so the areas could be biased. {fault[1]}")
-    if fault:
-        run.remarks.warn(
-            f"{fault[0]}. So every point counts alike, and the figures are not those of the whole "
-            "map."
-        )
-    return not fault
-
-
-def _fault_of_strata(
-    labels: Labels, features: np.ndarray, mapped: np.ndarray, name: str
-) -> tuple[str, str] | None:
-    """Why the sample's strata are not known to be the classes of this very map, and the remedy."""
-    sample, redraw = labels.name, "Draw new points from this map, or leave out --design."
-    if not labels.strata:
-        return (
-            f"{sample} does not say in which class of the map each point was drawn",
-            "Give that class in a field named stratum, or leave out --design.",
-        )
-    if len(features) > 2 * len(np.unique(features)):
-        return f"{sample} has features of many pixels, unlike a random sample of pixels", redraw
-    strata = labels.strata.numbers[features]
-    if lacking := [
-        labels.feature_id(number) for number in np.unique(features[strata < 0]).tolist()
-    ]:
-        return (
-            f"Some points of {sample} have no stratum (ids: {listing(lacking)})",
-            "Fill it in if they were drawn at random, and otherwise remove them.",
-        )
-    table = cross_tabulate(strata, mapped, (strata.max(initial=0) + 1, NO_CLASS))
-    if (outside := 1 - table.max(axis=1).sum() / len(strata)) > MOVED_POINTS:
-        cause = f"{outside:.0%} of its points lie outside their stratum"
-        return f"{sample} was not drawn from {name}: {cause}", redraw
-    if len(set(table.argmax(axis=1)[table.any(axis=1)])) < table.any(axis=1).sum():
-        return (
-            f"Several strata of {sample} are one class of {name}",
-            "Assess the map that the points were drawn from, and merge its classes with --merge.",
-        )
-    return None

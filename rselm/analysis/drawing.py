@@ -32,13 +32,19 @@ _PRIMARIES = ("#e02020", "#20b030", "#2050e0")
 _NAN = np.float32("nan")
 
 
+def with_unit(field: str, unit: str | None) -> str:
+    return f"{field} ({unit})" if unit else field
+
+
 def first_field(run: Run, names: list[str]) -> str:
     if len(names) > 1:
         run.remarks.note(f"The figure shows {names[0]}. --field can choose {listing(names[1:])}.")
     return names[0]
 
 
-def draw_map(run: Run, raster: Raster, new_sheet: NewSheet, title: str | None) -> Sheet:
+def draw_map(
+    run: Run, raster: Raster, new_sheet: NewSheet, title: str | None, unit: str | None
+) -> Sheet:
     """Read the map twice: whole for its key and extent, and then thinned to the figure's dots."""
     whole = raster.grid.window
     dtype: np.dtype = np.dtype("float32")
@@ -55,8 +61,8 @@ def draw_map(run: Run, raster: Raster, new_sheet: NewSheet, title: str | None) -
 
     key: ColourBar | ClassKey
     if isinstance(raster, ValueRaster):
-        key = ColourBar(field, Ramp(*raster.ramps[field]), extremes, has_gaps, unfamiliar)
-        names = [field]
+        names = [with_unit(field, unit)]
+        key = ColourBar(names[0], Ramp(*raster.ramps[field]), extremes, has_gaps, unfamiliar)
     else:
         key = ClassKey(raster.legend, coverage.pixels, has_gaps, unfamiliar)
         names = [item.name for item in key.listed]

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rselm.base import limits
 from rselm.base.class_names import name_key, whole_number
 from rselm.base.legend import Legend, Reclassed
 from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
+from rselm.gis.grid import Grid
 from rselm.gis.locations import shown
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import raster_path
@@ -16,8 +17,11 @@ from rselm.map_files.class_raster import ClassRaster, HoldsValues, open_class_ra
 from rselm.map_files.merging import has_names, sides_of
 from rselm.map_files.user_legend import UserLegend, read_legend
 from rselm.map_files.value_raster import ValueRaster, band_named, looks_measured, open_value_raster
-from rselm.options.maps import ClassifiedOptions, ContentOptions, MergeOptions
+from rselm.options.maps import ClassifiedOptions, ContentOptions, MergeOptions, ZoneOptions
 from rselm.running.run import Run
+
+if TYPE_CHECKING:
+    from rselm.labels.zones import Zones
 
 
 def open_map(
@@ -90,6 +94,14 @@ def open_classes_or_values(
     if has_legend:
         run.remarks.warn(f"{name} holds values and not classes, so --legend is ignored.")
     return open_value_raster(location, options.nodata, run.remarks, chosen)
+
+
+def open_zones(run: Run, options: ZoneOptions, grid: Grid) -> "Zones | None":
+    if options.zones is None:
+        return None
+    from rselm.labels.zones import Zones  # geopandas is slow to import.
+
+    return Zones(options, grid, run.remarks)
 
 
 def legend_after_merging(run: Run, options: MergeOptions, merged: Legend) -> Reclassed:

@@ -6,6 +6,9 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
+# The answer at a validation point whose class the map lacks. Leaving it out would flatter the map.
+NONE_OF_THESE = "none of these"
+
 # Each pattern is matched at the start of a word in a class name. The first match wins, and several
 # classes of one kind take its colours in turn.
 _USUAL_COLOURS = {

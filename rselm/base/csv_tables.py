@@ -115,9 +115,9 @@ def _table(rows: dict[int, list[str]]) -> CsvTable:
     return CsvTable([header[at] for at in named], table)
 
 
-def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
-    """Write UTF-8 with a byte-order mark, without which Excel garbles names."""
-    with path.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
+def write_csv(path: Path, rows: Iterable[Iterable[object]], encoding: str = "utf-8-sig") -> None:
+    """By default, write UTF-8 with a byte-order mark, without which Excel garbles names."""
+    with path.open("w", newline="", encoding=encoding, errors="replace") as file:
         csv.writer(file).writerows(map(_as_text, row) for row in rows)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from rselm.base import limits
 from rselm.base.class_names import (
+    NONE_OF_THESE,
     class_title,
     look_alike,
     name_key,
@@ -147,7 +148,7 @@ class Legend:
                 f"No class of {source} ({listing(other.names)}) is a class of {owner} "
                 f"({listing(self.names)}). Use the same names or codes, or choose another field."
             )
-        if added := legend.names[len(self) :]:
+        if added := [name for name in legend.names[len(self) :] if name != NONE_OF_THESE]:
             remarks.warn(f"{source} adds classes to those of {owner}: {listing(added)}.")
         unmatched = [item for at, item in enumerate(self) if at not in positions]
         if suspects := [

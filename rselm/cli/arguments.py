@@ -25,6 +25,8 @@ def positional_arguments(
 ) -> Sequence[Any]:
     if command.name == "train" and not is_combined:
         return _pairs([_one_input(word) for word in words])
+    if command.name == "series":
+        return [[file for word in _all_matches(words) for file in _as_list(_file_list(word))]]
     if command.name == "batch":
         return [_all_matches(words)]
     has_optional_labels = command.name in ("info", "label")
@@ -77,6 +79,10 @@ def _file_list(word: str) -> Any:
 
     parts = word.split(LIST_SEPARATOR)
     return parts if all(map(is_input, parts)) else word
+
+
+def _as_list(files: Any) -> list[str]:
+    return files if isinstance(files, list) else [files]
 
 
 def _in_order(names: tuple[str, ...], words: tuple[str, ...]) -> Sequence[Any]:

@@ -158,11 +158,15 @@ _ROWS = (
     Command(
         commands.Assess,
         "Measure the accuracy and areas of any classified raster.",
-        "Measure MAP against REFERENCE: points, polygons, or a raster on any grid.",
+        "Measure MAP against REFERENCE: points, polygons, or a raster on any grid. A sample from "
+        "rselm points gives areas with intervals, for its own map and for any later one.",
         Output("NAME", "What to name the reports after.", "<map>_assessment"),
         section=Section.CHECK,
-        common=("field", "design"),
-        examples=("rselm assess map.tif points.gpkg",),
+        common=("field", "design", "zones", "zone_field"),
+        examples=(
+            "rselm assess map.tif points.gpkg",
+            "rselm assess revised.tif points.gpkg --zones districts.shp",
+        ),
         dialog=Dialog(
             "Assess",
             "Assessment",
@@ -170,7 +174,7 @@ _ROWS = (
             _ACCURACY,
             (
                 "A sample from Validation points is recognised, and areas are then adjusted for "
-                "the map's errors. For another random sample by map class, choose the design "
+                "the map's errors. It also serves any later map of its ground. For another random sample by map class, choose the design "
                 "<b>stratified</b>.",
                 "The report's name ends in .report.html.",
             ),
@@ -179,8 +183,9 @@ _ROWS = (
     Command(
         commands.Points,
         "Draw a stratified random validation sample.",
-        "Draw random points in each class of MAP, to label in QGIS and give to assess.",
-        Output("POINTS", "The GeoPackage to write.", "<map>_points.gpkg"),
+        "Draw random points in each class of MAP, to label and give to assess. A CSV suits Collect "
+        "Earth Online, and KML suits Google Earth.",
+        Output("POINTS", "The .gpkg, .csv or .kml to write.", "<map>_points.gpkg"),
         section=Section.CHECK,
         common=("size", "standard_error", "min_per_class"),
         examples=("rselm points map.tif --size 300 -o points.gpkg",),
@@ -218,7 +223,7 @@ _ROWS = (
         "Turn a map into polygons.",
         "Write each region of MAP as a polygon with its code, class and hectares, styled for QGIS. "
         "Clean a speckled map first.",
-        Output("FILE", "The GeoPackage or shapefile to write.", "<map>_polygons.gpkg"),
+        Output("FILE", "The .gpkg, .shp, .geojson or .kml to write.", "<map>_polygons.gpkg"),
         section=Section.USE,
         common=("simplify",),
         examples=("rselm polygons map_clean.tif --simplify 30 -o cover.gpkg",),
@@ -239,7 +244,7 @@ _ROWS = (
         "of values, write their mean, their sum and their total by hectare.",
         Output("TABLE", "The CSV to write.", "<map>_areas.csv"),
         section=Section.USE,
-        common=("zones", "zone_field"),
+        common=("zones", "zone_field", "wide"),
         examples=("rselm areas map.tif --zones districts.shp --zone-field name",),
         dialog=Dialog(
             "Areas by zone",
@@ -269,14 +274,38 @@ _ROWS = (
         ),
     ),
     Command(
+        commands.Series,
+        "Make yearly maps steady, and date their changes.",
+        "Find each pixel's likeliest history in three or more yearly maps, or in one raster with a "
+        "band for each year. Write a steady map for each year, the year of the last change, the "
+        "areas by year and a report.\n\nEach year is taken from its map's name, and classes are "
+        "matched by name. A change in the first or last year is the least certain.",
+        Output("FOLDER", "The folder for the maps and the report.", "rselm_series"),
+        usage="MAP MAP MAP...",
+        section=Section.USE,
+        common=("forbid", "merge"),
+        examples=('rselm series 2018.tif 2019.tif 2020.tif --forbid "built to *" -o steady',),
+        dialog=Dialog(
+            "Series of yearly maps",
+            "Folder for the steady maps",
+            ("last_change", "areas", *_REPORTS),
+            advice=(
+                "Each map needs its year in its file's name. Classes are matched by name. Separate "
+                "several impossible changes with semicolons.",
+                "A change in the first or last year is the least certain.",
+            ),
+        ),
+    ),
+    Command(
         commands.Plot,
         "Draw a map, a scene or a confusion matrix for print.",
         "Draw MAP with a legend, scale bar, north arrow and coordinates. Given a SCENE, draw it in "
-        "colour. Given a JSON report, draw its confusion matrix.",
+        "colour. Given a JSON report, draw its confusion matrix. Given the CSV of assess, draw its "
+        "estimated areas.",
         Output("FIGURE", "The .png, .svg or .pdf to write.", "<map>_figure.png"),
-        usage="MAP | SCENE | REPORT.json",
+        usage="MAP | SCENE | REPORT.json | ESTIMATES.csv",
         section=Section.USE,
-        common=("title", "zones", "width", "dpi"),
+        common=("title", "zones", "zone_field", "credits", "width", "dpi"),
         examples=(
             'rselm plot map.tif --title "Land cover, 2025" -o map.pdf',
             "rselm plot scene.tif --rgb 5,4,3 -o scene.png",

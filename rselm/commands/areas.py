@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rselm.analysis.open_map import open_classes_or_values
+from rselm.analysis.open_map import open_classes_or_values, open_zones
 from rselm.analysis.zone_totals import ZoneCover, ZoneTally, zone_values
 from rselm.base.csv_tables import write_csv
 from rselm.base.messages import listing
 from rselm.commands.public import public
-from rselm.gis.grid import Grid
 from rselm.gis.ground_area import GroundArea
 from rselm.map_files.beside import stored_unfamiliar_share, unfamiliar_places
 from rselm.map_files.value_raster import ValueRaster
@@ -35,7 +35,7 @@ def areas(run: Run, options: commands.Areas) -> Areas:
 
     For a map of values, such as one by `regress`, they are zone, field, pixels, area_ha, mean,
     total_if_per_ha, unmapped_ha and sum_of_pixels. A last column gives the unfamiliar share, if
-    the map's run found it.
+    the map's run found it. With ``wide``, it has a row for each zone and a column for each class.
 
     Returns
     -------
@@ -50,7 +50,9 @@ def areas(run: Run, options: commands.Areas) -> Areas:
     ([2389, 8776, 10499, 7114, 3352], 'truth_areas.csv')
     """
     raster = open_classes_or_values(run, options, file_of(options.map, "map"))
-    zones, destination = _open_zones(run, options, raster.grid), destination_of(options)
+    if isinstance(raster, ValueRaster):
+        options.refuse(["wide"], f"is for a map of classes, but {raster.name} holds values")
+    zones, destination = open_zones(run, options, raster.grid), destination_of(options)
     places = unfamiliar_places(raster.band.path)
     if not GroundArea(raster.grid).is_known:
         run.remarks.warn(f"{raster.name} has no CRS, so areas are given in pixels only.")
@@ -70,7 +72,10 @@ def areas(run: Run, options: commands.Areas) -> Areas:
             mapped = {row.zone for row in rows if row.code is not None}
             mapped |= {row.zone for row in values if row.pixels}
             _explain(run, zones, mapped, cover, AreaUnit.of([*classes, *values]))
-        _write_table(stage(destination.main), rows or values)
+        if options.wide:
+            _write_wide(stage(destination.main), rows, classes)
+        else:
+            _write_table(stage(destination.main), rows or values)
     remarks = run.remarks.notes, run.remarks.warnings
     return Areas(rows, classes, values, cover.outside, cover.overlap, destination.listed, *remarks)
 
@@ -86,6 +91,20 @@ def _write_table(path: Path, rows: Sequence[ZoneArea | MappedValues]) -> None:
         keys.remove("unfamiliar_share")
     header = [_HEADINGS.get(key, key) for key in keys]
     write_csv(path, [header, *([getattr(row, key) for key in keys] for row in rows)])
+
+
+def _write_wide(path: Path, rows: list[ZoneArea], classes: list[ClassArea]) -> None:
+    """The hectares of each zone (rows) by class. They are pixels if the map has no CRS."""
+    unit = "pixels" if classes[0].area_ha is None else "area_ha"
+    columns: dict[int | None, str] = {item.code: item.name for item in classes}
+    columns |= {None: row.name for row in rows if row.code is None}
+    table: list[list[object]] = [["zone", *columns.values(), f"total_{unit.removeprefix('area_')}"]]
+    for zone, parts in groupby(rows, lambda row: row.zone):
+        sizes = {part.code: getattr(part, unit) for part in parts}
+        table.append(
+            [zone, *(sizes.get(code, 0) for code in columns), round(sum(sizes.values()), 8)]
+        )
+    write_csv(path, table)
 
 
 def _qualified(
@@ -118,14 +137,6 @@ def _qualified(
     if has_zones or is_by_row:
         return values
     return [replace(row, unfamiliar_share=share) for row in values]
-
-
-def _open_zones(run: Run, options: commands.Areas, grid: Grid) -> "Zones | None":
-    if options.zones is None:
-        return None
-    from rselm.labels.zones import Zones  # geopandas is slow to import.
-
-    return Zones(options, grid, run.remarks)
 
 
 def _explain(run: Run, zones: "Zones", mapped: set[str], cover: ZoneCover, unit: AreaUnit) -> None:

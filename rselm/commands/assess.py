@@ -1,5 +1,6 @@
 """The command that measures a map against reference labels."""
 
+import os
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,11 +9,14 @@ import numpy as np
 
 from rselm.accuracy.metrics import measure
 from rselm.accuracy.uncertainty import ComparedPixels
-from rselm.analysis.comparing import adjusted, compare, match
-from rselm.analysis.open_map import open_map
+from rselm.analysis.comparing import compare, match, require_true_classes
+from rselm.analysis.estimating import adjusted
+from rselm.analysis.open_map import open_map, open_zones
+from rselm.analysis.sample_design import Sampled, read_sample
 from rselm.base import limits
 from rselm.base.legend import Legend, Reclassed
 from rselm.commands.public import public
+from rselm.errors import InputError
 from rselm.gis.ground_area import GroundArea
 from rselm.gis.raster_file import describe_file
 from rselm.gis.rasters import is_raster, raster_path
@@ -25,8 +29,10 @@ from rselm.mapping.sources import EXISTING_MAP, MapWindows
 from rselm.mapping.streaming import stream
 from rselm.options import commands
 from rselm.options.types import PathLike
-from rselm.outputs.destinations import Destination, for_files, main_output, report_files
+from rselm.outputs.destinations import Destination, main_output, report_files
+from rselm.outputs.files import Outputs, sibling
 from rselm.outputs.reports import new_result, write_reports
+from rselm.report.estimates import write_estimates
 from rselm.report.label_shapes import LabelShapes
 from rselm.report.pictures import Pictures
 from rselm.results import ClassSummary, Result, Sample, Validation
@@ -38,6 +44,9 @@ from rselm.scenes.scene import summarise
 @public(commands.Assess)
 def assess(run: Run, options: commands.Assess) -> Result:
     """Measure any classified raster against reference points, polygons or a raster.
+
+    With a sample from `points`, it estimates the accuracy and areas of the whole map, and of each
+    zone, with intervals. The sample can be from any map of the same ground.
 
     Returns
     -------
@@ -57,20 +66,32 @@ def assess(run: Run, options: commands.Assess) -> Result:
     )
     matched = match(run, options, *_open(run, options, map, reference))
     raster, labels, legend = matched.raster, matched.labels, matched.legend
-    destination, inputs = destination_of(options), (*raster.files, *labels.files)
+    zones = open_zones(run, options, raster.grid)
+    inputs = (*raster.files, *labels.files, *(zones.files if zones else ()))
+    destination_of(options).check(options, inputs)
+    totals = ClassAreas(GroundArea(raster.grid), raster.legend, EXISTING_MAP)
+    picture, shapes = MapPicture(raster.grid.window, EXISTING_MAP), LabelShapes(raster.grid.window)
+    stream(run.part(0.1, 0.4), MapWindows(raster), [totals, picture], "Measuring areas")
+    if sampled := read_sample(run.part(0.4, 0.7), options, matched, totals.sizes):
+        sample, (columns, rows) = sampled.sample, sampled.places.astype("int64").T
+        shapes.add(rows, columns, sample.true.astype("uint8"))
+        compared = ComparedPixels(sample.mapped, sample.true, np.arange(len(rows)), len(legend))
+    elif zones:
+        raise InputError(
+            f"--zones needs a stratified random sample, and {labels.name} is not known to be one. "
+            "Draw one with rselm points. For mapped areas by zone, use rselm areas."
+        )
+    else:
+        compared = compare(run.part(0.4, 0.9), matched, shapes)
+    require_true_classes(options, matched, compared.matrix)
+    merged = Reclassed(legend, matched.map_positions)
+    metrics = replace(measure(EXISTING_MAP, compared), areas=totals.areas(merged))
+    if sampled:
+        metrics = adjusted(run.part(0.7, 0.9), matched, metrics, sampled, zones)
+    valid = int(totals.pixels.sum())
+    pixels = {"valid": valid, "nodata": raster.grid.window.size - valid}
+    destination = destination_of(options, has_estimates=sampled is not None)
     with destination.writing(options, inputs, run.remarks) as stage:
-        shapes, ground = LabelShapes(raster.grid.window), GroundArea(raster.grid)
-        compared, by_stratum = compare(run.part(0.1, 0.6), options, matched, shapes)
-        strata = ClassAreas(ground, raster.legend, EXISTING_MAP)
-        picture = MapPicture(raster.grid.window, EXISTING_MAP)
-        stream(run.part(0.6, 0.95), MapWindows(raster), [strata, picture], "Measuring areas")
-        merged = Reclassed(legend, matched.map_positions)
-        metrics = replace(measure(EXISTING_MAP, compared), areas=strata.areas(merged))
-        validation = _describe(labels, compared, is_stratified=by_stratum is not None)
-        if by_stratum is not None:
-            metrics = adjusted(matched, metrics, by_stratum, strata, run.remarks)
-        valid = int(strata.pixels.sum())
-        pixels = {"valid": valid, "nodata": raster.grid.window.size - valid}
         result = new_result(
             Result,
             run,
@@ -79,7 +100,7 @@ def assess(run: Run, options: commands.Assess) -> Result:
             destination,
             scene=summarise(raster.name, "map", raster.grid, [], pixels),
             classes=_classes(legend, compared, labels, matched.label_positions),
-            validation=validation,
+            validation=_describe(labels, compared, sampled),
             methods=[metrics],
             diagnostics=None,
         )
@@ -87,14 +108,20 @@ def assess(run: Run, options: commands.Assess) -> Result:
             legend, raster.grid, {EXISTING_MAP: merged.convert(picture.image)}, labels=shapes
         )
         write_reports(run, result, pictures, destination, stage)
+        if sampled:
+            write_estimates(stage(destination.named["estimates_csv"]), result)
     return result
 
 
-def destination_of(options: commands.Assess) -> Destination:
+def destination_of(options: commands.Assess, has_estimates: bool = False) -> Destination:
     suffixes = (".html", ".json", ".csv", ".tif")
     main = main_output(options.output, file_of(options.map, "map"), "assessment", suffixes)
-    main = main.with_stem(main.stem.removesuffix(".report"))
-    return for_files(main, report_files(main))
+    main = main.with_stem(main.stem.removesuffix(".report").removesuffix(".estimates"))
+    estimates = {"estimates_csv": sibling(main, "estimates.csv")}
+    named = report_files(main) | (estimates if has_estimates else {})
+    # The estimates of an earlier run would no longer fit the report.
+    stale = (*estimates.values(),) if os.path.exists(named["report_json"]) else ()  # noqa: PTH110 (never raises)
+    return Destination(main, named, Outputs((*named.values(),), stale))
 
 
 def _open(
@@ -112,10 +139,11 @@ def _open(
     return opened(labels.legend.codes), labels
 
 
-def _describe(labels: Labels, compared: ComparedPixels, is_stratified: bool) -> Validation:
+def _describe(labels: Labels, compared: ComparedPixels, sampled: Sampled | None) -> Validation:
     counts = int(compared.matrix.sum()), len(np.unique(compared.patches))
-    if is_stratified:
-        how = "a random sample stratified by map class"
+    if sampled:
+        strata = "map class" if sampled.sample.is_own else "the classes of another map"
+        how = f"a random sample stratified by {strata}"
         return Validation("stratified", f"Tested on {labels.name}, {how}", *counts)
     return Validation(
         "unknown", f"Tested on {labels.name}, with no stated sampling design", *counts

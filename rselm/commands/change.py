@@ -2,15 +2,10 @@
 
 from rselm.analysis.change_map import map_change
 from rselm.analysis.open_map import legend_after_merging, open_map
+from rselm.analysis.shared_grid import shared_grid
 from rselm.base import limits
-from rselm.base.messages import Remarks
 from rselm.commands.public import public
-from rselm.errors import InputError
-from rselm.gis.footprint import MissesScene, footprint
-from rselm.gis.grid import Grid, describe_bounds
-from rselm.gis.output_grid import window_on
-from rselm.gis.warping.nearest import offset_between
-from rselm.map_files.class_raster import ClassRaster, is_described
+from rselm.map_files.class_raster import is_described
 from rselm.map_files.transitions import MapPair, confidence_rasters, with_one_legend
 from rselm.options import commands
 from rselm.options.types import PathLike
@@ -99,29 +94,5 @@ def _open(run: Run, options: commands.Change, *locations: PathLike) -> MapPair:
     before, after = before.reclassed(final), after.reclassed(final)
     least = options.min_confidence
     confidences = confidence_rasters([before, after], run.remarks) if least else ()
-    grid = _shared_grid(run, before, after)
+    grid = shared_grid([before, after], run.remarks, "; --min-area removes much of that")
     return MapPair(before, after, grid, confidences, least or 0, is_by_code)
-
-
-def _shared_grid(run: Run, before: ClassRaster, after: ClassRaster) -> Grid:
-    try:
-        window = footprint(after.grid, before.grid, after.name, Remarks())
-    except MissesScene:
-        spans = (f"{describe_bounds(m.grid.bounds)} in {m.grid.crs_name}" for m in (before, after))
-        raise InputError(
-            f"{before.name} and {after.name} do not overlap. They span {', and '.join(spans)}."
-        ) from None
-    if bool(before.grid.crs) != bool(after.grid.crs):
-        run.remarks.warn(
-            "Only one of the maps has a CRS, so their coordinates were taken as alike."
-        )
-    if offset_between(after.grid, before.grid):
-        window = window_on(before.grid, after.grid).overlap(window)
-    else:
-        run.remarks.warn(
-            f"{after.name} is on another grid, so it was read at the centre of each pixel of "
-            f"{before.name}. Borders can then seem to move; --min-area removes much of that."
-        )
-    if not window.size:
-        raise InputError(f"{before.name} and {after.name} only touch, and share no pixel.")
-    return before.grid.part(window)

@@ -19,6 +19,7 @@ from rselm.gis.grid import Window
 from rselm.gis.ground_area import GroundArea
 from rselm.map_files.area_totals import AreaTotals
 from rselm.map_files.merging import merge_classes
+from rselm.map_files.training_points import inherited_tags
 from rselm.options import commands
 from rselm.outputs.destinations import Destination, for_rasters, main_output
 from rselm.report.notebook import attach_map
@@ -74,8 +75,9 @@ def clean(run: Run, options: commands.Clean) -> Cleaned:
         hectares = options.min_area
         unit = MinimumUnit(grid, ground, hectares, legend.no_class) if hectares else None
         with sieved(run.part(0, 0.7), unit, read, stage(destination.main).parent) as settled:
+            tags = inherited_tags([raster.band.path])
             new = rewritten_map(
-                run.part(0.7, 1), cleaned(settled()), grid, legend, destination.main, stage
+                run.part(0.7, 1), cleaned(settled()), grid, legend, destination.main, stage, tags
             )
         moves = _moves(raster.legend, merged, pairs.keys)
         transitions = [

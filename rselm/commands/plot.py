@@ -1,17 +1,18 @@
-"""The command that draws a map, a scene, or a report's matrix or scatter, for print."""
+"""The command that draws a map, a scene, a report's matrix or scatter, or estimated areas, for print."""
 
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 from io import BytesIO
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from rselm.analysis.drawing import Raster, draw_map, draw_scene, first_field
+from rselm.analysis.drawing import Raster, draw_map, draw_scene, first_field, with_unit
 from rselm.analysis.open_map import open_classes_or_values
 from rselm.base.messages import Remarks, listing
 from rselm.commands.public import public
@@ -26,13 +27,14 @@ from rselm.options.scenes import SceneOptions
 from rselm.outputs.destinations import Destination, for_files
 from rselm.outputs.files import resolve_output
 from rselm.report.colours import ColourBands
+from rselm.report.figures.estimates_figure import Estimates, draw_estimates, read_estimates
 from rselm.report.figures.lettering import Lettering
-from rselm.report.figures.map_figure import draw_borders
+from rselm.report.figures.map_figure import draw_borders, draw_names
 from rselm.report.figures.matrices import Matrix, matrix_of, read_report
 from rselm.report.figures.matrix_figure import draw_matrix
 from rselm.report.figures.scatter_figure import Scatter, draw_scatter
 from rselm.report.figures.sheet import Sheet, drawing, require_drawable, text_size
-from rselm.results import Change, Composite, Plot, Regression, Result
+from rselm.results import Change, Composite, Plot, Regression, Result, Series
 from rselm.results.record import file_of
 from rselm.running.run import Run
 from rselm.scenes.finding.patterns import is_pattern
@@ -40,6 +42,10 @@ from rselm.scenes.finding.scenes import scene_stem
 from rselm.scenes.open_scene import open_scene
 from rselm.scenes.scene import Scene
 
+if TYPE_CHECKING:
+    from rselm.labels.zones import Zones
+
+Subject = Raster | Scene | Matrix | Scatter | Estimates
 PREVIEW_PIXELS = 900
 _PRODUCT_FILES = (".tar", ".tar.gz", ".tgz", ".safe.zip", "_mtl.txt", "_mtl.xml")
 
@@ -48,7 +54,8 @@ _PRODUCT_FILES = (".tar", ".tar.gz", ".tgz", ".safe.zip", "_mtl.txt", "_mtl.xml"
 def plot(run: Run, options: commands.Plot) -> Plot:
     """Draw a map with its legend, scale bar, north arrow and coordinates, or a report's matrix.
 
-    A scene is drawn in colour, with the same frame as its map.
+    A scene is drawn in colour, with the same frame as its map. The CSV of `assess` gives a bar for
+    each estimated area.
 
     Returns
     -------
@@ -73,14 +80,21 @@ def plot(run: Run, options: commands.Plot) -> Plot:
         require_drawable(2.54 * max(ax.figure.figure.get_size_inches()), options.dpi)
 
     subject, inputs = _open(run, options, source)
-    borders, zone_files = _borders(run, options, subject)
-    inputs += zone_files
+    if zones := _zones(run, options, subject):
+        inputs += zones.files
+    if options.unit and not isinstance(subject, ValueRaster | Scatter):
+        run.remarks.warn("This figure shows no measured values, so --unit is ignored.")
+    words = [
+        title or "",
+        options.credits or "",
+        *(zones.names if zones and options.zone_field else ()),
+    ]
     if destination:
         destination.check(options, inputs)
 
     def new_sheet(texts: Iterable[str]) -> Sheet:
         size = text_size(options.width) if ax is None else text_size(17)
-        lettering = Lettering.of([*texts, title or ""], size, file_type == "svg", run.remarks)
+        lettering = Lettering.of([*texts, *words], size, file_type == "svg", run.remarks)
         if ax is None:
             return Sheet.page(options.width, options.dpi, lettering)
         return Sheet(ax, lettering, options.dpi, None)
@@ -91,15 +105,21 @@ def plot(run: Run, options: commands.Plot) -> Plot:
             kind, sheet = subject.kind, new_sheet(subject.names)
             draw_matrix(sheet, subject, title, run.remarks)
         elif isinstance(subject, Scatter):
+            subject = replace(subject, name=with_unit(subject.name, options.unit))
             kind, sheet = "scatter", new_sheet([subject.name])
             draw_scatter(sheet, subject, title)
+        elif isinstance(subject, Estimates):
+            kind, sheet = "estimates", new_sheet(subject.names)
+            draw_estimates(sheet, subject, title)
         elif isinstance(subject, Scene):
             colours = ColourBands.of(subject, options.rgb)
             kind, sheet = "scene", draw_scene(run, subject, colours, new_sheet, title)
         else:
-            kind, sheet = "map", draw_map(run, subject, new_sheet, title)
-        if borders:
-            draw_borders(sheet, borders)
+            kind, sheet = "map", draw_map(run, subject, new_sheet, title, options.unit)
+        if zones:
+            _draw_zones(run, sheet, zones, options.zone_field is not None)
+        if options.credits:
+            sheet.add_credits(options.credits)
         if destination:
             run.tell(0.7, "Drawing")
             with destination.writing(options, inputs, run.remarks) as stage:
@@ -113,7 +133,8 @@ def plot(run: Run, options: commands.Plot) -> Plot:
 
 def destination_of(options: commands.Plot) -> Destination:
     stem = scene_stem(_file_to_draw(options.map))
-    name = stem.removesuffix(".report") + ("_chart" if stem.endswith(".report") else "_figure")
+    name = re.sub(r"\.report$", "_chart", stem) if stem.endswith(".report") else f"{stem}_figure"
+    name = name.replace(".estimates_figure", "_estimates")
     main = resolve_output(options.output, f"{name}.png", (".png", ".svg", ".pdf"))
     return for_files(main, {"figure": main})
 
@@ -122,17 +143,21 @@ def _file_to_draw(given: Any) -> Any:
     """The map, or else the JSON report. The figure is named after it."""
     if isinstance(given, Result) and "map" not in given.outputs:
         return file_of(given, "report_json") if "report_json" in given.outputs else "rselm.report"
-    return file_of(given, "composite" if isinstance(given, Composite) else "map")
+    key = {Composite: "composite", Series: "last_change"}.get(type(given), "map")
+    return file_of(given, key)
 
 
-def _open(
-    run: Run, options: commands.Plot, source: Any
-) -> tuple[Raster | Scene | Matrix | Scatter, list[str]]:
+def _open(run: Run, options: commands.Plot, source: Any) -> tuple[Subject, list[str]]:
     """What is to be drawn, and the files that it comes from."""
     name = shown(source).lower() if isinstance(source, str | os.PathLike) else ""
     given = options.map
-    if name.endswith((".html", ".csv", ".rselm")) or (name.endswith(".json") and is_url(source)):
+    if name.endswith((".html", ".rselm")) or (name.endswith((".json", ".csv")) and is_url(source)):
         raise InputError(f"Cannot draw {shown(source)}. Give a map, or a local .report.json.")
+    if name.endswith(".csv"):
+        options.refuse(
+            ["rgb", *commands.FOR_MAPS], "is for a raster, but this figure is of a table"
+        )
+        return read_estimates(path := local_path(source, "table")), [str(path)]
     report: Result | Change | Regression
     if isinstance(given, Result) and "map" not in given.outputs:
         report = given
@@ -191,16 +216,24 @@ def _may_be_scene(raster: ValueRaster) -> bool:
     return len(raster.bands) > 1 and not has_years and not is_own_output(raster.band.path)
 
 
-def _borders(
-    run: Run, options: commands.Plot, subject: Raster | Scene | Matrix | Scatter
-) -> tuple[list[np.ndarray], list[str]]:
+def _zones(run: Run, options: commands.Plot, subject: Subject) -> "Zones | None":
     if options.zones is None:
-        return [], []
-    if isinstance(subject, Matrix | Scatter):
+        return None
+    if isinstance(subject, Matrix | Scatter | Estimates):
         raise OptionError("--zones draws borders on a map, but this figure is of a report.")
-    from rselm.labels.zones import zone_borders  # It imports geopandas, which is slow.
+    # Without --zone-field no name is drawn, so nothing need be said of the names.
+    from rselm.labels.zones import Zones  # It imports geopandas, which is slow.
 
-    return zone_borders(options.zones, options.zone_layer, subject.grid, run.remarks)
+    return Zones(options, subject.grid, run.remarks, has_names=options.zone_field is not None)
+
+
+def _draw_zones(run: Run, sheet: Sheet, zones: "Zones", has_names: bool) -> None:
+    draw_borders(sheet, zones.borders())
+    corners = np.array([*product(sheet.ax.get_xlim(), sheet.ax.get_ylim())])
+    if has_names and (crowded := draw_names(sheet, zones.named_places(corners))):
+        run.remarks.warn(
+            f"There is no room for the names of these zones: {listing(crowded)}. Add to --width."
+        )
 
 
 def _chosen_field(run: Run, wanted: str | None, names: list[str], source: str) -> str:

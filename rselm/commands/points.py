@@ -9,20 +9,25 @@ from rselm.base.messages import as_unicode, counted, listing
 from rselm.commands.public import public
 from rselm.errors import OutputError
 from rselm.gis.grid import Window
-from rselm.gis.ground_area import count_values
+from rselm.gis.ground_area import GroundArea
+from rselm.gis.vectors.shapes import require_on_globe
 from rselm.gis.vectors.validation_points import (
     CLASS_FIELD,
+    MAP_FIELD,
     POINTS_LAYER,
+    SIZE_FIELD,
     STRATUM_FIELD,
-    count_labelled,
+    WEIGHT_FIELD,
     write_points,
 )
+from rselm.labels.sample_fields import count_labelled
 from rselm.map_files.class_raster import ClassRaster
 from rselm.map_files.transitions import possible_transitions
 from rselm.map_files.vector_styles import layer_style
 from rselm.map_files.vector_writer import refuse_other_layers
+from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.sources import EXISTING_MAP, MapWindows
-from rselm.mapping.streaming import Sink, stream
+from rselm.mapping.streaming import stream
 from rselm.options import commands
 from rselm.outputs.destinations import Destination, journals, main_output
 from rselm.outputs.files import Outputs
@@ -31,12 +36,20 @@ from rselm.results import Sample, Stratum
 from rselm.results.record import file_of
 from rselm.running.run import Run
 
+_HOW_TO_LABEL = {
+    ".gpkg": "Label them with rselm label, or fill in the field 'class' in QGIS.",
+    ".csv": "Fill in the column 'class', or label them in Collect Earth Online with one sample at the "
+    "centre of each plot. Keep the other columns.",
+    ".kml": "In Google Earth, rename each placemark to its class, and save the folder as KML or KMZ.",
+}
+
 
 @public(commands.Points)
 def points(run: Run, options: commands.Points) -> Sample:
-    """Draw a random sample of a map's pixels, stratified by class, as a GeoPackage to label.
+    """Draw a random sample of a map's pixels, stratified by class, as a file to label.
 
-    Fill in its field ``class``, and then give it to `assess`.
+    It is a GeoPackage, a CSV for Collect Earth Online, or KML for Google Earth. Give each point its
+    class, and then give the file to `assess`, with this map or any later one of the same ground.
 
     Returns
     -------
@@ -58,9 +71,11 @@ def points(run: Run, options: commands.Points) -> Sample:
             "overwritten. Choose another -o."
         )
     refuse_other_layers(destination.main, POINTS_LAYER)
+    if (suffix := destination.main.suffix.lower()) != ".gpkg":
+        require_on_globe(raster.grid, raster.name, destination.main)
     destination.check(options, raster.files)
 
-    by_window = _WindowCounts(len(legend))
+    by_window = _WindowCounts(raster)
     stream(run.part(0, 0.5), MapWindows(raster), [by_window], "Counting classes")
     counts = np.array(by_window.counts)
     pixels = counts.sum(axis=0)
@@ -86,20 +101,23 @@ def points(run: Run, options: commands.Points) -> Sample:
     pixel_ids, strata = rng.permutation(
         _draw(run.part(0.5, 0.95), raster, counts, wanted, rng), axis=1
     )
+    sizes = by_window.sizes[strata]
     fields = {
         "id": np.arange(len(pixel_ids)) + 1,
         STRATUM_FIELD: np.array(legend.codes)[strata],
         CLASS_FIELD: np.full(len(pixel_ids), None),
+        WEIGHT_FIELD: _rounded(sizes / wanted[strata]),
+        SIZE_FIELD: _rounded(sizes),
+        MAP_FIELD: np.full(len(pixel_ids), as_unicode(file_name(raster.name)), object),
     }
     with destination.writing(options, raster.files, run.remarks) as stage:
-        name = as_unicode(file_name(raster.name))
-        write_points(stage(destination.main), name, raster.grid, pixel_ids, fields)
         names = possible_transitions(raster) or legend.names
-        form = layer_style(choices=(CLASS_FIELD, names), hidden=STRATUM_FIELD)
-        stage(destination.main.with_suffix(".qml")).write_text(form, "utf-8")
-    run.remarks.note(
-        "Label them with rselm label, or fill in the field 'class' in QGIS. Then run rselm assess."
-    )
+        write_points(stage(destination.main), raster.grid, pixel_ids, fields, names)
+        if suffix == ".gpkg":
+            hidden = STRATUM_FIELD, WEIGHT_FIELD, SIZE_FIELD  # Each gives away the map's class.
+            form = layer_style(choices=(CLASS_FIELD, names), hidden=hidden)
+            stage(destination.main.with_suffix(".qml")).write_text(form, "utf-8")
+    run.remarks.note(f"{_HOW_TO_LABEL[suffix]} Then run rselm assess.")
     spread = options.expected_accuracy * (1 - options.expected_accuracy)
     error = float(
         np.sqrt(spread * (np.square(pixels / pixels.sum()) / np.maximum(wanted, 1)).sum())
@@ -112,20 +130,27 @@ def points(run: Run, options: commands.Points) -> Sample:
 
 
 def destination_of(options: commands.Points) -> Destination:
-    main = main_output(options.output, file_of(options.map, "map"), "points", (".gpkg",))
-    outputs = Outputs((main, main.with_suffix(".qml")), journals(main))
-    return Destination(main, {"points": main}, outputs)
+    main = main_output(options.output, file_of(options.map, "map"), "points", (*_HOW_TO_LABEL,))
+    styles = [main.with_suffix(".qml")] if main.suffix.lower() == ".gpkg" else []
+    return Destination(main, {"points": main}, Outputs((main, *styles), journals(main)))
 
 
-class _WindowCounts(Sink):
-    """Counts the pixels of each class in each window."""
+def _rounded(hectares: np.ndarray) -> np.ndarray:
+    """Sums of 0.09 would otherwise show the errors of binary fractions."""
+    distinct, which = np.unique(hectares, return_inverse=True)
+    return np.array([float(f"{value:.10g}") for value in distinct])[which]
 
-    def __init__(self, classes: int) -> None:
+
+class _WindowCounts(ClassAreas):
+    """Also keeps the pixels of each class in each window."""
+
+    def __init__(self, raster: ClassRaster) -> None:
+        super().__init__(GroundArea(raster.grid), raster.legend, EXISTING_MAP)
         self.counts: list[np.ndarray] = []
-        self.extract = lambda data: count_values(data.maps[EXISTING_MAP], classes)
 
     def add(self, window: Window, part: np.ndarray) -> None:
-        self.counts.append(part)
+        super().add(window, part)
+        self.counts.append(part[0].astype("int64"))
 
 
 def _draw(

@@ -11,10 +11,11 @@ from rselm.analysis.regions.windows import region_windows
 from rselm.commands.public import public
 from rselm.gis.ground_area import GroundArea
 from rselm.gis.rasters import RASTER_SUFFIXES
+from rselm.gis.vectors.shapes import require_on_globe
 from rselm.map_files.area_totals import AreaTotals
 from rselm.map_files.class_raster import ClassRaster
-from rselm.map_files.vector_styles import Category, layer_style
-from rselm.map_files.vector_writer import VectorWriter, refuse_other_layers
+from rselm.map_files.polygon_files import IN_DEGREES, LAYER, polygon_file, polygon_style
+from rselm.map_files.vector_writer import refuse_other_layers
 from rselm.options import commands
 from rselm.outputs.destinations import Destination, journals, main_output
 from rselm.outputs.files import Outputs
@@ -22,12 +23,12 @@ from rselm.results import Polygons
 from rselm.results.record import file_of
 from rselm.running.run import Run
 
-LAYER = "polygons"
-
 
 @public(commands.Polygons)
 def polygons(run: Run, options: commands.Polygons) -> Polygons:
     """Write each region of a map as a polygon, with the fields code, class and area_ha.
+
+    The output is a GeoPackage or a shapefile, or else GeoJSON or KML, which are in degrees.
 
     Returns
     -------
@@ -45,18 +46,17 @@ def polygons(run: Run, options: commands.Polygons) -> Polygons:
     legend, grid, ground = raster.legend, raster.grid, GroundArea(raster.grid)
     destination = destination_of(options, has_crs=grid.crs is not None)
     refuse_other_layers(destination.main, LAYER)
+    if destination.main.suffix.lower() in IN_DEGREES:
+        require_on_globe(grid, raster.name, destination.main)
     tracer = Polygonizer(
         raster, ground, run.rasters, _tolerance(run, options.simplify or 0, raster, ground)
     )
     windows, path = region_windows(grid), destination.main
     totals, count, vertices = AreaTotals(ground.is_known), 0, 0
     gains = np.zeros(len(legend))  # What simplifying adds to each class, in pixels.
-    codes, names = np.array(legend.codes, "int32"), np.array(legend.names, object)
-    categories = [Category(item.code, item.name, item.colour) for item in legend]
-    style = layer_style(categories=("code", 2, categories))
     with (
         destination.writing(options, raster.files, run.remarks) as stage,
-        VectorWriter(path, stage, grid.crs.to_wkt() if grid.crs else None) as writer,
+        polygon_file(path, stage, grid, legend) as write,
     ):
         opened = tracer.join(run.map(tracer.find, run.part(0, 0.2).track(windows, "Counting")))
         tasks = enumerate(zip(run.part(0.2, 0.95).track(windows, "Tracing"), opened, strict=True))
@@ -64,15 +64,12 @@ def polygons(run: Run, options: commands.Polygons) -> Polygons:
         for shapes in run.map(tracer.build, tracer.batches(traced)):
             hectares = shapes.hectares * shapes.scales
             gains += np.bincount(shapes.classes, shapes.pixels * (shapes.scales - 1), len(legend))
-            fields = {"code": codes[shapes.classes], "class": names[shapes.classes]}
-            writer.write(LAYER, "Polygon", shapes.polygons, fields | {"area_ha": hectares.round(8)})
+            write(shapes.polygons, shapes.classes, hectares.round(8))
             totals.add(shapes.classes, shapes.pixels, hectares)
             count += len(shapes.polygons)
             vertices += int(shapely.get_num_coordinates(shapes.polygons).sum())
-        if path.suffix.lower() == ".gpkg":
-            writer.embed_styles({LAYER: style})
         if path.with_suffix(".qml") in destination.outputs.files:
-            stage(path.with_suffix(".qml")).write_text(style, "utf-8")
+            stage(path.with_suffix(".qml")).write_text(polygon_style(legend), "utf-8")
     classes = totals.by_class(legend)
     if gains.any():
         shares = gains / np.maximum([item.pixels for item in classes], 1)
@@ -85,14 +82,17 @@ def polygons(run: Run, options: commands.Polygons) -> Polygons:
 
 
 def destination_of(options: commands.Polygons, has_crs: bool = True) -> Destination:
-    main = main_output(options.output, file_of(options.map, "map"), "polygons", (".gpkg", ".shp"))
+    main = main_output(
+        options.output, file_of(options.map, "map"), "polygons", (".gpkg", ".shp", *IN_DEGREES)
+    )
     files, stale = [main], journals(main)
     if main.suffix.lower() == ".shp":
         parts = [".shx", ".dbf", ".cpg", *([".prj"] if has_crs else [])]
         files += map(main.with_suffix, parts)
         stale = tuple(map(main.with_suffix, (".prj", ".qix", ".sbn", ".sbx")))
     # map.qml is the style of map.tif, so polygons of the same name go without that file.
-    if not any(main.with_suffix(end).exists() for end in RASTER_SUFFIXES):
+    has_raster = any(main.with_suffix(end).exists() for end in RASTER_SUFFIXES)
+    if not has_raster and main.suffix.lower() != ".kml":
         files.append(main.with_suffix(".qml"))
     return Destination(main, {"polygons": main}, Outputs(tuple(files), stale))
 

@@ -25,10 +25,10 @@ from rselm.scenes.layers.clouds import names_file
 # In a row without a command, the first of these columns that is filled decides it.
 _COMMAND_BY_COLUMN = {
     "model": "predict", "reference": "assess", "map": "points", "labels": "classify",
-    "plots": "regress", "after": "change",
+    "plots": "regress", "after": "change", "maps": "series",
 }  # fmt: skip
-_SUBJECTS = ("scene", "map", "after")
-_LIST_COLUMNS = ("scene", "clouds", "extra")  # A cell can list several files, separated by "|".
+_SUBJECTS = ("scene", "map", "after", "maps")
+_LIST_COLUMNS = ("scene", "maps", "clouds", "extra")  # A cell can list files, separated by "|".
 _QGIS_SUFFIXES = (".json", ".batch")
 
 Row = tuple[str, dict[str, Any]]  # Its position in the file, for messages, and its cells.

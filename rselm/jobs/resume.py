@@ -20,11 +20,11 @@ from rselm.model.files import load_model
 from rselm.options.scenes import SceneOptions
 from rselm.outputs.checksums import checksum
 from rselm.results import JobResult
-from rselm.scenes.finding.patterns import is_pattern
+from rselm.scenes.finding.patterns import expand_pattern, is_pattern
 from rselm.scenes.open_scene import input_files
 
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".SHX", ".DBF", ".PRJ", ".CPG")
-_READ_BESIDE_A_MAP = ("confidence", "interval", "unfamiliar")
+_READ_BESIDE_A_MAP = ("confidence", "probabilities", "interval", "unfamiliar")
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,8 @@ def fingerprint(job: Job) -> str:
             files += map(Path, _scene_files(job))
         elif location in scenes:
             continue
+        elif is_pattern(location):
+            files += expand_pattern(location)
         elif path.is_dir():
             files += sorted(path.iterdir())
         else:
@@ -127,5 +129,5 @@ def stamp(path: Path) -> str | None:
 
 
 def _location(job: Job) -> Path:
-    main = job.destination.main
+    main = job.destination.outputs.files[0]
     return main.with_name(f".{main.name}.rselm-job")

@@ -61,11 +61,11 @@ def _run(job: Job, progress: Progress | None) -> JobResult:
     names = [path.name for path in outputs.files]
     resume.write_record(job, JobRecord(earlier.stamps | dict.fromkeys(names)))
     options = job.options.replaced(output=job.destination.main, progress=relay, overwrite=True)
-    before = resume.stamp(job.destination.main)
+    before = resume.stamp(outputs.files[0])
     try:
         outcome = job.command.execute(options)
     except BaseException:
-        if resume.stamp(job.destination.main) == before:  # No output was replaced.
+        if resume.stamp(outputs.files[0]) == before:  # No output was replaced.
             resume.write_record(job, earlier)
         raise
     result = _summarise(job, outcome)
@@ -100,6 +100,6 @@ def _summarise(job: Job, outcome: Any) -> JobResult:
     result = replace(
         result, areas_ha={classes[area.code]: area.area_ha for area in main.areas or ()}
     )
-    if main.area_adjusted:  # The plain figures of a stratified sample are not those of the map.
-        return replace(result, overall_accuracy=main.area_adjusted.overall_accuracy)
-    return replace(result, overall_accuracy=main.overall_accuracy, kappa=main.kappa)
+    # The kappa of a stratified sample is not that of the map.
+    kappa = None if main.area_adjusted else main.kappa
+    return replace(result, overall_accuracy=outcome.overall_accuracy, kappa=kappa)

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from rselm.base import limits
+from rselm.base.class_names import NONE_OF_THESE
 from rselm.base.legend import Legend
 from rselm.base.messages import Remarks
 from rselm.errors import InputError
@@ -16,17 +17,15 @@ from rselm.gis.vectors.open_vectors import open_vectors
 from rselm.gis.vectors.shapes import place
 from rselm.gis.vectors.validation_points import (
     CLASS_FIELD,
-    DRAWN_FROM,
     POINTS_LAYER,
     STRATUM_FIELD,
+    map_of,
 )
 from rselm.map_files.class_raster import open_class_raster
 from rselm.map_files.transitions import possible_transitions
 
 # A point that cannot be told has no class, so that assess leaves it out, and this remark.
 REMARK_FIELD, CANNOT_TELL = "remark", "cannot tell"
-# Without this class, ground that the map has no class for would be left out, which flatters it.
-NONE_OF_THESE = "none of these"
 
 
 def is_points_file(path: Path) -> bool:
@@ -38,7 +37,7 @@ def is_points_file(path: Path) -> bool:
 
 class PointCheck:
     def __init__(self, path: Path, grid: Grid, map_path: Path | None = None) -> None:
-        self.path, self.map = path, map_path or _map_of(path)
+        self.path, self.map = path, map_path or map_of(path)
         self.legend = _classes_of(path, self.map)
         table = open_vectors(path, "points").read(POINTS_LAYER)
         limits.require_at_most(len(table), limits.LIVE_SHAPES, "Points", "Draw fewer.")
@@ -81,13 +80,6 @@ class PointCheck:
             if not changed.rowcount:
                 raise InputError(f"That point is no longer in {self.path}.")
             note_change(database, POINTS_LAYER)
-
-
-def _map_of(points: Path) -> Path | None:
-    """The map that the points name or are named after, beside them or in the working folder."""
-    stated = descriptions(points)[POINTS_LAYER].removeprefix(DRAWN_FROM)
-    name = Path(stated).name or f"{points.stem.removesuffix('_points')}.tif"
-    return next(filter(Path.is_file, (points.with_name(name), Path(name))), None)
 
 
 def _classes_of(points: Path, map_path: Path | None) -> Legend:

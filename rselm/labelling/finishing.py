@@ -71,7 +71,8 @@ class Finishing:
     def assess(self) -> None:
         if not (check := self.check):
             raise InputError("There are no validation points.")
-        if not (path := check.map):
+        # One sample serves every later map, so it measures the newest.
+        if not (path := Path(self.mapped.outputs["map"]) if self.mapped else check.map):
             raise InputError(
                 f"Your answers are saved, but their map is not beside {check.path}. For the "
                 f"estimates, run: rselm assess MAP {check.path.name}"

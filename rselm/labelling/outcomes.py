@@ -3,8 +3,8 @@
 from typing import Any
 
 from rselm.base.messages import counted, listing
-from rselm.labelling.checking import NONE_OF_THESE
-from rselm.report.formats import AreaUnit, percent
+from rselm.report.file_names import file_name
+from rselm.report.formats import AreaUnit, percent, percent_estimate
 from rselm.report.verdicts import mostly_wrong, rough
 from rselm.results import Result
 
@@ -64,18 +64,18 @@ def describe_assessment(result: Result, untold: int) -> dict[str, Any]:
     warnings = [
         f"Do not rely on {item.name}: {faults[item.code]}."
         for item in result.classes
-        if item.code in faults and item.name != NONE_OF_THESE
+        if item.code in faults
     ]
     if untold:
         warnings.append(
             f"You could not tell {counted(untold, 'point')}. Those are left out, which flatters "
             "the map if they are many."
         )
-    accuracy = f"{percent(adjusted.overall_accuracy)} ± {percent(adjusted.overall_accuracy_ci95)}"
+    accuracy = percent_estimate(adjusted.overall_accuracy, adjusted.overall_accuracy_ci95)
     points = counted(result.validation.pixels, "point")
     return shown | {
         "title": "The map is checked",
-        "headline": f"The map is {accuracy} right, by {points}.",
+        "headline": f"{file_name(result.scene.name)} is {accuracy} right, by {points}.",
         "header": [
             "Class",
             f"Mapped, {unit.name}",

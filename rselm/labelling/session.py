@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from rselm.base import limits
+from rselm.base.class_names import NONE_OF_THESE
 from rselm.errors import InputError, OutputError
 from rselm.gis.grid import Window
 from rselm.labelling import requests, strokes
-from rselm.labelling.checking import CANNOT_TELL, NONE_OF_THESE, PointCheck, is_points_file
+from rselm.labelling.checking import CANNOT_TELL, PointCheck, is_points_file
 from rselm.labelling.editor import Editor, most_labelled
 from rselm.labelling.finishing import Finishing
 from rselm.labelling.live_clusters import LiveClusters

@@ -30,6 +30,8 @@ _NEVER_CLASSES = re.compile(
     "fid|ogcfid|objectid.*|shape(area|leng.*)|area.*|perimeter|path|stratum|colou?r|red|green|blue"
     "|count|date|year|x|y|z|lat|lon|altitudemode|tessellate|extrude|visibility|draworder|icon"
     "|unnamed.*|.*(altitude|precision)|accuracy.*|.+accuracy|utm(northing|easting|zone).*"
+    # Collect Earth Online adds these to every plot.
+    "|plotid|sampleid|email|flagged.*|collectiontime|analysisduration|imagery.*|samplegeom"
 )
 # These names suggest classes, but often hold an amount: percent cover, an age class, a confidence.
 _AMOUNT = re.compile(

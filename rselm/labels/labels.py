@@ -48,6 +48,17 @@ class Strata(NamedTuple):
 
     numbers: np.ndarray  # Each feature's stratum, from 0, or -1 where the field is empty.
     are_stated: bool  # False if they are only implied, by a field with the map's class.
+    sizes: np.ndarray | None = None  # The hectares of each stratum, if the points carry them.
+    origin: str = ""  # The name of the map that they were drawn from, if they carry it.
+
+
+class Places(NamedTuple):
+    """The features of a sample as points. Each array has a row for each feature."""
+
+    pixels: np.ndarray  # The column and the row, with fractions. They are NaN off the grid.
+    spots: np.ndarray  # A number that features at one place share, or -1 for no place.
+    classes: np.ndarray  # Positions in the legend, or NO_CLASS.
+    mean_pixels: float  # The mean size of the features.
 
 
 class Labels(ABC):
@@ -85,6 +96,10 @@ class Labels(ABC):
     def feature_id(self, number: int) -> str | None:
         """The id by which the user knows a vector feature. A raster has none."""
         return None
+
+    def places(self, remarks: Remarks) -> Places:
+        """In place of a pass, give the features as points. Only labels with ``strata`` can."""
+        raise NotImplementedError
 
     def drop(self, reason: Dropped, classes: np.ndarray) -> None:
         counts = np.bincount(classes[classes != NO_CLASS])

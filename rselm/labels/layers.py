@@ -19,6 +19,7 @@ from rselm.labels.class_field import clearly_holds_classes, could_be_classes, fi
 from rselm.labels.drawn_file import DRAWN_LAYER, DRAWN_LEGEND, is_drawn_file
 from rselm.labels.fields import Field, fields_of, find_field
 from rselm.labels.review_file import read_review, read_stored_legend
+from rselm.labels.sample_fields import read_placemarks, without_design
 from rselm.options.training import LabelOptions
 
 EVERY_LAYER = "*"
@@ -41,6 +42,8 @@ def read_label_table(
 ) -> LabelTable:
     """Read the layer or layers with the labels. ``flag`` is as in `LabelRequest`."""
     if (options.field or CLASS_FIELD).lower() == CLASS_FIELD:
+        if not options.layer and (features := read_placemarks(vectors)) is not None:
+            return _table_of(features, CLASS_FIELD)
         features = read_review(vectors, options.layer, flag != "--", remarks)
         if features is not None:
             return replace(_table_of(features, CLASS_FIELD), legend=read_stored_legend(vectors))
@@ -106,7 +109,7 @@ def wanted_layers(vectors: Vectors, wanted: str | None) -> list[str]:
 
 def _table_of(features: Any, wanted: str | None) -> LabelTable:
     fields = fields_of(features)
-    chosen = find_field(fields, wanted) if wanted else find_class_field(fields)
+    chosen = find_field(fields, wanted) if wanted else find_class_field(without_design(fields))
     return LabelTable(features, fields, chosen)
 
 

@@ -13,7 +13,8 @@ from rselm.base.legend import LandClass, Legend
 from rselm.base.messages import Remarks
 from rselm.errors import InputError, OutputError
 from rselm.gis.vectors.open_vectors import Vectors, read_attributes
-from rselm.gis.vectors.validation_points import CLASS_FIELD, count_labelled
+from rselm.gis.vectors.validation_points import CLASS_FIELD
+from rselm.labels.sample_fields import count_labelled
 
 LABELS, LABEL_NEXT, VALIDATION = "labels", "label_next", "validation"
 LEGEND = "legend"  # A table without geometry.

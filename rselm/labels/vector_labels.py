@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas
 import shapely
 from pyproj import CRS
 from pyproj.exceptions import CRSError
@@ -16,10 +17,8 @@ from rselm.gis.reading import Rasters
 from rselm.gis.vectors.burning import Burner
 from rselm.gis.vectors.open_vectors import Vectors, open_vectors
 from rselm.gis.vectors.shapes import SNAP, PlacedShapes, place
-from rselm.gis.vectors.validation_points import STRATUM_FIELD
 from rselm.labels.class_field import (
     clearly_holds_classes,
-    could_be_classes,
     could_be_measured,
     doubtful_versions,
     find_class_field,
@@ -29,9 +28,12 @@ from rselm.labels.class_field import (
 )
 from rselm.labels.field_legend import in_stored_legend, read_classes
 from rselm.labels.fields import Field, fields_of, find_field
-from rselm.labels.labels import Dropped, LabelRequest, Labels, LabelWindow, Strata, edge_words
+from rselm.labels.labels import Dropped, LabelRequest, Labels, LabelWindow, Places, edge_words
 from rselm.labels.layers import read_label_table
+from rselm.labels.sample_fields import read_strata, without_design
 from rselm.results import LabelField
+
+_UNLABELLED, _NO_GEOMETRY = "left unlabelled, with no class", "with no geometry"
 
 
 class VectorLabels(Labels):
@@ -91,8 +93,8 @@ class VectorLabels(Labels):
         self.drop(small, self._classes[too_small])
         outside = f"{edge_words(self._is_cropped)[0]}: {self.by_class(off)}"
         skipped = {
-            "left unlabelled, with no class": unlabelled,
-            "with no geometry": np.setdiff1d(placed.empty, unlabelled),
+            _UNLABELLED: unlabelled,
+            _NO_GEOMETRY: np.setdiff1d(placed.empty, unlabelled),
             outside: np.setdiff1d(placed.off_grid, unlabelled),
             f"covering no pixel centre: {self.by_class(small)}": too_small,
         }
@@ -106,6 +108,19 @@ class VectorLabels(Labels):
 
     def feature_id(self, feature: int) -> str:
         return self._ids[feature]
+
+    def places(self, remarks: Remarks) -> Places:
+        placed, classes = self._placed, self._classes[:-1]
+        pixels = np.full((len(classes), 2), np.nan)
+        pixels[placed.owners] = shapely.get_coordinates(shapely.centroid(placed.parts))
+        spots = pandas.factorize(shapely.to_wkb(placed.drawn.to_numpy()))[0]
+        spots[placed.empty] = -1
+        unlabelled = np.setdiff1d(np.flatnonzero(classes == NO_CLASS), placed.off_grid)
+        skipped = {_UNLABELLED: unlabelled, _NO_GEOMETRY: np.setdiff1d(placed.empty, unlabelled)}
+        report_features(skipped, placed, self._ids, self.name, self._is_cropped, remarks)
+        lengths = shapely.length(placed.parts) * (shapely.get_dimensions(placed.parts) == 1)
+        sizes = np.maximum(shapely.area(placed.parts) + lengths, 1)
+        return Places(pixels, spots, classes, sizes.sum() / len(np.unique(placed.owners)))
 
     def features(self) -> tuple[np.ndarray, list[str], list[str | None]]:
         """Each feature's shape in the grid's CRS, its id, and the name of its class."""
@@ -133,7 +148,7 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     options = request.options
     vectors = open_vectors(request.location, request.role, options.encoding, remarks)
     table = read_label_table(vectors, options, request.flag, remarks)
-    field, wanted = table.class_field, options.field
+    field, wanted, answers = table.class_field, options.field, without_design(table.fields)
     if (
         not wanted
         and request.likely_field
@@ -145,15 +160,17 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
         table.features, options.labels_crs, request.fallback_crs, grid, vectors.name, remarks
     )
     if field and request.is_reference and not wanted and is_map_class(field):
-        field = _answer_beside(field, table.fields, vectors.name, request.flag)
-    field = usable_field(field, table.fields, vectors.name, wanted, request.flag)
-    if not options.field and (versions := doubtful_versions(field, table.fields)):
+        field = _answer_beside(field, answers, vectors.name, request.flag)
+    field = usable_field(
+        field, table.fields if wanted else answers, vectors.name, wanted, request.flag
+    )
+    if not options.field and (versions := doubtful_versions(field, answers)):
         raise InputError(
             f"The fields {field.name} and {versions[0].name} of {vectors.name} hold the same "
             f"classes, but disagree on some features. Name the true one with {request.flag}field."
         )
     ids = [str(feature) for feature in table.features.index]
-    legend, classes = read_classes(field, table.fields, vectors.name, ids, remarks)
+    legend, classes = read_classes(field, answers, vectors.name, ids, remarks)
     if table.legend:
         kept = in_stored_legend(legend, table.legend)
         legend, classes = kept.legend, kept.convert(classes)
@@ -168,9 +185,9 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     labels = VectorLabels(vectors, grid, legend, classes, ids, placed, request.is_cropped)
     if not request.legend and could_be_measured(field, legend.has_names):
         labels.doubtful_field = field.name
-    labels.strata = _strata(field, table.fields)
     if request.is_reference:
-        others = [] if options.field else other_answers(field, table.fields)
+        labels.strata = read_strata(field, table.fields, table.features, vectors.name)
+        others = [] if options.field else other_answers(field, answers)
         labels.field_name, labels.other_answers = field.name, [other.name for other in others]
     return labels
 
@@ -185,17 +202,6 @@ def _answer_beside(mapped: Field, fields: list[Field], source: str, flag: str) -
             f"one. Name the true one with {flag}field. Its other fields: {others}."
         )
     return answer
-
-
-def _strata(answer: Field, fields: list[Field]) -> Strata | None:
-    """Read a sample's strata from the field named so, or else from one with the map's class."""
-    stated = (field for field in fields if field.bare_name in (STRATUM_FIELD, "strata"))
-    mapped = (field for field in fields if is_map_class(field) and could_be_classes(field))
-    field = next((item for item in (*stated, *mapped) if item is not answer and item.filled), None)
-    if field is None:
-        return None
-    numbers = {key: at for at, key in enumerate(dict.fromkeys(field.keys))} | {None: -1}
-    return Strata(np.array([numbers[key] for key in field.keys]), field.bare_name == STRATUM_FIELD)
 
 
 def place_features(

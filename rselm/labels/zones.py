@@ -32,19 +32,52 @@ _NAME_FIELDS = ("zone(name)?|name", r"\w*(name|nom)\w*", r"\w*(zone|id|code)\w*"
 class Zones:
     """Features with the same name are one zone. A zone has the pixels whose centres it holds."""
 
-    def __init__(self, options: ZoneOptions, grid: Grid, remarks: Remarks) -> None:
+    def __init__(
+        self, options: ZoneOptions, grid: Grid, remarks: Remarks, has_names: bool = True
+    ) -> None:
         vectors = _open_zones(options.zones, options.encoding, remarks)
         self.name, self.files, self._grid = vectors.name, vectors.files, grid
         self._table = _polygon_table(vectors, options.zone_layer, remarks)
-        names = _zone_names(self._table, options.zone_field, vectors, remarks)
+        names = _zone_names(
+            self._table, options.zone_field, vectors, remarks if has_names else Remarks()
+        )
         self._zone_of, distinct = pandas.factorize(np.array(names, object))
         self.names: list[str] = distinct.tolist()
         self._placed = _placed(self._table, grid, self.name, remarks)
         zones = self._zone_of[self._placed.owners]
         order = np.argsort(zones, kind="stable")
         self._parts, self._zones = self._placed.parts[order], zones[order]
-        nudged = shapely.transform(self._parts, lambda points: points + NUDGE)
-        self.burner = Burner(nudged, self._zones)
+        self._nudged = shapely.transform(self._parts, lambda points: points + NUDGE)
+        self.burner = Burner(self._nudged, self._zones)
+
+    def holding(self, places: np.ndarray) -> list[np.ndarray]:
+        """For each zone, which of these places, given in pixels, are on its pixels."""
+        centres = shapely.STRtree(shapely.points(np.floor(places) + 0.5))
+        parts, held = centres.query(self._nudged, "contains")
+        zones, held = np.unique([self._zones[parts], held], axis=1)
+        return np.split(held, np.searchsorted(zones, np.arange(1, len(self.names))))
+
+    def borders(self) -> list[np.ndarray]:
+        """The rings of the polygons, in the grid's CRS."""
+        rings = shapely.get_rings(polygons_of(self._parts))
+        return [self._grid.to_world(shapely.get_coordinates(ring)) for ring in rings]
+
+    def named_places(self, shown: np.ndarray) -> list[tuple[str, np.ndarray]]:
+        """Each zone's name and a point well inside it, the largest zone first.
+
+        ``shown`` has the corners of the figure's frame. They and the points are in the grid's CRS.
+        """
+        frame = shapely.multipoints(self._grid.to_pixels(shown)).convex_hull
+        parts, owners = single_parts(shapely.intersection(shapely.make_valid(self._parts), frame))
+        order = np.argsort(-shapely.area(parts), kind="stable")
+        largest = order[np.sort(np.unique(self._zones[owners[order]], return_index=True)[1])]
+        largest = largest[shapely.area(parts[largest]) > 0]
+        tolerances = np.sqrt(shapely.area(parts[largest])) / 20
+        middles = shapely.get_point(shapely.maximum_inscribed_circle(parts[largest], tolerances), 0)
+        places = self._grid.to_world(shapely.get_coordinates(middles))
+        return [
+            *zip(np.take(self.names, self._zones[owners[largest]]).tolist(), places, strict=True)
+        ]
 
     def pixels_off_the_map(self, ground: GroundArea) -> np.ndarray:
         """The area of each zone that lies beyond the map's edges, in average pixels."""
@@ -64,16 +97,6 @@ class Zones:
             whole = pixels(_union(shapes[features[zone]]), self._table.crs or crs)
             beyond[zone] = max(whole - pixels(inside, crs), 0)
         return beyond
-
-
-def zone_borders(
-    location: Any, layer: str | None, grid: Grid, remarks: Remarks
-) -> tuple[list[np.ndarray], list[str]]:
-    """The rings of the polygons in the grid's CRS, and the files that they come from."""
-    vectors = _open_zones(location, None, remarks)
-    placed = _placed(_polygon_table(vectors, layer, remarks), grid, vectors.name, remarks)
-    rings = shapely.get_rings(polygons_of(placed.parts))
-    return [grid.to_world(shapely.get_coordinates(ring)) for ring in rings], [*vectors.files]
 
 
 def _open_zones(location: Any, encoding: str | None, remarks: Remarks) -> Vectors:

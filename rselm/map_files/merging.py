@@ -1,7 +1,7 @@
 """Merge classes into broader ones, by rules such as "Oak,Pine=Forest"."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rselm.base.class_names import (
@@ -78,7 +78,7 @@ def _targets(legend: Legend, rules: Sequence[str], source: str) -> dict[LandClas
     pairs = sides_of(rules)
     # A rule with a * takes only the classes that the others, and earlier ones with a *, have left.
     for old, new in sorted(pairs, key=lambda pair: "*" in pair[0]):
-        for item in _named(legend, old, source):
+        for item in classes_named(legend, old, source, "--merge"):
             if has_names(old):
                 by_name.add(item)
             if "*" in old and name_key(item.name) in {_key(target) for _, target in pairs}:
@@ -99,9 +99,10 @@ def _targets(legend: Legend, rules: Sequence[str], source: str) -> dict[LandClas
     return dict(sorted(targets.items(), key=lambda entry: entry[0].code))
 
 
-def _named(legend: Legend, text: str, source: str) -> Iterator[LandClass]:
-    """Yield the classes that a rule lists. Names can hold commas, so the longest match wins."""
+def classes_named(legend: Legend, text: str, source: str, flag: str) -> list[LandClass]:
+    """The classes that a rule lists. Names can hold commas, so the longest match wins."""
     parts = [part for part in re.split(r"(?=[,+])", text) if part.strip(",+ ")]
+    named: list[LandClass] = []
     while parts:
         for end in range(len(parts), 0, -1):
             term = "".join(parts[:end]).strip(",+ ")
@@ -109,11 +110,12 @@ def _named(legend: Legend, text: str, source: str) -> Iterator[LandClass]:
                 break
         else:
             raise InputError(
-                f"--merge names {term!r}, which is not a class of {source}. Its classes: "
+                f"{flag} names {term!r}, which is not a class of {source}. Its classes: "
                 f"{listing(legend.names, 30)}."
             )
-        yield from classes
+        named += classes
         parts = parts[end:]
+    return named
 
 
 def _matches(legend: Legend, term: str) -> list[LandClass]:

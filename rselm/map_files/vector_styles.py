@@ -22,12 +22,12 @@ def layer_style(
     *,
     categories: tuple[str, int, Sequence[Category]] | None = None,
     choices: tuple[str, Sequence[str]] | None = None,
-    hidden: str | None = None,
+    hidden: Sequence[str] = (),
 ) -> str:
     """Make the QGIS style of a vector layer, as XML.
 
     ``categories`` is a field, the shapes' dimension, and a symbol for each value of the field.
-    ``choices`` is a field and the names in its drop-down list, and ``hidden`` a field not to show.
+    ``choices`` is a field and the names in its drop-down list, and ``hidden`` has fields not to show.
     """
     sections = f"Symbology|{_SECTIONS}" if categories else _SECTIONS
     root = Element("qgis", version="3.22.0", styleCategories=sections)
@@ -43,9 +43,10 @@ def layer_style(
         for name in choices[1]:
             _add_options(names, {name: name})
     if hidden:
-        SubElement(SubElement(fields, "field", name=hidden), "editWidget", type="Hidden")
         columns = SubElement(SubElement(root, "attributetableconfig"), "columns")
-        SubElement(columns, "column", type="field", name=hidden, hidden="1", width="-1")
+    for name in hidden:
+        SubElement(SubElement(fields, "field", name=name), "editWidget", type="Hidden")
+        SubElement(columns, "column", type="field", name=name, hidden="1", width="-1")
     return as_xml(root)
 
 

@@ -58,6 +58,12 @@ _ARGUMENTS = {
     "map": Argument(_MAP, "raster", ("Map",)),
     "before": Argument(_MAP, "raster", ("Earlier map",)),
     "after": Argument(f"{_MAP} It is read on the grid of `before`.", "raster", ("Later map",)),
+    "maps": Argument(
+        "A list or a pattern of three or more maps, each with its year in its name, or one raster "
+        "with a band for each year. The maps can be the results of commands.",
+        "rasters",
+        ("Yearly maps, or one raster with a band for each year",),
+    ),
     "source": Argument(
         "A job file, which is a CSV or a file that QGIS's batch dialog saved. With --model, it can "
         "instead be a list or a pattern of scenes."
@@ -65,9 +71,10 @@ _ARGUMENTS = {
     # These differ in one command.
     "plot map": Argument(
         f"{_MAP} A scene is drawn in colour. A JSON report, or the result of `train` or `assess`, "
-        "gives its confusion matrix, its transitions, or its observed and predicted values.",
+        "gives its confusion matrix, its transitions, or its observed and predicted values. The "
+        "CSV of `assess` gives its estimated areas.",
         "drawable",
-        ("Map or scene", "or a JSON report, for its matrix or scatter"),
+        ("Map or scene", "or a JSON report, or the estimates of Assess"),
     ),
     "label labels": Argument(
         "Labels in any format to start from, a file that this command saved, or validation points "

@@ -18,7 +18,6 @@ from rselm.options.mapping import (
 )
 from rselm.options.maps import (
     AssessOptions,
-    BorderOptions,
     ChangeOptions,
     ClassifiedOptions,
     ContentOptions,
@@ -27,7 +26,9 @@ from rselm.options.maps import (
     PolygonOptions,
     ReadAsOptions,
     SampleOptions,
+    SeriesOptions,
     SieveOptions,
+    TableOptions,
     ZoneOptions,
 )
 from rselm.options.running import ClusterOptions, PageOptions, RunOptions, WriteOptions
@@ -141,7 +142,7 @@ class Composite(SceneOptions, ColourOptions, WriteOptions, kw_only=False):
     output: PathLike | None = None
 
 
-class Assess(LabelOptions, AssessOptions, TitleOptions, WriteOptions, kw_only=False):
+class Assess(LabelOptions, AssessOptions, ZoneOptions, TitleOptions, WriteOptions, kw_only=False):
     map: RasterLike
     reference: LabelsLike
     output: PathLike | None = None
@@ -169,9 +170,14 @@ class Polygons(PolygonOptions, ClassifiedOptions, WriteOptions, kw_only=False):
     output: PathLike | None = None
 
 
-class Areas(ZoneOptions, ContentOptions, WriteOptions, kw_only=False):
+class Areas(ZoneOptions, ContentOptions, TableOptions, WriteOptions, kw_only=False):
     map: RasterLike
     output: PathLike | None = None
+
+    def check(self) -> None:
+        super().check()
+        if self.read_as == "values":
+            self.refuse(["wide"], "is for a map of classes")
 
 
 class Change(ChangeOptions, MergeOptions, TitleOptions, WriteOptions, kw_only=False):
@@ -180,9 +186,14 @@ class Change(ChangeOptions, MergeOptions, TitleOptions, WriteOptions, kw_only=Fa
     output: PathLike | None = None
 
 
+class Series(SeriesOptions, MergeOptions, TitleOptions, WriteOptions, kw_only=False):
+    maps: RasterLike | Sequence[RasterLike]
+    output: PathLike | None = None
+
+
 class Plot(
     FigureOptions,
-    BorderOptions,
+    ZoneOptions,
     ContentOptions,
     ColourOptions,
     TitleOptions,

@@ -4,10 +4,10 @@ from typing import Any
 
 from rselm.base import limits
 from rselm.errors import OptionError
-from rselm.options import Options, Topic, option, parsers
+from rselm.options import Options, Topic, option, parsers, switch
 from rselm.options.mapping import LegendOptions
 from rselm.options.training import EncodingOptions
-from rselm.options.types import LayerOption, MergesOption, NodataOption
+from rselm.options.types import LayerOption, MergesOption, NamesOption, NodataOption
 
 
 class ClassifiedOptions(LegendOptions, topic=Topic.CLASSES):
@@ -68,6 +68,15 @@ class ChangeOptions(SieveOptions, topic=Topic.MAPPING):
     )
 
 
+class SeriesOptions(Options, topic=Topic.MAPPING):
+    forbid: NamesOption = option(
+        parsers.changes,
+        'A change that cannot happen, as in "built to *" or "water to forest".',
+        "Changes that cannot happen, as in built to *",
+        page="series.md#impossible-changes",
+    )
+
+
 class PolygonOptions(Options, topic=Topic.MAPPING):
     simplify: float | None = option(
         parsers.real(0, 1e7, "METRES"),
@@ -78,10 +87,10 @@ class PolygonOptions(Options, topic=Topic.MAPPING):
     )
 
 
-class BorderOptions(Options, topic=Topic.ZONES):
+class ZoneOptions(EncodingOptions, topic=Topic.ZONES):
     zones: LayerOption = option(
         parsers.path_or_features,
-        "Polygons, such as districts, to tabulate or to draw.",
+        "Polygons, such as districts, to give figures for or to draw.",
         "Zones",
         more="They can be in any CRS, overlap, and reach past the map.",
         page="maps.md#areas-by-zone",
@@ -89,6 +98,13 @@ class BorderOptions(Options, topic=Topic.ZONES):
     )
     zone_layer: str | None = option(
         parsers.text("NAME", "layer"), "The layer of --zones.", of="zones"
+    )
+    zone_field: str | None = option(
+        parsers.text("NAME", "field"),
+        "The field that names the zones.",
+        "Field that names the zones",
+        more="Features with one name are one zone. A figure shows the names only with this option.",
+        of="zones",
     )
 
     def check(self) -> None:
@@ -98,13 +114,11 @@ class BorderOptions(Options, topic=Topic.ZONES):
                 raise OptionError(f"--{name.replace('_', '-')} needs --zones FILE.")
 
 
-class ZoneOptions(BorderOptions, EncodingOptions, topic=Topic.ZONES):
-    zone_field: str | None = option(
-        parsers.text("NAME", "field"),
-        "The field that names the zones.",
-        "Field that names the zones",
-        more="Features with one name are one zone.",
-        of="zones",
+class TableOptions(Options, topic=Topic.OUTPUTS):
+    wide: bool = switch(
+        "Write a row for each zone, with a column for each class.",
+        "A row for each zone, and a column for each class",
+        page="maps.md#areas-by-zone",
     )
 
 
@@ -117,6 +131,17 @@ class FigureOptions(Options, topic=Topic.OUTPUTS):
         page="figures.md",
     )
     dpi: int = option(parsers.whole(50, 1200), "Dots per inch.", "Dots per inch", default=300)
+    unit: str | None = option(
+        parsers.text("TEXT"),
+        "The unit of a map of values, such as t/ha.",
+        "Unit of the values, such as t/ha",
+        page="figures.md#maps-of-values",
+    )
+    credits: str | None = option(
+        parsers.text("TEXT"),
+        "A line under the figure, such as its sources.",
+        "Line of credits",
+    )
     ax: Any = option(
         parsers.Parser(lambda axes: axes, ""),
         "Draw on these matplotlib axes, in the map's own coordinates.",
@@ -128,7 +153,7 @@ class FigureOptions(Options, topic=Topic.OUTPUTS):
 class AssessOptions(MergeOptions, topic=Topic.VALIDATION):
     design: str = option(
         parsers.choice(("unknown", "stratified")),
-        "'stratified' for a random sample by map class. One from rselm points is recognised.",
+        "'stratified' for a random sample by the classes of a map. One from rselm points is recognised.",
         "Sampling design",
         default="unknown",
         more="The result then has area-adjusted accuracies and areas, with intervals.",

@@ -17,6 +17,7 @@ from rselm.base import limits
 # The value of --nodata. The only text is "none", which sets aside the fill that a file has.
 Fill = float | str | tuple[float | str, ...]
 Scale = tuple[float, float]  # The value of --scale: a gain and an offset.
+BECOMES = r"\s+to\s+|\s*-+>\s*"  # What stands between the two sides of a rule of --forbid.
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,16 @@ def merges(value: Any) -> tuple[str, ...]:
     rules = tuple(rule.strip() for part in split for rule in part if rule.strip())
     if not rules or not all(re.fullmatch(r"[^=]+=[^=]+", rule) for rule in rules):
         raise ValueError('a class, "=" and its new name, as in "Floodplain=Water"')
+    return rules
+
+
+@_parser("RULE", repeats=True)
+def changes(value: Any) -> tuple[str, ...]:
+    """Rules such as "built to *". In one text, ";" or "|" separates them."""
+    items = value if isinstance(value, list | tuple) else [value]
+    rules = _at_least_one((rule for item in items for rule in re.split("[;|]", str(item))), "rule")
+    if not all(re.fullmatch(rf".+({BECOMES}).+", rule, re.IGNORECASE) for rule in rules):
+        raise ValueError('a class, "to" and another class or *, as in "built to *"')
     return rules
 
 

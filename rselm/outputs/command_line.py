@@ -35,7 +35,9 @@ def _command_line(options: Options, arguments: Sequence[Any], output: Path) -> s
     # ends, because labels can be a raster too.
     is_combined = "combine" in options.given() and len(arguments) == 2
     has_one_scene = "scene" in options.arguments and (command != "train" or is_combined)
-    scene_at = options.arguments.index("scene") if has_one_scene else None
+    scene_at = (
+        options.arguments.index("scene") if has_one_scene else 0 if command == "series" else None
+    )
     words = ["rselm", command]
     for at, argument in enumerate(arguments):
         files = _files(argument)

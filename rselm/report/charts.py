@@ -7,7 +7,7 @@ template, names also stay text: selectable, escaped, and in the reader's own fon
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 import numpy as np
@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 
 from rselm.base.bands import Band
 from rselm.model.values import Quantity
+from rselm.report.formats import AreaUnit
 from rselm.report.ramp import round_ticks
-from rselm.results import HeldOutPlots, MethodResult, Reliability, Result
+from rselm.results import HeldOutPlots, MethodResult, Reliability, Result, Series
 
 # The edges of the plot area, in the SVG's units.
 LEFT, RIGHT, TOP, BOTTOM = 62, 505, 12, 262
@@ -108,6 +109,23 @@ def spectra_chart(result: Result) -> Chart | None:
         chart.line(x, mean, item.colour, item.name)
         for at in x.tolist() if len(bands) <= 16 else ():
             chart.dot(at, mean[at], item.colour, 2.5)
+    return chart
+
+
+def series_chart(series: Series, unit: AreaUnit) -> Chart:
+    """Each class's area by year: a line for the steady maps, and dots for the maps as given."""
+    years = np.array([item.year for item in series.years])
+    steady, given = (
+        np.array([[*map(unit.value, getattr(item, name))] for item in series.years]).T
+        for name in ("classes", "as_mapped")
+    )
+    ticks = [(year, str(year)) for year in range(years[0], years[-1] + 1, np.ptp(years) // 10 + 1)]
+    x = replace(_linear_axis("Year", years[0], years[-1]), ticks=ticks)
+    chart = Chart("Area of each class", x, _linear_axis(unit.name, 0, np.max([steady, given])))
+    for item, line, dots in zip(series.years[0].classes, steady, given, strict=True):
+        chart.line(years, line, item.colour, item.name)
+        for year, area in zip(years, dots, strict=True):
+            chart.dot(year, area, item.colour, 2.5)
     return chart
 
 

@@ -44,12 +44,28 @@ def _decimals(value: float) -> int:
 
 
 def plus_minus(value: float | None, margin: float | None) -> str:
-    """Such as "641 ± 54". Both have the decimals that give the margin two digits."""
+    """Such as "641 ± 54", with the decimals that give the margin two digits.
+
+    No area is below zero, so an interval that reaches past it reads as "12 (0 to 40)".
+    """
     if value is None or margin is None:
         return amount(value)
     scale = margin or value
     digits = min(max(1 - math.floor(math.log10(float(f"{scale:.2g}"))), 0), 4) if scale else 0
+    if margin > value:
+        return f"{value:,.{digits}f} (0 to {value + margin:,.{digits}f})"
     return f"{value:,.{digits}f} ± {margin:,.{digits}f}"
+
+
+def percent_estimate(value: float | None, margin: float | None) -> str:
+    """Such as "85.0% ± 4.0%", or "98.0% (94.0 to 100.0%)" if that would reach past 0 or 100%."""
+    if value is None or margin is None:
+        return percent(value)
+    if margin > min(value, 1 - value):
+        return (
+            f"{percent(value)} ({percent_range((max(value - margin, 0), min(value + margin, 1)))})"
+        )
+    return f"{percent(value)} ± {percent(margin)}"
 
 
 def general(value: float | None) -> str:

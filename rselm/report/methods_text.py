@@ -46,6 +46,11 @@ _SOURCES = {
         "Silvestre LJ, Lemos AP, Braga JP, Braga AP (2014). Parameter-free regularization in "
         "extreme learning machines with affinity matrices. ESANN 2014."
     ),
+    "Stehman 2014": (
+        "Stehman SV (2014). Estimating area and map accuracy for stratified random sampling when "
+        "the strata are different from the map classes. International Journal of Remote Sensing, "
+        "35, 4923-4939."
+    ),
     "Suykens and Vandewalle 1999": (
         "Suykens JAK, Vandewalle J (1999). Least squares support vector machine classifiers. "
         "Neural Processing Letters, 9, 293-300."
@@ -117,13 +122,18 @@ def method_title(name: str, is_peer: bool) -> str:
 
 def _assessment(result: Result) -> Iterator[str]:
     tested = result.validation
-    if result.methods[0].area_adjusted:
+    if adjusted := result.methods[0].area_adjusted:
+        strata, source = "map class", "Olofsson et al. 2014"
+        if not adjusted.is_own_sample:
+            strata, source = "the classes of another map", "Stehman 2014"
         yield (
             f"The map was assessed with rselm {result.version} on a random sample of "
-            f"{counted(tested.pixels, 'point')}, stratified by map class. Accuracies and areas "
+            f"{counted(tested.pixels, 'point')}, stratified by {strata}. Accuracies and areas "
             "were estimated with 95% intervals, weighting each stratum by its mapped area "
-            "(Olofsson et al. 2014)."
+            f"({source})."
         )
+        if adjusted.zones:
+            yield "The areas within zones were estimated with the difference estimator."
     else:
         yield (
             f"The map was compared with {counted(tested.pixels, 'reference pixel')} in "

@@ -19,12 +19,12 @@ from rselm.report.methods_text import method_title, methods_text, pooling_note, 
 from rselm.report.pictures import Pictures
 from rselm.report.verdicts import mostly_wrong, rough, whole_map_verdict
 from rselm.report.viewer import Layer, Viewer, length_text
-from rselm.results import Change, Regression, Result
+from rselm.results import Change, Regression, Result, Series
 from rselm.version import VERSION
 
 _FORMATS = (
     "percent", "decimal", "amount", "general", "percent_range", "decimal_range", "plus_minus",
-    "measured",
+    "measured", "percent_estimate",
 )  # fmt: skip
 
 
@@ -64,12 +64,16 @@ def make_layers(
 
 
 def write_report(
-    path: Path, template: str, result: Result | Regression | Change, **values: Any
+    path: Path, template: str, result: Result | Regression | Change | Series, **values: Any
 ) -> None:
     """Write a result's page. Its template gets ``short``, which takes the folders out of a text."""
     scene = result.scene
-    mapped = result.fields if isinstance(result, Regression) else result.classes
-    inputs = [result.before, result.after] if isinstance(result, Change) else [scene.name]
+    mapped: Iterable[Any]
+    if isinstance(result, Series):
+        mapped, inputs = result.years[0].classes, [item.source for item in result.years]
+    else:
+        mapped = result.fields if isinstance(result, Regression) else result.classes
+        inputs = [result.before, result.after] if isinstance(result, Change) else [scene.name]
     paths = [inputs, result.settings, result.outputs, [item.name for item in scene.sources]]
     short = FileNames(result.command_line, paths, (item.name for item in mapped))
     values |= {"result": result, "name": scene_title(scene.name), "short": short, "frame": charts}

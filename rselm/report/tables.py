@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rselm.base.csv_tables import write_csv
-from rselm.results import Change, Result
+from rselm.results import Change, Result, Series
 from rselm.results.record import Record
 
 
@@ -44,3 +44,13 @@ def write_transitions(path: Path, change: Change) -> None:
     rows.append(["total after", *totals, size(change.compared), ""])
     rows.append(["gain", *(size(item.gain) for item in classes), "", size(change.changed)])
     write_csv(path, rows)
+
+
+def write_yearly_areas(path: Path, series: Series) -> None:
+    header = ["year", "code", "class", "pixels", "area_ha", "pixels_as_given", "area_ha_as_given"]
+    rows = (
+        [item.year, new.code, new.name, new.pixels, new.area_ha, old.pixels, old.area_ha]
+        for item in series.years
+        for new, old in zip(item.classes, item.as_mapped, strict=True)
+    )
+    write_csv(path, [header, *rows])

@@ -2,6 +2,7 @@
 
 import math
 
+from rselm.base.class_names import NONE_OF_THESE
 from rselm.report.formats import decimal
 from rselm.results import Regression, Result
 
@@ -14,6 +15,8 @@ def mostly_wrong(result: Result) -> dict[int, str]:
         users = [item.users_accuracy for item in adjusted.classes]
         producers = [item.producers_accuracy for item in adjusted.classes]
     for item, right, complete in zip(result.classes, users, producers, strict=True):
+        if item.name == NONE_OF_THESE:  # No map has this class.
+            continue
         if right is not None and right < 0.5:
             faults[item.code] = f"only {math.floor(100 * right)}% of what is mapped as it is right"
         elif complete == 0:

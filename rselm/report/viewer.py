@@ -42,6 +42,7 @@ class Layer:
     paths: Sequence[tuple[str, str]] = ()  # Colours and SVG paths, in place of a picture.
     is_overlay: bool = False  # An overlay is drawn on top of whichever other layer is shown.
     is_scene: bool = False
+    is_year: bool = False  # Such layers come first, and a slider chooses among them.
     ramp: Ramp | None = None  # The key of a layer of values.
     dots: Dots | None = None  # In place of a picture.
     unlisted: Sequence[KeyEntry] = ()  # The colours that are too many for the key.

@@ -84,7 +84,7 @@ class Areas(Record):
 class Plot(Record):
     """A figure. ``outputs`` is empty if it was only drawn on given axes."""
 
-    kind: str  # "map", "scene", "confusion", "transitions" or "scatter".
+    kind: str  # "map", "scene", "confusion", "transitions", "scatter" or "estimates".
     outputs: dict[str, str]
     notes: list[str]
     warnings: list[str]
@@ -140,6 +140,44 @@ class Change(Record):
     def to_xarray(self) -> Any:
         """The codes of the transitions, as from `Result.to_xarray`."""
         return class_array(file_of(self, "map"))
+
+
+@dataclass(frozen=True)
+class SeriesYear:
+    """One year of a series."""
+
+    year: int
+    source: str  # The map as it was given.
+    classes: list[ClassArea]  # In the steady map.
+    as_mapped: list[ClassArea]  # In the map as it was given.
+    changed: Area  # Where the steady map differs from that of the year before.
+    last_changed: Area  # The part of that which did not change again.
+    corrected: Area  # Where the given map has another class.
+    bridged: Area  # Where the given map has no class.
+
+
+@dataclass(frozen=True, repr=False)
+class Series(Record):
+    """The steady maps of several years. ``outputs`` has each under a key such as "map.2020"."""
+
+    command: str
+    version: str
+    scene: SceneSummary  # The grid of the steady maps.
+    years: list[SeriesYear]
+    mapped: Area  # Where any year has a class.
+    changed: Area  # Where the steady maps change at least once.
+    changed_again: Area  # Where they change more than once.
+    changed_as_mapped: Area  # These two are the same figures for the maps as they were given.
+    changed_again_as_mapped: Area
+    settings: dict[str, Any]
+    command_line: str
+    outputs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+
+    def to_xarray(self) -> Any:
+        """The year of the last change, as from `Result.to_xarray`."""
+        return class_array(file_of(self, "last_change"))
 
 
 @dataclass(frozen=True)

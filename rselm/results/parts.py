@@ -123,12 +123,27 @@ class AdjustedClass:
 
 
 @dataclass(frozen=True)
+class ZoneEstimate:
+    """Estimates for one zone. If its points are too few, they are all None."""
+
+    zone: str
+    points: int
+    has_too_few: bool
+    overall_accuracy: float | None
+    overall_accuracy_ci95: float | None
+    areas: list[MappedArea]
+    classes: list[AdjustedClass]
+
+
+@dataclass(frozen=True)
 class AreaAdjusted:
-    """Estimates for the whole map, from a random sample stratified by map class."""
+    """Estimates for the whole map, from a stratified random sample."""
 
     overall_accuracy: float | None
     overall_accuracy_ci95: float | None
     classes: list[AdjustedClass]
+    is_own_sample: bool = True  # False if the sample was drawn from another map.
+    zones: list[ZoneEstimate] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,8 @@ def file_of(given: Any, key: str) -> Any:
     if not (path := getattr(given, "outputs", {}).get(key)):
         remedy = {
             "model": "Pass the result of train, or of classify or regress with save_model.",
-            "map": "Pass the result of classify, regress, predict, clean or change.",
+            "map": "Pass the result of classify, regress, predict, clean or change. For a "
+            "series, pass one of the paths in its outputs.",
             "composite": "Pass a scene, or the result of composite.",
         }
         raise InputError(f"This result has no {key} file. {remedy[key]}")

@@ -42,7 +42,8 @@ class Result(Record):
 
     @property
     def overall_accuracy(self) -> float | None:
-        return self.methods[0].overall_accuracy
+        """That of the main map. For a stratified sample, it is adjusted for area."""
+        return (self.methods[0].area_adjusted or self.methods[0]).overall_accuracy
 
     @property
     def kappa(self) -> float | None:

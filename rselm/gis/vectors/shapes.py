@@ -1,10 +1,12 @@
 """Bring the shapes of a vector layer into the pixel coordinates of a grid."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
+from pyproj import Transformer
 from pyproj.exceptions import ProjError
 
 from rselm.base.messages import Remarks
@@ -82,6 +84,27 @@ def place(table: Any, grid: Grid, name: str, remarks: Remarks, snap: float = SNA
         cut=np.intersect1d(np.append(owners[sticks_out], far_off), owners[on_grid]),
         drawn=table.geometry,
     )
+
+
+def require_on_globe(grid: Grid, name: str, path: Path) -> None:
+    """Refuse a map without longitudes and latitudes, for a file that must hold those."""
+    if grid.in_degrees(np.array([[grid.width, grid.height]]) / 2) is None:
+        raise InputError(
+            f"{path.name} must hold longitudes and latitudes, but {name} has no CRS on the globe. "
+            "Give it one, or write a GeoPackage."
+        )
+
+
+def in_degrees(shapes: np.ndarray, grid: Grid) -> np.ndarray:
+    """Shapes in the grid's CRS, as longitudes and latitudes on WGS 84."""
+    assert grid.crs
+    project = Transformer.from_crs(grid.crs.to_wkt(), 4326, always_xy=True)
+
+    def convert(points: np.ndarray) -> np.ndarray:
+        x, y = project.transform(*points.T)
+        return np.column_stack([np.where(np.abs(x) > 180, (x + 180) % 360 - 180, x), y])
+
+    return shapely.transform(shapes, convert)
 
 
 def polygons_of(shapes: np.ndarray) -> np.ndarray:

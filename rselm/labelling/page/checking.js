@@ -92,6 +92,7 @@ byId("check-resume").onclick = startChecking;
 byId("check-back").onclick = () => visit(current - 1);
 byId("check-forward").onclick = () => visit(current + 1);
 byId("check-estimate").onclick = estimate;
+byId("check-again").onclick = estimate;
 byId("check-leave").onclick = () => {
   remember("isChecking", false);
   update({ isChecking: false, marked: null });
@@ -101,11 +102,10 @@ onChange(() => {
   document.body.classList.toggle("is-checking", app.isChecking);
   const earlier = app.state?.points ? app.state.pointsMap : "";
   byId("earlier-check").hidden = !earlier;
-  setText("check-resume", `Go on with the check of ${earlier}`);
+  setText("check-resume", `Go on with the points of ${earlier}`);
   byId("check-size").hidden = isOfThisMap();
   setText("check-start", isOfThisMap() ? "Go on with the check" : "Check the map");
-  const other = `Your earlier answers are kept, but they measure ${earlier}. This map needs its own points. To go on with those answers, go back and see "Check" on the left.`;
-  setText("other-check", earlier && !isOfThisMap() ? other : "");
+  byId("other-check").hidden = !earlier || isOfThisMap();
   if (!app.isChecking) return;
   setText("check-count", `Point ${current + 1} of ${points.length}`);
   setText("check-answered", `${answered()} answered`);

@@ -22,6 +22,11 @@ class ClassAreas(Sink):
         self.pixels += part[0].astype("int64")
         self.hectares += part[1]
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """The hectares of each class, or its pixels if the map has no CRS."""
+        return self.hectares if self._has_hectares else self.pixels.astype(float)
+
     def areas(self, merged: Reclassed | None = None) -> list[MappedArea]:
         """The areas of the classes, or of those that they were merged into."""
         legend, positions = merged or Reclassed.unchanged(self._legend)

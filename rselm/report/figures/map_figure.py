@@ -1,6 +1,7 @@
 """Lay out a map for print: its frame, its pixels, its key, its borders and the rest of its page."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.image import AxesImage
 from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
 from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Affine2D, Bbox, offset_copy
 from PIL import Image
 
@@ -21,6 +23,7 @@ from rselm.report.figures.sheet import MOST_PIXELS, Sheet
 TALLEST = 1.15  # The frame's greatest height, as a share of the page's width.
 FLAT = 0.6  # A map with less height for its width has its legend below it.
 BESIDE = 0.33  # The share of the page's width that a legend can take from the map.
+MOST_NAMES = 500  # No page has room for the names of more zones.
 _PLURALS = {"foot": "feet", "us survey foot": "US survey feet"}
 
 
@@ -152,6 +155,22 @@ def draw_borders(sheet: Sheet, lines: list[np.ndarray]) -> None:
     for colour, scale in (("white", 2.4), ("black", 1)):
         borders = LineCollection(lines, colors=colour, linewidths=scale * width, capstyle="round")
         sheet.ax.add_collection(borders, autolim=False)
+
+
+def draw_names(sheet: Sheet, names: Sequence[tuple[str, np.ndarray]]) -> list[str]:
+    """Write names at their places. Return those that were left out, since they would cover another."""
+    lettering, taken, crowded = sheet.lettering, list[Bbox](), []
+    halo = [withStroke(linewidth=lettering.size / 3.5, foreground="white")]
+    style = lettering.style(ha="center", va="center", path_effects=halo, clip_on=True, zorder=4)
+    sheet.ax.apply_aspect()
+    for name, (x, y) in names[:MOST_NAMES]:
+        text = sheet.ax.text(x, y, lettering.wrapped(name, 12 * lettering.size, 2), **style)
+        if (box := text.get_window_extent()).count_overlaps(taken):
+            text.remove()
+            crowded.append(name)
+        else:
+            taken.append(box)
+    return crowded + [name for name, _ in names[MOST_NAMES:]]
 
 
 def pixels_needed(sheet: Sheet, grid: Grid) -> tuple[int, int]:

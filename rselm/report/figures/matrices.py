@@ -10,7 +10,7 @@ import numpy as np
 from rselm.base import limits
 from rselm.base.messages import counted
 from rselm.errors import InputError
-from rselm.report.formats import AreaUnit, decimal, percent
+from rselm.report.formats import AreaUnit, decimal, percent, percent_estimate
 from rselm.results import Change, Regression, Result
 
 REPORT_BYTES = 256 << 20
@@ -101,7 +101,7 @@ def _confusion(result: Result) -> Matrix:
     if adjusted := main.area_adjusted:
         sentences.append(
             "These figures count every point alike. Adjusted for area, overall accuracy is "
-            f"{percent(adjusted.overall_accuracy)} ± {percent(adjusted.overall_accuracy_ci95)}."
+            f"{percent_estimate(adjusted.overall_accuracy, adjusted.overall_accuracy_ci95)}."
         )
     return Matrix(
         "confusion",

@@ -68,12 +68,4 @@ def draw_scatter(sheet: Sheet, scatter: Scatter, title: str | None) -> None:
         **lettering.style(),
     )
     sheet.add_title(title, side, loc="left")
-    ax.annotate(
-        lettering.wrapped(scatter.caption, side, 6, 0.875 * size),
-        (0, 0),
-        (0, -size),
-        xycoords=("axes fraction", ax.xaxis.label),
-        textcoords="offset points",
-        va="top",
-        **lettering.style(0.875 * size),
-    )
+    sheet.add_caption(scatter.caption, side)

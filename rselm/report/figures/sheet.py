@@ -21,7 +21,7 @@ from rselm.report.figures.lettering import FONT, INK, Lettering
 POINTS_PER_INCH = 72
 POINTS_PER_CM = POINTS_PER_INCH / 2.54
 MOST_PIXELS = 6_000  # Across the page. Memory grows with the square of this.
-TITLE_SCALE = 1.35
+TITLE_SCALE, SMALL_SCALE = 1.35, 0.875
 
 _STYLE: dict[Any, Any] = {
     "font.sans-serif": [FONT, "Verdana", "Arial"],
@@ -103,6 +103,32 @@ class Sheet:
             size = TITLE_SCALE * self.lettering.size
             text = self.lettering.wrapped(title, width, size=size)
             self.ax.set_title(text, pad=0.7 * size, **self.lettering.style(size), **place)
+
+    def add_caption(self, text: str, width: float) -> None:
+        """Write a few lines under the title of the x axis."""
+        size = self.lettering.size
+        self.ax.annotate(
+            self.lettering.wrapped(text, width, 6, SMALL_SCALE * size),
+            (0, 0),
+            (0, -size),
+            xycoords=("axes fraction", self.ax.xaxis.label),
+            textcoords="offset points",
+            **self.lettering.style(SMALL_SCALE * size, va="top"),
+        )
+
+    def add_credits(self, text: str) -> None:
+        """Write a line under all that has been drawn."""
+        size, drawn = SMALL_SCALE * self.lettering.size, self.ax.get_tightbbox()
+        assert drawn
+        left, bottom = self.size_of(Bbox([self.ax.bbox.p0, drawn.p0]))
+        self.ax.annotate(
+            self.lettering.wrapped(text, max(self.size_of(drawn)[0], self.room / 2), 6, size),
+            (0, 0),
+            (left, bottom - size),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            **self.lettering.style(size, va="top"),
+        )
 
     def save(self, target: Path | BinaryIO, kind: str, dpi: int | None = None) -> None:
         """Save the figure as a ``kind`` of "png", "svg" or "pdf"."""

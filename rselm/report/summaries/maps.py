@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 
 from rselm.base.messages import counted
 from rselm.report.formats import AreaUnit, amount, decimal, general, measured, percent
-from rselm.report.summaries.parts import Part, Table, summary
+from rselm.report.summaries.parts import PRINTED_ROWS, Part, Table, summary
 from rselm.results import (
+    Area,
     Areas,
     BatchResult,
     Change,
@@ -18,12 +19,12 @@ from rselm.results import (
     Plot,
     Polygons,
     Sample,
+    Series,
     Transition,
     ZoneArea,
 )
 
 LISTED_TRANSITIONS = 10
-PRINTED_ROWS = 40
 
 
 @summary.register
@@ -42,6 +43,31 @@ def _change_summary(result: Change) -> list[Part]:
         f"Changed: {unit.text(result.changed)} of {unit.text(result.compared)} ({percent(share)}).",
         Table(["Class", *header], map(row, result.classes)),
         *_largest_transitions(result.transitions, unit),
+    ]
+
+
+@summary.register
+def _series_summary(result: Series) -> list[Part]:
+    unit, years = AreaUnit.of([result.mapped]), result.years
+
+    def share(area: Area) -> str:
+        return percent(unit.value(area) / unit.value(result.mapped))
+
+    by_year = (
+        [str(item.year), item.source, *map(unit.number, (item.changed, item.corrected))]
+        for item in years
+    )
+    by_class = (
+        [first.name, unit.number(first), unit.number(last), unit.net(last, first)]
+        for first, last in zip(years[0].classes, years[-1].classes, strict=True)
+    )
+    ends = [f"{word}, {unit.name}" for word in (years[0].year, years[-1].year, "Net")]
+    return [
+        f"Changed: {unit.text(result.changed)} ({share(result.changed)}, and "
+        f"{share(result.changed_as_mapped)} in the maps as given). Changed more than once: "
+        f"{share(result.changed_again)}, and {share(result.changed_again_as_mapped)} as given.",
+        Table(["Year", "Map", f"Changed, {unit.name}", f"Overruled, {unit.name}"], by_year, (0, 1)),
+        Table(["Class", *ends], by_class),
     ]
 
 

@@ -9,6 +9,8 @@ from rich.cells import cell_len
 
 from rselm.results.record import Record
 
+PRINTED_ROWS = 40  # A longer table is left to the files.
+
 
 @dataclass(frozen=True)
 class Table:

@@ -11,9 +11,10 @@ from rselm.report.formats import (
     general,
     measured,
     percent,
+    percent_estimate,
     percent_range,
 )
-from rselm.report.summaries.parts import Part, Table, summary
+from rselm.report.summaries.parts import PRINTED_ROWS, Part, Table, summary
 from rselm.report.verdicts import no_skill_verdicts, whole_map_verdict
 from rselm.results import (
     AreaAdjusted,
@@ -27,6 +28,7 @@ from rselm.results import (
     Result,
     SceneSummary,
     Validation,
+    ZoneEstimate,
 )
 
 
@@ -115,9 +117,24 @@ def _adjusted_summary(
         _scene_line(result.scene),
         f"{result.validation.description}: {counted(result.validation.pixels, 'point')}.",
         "Adjusted for area, overall accuracy is "
-        f"{percent(adjusted.overall_accuracy)} ± {percent(adjusted.overall_accuracy_ci95)}.",
+        f"{percent_estimate(adjusted.overall_accuracy, adjusted.overall_accuracy_ci95)}.",
         Table(["Class", "Points", *areas, "User's", "Producer's"], rows),
+        *(_zone_parts(result, adjusted.zones, unit) if adjusted.zones else ()),
     ]
+
+
+def _zone_parts(result: Result, zones: list[ZoneEstimate], unit: AreaUnit) -> list[Part]:
+    rows = [
+        [zone.zone, amount(zone.points), item.name, unit.number(area), unit.estimate(*figures)]
+        for zone in zones
+        for item, area, estimate in zip(result.classes, zone.areas, zone.classes, strict=True)
+        if not zone.has_too_few and (area.pixels or estimate.share)
+        for figures in [(estimate.area_ha, estimate.area_ha_ci95)]
+    ]
+    if not 0 < len(rows) <= PRINTED_ROWS:
+        return [f"The CSV has the figures of {counted(len(zones), 'zone')}."]
+    header = ["Zone", "Points", "Class", f"Mapped {unit.name}", f"Adjusted {unit.name}, 95%"]
+    return [Table(header, rows, (0, 2))]
 
 
 def _accuracy_parts(validation: Validation, methods: list[MethodResult]) -> list[Part]:

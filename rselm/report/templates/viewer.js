@@ -226,6 +226,13 @@
     asked = null;
     draw();
   };
+  // The slider stands in for the buttons of the years, so touching it also leaves any other layer.
+  for (const type of ["input", "click"]) {
+    one(".years input")?.addEventListener(type, ({ target }) => {
+      form.elements.shown.value = target.value;
+      showLayers();
+    });
+  }
   frame.addEventListener("blur", forget);
   form.addEventListener("change", forget);
   form.addEventListener("change", showLayers);

@@ -1,0 +1,1 @@
+"""A series of yearly maps, and the likeliest history of each pixel."""

@@ -4,14 +4,23 @@ import numpy as np
 from scipy import ndimage
 
 
-def regions(rng, shape, size):
+def regions(rng: np.random.Generator, shape: tuple[int, int], size: float) -> np.ndarray:
     """The number of each pixel's region. The regions are about ``size`` pixels wide."""
     is_seed = rng.random(shape) < 1 / size**2
     nearest = ndimage.distance_transform_edt(~is_seed, return_distances=False, return_indices=True)
     return (np.cumsum(is_seed) - 1).reshape(shape)[tuple(nearest)]
 
 
-def simulate(seed, classes=4, patch=20, blob=1, changing=0.2, years=8, side=256, error=0.1):
+def simulate(
+    seed: int,
+    classes: int = 4,
+    patch: int = 20,
+    blob: int = 1,
+    changing: float = 0.2,
+    years: int = 8,
+    side: int = 256,
+    error: float = 0.1,
+) -> tuple[np.ndarray, np.ndarray]:
     """The true maps and those with errors, as years x rows x columns, with codes from 1.
 
     A share ``changing`` of the patches changes once, in any year but the first. A blob of errors is
@@ -33,14 +42,13 @@ def simulate(seed, classes=4, patch=20, blob=1, changing=0.2, years=8, side=256,
     return truth.astype("uint8") + 1, np.array(maps, "uint8") + 1
 
 
-def last_change(maps):
+def last_change(maps: np.ndarray) -> np.ndarray:
     """The number, from 1, of the map that shows each pixel's last change, or 0."""
     numbers = np.arange(2, len(maps) + 1)[:, None, None]
     return ((maps[1:] != maps[:-1]) * numbers).max(axis=0)
 
 
-def scores(truth, steady):
-    """The share of changes in years three to seven that are dated exactly, and of stable land
-    on which a change is invented."""
+def scores(truth: np.ndarray, steady: np.ndarray) -> tuple[float, float]:
+    """The shares of changes in years three to seven that are dated, and of stable land changed."""
     true, found = last_change(truth), last_change(steady)
     return (found == true)[(true >= 3) & (true <= 7)].mean(), (found > 0)[true == 0].mean()

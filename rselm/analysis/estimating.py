@@ -38,8 +38,8 @@ def adjusted(
     by_zone = list(_by_zone(run, matched, sampled, zones)) if zones else []
     if few := [item.zone for item in by_zone if item.has_too_few]:
         run.remarks.warn(
-            f"These zones have too few points for an estimate: {listing(few)}. Draw more points, or "
-            "use larger zones."
+            f"These zones have too few points for an estimate: {listing(few)}. Draw more points, "
+            "or use larger zones."
         )
     estimates = AreaAdjusted(
         defined(overall.values[0]),

@@ -110,8 +110,8 @@ def _sampled(run: Run, options: AssessOptions, matched: Matched, areas: np.ndarr
             raise _NoSample(
                 f"{labels.name} was not drawn from {raster.name}, and does not say how large its "
                 "strata are",
-                "Put the map that it was drawn from beside it, or give the hectares of each point's "
-                "stratum in a field named stratum_ha.",
+                "Put the map that it was drawn from beside it, or give the hectares of each "
+                "point's stratum in a field named stratum_ha.",
             )
         strata, sizes = points.strata, known
         beyond = (
@@ -175,8 +175,8 @@ def _read_points(labels: Labels, remarks: Remarks) -> _Points:
     ):
         ids = listing(map(labels.feature_id, rows[first][disputed].tolist()))
         remarks.warn(
-            f"Skipped {counted(len(disputed), 'point')} of {labels.name} with several classes (ids: "
-            f"{ids}). Settle each one, since skipping the hard points flatters the map."
+            f"Skipped {counted(len(disputed), 'point')} of {labels.name} with several classes "
+            f"(ids: {ids}). Settle each one, since skipping the hard points flatters the map."
         )
         distinct.classes[disputed] = NO_CLASS
     return distinct
@@ -272,13 +272,13 @@ def _require_untrained(raster: ClassRaster, places: np.ndarray, sample: str) -> 
         hits, chance = record.hits(raster.grid, places)
         if binomial_cdf(len(places) - hits, len(places), 1 - chance) < CHANCE_MATCH:
             raise InputError(
-                f"{raster.name} was trained on points of {sample}, which would flatter it. Train it "
-                "without them, or draw new points from it."
+                f"{raster.name} was trained on points of {sample}, which would flatter it. Train "
+                "it without them, or draw new points from it."
             )
 
 
 def _require_known_classes(matched: Matched, sample: StratifiedSample) -> None:
-    """A later map can have merged or renamed a class, whose points would all count as its errors."""
+    """The points of a class that a later map merged or renamed would all count as errors."""
     names = matched.legend.names
     for at in sorted({*sample.true.tolist()} - {*matched.map_positions}):
         if name_key(names[at]) != name_key(NONE_OF_THESE):

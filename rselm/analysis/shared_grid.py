@@ -12,7 +12,7 @@ from rselm.map_files.class_raster import ClassRaster
 
 
 def shared_grid(maps: Sequence[ClassRaster], remarks: Remarks, remedy: str = "") -> Grid:
-    """The part of the first map's grid where all lie. ``remedy`` is for borders that seem to move."""
+    """The part of the first grid where all lie. ``remedy`` ends the warning of other grids."""
     first, window = maps[0], maps[0].grid.window
     for other in maps[1:]:
         try:

@@ -18,6 +18,7 @@ TRAINING_VALUES = 100_000_000  # Training pixels times the features of each.
 NEIGHBOURHOOD = 15
 YEARS = 200  # In a series of maps.
 PARCELS = 2_000_000
+PARCEL_VALUES = 50_000_000  # Parcels times classes.
 VALIDATION_POINTS = 1_000_000
 # What the page of rselm label takes: labelled pixels, those times the bands, and shapes or points.
 LIVE_PIXELS, LIVE_VALUES, LIVE_SHAPES = 1_000_000, 20_000_000, 50_000

@@ -174,8 +174,8 @@ _ROWS = (
             _ACCURACY,
             (
                 "A sample from Validation points is recognised, and areas are then adjusted for "
-                "the map's errors. It also serves any later map of its ground. For another random sample by map class, choose the design "
-                "<b>stratified</b>.",
+                "the map's errors. It also serves any later map of its ground. For another random "
+                "sample by map class, choose the design <b>stratified</b>.",
                 "The report's name ends in .report.html.",
             ),
         ),

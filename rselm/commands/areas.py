@@ -97,7 +97,7 @@ def _write_wide(path: Path, rows: list[ZoneArea], classes: list[ClassArea]) -> N
     """The hectares of each zone (rows) by class. They are pixels if the map has no CRS."""
     unit = "pixels" if classes[0].area_ha is None else "area_ha"
     columns: dict[int | None, str] = {item.code: item.name for item in classes}
-    columns |= {None: row.name for row in rows if row.code is None}
+    columns |= {row.code: row.name for row in rows if row.code is None}
     table: list[list[object]] = [["zone", *columns.values(), f"total_{unit.removeprefix('area_')}"]]
     for zone, parts in groupby(rows, lambda row: row.zone):
         sizes = {part.code: getattr(part, unit) for part in parts}

@@ -44,6 +44,7 @@ def classify(run: Run, options: commands.Classify) -> Result:
     early = run.beside(choose) if can_read_early(scene) else None
     inputs = open_inputs([scene], [options.labels], options, run.remarks)
     destination, arguments = destination_of(options), [options.scene, options.labels]
+    to_map = to_map.with_parcels(run, options, destination)
     if options.review:
         from rselm.labels.review_file import refuse_if_labelled  # It imports geopandas.
 
@@ -51,6 +52,10 @@ def classify(run: Run, options: commands.Classify) -> Result:
     with destination.writing(options, inputs.files, run.remarks) as stage:
         pipeline = early.result() if early else choose(run.part(0.02, 0.02))
         samples = sample(run.part(0.02, 0.12), inputs, pipeline, options)
+        if to_map.parcels:
+            from rselm.training.classes.parcel_test import with_parcels  # It imports geopandas.
+
+            samples = with_parcels(run.part(0.12, 0.12), samples, to_map.parcels)
         priors = options.priors or "equal"
         evaluation = validate(run.part(0.12, 0.3), samples, options, priors, options.threshold)
         return write_trained(

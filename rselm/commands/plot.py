@@ -1,4 +1,4 @@
-"""The command that draws a map, a scene, a report's matrix or scatter, or estimated areas, for print."""
+"""The command that draws a map, a scene, or the figures of a report, for print."""
 
 import os
 import re

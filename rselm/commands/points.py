@@ -38,9 +38,9 @@ from rselm.running.run import Run
 
 _HOW_TO_LABEL = {
     ".gpkg": "Label them with rselm label, or fill in the field 'class' in QGIS.",
-    ".csv": "Fill in the column 'class', or label them in Collect Earth Online with one sample at the "
-    "centre of each plot. Keep the other columns.",
-    ".kml": "In Google Earth, rename each placemark to its class, and save the folder as KML or KMZ.",
+    ".csv": "Fill in the column 'class', or label them in Collect Earth Online with one sample at "
+    "the centre of each plot. Keep the other columns.",
+    ".kml": "In Google Earth, rename each placemark to its class, and save them as KML or KMZ.",
 }
 
 

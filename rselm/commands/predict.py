@@ -67,6 +67,7 @@ def predict(run: Run, options: commands.Predict) -> Result | Regression:
     with destination.writing(options, inputs, run.remarks) as stage:
         scene, model = _matched_to_scene(run.part(0, 0), options, scene, model)
         to_map = SceneToMap(scene, colours, is_new=True, scheduler=options.scheduler)
+        to_map = to_map.with_parcels(run, options, destination)
         findings = untested_findings(training, list(model.predictors))
         with mapped_scene(run.part(0, 0.97), to_map, model, findings, destination, stage) as mapped:
             if isinstance(model.target, Classes) and isinstance(mapped.target, Classes):

@@ -82,6 +82,7 @@ def _with_paths(command: Command, given: dict[str, Any], copies: RasterCopies) -
         name: option.parse.repeats for name, option in command.flags.items() if option.is_input_file
     }
     files |= dict.fromkeys({*command.arguments} - {"scene", "model", "source"}, False)
+    files |= {"maps": True} if "maps" in files else {}  # An array can hold a map for each time.
     return given | {
         name: copies.paths(given[name], name, files[name]) for name in files.keys() & given
     }

@@ -37,6 +37,9 @@ def regress(run: Run, options: commands.Regress) -> Regression:
     to_map = SceneToMap.prepared(run, scene, options.rgb)
     inputs = open_inputs([scene], [options.plots], options, run.remarks)
     destination, arguments = destination_of(options), [options.scene, options.plots]
+    to_map = to_map.with_parcels(run, options, destination)
+    if to_map.parcels:
+        run.remarks.note("The errors are those at the plots, before each parcel got its mean.")
     with destination.writing(options, inputs.files, run.remarks) as stage:
         pipeline = value_pipeline(run.part(0.02, 0.02), [scene], options)
         samples = sample(run.part(0.02, 0.12), inputs, pipeline, options)

@@ -47,6 +47,8 @@ def write_trained(
         review = Review(evaluation)
     if to_map and isinstance(evaluation, ClassEvaluation) and evaluation.margin_test:
         estimate = WholeMapEstimate(scene.extent, evaluation.margin_test)
+    if to_map and isinstance(evaluation, ClassEvaluation):
+        to_map = replace(to_map, parcel_fields=evaluation.parcel_fields)
     sinks = [sink for sink in (review and review.suggestions, estimate) if sink]
     findings = evaluation.findings | {"scene": scene.summary()}
     with (

@@ -67,7 +67,7 @@ def read_placemarks(vectors: Vectors) -> Any:
         return None
     table = pandas.concat(parts, ignore_index=True)
     fields = {field.bare_name: field.texts for field in fields_of(table)}
-    answers = [
+    answers: list[list[Any]] = [
         fields.get(CLASS_FIELD, []),
         [re.sub(rf"(?i)^{UNNAMED_POINT}\d+\W*", "", text or "") for text in fields.get("name", [])],
         [re.sub("<[^>]*>", "", text or "") for text in fields.get("description", [])],
@@ -98,8 +98,8 @@ def _sizes(field: Field, strata: np.ndarray, marks: set[str], source: str) -> np
     low, high = (ends.drop(-1, errors="ignore") for ends in (by_stratum.min(), by_stratum.max()))
     if not ((low > 0) & (high <= 1.001 * low)).all():
         raise InputError(
-            f"The field {field.name} of {source} must have the hectares of each point's stratum, as "
-            "one number for all its points. Keep samples from different maps in different files."
+            f"The field {field.name} of {source} must have the hectares of each point's stratum, "
+            "as one number for all its points. Keep samples from different maps in different files."
         )
     return high.to_numpy()
 
@@ -109,8 +109,8 @@ def _require_one_place_each(plots: Field, features: Any, source: str) -> None:
     places = pandas.Series(features.geometry.to_wkb().to_numpy()).groupby(plots.texts).nunique()
     if (places > 1).any():
         raise InputError(
-            f"{source} has several places with the {plots.name} {places.idxmax()}. Keep one row for "
-            "each plot, at its centre, and give each plot its own number."
+            f"{source} has several places with the {plots.name} {places.idxmax()}. Keep one row "
+            "for each plot, at its centre, and give each plot its own number."
         )
 
 

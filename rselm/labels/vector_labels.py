@@ -50,9 +50,9 @@ class VectorLabels(Labels):
         is_cropped: bool,
     ) -> None:
         super().__init__(vectors.name, grid, legend, vectors.files)
-        self._ids, self._placed, self._is_cropped = ids, placed, is_cropped
+        self._ids, self.placed, self._is_cropped = ids, placed, is_cropped
         # A pixel with no feature is burned as -1, which picks this extra last entry.
-        self._classes = np.append(classes, np.uint8(NO_CLASS))
+        self.classes = np.append(classes, np.uint8(NO_CLASS))
         order = np.argsort(classes[placed.owners], kind="stable")
         order = order[classes[placed.owners[order]] != NO_CLASS]
         parts, self._owners = placed.parts[order], placed.owners[order]
@@ -60,7 +60,7 @@ class VectorLabels(Labels):
 
     def start(self) -> None:
         super().start()
-        self._has_pixel, self._merged_pixels = np.zeros(len(self._classes), bool), 0
+        self._has_pixel, self._merged_pixels = np.zeros(len(self.classes), bool), 0
 
     def read(self, window: Window, rasters: Rasters) -> LabelWindow | None:
         parts = self._burner.near(window)
@@ -74,23 +74,23 @@ class VectorLabels(Labels):
         first = self._burn(parts[::-1], window) if len(parts) > 1 else last
         self._find_hidden(parts, window)
 
-        classes = self._classes[first]
+        classes = self.classes[first]
         shared = first != last
         if shared.any():
-            conflict = classes != self._classes[last]
+            conflict = classes != self.classes[last]
             self._merged_pixels += int(shared.sum() - conflict.sum())
             for features in (first, last):
-                self.drop(Dropped.IN_CONFLICT, self._classes[features[conflict]])
+                self.drop(Dropped.IN_CONFLICT, self.classes[features[conflict]])
             classes[conflict] = NO_CLASS
         return LabelWindow(window, classes, first)
 
     def finish(self, remarks: Remarks) -> None:
-        placed = self._placed
-        unlabelled = np.flatnonzero(self._classes[:-1] == NO_CLASS)
+        placed = self.placed
+        unlabelled = np.flatnonzero(self.classes[:-1] == NO_CLASS)
         too_small = np.unique(self._owners[~self._has_pixel[self._owners]])
         off, small = Dropped.OFF_SCENE, Dropped.TOO_SMALL
-        self.drop(off, self._classes[placed.off_grid])
-        self.drop(small, self._classes[too_small])
+        self.drop(off, self.classes[placed.off_grid])
+        self.drop(small, self.classes[too_small])
         outside = f"{edge_words(self._is_cropped)[0]}: {self.by_class(off)}"
         skipped = {
             _UNLABELLED: unlabelled,
@@ -110,7 +110,7 @@ class VectorLabels(Labels):
         return self._ids[feature]
 
     def places(self, remarks: Remarks) -> Places:
-        placed, classes = self._placed, self._classes[:-1]
+        placed, classes = self.placed, self.classes[:-1]
         pixels = np.full((len(classes), 2), np.nan)
         pixels[placed.owners] = shapely.get_coordinates(shapely.centroid(placed.parts))
         spots = pandas.factorize(shapely.to_wkb(placed.drawn.to_numpy()))[0]
@@ -124,12 +124,12 @@ class VectorLabels(Labels):
 
     def features(self) -> tuple[np.ndarray, list[str], list[str | None]]:
         """Each feature's shape in the grid's CRS, its id, and the name of its class."""
-        drawn, names = self._placed.drawn, dict(enumerate(self.legend.names))
+        drawn, names = self.placed.drawn, dict(enumerate(self.legend.names))
         if drawn.crs is not None and self.grid.crs is not None:
             drawn = drawn.to_crs(self.grid.crs.to_wkt())
         is_finite = np.isfinite(shapely.bounds(drawn.to_numpy())).all(axis=1)
         shapes = np.where(is_finite, shapely.force_2d(drawn.to_numpy()), np.array(None))
-        return shapes, self._ids, [names.get(at) for at in self._classes[:-1].tolist()]
+        return shapes, self._ids, [names.get(at) for at in self.classes[:-1].tolist()]
 
     def _find_hidden(self, parts: np.ndarray, window: Window) -> None:
         """Tell features that only lie under others from those too small for a pixel centre."""

@@ -163,7 +163,7 @@ def _zone_names(table: Any, wanted: str | None, vectors: Vectors, remarks: Remar
     columns = {str(name): name for name in table.columns}
 
     def texts(field: Field) -> list[str]:
-        return [_text(value) for value in table[columns[field.name]].tolist()]
+        return [text_of(value) for value in table[columns[field.name]].tolist()]
 
     field = find_field(fields, wanted) if wanted else _naming_field(fields, texts)
     if wanted and not field:
@@ -195,7 +195,7 @@ def _naming_field(fields: list[Field], texts: Callable[[Field], list[str]]) -> F
     return next(iter([field for field in named if field in words] + words + named), None)
 
 
-def _text(value: Any) -> str:
+def text_of(value: Any) -> str:
     """A value as a zone's name. Unlike with classes, "NA" (Namibia) and "007" stay as written."""
     if pandas.isna(value) is True:
         return ""

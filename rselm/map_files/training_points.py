@@ -41,7 +41,7 @@ class TrainingPoints:
         return cls(grid.transform[:6], grid.crs.to_wkt() if grid.crs else None, text)
 
     def hits(self, grid: Grid, places: np.ndarray) -> tuple[int, float]:
-        """How many places, in pixels of ``grid``, it holds; and the chance that it holds any other."""
+        """How many of these places on ``grid`` it holds, and the chance that it holds any."""
         own = Grid.from_plain(1, 1, self.transform, self.crs)
         cells = np.floor(np.nan_to_num(own.pixels_under(grid, places, world_width(own.crs))))
         bits = np.unpackbits(np.frombuffer(base64.b64decode(self.bits), "uint8"))

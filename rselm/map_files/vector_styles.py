@@ -27,7 +27,7 @@ def layer_style(
     """Make the QGIS style of a vector layer, as XML.
 
     ``categories`` is a field, the shapes' dimension, and a symbol for each value of the field.
-    ``choices`` is a field and the names in its drop-down list, and ``hidden`` has fields not to show.
+    ``choices`` is a field and the names in its drop-down list, and ``hidden`` fields not to show.
     """
     sections = f"Symbology|{_SECTIONS}" if categories else _SECTIONS
     root = Element("qgis", version="3.22.0", styleCategories=sections)

@@ -28,7 +28,11 @@ STYLES = "layer_styles"  # The table in which QGIS looks for styles.
 class VectorWriter:
     """Writes a vector file in batches. ``stage`` gives the temporary path of each part."""
 
-    def __init__(self, path: Path, stage: Callable[[Path], Path], crs: str | None) -> None:
+    def __init__(
+        self, path: Path, stage: Callable[[Path], Path], crs: str | None, key: str = "fid"
+    ) -> None:
+        """``key`` names the column of a GeoPackage's feature ids."""
+        self._key = key
         self._path, self._stage, self._crs, self._layers = path, stage, crs, set[str]()
         self._is_shapefile = path.suffix.lower() == ".shp"
         beside = stage(path).parent.absolute()
@@ -55,7 +59,9 @@ class VectorWriter:
         require_room(self._draft, size + _SPARE_BYTES)
         columns = [np.ma.asarray(column) for column in fields.values()]
         # Older QGIS warns of newer versions of the GeoPackage format.
-        options = {"2GB_LIMIT": "YES"} if self._is_shapefile else {"VERSION": "1.2"}
+        options = (
+            {"2GB_LIMIT": "YES"} if self._is_shapefile else {"VERSION": "1.2", "FID": self._key}
+        )
         try:
             with warnings.catch_warnings(action="ignore"):
                 pyogrio.raw.write(

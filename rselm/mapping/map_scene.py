@@ -1,15 +1,17 @@
 """Map a whole scene with a model: write its rasters, and collect what the report needs."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from rselm.base.legend import Legend
 from rselm.features import edges
 from rselm.learners.elm.predictor import compile_early
 from rselm.map_files.beside import FAMILIARITY
 from rselm.map_files.styles import write_styles
+from rselm.map_files.training_points import as_tags
 from rselm.map_files.writer import MapWriter
 from rselm.mapping.class_maps import ClassMaps
 from rselm.mapping.output_rasters import OutputRasters, TargetMaps
@@ -24,6 +26,7 @@ from rselm.model.classes import Classes
 from rselm.model.model import Model
 from rselm.model.target import Target
 from rselm.model.values import Values
+from rselm.options.mapping import MapOptions
 from rselm.outputs.destinations import Destination
 from rselm.outputs.files import Stage
 from rselm.report.colours import ColourBands
@@ -32,6 +35,9 @@ from rselm.running.run import Run
 from rselm.scenes.read_ahead import ReadAhead
 from rselm.scenes.scene import Scene
 
+if TYPE_CHECKING:
+    from rselm.labels.parcels import Parcels
+
 
 @dataclass(frozen=True)
 class SceneToMap:
@@ -39,6 +45,8 @@ class SceneToMap:
     colours: ColourBands  # The bands that show it in the report.
     is_new: bool = False  # False for the scene that trained the model.
     scheduler: str | None = None  # The address of the cluster that maps it.
+    parcels: "Parcels | None" = None
+    parcel_fields: dict[str, Any] = field(default_factory=dict)  # For the parcels' file.
 
     @classmethod
     def prepared(
@@ -57,6 +65,23 @@ class SceneToMap:
 
         run.pool.submit(prepare)
         return cls(ahead, colours)
+
+    def with_parcels(self, run: Run, options: MapOptions, destination: Destination) -> "SceneToMap":
+        """A copy with the polygons of --parcels, if it is given."""
+        if options.parcels is None:
+            return self
+        from rselm.labels.parcels import open_parcels  # It imports geopandas, which is slow.
+        from rselm.map_files.parcel_file import LAYER
+        from rselm.map_files.vector_writer import refuse_other_layers
+
+        refuse_other_layers(destination.named["parcels"], LAYER)
+        layer, encoding = (getattr(options, name, None) for name in ("layer", "encoding"))
+        return replace(
+            self,
+            parcels=open_parcels(
+                options.parcels, layer, encoding, self.scene.grid, run.remarks, run.map
+            ),
+        )
 
 
 @dataclass(frozen=True)
@@ -82,19 +107,44 @@ def mapped_scene(
     colours = ScenePicture(scene, to_map.colours)
     with OutputRasters(run, destination, stage) as rasters:
         maps = _maps_of(scene, model, rasters)
-        sinks = [*maps.sinks, *checks.sinks, familiarity, colours, *more_sinks]
+        by_parcel = None
+        if to_map.parcels:
+            from rselm.mapping.parcel_maps import ParcelMaps  # It imports geopandas.
+
+            folder = stage(destination.main).parent
+            by_parcel = ParcelMaps(to_map.parcels, model, scene.extent, maps.keeps_scores, folder)
+            rasters.callback(by_parcel.close)
+        sinks = [
+            *([by_parcel] if by_parcel else maps.sinks),
+            *checks.sinks,
+            familiarity,
+            colours,
+            *more_sinks,
+        ]
         if path := named.get("unfamiliar"):
             writer = MapWriter(stage(path), scene.grid, FAMILIARITY, run.threads)
             sinks.append(places := UnfamiliarFile(rasters.add(writer)))
         checks_every_pixel = bool(named.keys() & {"interval", "unfamiliar"})
-        source = ModelWindows(scene, model, maps.keeps_scores, checks_every_pixel)
-        stream(run, source, sinks, "Mapping", to_map.scheduler)
+        source = ModelWindows(
+            scene, model, maps.keeps_scores, checks_every_pixel, by_parcel is not None
+        )
+        stream(run.part(0, 0.8 if by_parcel else 1), source, sinks, "Mapping", to_map.scheduler)
         run.rasters.close()  # The overviews and the report can then use the memory of its tiles.
         if path:
             write_styles(path, stage, FAMILIARITY, places.pixels.tolist())
 
         summary = checks.summary(run.remarks)
         require_valid_pixels(scene, summary)
+        if by_parcel:
+            # GDAL writes the GeoPackage on one thread, so the others fill the maps meanwhile.
+            fields = to_map.parcel_fields
+            writing = run.beside(
+                lambda _: by_parcel.write(named["parcels"], stage, fields, run.remarks)
+            )
+            rasters.callback(wait, [writing])
+            stream(run.part(0.8, 1), by_parcel, maps.sinks, "Filling the parcels")
+            tested = findings.get("parcels") or writing.result()
+            findings = findings | {"parcels": replace(tested, mapped=writing.result().mapped)}
         unfamiliar = familiarity.report(checks.fill.share, run.remarks, to_map.is_new)
         summary = replace(summary, unfamiliar_share=unfamiliar)
         pictures = Pictures(
@@ -106,7 +156,7 @@ def mapped_scene(
             unfamiliar=familiarity.image,
             observations=checks.clear_counts.image if scene.sources else None,
         )
-        with rasters.finishing(maps.finish(summary)):
+        with rasters.finishing(maps.finish(summary), as_tags([model.training_points])):
             findings = maps.added_to(findings | {"scene": summary})
             yield Mapped(findings, maps.pictured(pictures), maps.target)
 

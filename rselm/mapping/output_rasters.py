@@ -1,7 +1,7 @@
 """The rasters of one mapping run, and what a target adds to them and to the report."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
@@ -32,14 +32,14 @@ class OutputRasters(ExitStack):
         return writer
 
     @contextmanager
-    def finishing(self, totals: object) -> Iterator[None]:
-        """Build the overviews while the block runs.
+    def finishing(self, totals: object, tags: Mapping[str, str]) -> Iterator[None]:
+        """Build the overviews while the block runs. ``tags`` go into every raster.
 
         Every raster is tagged with a hash of the map's totals. A later command can then tell
         whether the rasters beside a map came from the same run.
         """
         for writer in self._writers:
-            writer.add_tags(run_tags(totals))
+            writer.add_tags(run_tags(totals) | dict(tags))
         futures = [self.run.pool.submit(writer.finish) for writer in self._writers]
         self.callback(wait, futures)  # No file may be closed while a thread works on it.
         yield

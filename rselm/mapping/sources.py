@@ -45,15 +45,17 @@ class ModelWindows(SceneWindows):
     model: Model
     keeps_scores: bool = False  # Whether a sink needs the main method's scores at every pixel.
     finds_unfamiliar: bool = False  # Whether a sink needs every pixel checked.
+    keeps_unsmoothed: bool = False
 
     @property
     def windows(self) -> list[Window]:
-        if self.keeps_scores or self.model.needs_scores:
+        if self.keeps_scores or self.keeps_unsmoothed or self.model.needs_scores:
             return small_windows(self.scene, self.model.target.outputs)
         return self.scene.windows  # Only the winning class of each pixel is stored.
 
     def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
-        model, halo, main = self.model, self.model.pipeline.halo, self.model.main_method
+        model, pipeline, main = self.model, self.model.pipeline, self.model.main_method
+        halo = pipeline.halo
         read_block = part_reader(SceneReader(self.scene, rasters), halo)
 
         def read(window: Window) -> WindowData:
@@ -63,10 +65,23 @@ class ModelWindows(SceneWindows):
             if not inner.any():
                 return WindowData(window, False, status, observed=block.observed)
             data = WindowData(window, True, status, values, inner, observed=block.observed)
-            features, valid = model.pipeline.features.compute(block.values, valid)
+            features, valid = pipeline.features.compute(block.values, valid)
             for method, predictor in model.predictors.items():
-                if model.needs_scores or (self.keeps_scores and method == main):
-                    scores = model.scores(method, features, valid)
+                if (
+                    model.needs_scores
+                    or self.keeps_unsmoothed
+                    or (self.keeps_scores and method == main)
+                ):
+                    scores = predictor.scores_inside(
+                        features, valid, pipeline.features.predictor_halo
+                    )
+                    if self.keeps_unsmoothed:
+                        data.unsmoothed[method] = trim(
+                            scores, sum(step.halo for step in pipeline.steps)
+                        ).copy()
+                    scores = model.target.adjusted(
+                        method, pipeline.after_steps(scores, features, valid)
+                    )
                     data.maps[method] = model.target.decode(scores, inner)
                     data.scores = scores if method == main else data.scores
                 else:

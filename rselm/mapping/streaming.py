@@ -34,6 +34,8 @@ class WindowData:
     valid: np.ndarray = _empty_array()
     maps: dict[str, np.ndarray] = field(default_factory=dict)  # By method. See `Target.decode`.
     scores: np.ndarray = _empty_array()  # The class scores of the main method.
+    # By method, the scores of each pixel by itself. Only parcels need them.
+    unsmoothed: dict[str, np.ndarray] = field(default_factory=dict)
     observed: Sequence[Observation] = ()  # What each of several combined scenes saw.
     # Scores some pixels with the first method, if ``scores`` was not needed for the whole window.
     score_pixels: Callable[[Pick], np.ndarray] | None = None

@@ -46,6 +46,7 @@ def save_model(path: Path, model: Model, training: Result | Regression) -> None:
         training = replace(training, fields=fields, peers=[])
     else:
         training = replace(training, peers=[])
+    training = replace(training, parcels=None)
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": VERSION}
     text = msgspec.json.format(msgspec.json.encode(header | {"model": tree, "training": training}))
     with zipfile.ZipFile(path, "w") as archive:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rselm.gis.grid import Grid
 from rselm.learners.learner import Predictor
+from rselm.map_files.training_points import TrainingPoints
 from rselm.model.novelty import Novelty
 from rselm.model.pipeline import Pipeline
 from rselm.model.target import Target
@@ -37,6 +38,7 @@ class Model:
     target: Target
     novelty: Novelty
     reference: Reference | None = None
+    training_points: TrainingPoints | None = None
 
     @property
     def main_method(self) -> str:

@@ -39,8 +39,14 @@ class Pipeline:
 
     def scores(self, predictor: Predictor, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """The scores after every step. Only the arguments include ``scoring_halo``."""
+        scores = predictor.scores_inside(features, valid, self.features.predictor_halo)
+        return self.after_steps(scores, features, valid)
+
+    def after_steps(
+        self, scores: np.ndarray, features: np.ndarray, valid: np.ndarray
+    ) -> np.ndarray:
+        """As `scores`, from the predictor's own, whose memory it may take."""
         halo = self.features.predictor_halo
-        scores = predictor.scores_inside(features, valid, halo)
         bands, valid = trim(features[self.features.band_columns], halo), trim(valid, halo)
         for step in self.steps:
             scores = step.apply(scores, bands, valid)

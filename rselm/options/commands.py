@@ -73,6 +73,10 @@ class Classify(
     def check(self) -> None:
         super().check()
         self.require_peers("classifier")
+        if self.parcels is not None:
+            self.refuse(
+                ["split"], "pixels would test on parcels that train. Leave it or --parcels out"
+            )
         if self.threshold:
             self.require_fit_for_one_class()
 

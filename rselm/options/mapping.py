@@ -5,7 +5,7 @@ from collections import ChainMap
 from rselm.errors import OptionError
 from rselm.options import Options, Topic, option, parsers, switch
 from rselm.options.methods import BEST, METHODS
-from rselm.options.types import BandsOption, FileOption, NamesOption
+from rselm.options.types import BandsOption, FileOption, LayerOption, NamesOption
 
 PRIORS = ("equal", "labels", "scene")
 
@@ -35,6 +35,14 @@ class LegendOptions(Options, topic=Topic.CLASSES):
 class MapOptions(TitleOptions, ColourOptions, topic=Topic.OUTPUTS):
     """The options of every command that maps a scene."""
 
+    parcels: LayerOption = option(
+        parsers.path_or_features,
+        "Polygons, such as fields, that each get one result, in the map and in a GeoPackage.",
+        "Parcels that each get one result",
+        topic=Topic.MAPPING,
+        page="parcels.md",
+        widget="polygons",
+    )
     unfamiliar: bool = switch(
         "Also write where the scene is unlike the training pixels.",
         "Also write the unfamiliar places",
@@ -81,6 +89,13 @@ class ValueMapOptions(MapOptions, topic=Topic.OUTPUTS):
         more="Places that are unlike the plots get none.",
         page="regression.md#bounds",
     )
+
+    def check(self) -> None:
+        super().check()
+        if self.parcels is not None:
+            self.refuse(
+                ["interval"], "gives the bounds of single pixels, which do not hold for --parcels"
+            )
 
 
 class SaveModelOptions(Options, topic=Topic.OUTPUTS):

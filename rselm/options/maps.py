@@ -153,7 +153,8 @@ class FigureOptions(Options, topic=Topic.OUTPUTS):
 class AssessOptions(MergeOptions, topic=Topic.VALIDATION):
     design: str = option(
         parsers.choice(("unknown", "stratified")),
-        "'stratified' for a random sample by the classes of a map. One from rselm points is recognised.",
+        "'stratified' for a random sample by the classes of a map. One from rselm points is "
+        "recognised.",
         "Sampling design",
         default="unknown",
         more="The result then has area-adjusted accuracies and areas, with intervals.",

@@ -83,6 +83,8 @@ def for_map(
     keys += filter(given.get, _ASKED_RASTERS)
     others = _saved(main, given.get("save_model"), given.get("save_samples"))
     others |= {"review": sibling(main, "review.gpkg")} if given.get("review") else {}
+    if given.get("parcels") is not None:
+        others["parcels"] = sibling(main, "parcels.gpkg")
     return for_rasters(main, keys, others | report_files(main, has_classes), has_classes)
 
 
@@ -109,7 +111,9 @@ def for_rasters(
         styles = style_files(path) if has_classes or key == "unfamiliar" else style_files(path)[:1]
         files += [path] if key in _PROBABILITIES else [path, *styles]
     stale = [file for path in rasters.values() for file in derived_files(path)]
-    stale += journals(others["review"]) if "review" in others else ()
+    stale += [
+        file for key in ("review", "parcels") if key in others for file in journals(others[key])
+    ]
     if os.path.exists(main) or os.path.exists(checksum_file(main)):  # noqa: PTH110 (never raises)
         further = (_raster(main, key) for key in _FURTHER_RASTERS)
         for path in (main, *filter(_is_further_raster, further)):

@@ -148,6 +148,8 @@ class Algorithm(QgsProcessingAlgorithm):
             feedback.pushWarning(self._reworded(warning, arguments))
         self._log_metrics(result, feedback)
         further = outputs.further_layers(command, result["outputs"])
+        if command.main == outputs.IN_FOLDER:  # A folder has no box for opening what is in it.
+            load_new(further, context)
         load_with_styles(output, further, loaded, context)
         return outputs.output_values(command, result)
 
@@ -160,9 +162,10 @@ class Algorithm(QgsProcessingAlgorithm):
     def _log_metrics(self, result: dict[str, Any], feedback: Any) -> None:
         for method in result.get("methods", []) + result.get("peers", []):
             about = ", ".join(filter(None, (method.get("field"), method["name"])))
+            figures = method | (method.get("area_adjusted") or {})
             for name in self._command.metrics:
-                if method[name] is not None:
-                    feedback.pushInfo(f"{outputs.METRICS[name]} ({about}): {method[name]:.3f}")
+                if figures[name] is not None:
+                    feedback.pushInfo(f"{outputs.METRICS[name]} ({about}): {figures[name]:.3f}")
 
     def _reworded(self, message: str, arguments: Arguments) -> str:
         """Name layers instead of their temporary copies, and give each flag's label in QGIS."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from qgis.core import (
@@ -12,6 +13,7 @@ from qgis.core import (
     QgsProcessingOutputRasterLayer,
     QgsProcessingOutputVectorLayer,
     QgsProcessingParameterFileDestination,
+    QgsProcessingParameterFolderDestination,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterVectorDestination,
 )
@@ -21,6 +23,7 @@ from .parameters import MODEL_FILES
 
 OUTPUT, REPORT = "OUTPUT", "REPORT"
 DRAWN_LABELS = "labels"  # The main output of the command that serves a page.
+IN_FOLDER = "last_change"  # The main output of the command whose -o is a folder.
 METRICS = {"overall_accuracy": "Overall accuracy", "kappa": "Kappa", "rmse": "RMSE", "r2": "R²"}
 _FILE_FILTERS = {
     "model": MODEL_FILES,
@@ -36,7 +39,7 @@ class _Further(NamedTuple):
     name: str
     label: str
     kind: type
-    option: str = ""  # The switch that asks for it, unless the command always writes it.
+    option: str = ""  # An option of the commands that can write it, unless all that do always do.
     layer: str = ""  # Its layer, in a file of several.
 
 
@@ -51,6 +54,10 @@ _FURTHER = (
     _Further("review", "REVIEW_LABELS", "Reviewed labels", _VECTOR, "review", "labels"),
     _Further("review", "LABEL_NEXT", "Places to label next", _VECTOR, "review", "label_next"),
     _Further("transitions_csv", "TRANSITIONS", "Transitions", _VECTOR),
+    _Further("parcels", "MAPPED_PARCELS", "Parcels", _VECTOR, "parcels", "parcels"),
+    _Further("estimates_csv", "ESTIMATES", "Estimates", _VECTOR, "design"),
+    _Further(IN_FOLDER, "LAST_CHANGE", "Last change", _RASTER),
+    _Further("areas", "AREAS", "Areas by year", _VECTOR, "forbid"),
     _Further("samples", "SAMPLES", "Training table", _VECTOR, "save_samples"),
     _Further("model", "MODEL", "Model", QgsProcessingOutputFile, "save_model"),
 )
@@ -86,16 +93,18 @@ def add_outputs(algorithm: Any, command: Command) -> None:
 
 
 def is_layer(command: Command) -> bool:
-    return command.main not in _FILE_FILTERS
+    return command.main not in (*_FILE_FILTERS, IN_FOLDER)
 
 
 def output_values(command: Command, result: dict[str, Any]) -> dict[str, Any]:
     """The files, and the metrics of the first method."""
-    written = result["outputs"]
+    written, [first, *_] = result["outputs"], result.get("methods") or [{}]
+    figures = first | (first.get("area_adjusted") or {})  # Those of the whole map come first.
+    main = written[command.main]
     return {
-        OUTPUT: written[command.main],
+        OUTPUT: str(Path(main).parent) if command.main == IN_FOLDER else main,
         **{item.name: _source(item, written) for item in _further(command) if item.key in written},
-        **{name.upper(): result["methods"][0].get(name) for name in command.metrics},
+        **{name.upper(): figures.get(name) for name in command.metrics},
     }
 
 
@@ -115,6 +124,8 @@ def _destination(command: Command) -> Any:
     if command.main == DRAWN_LABELS:
         files = "GeoPackages (*.gpkg)"
         return QgsProcessingParameterFileDestination(OUTPUT, label, files, None, True, False)
+    if command.main == IN_FOLDER:
+        return QgsProcessingParameterFolderDestination(OUTPUT, label)
     if command.main in _FILE_FILTERS:
         return QgsProcessingParameterFileDestination(OUTPUT, label, _FILE_FILTERS[command.main])
     if command.main in shapes:

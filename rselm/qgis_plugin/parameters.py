@@ -30,7 +30,7 @@ from qgis.core import (
 from .commands import Input
 
 MODEL_FILES = "rselm models (*.rselm)"
-_REPORT_FILES = "JSON reports (*.json)"
+_REPORT_FILES = "Reports and estimates (*.json *.csv)"
 # QGIS's default, *.*, would refuse a folder with no dot in its name.
 _ANY_FILE = "All files (*)"
 

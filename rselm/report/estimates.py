@@ -7,9 +7,9 @@ from rselm.results import AdjustedClass, MappedArea, Result, ZoneEstimate
 from rselm.results.maps import WHOLE_MAP
 
 HEADER = (
-    "zone", "code", "class", "points", "mapped_ha", "area_ha", "area_ha_ci95", "share", "share_ci95",
-    "users_accuracy", "users_accuracy_ci95", "producers_accuracy", "producers_accuracy_ci95",
-    "overall_accuracy", "overall_accuracy_ci95", "remark",
+    "zone", "code", "class", "points", "mapped_ha", "area_ha", "area_ha_ci95", "share",
+    "share_ci95", "users_accuracy", "users_accuracy_ci95", "producers_accuracy",
+    "producers_accuracy_ci95", "overall_accuracy", "overall_accuracy_ci95", "remark",
 )  # fmt: skip
 TOO_FEW = "too few points"
 

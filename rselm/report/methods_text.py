@@ -178,6 +178,12 @@ def _mapping(result: Result | Regression) -> Iterator[str]:
         )
     if source := {"labels": "the labels", "scene": "the scene"}.get(settings.get("priors", "")):
         yield f"Prior probabilities were estimated from {source}."
+    if result.parcels:
+        what = "the mean value" if isinstance(result, Regression) else "one class, from the scores"
+        yield (
+            f"Each of {counted(result.parcels.mapped, 'parcel')} was then given {what} of its "
+            "unsmoothed pixels, without those on its border where it was wide enough."
+        )
     yield "This map itself was not tested." if result.training else _test(result)
 
 
@@ -221,6 +227,7 @@ def _test(result: Result | Regression) -> str:
         return f"The model was tested on {count} held out at random, which is optimistic."
     groups = "square blocks" if tested.design == "blocks" else "whole patches"
     groups += " of plots" if is_values else " of labels"
+    groups = "whole parcels" if tested.design == "parcels" else groups
     return (
         f"The model was tested by {tested.folds}-fold spatial cross-validation on {count}, "
         f"holding out {groups}."

@@ -17,7 +17,7 @@ from rselm.report.file_names import FileNames, file_name, scene_title
 from rselm.report.formats import AreaUnit
 from rselm.report.methods_text import method_title, methods_text, pooling_note, settings_of_map
 from rselm.report.pictures import Pictures
-from rselm.report.verdicts import mostly_wrong, rough, whole_map_verdict
+from rselm.report.verdicts import mostly_wrong, parcel_verdict, rough, whole_map_verdict
 from rselm.report.viewer import Layer, Viewer, length_text
 from rselm.results import Change, Regression, Result, Series
 from rselm.version import VERSION
@@ -118,6 +118,7 @@ def _environment() -> jinja2.Environment:
     environment.globals |= {
         "asset": _asset,
         "pooling_note": pooling_note,
+        "parcel_verdict": parcel_verdict,
         "method_title": method_title,
         "settings_of_map": settings_of_map,
     }

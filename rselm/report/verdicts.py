@@ -3,8 +3,9 @@
 import math
 
 from rselm.base.class_names import NONE_OF_THESE
-from rselm.report.formats import decimal
-from rselm.results import Regression, Result
+from rselm.base.messages import counted
+from rselm.report.formats import decimal, percent, percent_range
+from rselm.results import ParcelSummary, Regression, Result
 
 
 def mostly_wrong(result: Result) -> dict[int, str]:
@@ -39,6 +40,18 @@ def whole_map_verdict(result: Result) -> str:
     if result.whole_map_estimate is not None:
         sentences.append(f"The whole map is roughly {rough(result.whole_map_estimate)} right.")
     return " ".join([*sentences, "For a figure to quote, use rselm points and rselm assess."])
+
+
+def parcel_verdict(parcels: ParcelSummary) -> str:
+    counts = f"Of {counted(parcels.count, 'parcel')}, {parcels.mapped:,} got a result."
+    if parcels.accuracy_by_parcel is None:
+        return counts
+    return (
+        f"{counts} Of the {parcels.tested:,} that were held out, "
+        f"{percent(parcels.accuracy_by_parcel)} are right (95% interval "
+        f"{percent_range(parcels.accuracy_by_parcel_interval)}), and "
+        f"{percent(parcels.accuracy_by_area)} by area."
+    )
 
 
 def rough(share: float) -> str:

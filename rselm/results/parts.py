@@ -31,7 +31,8 @@ class ClassSummary:
 class Validation:
     """How accuracy was measured."""
 
-    # "patches", "blocks", "pixels" or "file"; in assess "unknown" or "stratified"; or "none".
+    # "patches", "blocks", "parcels", "pixels" or "file"; in assess "unknown" or "stratified"; or
+    # "none".
     design: str
     description: str
     pixels: int
@@ -203,6 +204,32 @@ class Diagnostics:
     confused_pairs: list[ConfusedPair]
     band_importance: list[float] | None  # The mean class accuracy lost by shuffling each band.
     suspect_count: int | None = None  # All of them. ``suspect_patches`` lists the worst ten.
+
+
+@dataclass(frozen=True)
+class DoubtedParcel:
+    """A parcel that a model which never saw it gives another class than its label."""
+
+    id: str
+    declared_class: str
+    held_out_class: str
+    declared_probability: float
+    pixels: int
+
+
+@dataclass(frozen=True)
+class ParcelSummary:
+    """The polygons of --parcels. Only classify tests them."""
+
+    source: str
+    count: int
+    mapped: int  # Those that have a clear pixel, and so a result.
+    tested: int = 0  # Those that have a label, and were held out.
+    accuracy_by_parcel: float | None = None
+    accuracy_by_parcel_interval: Interval | None = None
+    accuracy_by_area: float | None = None
+    # The most doubtful comes first. It is None unless the parcels are also the labels.
+    doubted: list[DoubtedParcel] | None = None
 
 
 @dataclass(frozen=True)

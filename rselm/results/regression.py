@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rselm.results.arrays import value_array
-from rselm.results.parts import Interval, SceneSummary, Validation
+from rselm.results.parts import Interval, ParcelSummary, SceneSummary, Validation
 from rselm.results.record import Record, file_of
 
 
@@ -98,6 +98,7 @@ class Regression(Record):
     peers: list[MethodErrors] = field(default_factory=list)
     training: ValueTraining | None = None  # Set by predict, which tests nothing itself.
     pooled_scenes: list[str] = field(default_factory=list)  # Empty if one scene trained the model.
+    parcels: ParcelSummary | None = None
 
     def as_tested(self) -> "Regression":
         """Return a copy whose errors are those of the model's training, if predict made it."""

@@ -4,7 +4,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rselm.results.arrays import class_array
-from rselm.results.parts import ClassSummary, Diagnostics, MethodResult, SceneSummary, Validation
+from rselm.results.parts import (
+    ClassSummary,
+    Diagnostics,
+    MethodResult,
+    ParcelSummary,
+    SceneSummary,
+    Validation,
+)
 from rselm.results.record import Record, file_of
 
 
@@ -39,6 +46,7 @@ class Result(Record):
     pooled_scenes: list[str] = field(default_factory=list)  # Empty if one scene trained the model.
     # A rough overall accuracy of the whole map, from 0 to 1. Only classify can give it.
     whole_map_estimate: float | None = None
+    parcels: ParcelSummary | None = None
 
     @property
     def overall_accuracy(self) -> float | None:

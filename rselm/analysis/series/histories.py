@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -99,7 +100,7 @@ def _neighbours(flags: np.ndarray) -> np.ndarray:
     counts = np.pad(flags.view("uint8"), REACH)
     for _ in range(2):  # The sums run along the rows and then, after turning, along the columns.
         size = len(counts) - 2 * REACH
-        counts = sum(counts[at : at + size] for at in range(2 * REACH + 1)).T
+        counts = reduce(np.add, (counts[at : at + size] for at in range(2 * REACH + 1))).T
     return counts - flags
 
 

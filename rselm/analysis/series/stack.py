@@ -119,7 +119,7 @@ class Stack:
 
 def open_stack(run: Run, options: commands.Series, yearly: list[YearlyMap]) -> Stack:
     # If it is unclear whether 0 or 255 is a class in one map, the classes of the others decide.
-    known, opened, said = set[int](), {}, [Remarks() for _ in yearly]
+    known, opened, said = set[int](), dict[int, ClassRaster](), [Remarks() for _ in yearly]
     for at in sorted(range(len(yearly)), key=lambda at: not is_described(yearly[at].location)):
         run.tell(len(opened) / len(yearly), "Opening the maps")
         own, (_, location, band, _) = replace(run, remarks=said[at]), yearly[at]
@@ -161,7 +161,8 @@ def _with_one_legend(
     for first, second in pairwise(maps):
         if not {*first.positions.values()} & {*second.positions.values()}:
             raise InputError(
-                f"{first.name} and {second.name} share no class. Say which are the same with --merge."
+                f"{first.name} and {second.name} share no class. Say which are the same with "
+                "--merge."
             )
     return maps
 

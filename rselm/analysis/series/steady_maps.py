@@ -46,7 +46,8 @@ def write_steady_maps(
         grid.window, int(PICTURE_SIDE * min(math.sqrt(PICTURES / len(years)), 1))
     )
     images = np.full((len(legends), *subgrid.shape), NO_CLASS, "uint8")
-    # A year's key packs a pixel's class as mapped, its steady class, and whether it has just changed.
+    # A year's key packs a pixel's class as mapped, its steady class, and whether it has just
+    # changed.
     by_year = [AreaTotals(ground.is_known) for _ in years]
     by_last, by_count = AreaTotals(ground.is_known), AreaTotals(ground.is_known)
 

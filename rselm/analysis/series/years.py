@@ -48,8 +48,9 @@ def yearly_maps(given: Any) -> list[YearlyMap]:
         maps = _of_files(pairs) if len(pairs) >= LEAST_YEARS else []
     if (count := len(maps) or len(pairs)) < LEAST_YEARS:
         raise InputError(
-            f"A series needs maps of at least three years, but there {'is' if count == 1 else 'are'} "
-            f"{counted(count, 'map')}. To compare two, use rselm change."
+            "A series needs maps of at least three years, but there "
+            f"{'is' if count == 1 else 'are'} {counted(count, 'map')}. To compare two, use rselm "
+            "change."
         )
     limits.require_at_most(len(maps), limits.YEARS, "Years", "Give fewer.")
     maps.sort(key=lambda item: item.year)

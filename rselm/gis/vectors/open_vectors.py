@@ -28,6 +28,7 @@ from rselm.gis.vectors.other_formats import (
     with_macroclass_names,
 )
 from rselm.gis.vectors.point_table import read_csv_points
+from rselm.gis.vectors.stored_fields import with_stored_types
 
 _CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 _FORMATS = {
@@ -56,9 +57,16 @@ class Vectors:
 
 
 def open_vectors(
-    location: Any, role: str, encoding: str | None = None, remarks: Remarks | None = None
+    location: Any,
+    role: str,
+    encoding: str | None = None,
+    remarks: Remarks | None = None,
+    as_stored: bool = False,
 ) -> Vectors:
-    """Open a file or GeoDataFrame of features. Messages call it ``role``, such as "mask"."""
+    """Open a file or GeoDataFrame of features. Messages call it ``role``, such as "mask".
+
+    With ``as_stored``, the shapes keep their heights and the fields their types.
+    """
     if isinstance(location, geopandas.GeoDataFrame):
         if location.active_geometry_name is None:
             raise InputError(f"The {role} GeoDataFrame has no geometry column. Call set_geometry.")
@@ -81,7 +89,7 @@ def open_vectors(
             copies = Copies()
             sheets = find_sheets(copies.path_to(path), name, messages)
             return Vectors(name, (str(path),), list(sheets), lambda sheet: sheets[sheet]())
-        return _open_layers(path, name, encoding, messages)
+        return _open_layers(path, name, encoding, messages, as_stored)
 
 
 def read_attributes(
@@ -95,7 +103,9 @@ def read_attributes(
     return {name: column.tolist() for name, column in table.astype(object).fillna("").items()}
 
 
-def _open_layers(path: Path, name: str, encoding: str | None, remarks: Remarks) -> Vectors:
+def _open_layers(
+    path: Path, name: str, encoding: str | None, remarks: Remarks, as_stored: bool
+) -> Vectors:
     copies = Copies()
     datasets, files = find_datasets(path, name, copies, remarks)
     spatial = [
@@ -124,10 +134,12 @@ def _open_layers(path: Path, name: str, encoding: str | None, remarks: Remarks) 
                 # Other formats than shapefiles state their encoding, or are always UTF-8.
                 encoding=encoding if dataset.parts else None,
                 fid_as_index=True,
-                force_2d=True,
+                force_2d=not as_stored,
                 on_invalid="fix",
             )
             features = _with_exact_integers(features, dataset.path, layer)
+            if as_stored:
+                features = with_stored_types(features, dataset.path, layer)
             if path.suffix.lower() == ".scpx":
                 features = with_macroclass_names(features, path)
         return _with_true_crs(features)

@@ -115,7 +115,8 @@ def polygons_of(shapes: np.ndarray) -> np.ndarray:
 
 def single_parts(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The single points, lines and polygons in ``shapes``, and the index that each came from."""
-    parts, owners = shapely.get_parts(shapes, return_index=True)
+    owners = np.flatnonzero(~shapely.is_missing(shapes))
+    parts = np.asarray(shapes)[owners]
     while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
         parts, outer = shapely.get_parts(parts, return_index=True)
         owners = owners[outer]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,7 +71,9 @@ def read_estimates(path: Path) -> Estimates:
         unit, numbers = "ha", numbers[:, :3]
     # A name that a spreadsheet would run as a formula was written with a mark before it.
     names = ([re.sub(r"^'(?=\s*[=+@-])", "", text) for text in row[:2]] for row in rows)
-    bars = [Bar(*pair, *row) for pair, row in zip(names, numbers.tolist(), strict=True)]
+    bars = [
+        Bar(zone, name, *row) for (zone, name), row in zip(names, numbers.tolist(), strict=True)
+    ]
     colours = _colours(path, [*dict.fromkeys(bar.name for bar in bars)])
     bars = [bar for bar in bars if bar.mapped > 0 or bar.value > 0]
     limits.require_at_most(len(bars), MOST_BARS, "Bars", "Delete the rows of some zones.")
@@ -138,7 +140,7 @@ def draw_estimates(sheet: Sheet, estimates: Estimates, title: str | None) -> Non
         rows,
         0.3 * size**2,
         "white",
-        "D",
+        marker="D",
         edgecolors=INK,
         linewidths=size / 12,
         zorder=4,
@@ -153,7 +155,10 @@ def draw_estimates(sheet: Sheet, estimates: Estimates, title: str | None) -> Non
     ax.tick_params(length=0.35 * size, width=size / 14, left=False)
     ax.spines[["top", "right"]].set_visible(False)
     for place, text in zip(rows, figures, strict=True):
-        beside = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+        beside: dict[str, Any] = {
+            "xycoords": ("axes fraction", "data"),
+            "textcoords": "offset points",
+        }
         ax.annotate(text, (1, place), (0.5 * size, 0), **lettering.style(va="center", **beside))
     ax.set_xlabel(f"Estimated area, {estimates.unit}", **lettering.style())
     sheet.add_title(title, width, loc="left")

@@ -158,7 +158,7 @@ def draw_borders(sheet: Sheet, lines: list[np.ndarray]) -> None:
 
 
 def draw_names(sheet: Sheet, names: Sequence[tuple[str, np.ndarray]]) -> list[str]:
-    """Write names at their places. Return those that were left out, since they would cover another."""
+    """Write names at their places. Return those left out because they would cover another."""
     lettering, taken, crowded = sheet.lettering, list[Bbox](), []
     halo = [withStroke(linewidth=lettering.size / 3.5, foreground="white")]
     style = lettering.style(ha="center", va="center", path_effects=halo, clip_on=True, zorder=4)

@@ -89,8 +89,8 @@ def _confusion(result: Result) -> Matrix:
     cells = np.array(main.confusion)
     # The report's own description is not used, because it holds paths.
     tested = counted(int(cells.sum()), "reference pixel")
-    if validation.folds and validation.design in ("patches", "pixels"):
-        whole = " of whole patches" if validation.design == "patches" else ""
+    if validation.folds and validation.design in ("patches", "parcels", "pixels"):
+        whole = "" if validation.design == "pixels" else f" of whole {validation.design}"
         tested += f", held out in {validation.folds} folds{whole}"
     sentences = [
         f"Overall accuracy is {percent(main.overall_accuracy)} and kappa is {decimal(main.kappa)}, "

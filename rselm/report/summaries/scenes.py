@@ -15,7 +15,7 @@ from rselm.report.formats import (
     percent_range,
 )
 from rselm.report.summaries.parts import PRINTED_ROWS, Part, Table, summary
-from rselm.report.verdicts import no_skill_verdicts, whole_map_verdict
+from rselm.report.verdicts import no_skill_verdicts, parcel_verdict, whole_map_verdict
 from rselm.results import (
     AreaAdjusted,
     Composite,
@@ -24,12 +24,15 @@ from rselm.results import (
     Labelling,
     MethodErrors,
     MethodResult,
+    ParcelSummary,
     Regression,
     Result,
     SceneSummary,
     Validation,
     ZoneEstimate,
 )
+
+LISTED_PARCELS = 10
 
 
 @summary.register
@@ -41,6 +44,7 @@ def _result_summary(result: Result) -> list[Part]:
         return _prediction_summary(result, unit)
     if main.area_adjusted:
         return _adjusted_summary(result, main.area_adjusted, unit, areas)
+    lists_parcels = result.parcels and result.parcels.doubted is not None
     header = ["Class", "Code", "Labelled", "User's", "Producer's"]
     by_class = zip(result.classes, main.users_accuracy, main.producers_accuracy, strict=True)
     rows = [
@@ -57,8 +61,26 @@ def _result_summary(result: Result) -> list[Part]:
             else _accuracy_parts(result.validation, result.methods + result.peers)
         ),
         *filter(None, [whole_map_verdict(result)]),
-        *(_suspect_summary(result, result.diagnostics) if result.diagnostics else ()),
+        *_parcel_parts(result.parcels),
+        *(
+            _suspect_summary(result, result.diagnostics)
+            if result.diagnostics and not lists_parcels
+            else ()
+        ),
     ]
+
+
+def _parcel_parts(parcels: ParcelSummary | None) -> Iterator[Part]:
+    if not parcels:
+        return
+    yield parcel_verdict(parcels)
+    if doubted := parcels.doubted:
+        yield f"The declared class is in doubt for {counted(len(doubted), 'parcel')}, above all:"
+        rows = (
+            [item.id, item.declared_class, item.held_out_class, percent(item.declared_probability)]
+            for item in doubted[:LISTED_PARCELS]
+        )
+        yield Table(["Parcel", "Declared", "Looks like", "Chance of the declared"], rows, (0, 1, 2))
 
 
 def _suspect_summary(result: Result, diagnostics: Diagnostics) -> list[Part]:
@@ -94,6 +116,7 @@ def _prediction_summary(result: Result, unit: AreaUnit) -> list[Part]:
     return [
         _scene_line(result.scene),
         Table(["Class", "Code", f"Mapped {unit.name}", "Share"], rows),
+        *_parcel_parts(result.parcels),
         "This map's accuracy is not known. Measure it with rselm points and rselm assess.",
     ]
 
@@ -173,6 +196,7 @@ def _regression_summary(result: Regression) -> list[Part]:
         *no_skill_verdicts(result),
         _scene_line(result.scene),
         Table(["Field", "Plots", "Lowest", "Highest", "Mean of plots", "Mean of map"], rows),
+        *_parcel_parts(result.parcels),
         *(
             ["This map's errors are not known. Only plots in this scene can measure them."]
             if result.training

@@ -11,6 +11,7 @@ from rselm.features.smoothed import SmoothedFeatures
 from rselm.gis.grid import Window
 from rselm.learners.calibration import DEFAULT_SHARPNESS
 from rselm.learners.learner import Fit, TrainingSet, class_targets, fit_methods
+from rselm.map_files.training_points import TrainingPoints
 from rselm.model.classes import Classes
 from rselm.model.ensembles import OnColumns
 from rselm.model.model import Model
@@ -24,6 +25,7 @@ from rselm.training.choose_pipeline import series_of
 from rselm.training.classes.best import fit_best
 from rselm.training.classes.samples import ClassSamples
 from rselm.training.classes.selection import Selection, select
+from rselm.training.pooling import IDS_PER_SCENE, cells_in_first
 
 # The side of the squares from which unlabelled pixels are drawn.
 UNLABELLED_SQUARE = 64
@@ -102,7 +104,18 @@ def assembled(
         predictors,
         Classes(legend, labelled, dict.fromkeys(predictors, DEFAULT_SHARPNESS)),
         fit_novelty(known, classes, patches, bands),
+        training_points=_training_points(samples),
     )
+
+
+def _training_points(samples: ClassSamples) -> TrainingPoints | None:
+    """The labels of one pixel each, among which those of a validation sample would be."""
+    pixels, scenes = samples.pixels, samples.inputs.scenes
+    features = pixels.scenes * IDS_PER_SCENE + pixels.shape_numbers
+    _, feature, sizes = np.unique(features, return_inverse=True, return_counts=True)
+    is_point = (sizes[feature] == 1) & (pixels.shape_numbers >= 0) & (samples.represented == 1)
+    cells = cells_in_first(scenes, pixels.pixel_ids[is_point])
+    return TrainingPoints.of(scenes[0].grid, cells[np.isfinite(cells).all(axis=1)])
 
 
 def _unlabelled(

@@ -1,7 +1,7 @@
 """Choose the training and test pixels: by patch, by pixel, or from separate validation labels."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,10 @@ class ValidationPlan:
     tested: Pixels
     testing: list[np.ndarray]  # The rows of ``tested`` that each fold tests.
     summary: Validation
+    # With --parcels: the fold that can test each parcel, and the parcel of each tested pixel, or
+    # -1.
+    parcel_folds: np.ndarray | None = None
+    holders: np.ndarray | None = None
 
     @property
     def training(self) -> np.ndarray:
@@ -48,7 +52,7 @@ def plan_validation(
     samples: ClassSamples, options: ClassifierOptions, remarks: Remarks
 ) -> ValidationPlan:
     pixels, design, fold = samples.pixels, options.split, None
-    selections = [select(samples, options)]
+    selections, labelled, by_parcel = [select(samples, options)], samples.parcels, None
     if samples.validation is not None and samples.inputs.validation:
         candidates, why_untested = samples.validation, "the validation file has no pixel of it"
         design, rows = "file", np.arange(len(candidates))
@@ -62,9 +66,16 @@ def plan_validation(
             "patch."
         )
     else:
-        design, fold = _folds_of(samples, options.seed)
-        candidates, rows = pixels, np.flatnonzero(fold != ALWAYS_TRAINS)
-        unit = "patch" if design == "patches" else "block"
+        design, groups, keys = _groups_of(samples, options.seed)
+        candidates, unit = pixels, "patch" if design == "patches" else "block"
+        if labelled:
+            by_parcel = labelled.folds(pixels, groups, ~is_from_map(pixels), options.seed)
+            design, fold, unit = "parcels", by_parcel.of_pixels, "parcel"
+            # The pixels of one class in one unit are the patch that the intervals resample.
+            candidates = replace(pixels, patches=by_parcel.units << 8 | pixels.classes)
+        else:
+            fold = patch_folds(pixels.classes, groups, keys, FOLDS)
+        rows = np.flatnonzero(fold != ALWAYS_TRAINS)
         why_untested = f"it has only one {unit}, which is needed for training"
     scenes, columns = samples.inputs.scenes, (candidates.pixel_ids[rows], candidates.classes[rows])
     is_kept = affordable(scenes, samples.pipeline, *columns)
@@ -77,9 +88,13 @@ def plan_validation(
     tested, testing, folds = candidates.take(rows), [np.arange(len(rows))] * bool(len(rows)), None
     if fold is not None:
         numbers = np.unique(fold[rows])
-        selections += [select(samples, options, fold != number) for number in numbers]
+        for number in numbers:
+            allowed = (
+                labelled.may_train(by_parcel, number) if labelled and by_parcel else fold != number
+            )
+            selections.append(select(samples, options, allowed))
         testing, folds = [np.flatnonzero(fold[rows] == number) for number in numbers], len(numbers)
-        units = "whole patches" if design == "patches" else "square blocks of the labels' map"
+        units = "square blocks of the labels' map" if design == "blocks" else f"whole {design}"
         description = f"Cross-validated in {counted(folds, 'fold')} that hold out {units}"
         description = description if folds else "Not tested"
         _note_dominant(samples, fold, unit, remarks)
@@ -89,11 +104,23 @@ def plan_validation(
     ]:
         remarks.warn(f"Not tested: {listing(untested)}. A class is not tested when {why_untested}.")
     summary = Validation(design, description, len(tested), len(np.unique(tested.patches)), folds)
-    return ValidationPlan(selections, tested, testing, summary)
+    plan = ValidationPlan(selections, tested, testing, summary)
+    if not labelled:
+        return plan
+    if by_parcel:
+        members, own = labelled.training, by_parcel.of_parcels
+        parcel_folds = np.where(np.isin(own, numbers), np.searchsorted(numbers, own), -1)
+    else:
+        assert labelled.validation
+        members, parcel_folds = labelled.validation, np.zeros(len(labelled.parcels), int)
+        parcel_folds[labelled.training.parcels] = -1
+    summary = replace(summary, description=f"{description}, with one class for each parcel")
+    holders = members.holders(len(candidates))[rows]
+    return replace(plan, summary=summary, parcel_folds=parcel_folds, holders=holders)
 
 
-def _folds_of(samples: ClassSamples, seed: int) -> tuple[str, np.ndarray]:
-    """The design, and each pixel's fold.
+def _groups_of(samples: ClassSamples, seed: int) -> tuple[str, np.ndarray, np.ndarray]:
+    """The design, the group in which each pixel is held out, and keys that shuffle the groups.
 
     The patches of an existing map are no units to hold out, since one can span the scene. Blocks
     are fair there, and only there, because the new map is made on the ground that the labels cover.
@@ -101,12 +128,12 @@ def _folds_of(samples: ClassSamples, seed: int) -> tuple[str, np.ndarray]:
     pixels, scenes = samples.pixels, samples.inputs.scenes
     mapped = samples.represented[is_from_map(pixels)].sum()
     if mapped < COVER_OF_MAP * sum(scene.extent.size for scene in scenes):
-        return "patches", patch_folds(pixels.classes, pixels.patches, pixels.keys, FOLDS)
+        return "patches", pixels.patches, pixels.keys
     # A pooled scene can lie outside the first one's CRS.
     cells = np.nan_to_num(cells_in_first(scenes, pixels.pixel_ids), posinf=0, neginf=0)
     column, row = (cells // math.sqrt(mapped / BLOCKS)).astype("int64").T
     blocks = ((row << 24) + column << 8) + pixels.classes
-    return "blocks", patch_folds(pixels.classes, blocks, random_keys(blocks >> 8, seed), FOLDS)
+    return "blocks", blocks, random_keys(blocks >> 8, seed)
 
 
 def _note_dominant(samples: ClassSamples, fold: np.ndarray, unit: str, remarks: Remarks) -> None:

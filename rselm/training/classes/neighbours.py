@@ -32,6 +32,7 @@ class Neighbours(Rows):
     """Unlabelled pixels near points. They train only with their point, and are never tested."""
 
     features: np.ndarray
+    pixel_ids: np.ndarray
     points: np.ndarray  # The row of each one's labelled pixel.
     likeness: np.ndarray  # How much it counts, where its point counts 1.
 
@@ -69,9 +70,9 @@ def read_neighbours(
         down, across = cells + np.tile(RING.T, len(rows))
         box = Window.around_pixels(down, across)
         statuses, features_at = reader.read(box, down - box.top, across - box.left, run.rasters)
-        is_labelled = np.isin(number * IDS_PER_SCENE + down * width + across, labelled)
-        kept = np.flatnonzero((statuses == VALID) & ~is_labelled)
-        return Neighbours(features_at(kept), owners[kept], np.ones(len(kept)))
+        ids = number * IDS_PER_SCENE + down * width + across
+        kept = np.flatnonzero((statuses == VALID) & ~np.isin(ids, labelled))
+        return Neighbours(features_at(kept), ids[kept], owners[kept], np.ones(len(kept)))
 
     near = Neighbours.join(list(run.map(read, by_window(pixels, [r.scene for r in readers]))))
     if not len(near):

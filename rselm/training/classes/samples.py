@@ -25,6 +25,7 @@ from rselm.running.run import Run
 from rselm.scenes.scene import Scene
 from rselm.training.classes.background import Background, read_background
 from rselm.training.classes.neighbours import Neighbours, read_neighbours
+from rselm.training.classes.parcel_labels import LabelledParcels
 from rselm.training.classes.pixel_reader import PixelReader
 from rselm.training.classes.pixels import Pixels, ReadLabels, read_labels
 from rselm.training.inputs import Inputs
@@ -45,6 +46,7 @@ class ClassSamples:
     validation: Pixels | None
     neighbours: Neighbours | None  # Only a few points have them.
     background: Background | None  # With labels of one class, it stands for the legend's second.
+    parcels: LabelledParcels | None = None
 
     @property
     def labelled_titles(self) -> list[str]:

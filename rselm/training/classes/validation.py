@@ -33,6 +33,7 @@ class ClassEvaluation(Evaluation):
     plan: ValidationPlan
     held_out: np.ndarray  # The class that the main method gave to each tested pixel.
     margin_test: MarginTest | None  # It is None if nothing was tested, or only optimistically.
+    parcel_fields: dict[str, np.ndarray]  # What the test adds to the file of --parcels.
 
 
 def validate(
@@ -62,6 +63,13 @@ def validate(
     every = replace(model, predictors={name: fit.predictor for name, fit in fits.items()})
     target = as_decided(run.part(0.8, 0.9), scenes[0], every, target, priors, threshold)
     scores = {name: target.adjusted(name, rows.T[:, None])[:, 0].T for name, rows in scores.items()}
+    parcels, parcel_fields = None, dict[str, np.ndarray]()
+    if plan.holders is not None:
+        from rselm.training.classes.parcel_test import try_parcels  # It imports geopandas.
+
+        tried = try_parcels(run.part(0.7, 0.8), samples, plan, trial.predictors, target)
+        scores = {name: tried.at_pixels(name, rows, plan.holders) for name, rows in scores.items()}
+        parcels, parcel_fields = tried.report(target, main)
     winners = {name: rows.argmax(axis=1) for name, rows in scores.items()}
 
     def compared(result: MethodResult, classes: np.ndarray) -> MethodResult:
@@ -87,6 +95,7 @@ def validate(
     findings: dict[str, Any] = {
         "classes": describe_classes(samples, plan, options.neurons, run.remarks),
         "validation": plan.summary,
+        "parcels": parcels,
         "methods": results,
         "peers": [
             compared(measure_classes(name, classes, tested.classes, tested.patches, count), classes)
@@ -100,10 +109,12 @@ def validate(
     test = None
     if isinstance(target, OneClass):
         findings["settings"]["threshold"] = target.threshold
-    elif len(tested) and plan.summary.design != "pixels":
+    elif len(tested) and plan.summary.design != "pixels" and not parcels:
         test = MarginTest.of(scores[main], trial.seen + target.offsets.get(main, 0), tested.classes)
         test = replace(test, covers_ground=plan.summary.design == "blocks")
     if not any(map(options.is_changed, _CHOICES_OF_MODEL)):
         run.remarks.note("For a more accurate map that takes longer, add --best.")
     model, table = replace(model, target=target), partial(pixel_table, samples, plan)
-    return ClassEvaluation(model, findings, table, samples, plan, winners[main], test)
+    return ClassEvaluation(
+        model, findings, table, samples, plan, winners[main], test, parcel_fields
+    )

@@ -42,6 +42,8 @@ VALUES = {
     "zone_field": ["name"], "zone_layer": ["mask"], "width": [9], "dpi": [60],
     "standard_error": [0.05], "expected_accuracy": [0.9], "size": [30], "min_per_class": [5],
     "threshold": [0.4], "classes": [3], "background": ["dem.tif"], "port": [0],
+    "parcels": ["parcels.gpkg"], "forbid": ["forest to *"], "unit": ["t/ha"],
+    "credits": ["<A & B>"],
 }  # fmt: skip
 OWN_VALUES = {
     "regress": {"field": ["height"], "validation_field": ["height"]},
@@ -146,6 +148,10 @@ def inputs(tmp_path_factory):
         b.save(table[codes == 1].drop(columns="height"), folder / f"forest_{name}.gpkg", layer=name)
     b.save(b.frame([b.square(0, 0, 44, 60)], name=["north"]), folder / "mask.gpkg")
     b.save(b.frame([b.square(0, 0, 48, 2)]), folder / "exclude.gpkg")
+    parcels = [
+        b.square(row, column, 12, 10) for row, column in product((0, 12, 24), range(0, 60, 10))
+    ]
+    b.save(b.frame(parcels), folder / "parcels.gpkg")
     (folder / "legend.csv").write_text("code,name\n10,forest\n20,urban\n30,water\n")
     rselm.classify(folder / DATES[0], folder / "labels.gpkg", folder / "map.tif", confidence=True)
     return folder
@@ -198,7 +204,7 @@ def assert_right_classes(result, options):
         codes = np.where(truth > 1, 31 if "legend" in options else 2, codes)
     np.testing.assert_array_equal(found[:, 0], codes)
     assert all(Path(path).stat().st_size for path in result.outputs.values())
-    switches = {"confidence", "probabilities", "unfamiliar", "review"}
+    switches = {"confidence", "probabilities", "unfamiliar", "review", "parcels"}
     assert switches & result.outputs.keys() == switches & options.keys()
 
 
@@ -221,7 +227,20 @@ def test_classify_is_right_and_equals_train_then_predict(options):
     direct = rselm.classify(scene, labels_for(options), "out/a.tif", **options)
     assert_right_classes(direct, options)
     assert direct.lacks_negatives or direct.overall_accuracy > 0.95
-    if has_new_pair:
+    if "parcels" in options:  # train holds out other units, so its probabilities differ a little.
+        options = {key: value for key, value in options.items() if key != "save_model"}
+        direct = rselm.classify(
+            scene,
+            labels_for(options),
+            "out/c.tif",
+            save_model="out/c.rselm",
+            overwrite=True,
+            **options,
+        )
+        assert_same_rasters(
+            direct, rselm.predict(direct, scene, "out/b.tif", **for_command("predict", options))
+        )
+    elif has_new_pair:
         trained = for_command("train", options) | {"save_samples": None}
         model = rselm.train(scene, labels_for(options), "out/model.rselm", **trained)
         applied = rselm.predict(model, scene, "out/b.tif", **for_command("predict", options))
@@ -326,6 +345,14 @@ def test_change_finds_none_between_equal_maps(options):
     assert (result.changed.pixels, result.compared.pixels) == (0, b.TRUTH.size)
 
 
+@each_case("series")
+def test_series_keeps_equal_maps(options):
+    maps = [shutil.copy("map.tif", f"map_{year}.tif") for year in (2018, 2019, 2021)]
+    result = rselm.series(maps, "out", **options)
+    assert {item.name: item.pixels for item in result.years[1].classes} == merged_areas(options)
+    assert (result.changed.pixels, result.mapped.pixels) == (0, b.TRUTH.size)
+
+
 @each_case("assess")
 def test_assess_finds_a_flawless_map(options):
     points = b.points().rename(columns={"class": "kind"})
@@ -333,6 +360,7 @@ def test_assess_finds_a_flawless_map(options):
     result = rselm.assess("map.tif", "points.gpkg", "out/a", **options)
     assert (result.overall_accuracy, result.methods[0].area_adjusted.overall_accuracy) == (1, 1)
     assert {item.name for item in result.classes} == merged_areas(options).keys()
+    assert len(result.methods[0].area_adjusted.zones) == ("zones" in options)
 
 
 @each_case("points")

@@ -29,6 +29,7 @@ class TrainingPoints:
     transform: tuple[float, float, float, float, float, float]
     crs: str | None  # As WKT.
     bits: str  # In Base64.
+    share: float  # The share of the grid's pixels that are such points.
 
     @classmethod
     def of(cls, grid: Grid, cells: np.ndarray) -> "TrainingPoints | None":
@@ -38,14 +39,21 @@ class TrainingPoints:
         bits = np.zeros(BITS_PER_POINT * len(cells), bool)
         bits[_slots(cells, len(bits))] = True
         text = base64.b64encode(np.packbits(bits).tobytes()).decode()
-        return cls(grid.transform[:6], grid.crs.to_wkt() if grid.crs else None, text)
+        return cls(
+            grid.transform[:6],
+            grid.crs.to_wkt() if grid.crs else None,
+            text,
+            len(cells) / grid.window.size,
+        )
 
     def hits(self, grid: Grid, places: np.ndarray) -> tuple[int, float]:
         """How many of these places on ``grid`` it holds, and the chance that it holds any."""
         own = Grid.from_plain(1, 1, self.transform, self.crs)
         cells = np.floor(np.nan_to_num(own.pixels_under(grid, places, world_width(own.crs))))
         bits = np.unpackbits(np.frombuffer(base64.b64decode(self.bits), "uint8"))
-        return int(bits[_slots(cells.clip(-1e9, 1e9), len(bits))].sum()), float(bits.mean())
+        # A fair sample also meets training points, and more so since both favour rare classes.
+        chance = min(float(bits.mean()) + 2 * self.share, 0.5)
+        return int(bits[_slots(cells.clip(-1e9, 1e9), len(bits))].sum()), chance
 
 
 def as_tags(records: Iterable[TrainingPoints | None]) -> dict[str, str]:

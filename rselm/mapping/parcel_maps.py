@@ -28,6 +28,7 @@ from rselm.mapping.streaming import Pick, Sink, WindowData, WindowSource
 from rselm.model.classes import Classes
 from rselm.model.model import Model
 from rselm.model.pipeline import Pipeline
+from rselm.model.target import Target
 from rselm.model.values import Values
 from rselm.outputs.files import Stage
 from rselm.results import ParcelSummary
@@ -48,7 +49,7 @@ class ParcelMaps(Sink, WindowSource):
         self._stored: dict[Window, tuple[int, int]] = {}  # Where each lies in the file.
         # Unless a raster needs every score, only those of the report's picture are kept.
         subgrid = None if keeps_scores else Subgrid.over(extent, CONFIDENCE_SIDE)
-        self.extract = _Extract(parcels.pixels, model.pipeline, subgrid)
+        self.extract = _Extract(parcels.pixels, model.pipeline, model.target, subgrid)
 
     def close(self) -> None:
         self._file.close()
@@ -151,12 +152,13 @@ class ParcelMaps(Sink, WindowSource):
 class _Extract:
     pixels: ParcelPixels
     pipeline: Pipeline
+    target: Target
     subgrid: Subgrid | None
 
     def __call__(self, data: WindowData) -> tuple[dict[str, Any], bytes]:
         runs = self.pixels.runs(data.window)
         sums = {
-            method: sum_evidence(self.pipeline, scores, data.valid, runs)
+            method: sum_evidence(self.pipeline, self.target.limited(scores), data.valid, runs)
             for method, scores in data.unsmoothed.items()
             if len(runs.whole.owners) or len(runs.core.owners)
         }

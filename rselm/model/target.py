@@ -27,6 +27,10 @@ class Target(ABC):
         """The scores of a window, with what the target knows of the scene at hand."""
         return scores
 
+    def limited(self, scores: np.ndarray) -> np.ndarray:
+        """The scores within the limits of the map. It may take their memory."""
+        return scores
+
     @abstractmethod
     def decode(self, scores: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """The map of a window. It may take the memory of ``scores``."""

@@ -71,6 +71,11 @@ class Values(Target):
     def outputs(self) -> int:
         return len(self.quantities)
 
+    def limited(self, scores: np.ndarray) -> np.ndarray:
+        for quantity, layer in zip(self.quantities, scores, strict=True):
+            layer[:] = (quantity.values(layer) - quantity.centre) / quantity.spread
+        return scores
+
     def decode(self, scores: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """A layer for each quantity, in its own units and with NaN at invalid pixels."""
         for quantity, layer in zip(self.quantities, scores, strict=True):

@@ -208,6 +208,24 @@ def maps(bench: Bench) -> list[Case]:
     ]
 
 
+def parcels(bench: Bench) -> list[Case]:
+    path = make("parcels", bench.scene, bench.folder, 100_000)
+    return [
+        Case("`rselm classify`", [bench.classify()]),
+        Case("With 100,000 parcels", [bench.classify("--parcels", str(path))]),
+    ]
+
+
+def series(bench: Bench) -> list[Case]:
+    """Each year's map is from another seed, so the maps differ where they are unsure."""
+    maps = [bench.folder / f"map_{2011 + seed}.tif" for seed in range(10)]
+    for seed, path in enumerate(maps):
+        line = bench.classify("--seed", str(seed), "--smooth", "1", "--per-class", "100")
+        Case("rselm classify", [[*line, "-o", path]]).run(bench.folder)
+    line = bench.rselm("series", *maps, "-o", bench.folder / "series", "--overwrite")
+    return [Case("`rselm series` of ten maps", [line], is_slow=True)]
+
+
 def startup(bench: Bench) -> list[Case]:
     sample = bench.classify(scene=SAMPLE / "scene.tif", labels=SAMPLE / "labels.shp")
     return [
@@ -228,5 +246,7 @@ SUITES: dict[str, Callable[[Bench], list[Case]]] = {
     "sentinel2": sentinel2,
     "regress": regress,
     "maps": maps,
+    "parcels": parcels,
+    "series": series,
     "startup": startup,
 }

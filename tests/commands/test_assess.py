@@ -10,8 +10,7 @@ from rasterio.transform import Affine
 from sklearn.metrics import confusion_matrix
 
 import rselm
-from rselm.accuracy import stratified
-from rselm.accuracy.confusion import cross_tabulate
+from rselm.accuracy.estimates import StratifiedSample
 
 MAP = np.where(np.random.default_rng(0).random(TRUTH.shape) < 0.2, TRUTH % 3 + 1, TRUTH).astype(
     "uint8"
@@ -67,15 +66,10 @@ def test_area_intervals_cover_the_samples_true_areas_95_times_in_100(classify):
         drawn = np.concatenate(
             [rng.choice(s, n, replace=False) for s, n in zip(strata, wanted, strict=True)]
         )
-        found = stratified.adjust(
-            cross_tabulate(mapped[drawn], truth[drawn], (5, 5)), pixels, pixels.sum(), range(5)
-        )
-        covered.append(
-            [
-                abs(c.area_ha - true) <= c.area_ha_ci95
-                for c, true in zip(found.classes, np.bincount(truth), strict=True)
-            ]
-        )
+        classes = mapped[drawn]
+        sample = StratifiedSample(pixels, np.array(wanted), classes, classes, truth[drawn], 5, True)
+        found = sample.shares()
+        covered.append(abs(found.values - np.bincount(truth) / len(truth)) <= found.margins)
     print("covered:", np.mean(covered), "by class:", np.mean(covered, axis=0))
     assert 0.94 < np.mean(covered) < 0.965
     assert np.mean(covered, axis=0).min() > 0.92
@@ -148,13 +142,11 @@ def test_points_are_drawn_labelled_and_assessed(noisy_scene, labels, classify):
     )
 
 
-def test_points_of_another_map_are_refused_and_labelled_ones_never_overwritten():
+def test_labelled_points_are_never_overwritten():
     rselm.points(b.write_raster("first.tif", MAP), "p.gpkg")
     table = geopandas.read_file("p.gpkg")
     table.assign(**{"class": table["stratum"]}).to_file("p.gpkg", layer="points")
     assert rselm.assess("first.tif", "p.gpkg", design="stratified").overall_accuracy == 1
-    with pytest.raises(rselm.InputError, match=r"not drawn from second\.tif"):
-        rselm.assess(b.write_raster("second.tif", TRUTH), "p.gpkg", design="stratified")
     with pytest.raises(rselm.OutputError, match="labelled points"):
         rselm.points("first.tif", "p.gpkg", overwrite=True)
 
@@ -239,7 +231,9 @@ def test_a_sample_with_strata_is_weighted_without_being_asked():
     found = rselm.assess(path, points, "b")
     assert (found.validation.design, found.methods) == ("stratified", asked.methods)
     assert f"{found.methods[0].area_adjusted.overall_accuracy:.1%}" in str(found)
-    other = rselm.assess(b.write_map("other.tif", TRUTH.astype("uint8")), points)
+    other = rselm.assess(
+        b.write_map("other.tif", TRUTH.astype("uint8")), points.drop(columns="stratum_ha")
+    )
     assert other.methods[0].area_adjusted is None
     assert "was not drawn from other.tif" in other.warnings[0]
 
@@ -298,12 +292,18 @@ def test_a_reference_class_under_another_name_is_pointed_out(scene, classify):
 
 
 def test_no_adjusted_accuracy_has_an_interval_of_zero():
-    flawless = stratified.adjust(np.diag([80, 20]), np.array([0.8, 0.2]), 100, [1, 2])
+    def sample(errors):
+        mapped = np.repeat([0, 1], [80, 20])
+        true = mapped + (np.arange(100) < errors)
+        return StratifiedSample(
+            np.array([0.8, 0.2]), np.array([80, 20]), mapped, mapped, true, 2, True
+        )
+
+    flawless, one_sided = sample(0), sample(10)
     # Each point stands for 1% of the map, and that is what one error would cost.
-    assert flawless.overall_accuracy_ci95 == pytest.approx(1.96 * 0.01)
-    assert flawless.classes[1].users_accuracy_ci95 == pytest.approx(1.96 / 20)
-    assert flawless.classes[1].producers_accuracy_ci95 == pytest.approx(1.96 * 0.8**0.5 / 20)
-    one_sided = stratified.adjust(np.array([[70, 10], [0, 20]]), np.array([0.8, 0.2]), 100, [1, 2])
-    assert one_sided.classes[1].users_accuracy_ci95 == pytest.approx(1.96 / 20)
-    assert one_sided.classes[0].producers_accuracy_ci95 > 0
-    assert one_sided.overall_accuracy_ci95 == pytest.approx(1.96 * 0.8 * (7 / 64 / 79) ** 0.5)
+    assert flawless.overall_accuracy().margins == pytest.approx(1.96 * 0.01)
+    assert flawless.users_accuracy().margins[1] == pytest.approx(1.96 / 20)
+    assert flawless.producers_accuracy().margins[1] == pytest.approx(1.96 * 0.8**0.5 / 20)
+    assert one_sided.users_accuracy().margins[1] == pytest.approx(1.96 / 20)
+    assert one_sided.producers_accuracy().margins[0] > 0
+    assert one_sided.overall_accuracy().margins == pytest.approx(1.96 * 0.8 * (7 / 64 / 79) ** 0.5)

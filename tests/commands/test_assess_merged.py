@@ -45,5 +45,5 @@ def test_merged_strata_keep_their_own_weights():
     assert water.users_accuracy_ci95 == pytest.approx(1.96 * np.sqrt(variances[:2].sum()) / 1000)
     assert forest.producers_accuracy == pytest.approx(800 / (sizes @ (1 - is_water)))
     cleaned = rselm.clean("map.tif", merge="Floodplain=Water")
-    with pytest.raises(rselm.InputError, match=r"Several strata.*`merge`"):
+    with pytest.raises(rselm.InputError, match="how large its strata are"):
         rselm.assess(cleaned, sample, design="stratified", merge="Floodplain=Water")

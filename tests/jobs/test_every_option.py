@@ -16,6 +16,7 @@ CELLS = {
     "rgb": "nir+red+green", "merge": "oak=forest", "value_range": "0:100", "crs": "EPSG:3035",
     "encoding": "cp1252", "save_model": "saved.rselm", "save_samples": "table.csv", "best": "no",
     "split": "patches", "priors": "equal", "clear": "1+2", "scale": "0.0001:-0.1",
+    "forbid": "built to *",
 }  # fmt: skip
 
 
@@ -35,7 +36,13 @@ def test_every_column_reaches_its_job(name):
     # A whole batch runs on one scheduler.
     options = {key: cell(key, field) for key, field in command.flags.items() if key != "scheduler"}
     # These contradict other options, and so they have a row of their own.
-    apart = {"plot": "rgb", "classify": "threshold"}.get(name)
+    apart = {
+        "plot": "rgb",
+        "classify": "threshold",
+        "areas": "wide",
+        "predict": "interval",
+        "regress": "interval",
+    }.get(name)
     rows = [{apart: options.pop(apart)}] if apart else []
     for given in (options, *rows):
         assert_columns_arrive(command, given)

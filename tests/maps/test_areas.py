@@ -187,3 +187,17 @@ def test_zones_with_long_ids_stay_apart():
         b.write_map("m.tif", b.TRUTH.astype("uint8")), zones=zones, zone_field="cell"
     )
     assert [(row.zone, row.code) for row in rows.areas] == [(str(ids[0]), 1), (str(ids[1]), 2)]
+
+
+def test_the_wide_table_has_a_row_for_each_zone():
+    path = b.write_map("map.tif", b.TRUTH.astype("uint8"), b.NAMES)
+    zones = b.frame([b.square(0, 10, 10, 20), b.square(38, 50, 20, 10)], name=["north", "=south"])
+    rselm.areas(path, "a.csv", zones=zones, wide=True)
+    header, *rows = b.read_csv("a.csv")
+    assert header == ["zone", *b.NAMES, "not mapped", "total_ha"]
+    assert [row[0] for row in rows] == ["north", "'=south"]
+    np.testing.assert_allclose(
+        np.array(rows)[:, 1:].astype(float), [[9, 9, 0, 0, 18], [0, 0, 9, 9, 18]], atol=0.01
+    )
+    with pytest.raises(rselm.OptionError, match="for a map of classes"):
+        rselm.areas(b.write_raster("values.tif", b.TRUTH / 7), wide=True)

@@ -15,6 +15,7 @@ import msgspec
 import numpy as np
 import pytest
 import rasterio
+import shapely
 from matplotlib.figure import Figure
 from PIL import Image
 from pyproj import Geod, Transformer
@@ -320,3 +321,18 @@ def test_the_borders_of_zones_in_another_crs_lie_on_the_map():
         for name, own in (("a.png", None), ("b.png", "zones.gpkg"))
     )
     assert 0 < (without != drawn).any(axis=2).mean() < 0.03
+
+
+def test_zones_are_named_inside_themselves_and_credits_stand_below():
+    bent = b.square(0, 0, 40, 40) - b.square(8, 8, 40, 40)
+    shapes = [bent, b.square(20, 20, 100, 100), b.square(20, 20, 28, 39)]
+    zones = b.frame(shapes, id=[1, 2, 3], district=["$Bent$", "Far", "Crowded"]).to_crs(4326)
+    path, ax = b.write_raster("height.tif", b.TRUTH / 7), Figure().subplots()
+    result = rselm.plot(path, ax=ax, zones=zones, zone_field="district")
+    places = {text.get_text(): shapely.Point(text.get_position()) for text in ax.texts}
+    assert bent.contains(places["$Bent$"])
+    assert b.square(20, 20, 28, 40).contains(places["Far"])
+    assert "no room for the names of these zones: Crowded" in b.said(result)
+    rselm.plot(path, "a.svg", zones=zones, unit="t/ha", credits="© A & B")
+    text = Path("a.svg").read_text("utf-8")
+    assert ("(t/ha)" in text, "© A &amp; B" in text, "Far" in text) == (True, True, False)

@@ -8,6 +8,7 @@ import geopandas
 import numpy as np
 import pyproj
 import pytest
+import rasterio
 import shapely
 from rasterio.features import rasterize, shapes
 from rasterio.transform import Affine
@@ -129,3 +130,31 @@ def test_a_geopackage_with_other_layers_is_not_replaced():
     b.save(b.polygons(), "p.gpkg", layer="plots")
     with pytest.raises(rselm.OutputError, match="would be lost: plots"):
         traced(b.speckled(0))
+
+
+@pytest.mark.parametrize("suffix", ["geojson", "kml"])
+def test_formats_in_degrees_hold_the_same_polygons(suffix):
+    path = b.write_map("map.tif", b.speckled(0), ["oak & <ash>", "Zoë", '"c"', "d"])
+    rselm.polygons(path, "p.gpkg")
+    rselm.polygons(path, f"q.{suffix}")
+    expected, found = (
+        geopandas.read_file("p.gpkg", layer="polygons"),
+        geopandas.read_file(f"q.{suffix}"),
+    )
+    assert (found.crs, found["class"].tolist()) == ("EPSG:4326", expected["class"].tolist())
+    assert found["area_ha"].astype(float).tolist() == expected["area_ha"].tolist()
+    assert found.to_crs(b.CRS).hausdorff_distance(expected).max() < 0.02
+    assert found.exterior.is_ccw.all()
+    with pytest.raises(rselm.InputError, match="no CRS on the globe"):
+        rselm.polygons(b.write_map("bare.tif", b.speckled(0), crs=None), f"r.{suffix}")
+
+
+def test_geojson_is_cut_at_the_antimeridian():
+    corner = rasterio.Affine(100, 0, 831_000, 0, -100, 10_000)
+    rselm.polygons(
+        b.write_map("map.tif", np.ones((48, 60), "uint8"), crs="EPSG:32660", transform=corner),
+        "p.geojson",
+    )
+    parts = geopandas.read_file("p.geojson").explode()
+    assert (parts.bounds["maxx"] - parts.bounds["minx"] < 0.1).tolist() == [True, True]
+    assert parts.to_crs(32660).area.sum() == pytest.approx(4800 * 6000, rel=1e-4)

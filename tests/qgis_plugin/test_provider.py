@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import re
 from pathlib import Path
 
@@ -73,22 +74,26 @@ def test_every_algorithm_runs_under_qgis_process(run_with_qgis_process, qgis_fol
         "regress": "SCENE=scene.tif PLOTS=plots.shp FIELD=height OUTPUT=all/height.tif",
         "clean": "MAP=all/a.tif MIN_AREA=5 MERGE=grass,tree=green OUTPUT=all/clean.tif",
         "polygons": "MAP=all/clean.tif SIMPLIFY=30 OUTPUT=all/cover.gpkg",
-        "areas": "MAP=all/a.tif ZONES=labels.shp ZONE_FIELD=class OUTPUT=all/areas.csv",
+        "areas": "MAP=all/a.tif ZONES=labels.shp ZONE_FIELD=class WIDE=true OUTPUT=all/areas.csv",
         "change": "BEFORE=all/a.tif AFTER=all/b.tif MIN_AREA=1 OUTPUT=all/change.tif",
         "points": "MAP=all/a.tif SIZE=20 OUTPUT=all/points.gpkg",
         "assess": "MAP=all/a.tif REFERENCE_RASTER=truth.tif OUTPUT=all/check.report.html",
         "plot": "MAP_PATH=all/a.report.json DPI=50 OUTPUT=all/matrix.png",
         "cluster": "SCENE=scene.tif CLASSES=4 OUTPUT=all/clusters.tif",
         "info": "SCENE_PATH=all/model.rselm",
+        "series": "MAPS=a_2018.tif MAPS=a_2019.tif MAPS=a_2020.tif FORBID=1->2 OUTPUT=all/series",
     }
     assert runs.keys() == COMMANDS.keys() - {"batch", "label"}  # The page waits for its user.
+    runs["predict"] = f"PARCELS=labels.shp {runs['predict']}"
+    for year in (2018, 2019, 2020):
+        shutil.copy(qgis_folder / "truth.tif", qgis_folder / f"a_{year}.tif")
     for name, values in runs.items():
         done = run_with_qgis_process("qgis_process", "run", f"rselm:{name}", "--", *values.split())
         assert done.returncode == 0, done.stdout + done.stderr
         if name == "info":
             assert "80 neurons" in done.stdout
         else:
-            assert (qgis_folder / values.split("OUTPUT=")[1]).is_file()
+            assert (qgis_folder / values.split("OUTPUT=")[1]).exists()
 
 
 def test_polygons_and_the_review_open_styled(qgis_python, run_with_qgis, qgis_folder):

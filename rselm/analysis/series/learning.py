@@ -36,14 +36,15 @@ def learn(tiles: list[Observed], years: list[int], is_allowed: np.ndarray) -> Ch
     chances = Chances(np.diff(years), np.ones(count), FIRST_RATE, moves, guess, np.ones(GRADES))
     if not len(pixels):
         return chances
-    symbols = (observed.levels * np.intp(256) + observed.classes).ravel()
+    # Only between two maps can an error be told from a change, so only those years teach errors.
+    symbols = (observed.levels * np.intp(256) + observed.classes)[1:-1].ravel()
     for _ in range(ROUNDS):
         states, changes = _expected(observed, grades, pixels, chances)
         exposure = chances.gaps.sum() * pixels.sum() + GUESS_WEIGHT
         rate = (changes.sum() + GUESS_WEIGHT * FIRST_RATE) / exposure
         mapped = [
             np.bincount(symbols, weights, LEVELS * 256).reshape(LEVELS, 256)[:, :count]
-            for weights in states.reshape(-1, count).T
+            for weights in states[1:-1].reshape(-1, count).T
         ]
         chances = replace(
             chances,

@@ -90,7 +90,8 @@ def _of_files(pairs: list[tuple[Any, RasterFile]]) -> list[YearlyMap]:
 
 
 def _of_bands(location: Any, file: RasterFile) -> list[YearlyMap]:
-    name, bands = shown(location), file.measurements
+    # GDAL takes the last of four bands of bytes for transparency, unless it is told otherwise.
+    name, bands = shown(location), [band for band in file.bands if band.is_default or band.is_alpha]
     years = _years_in([band.band.name for band in bands])
     in_name = [int(year) for year in _YEAR.findall(Path(name).stem)]
     if not years and in_name and in_name[-1] - in_name[0] + 1 == len(bands):

@@ -75,7 +75,8 @@ def plan_validation(
             candidates = replace(pixels, patches=by_parcel.units << 8 | pixels.classes)
         else:
             fold = patch_folds(pixels.classes, groups, keys, FOLDS)
-        rows = np.flatnonzero(fold != ALWAYS_TRAINS)
+        is_testable = by_parcel.is_testable if by_parcel else True
+        rows = np.flatnonzero((fold != ALWAYS_TRAINS) & is_testable)
         why_untested = f"it has only one {unit}, which is needed for training"
     scenes, columns = samples.inputs.scenes, (candidates.pixel_ids[rows], candidates.classes[rows])
     is_kept = affordable(scenes, samples.pipeline, *columns)

@@ -59,6 +59,7 @@ class ParcelFolds(NamedTuple):
     of_pixels: np.ndarray
     of_parcels: np.ndarray  # ALWAYS_TRAINS for a parcel that cannot be tested.
     units: np.ndarray  # For each pixel, a number that those which are held out with it share.
+    is_testable: np.ndarray  # For each pixel.
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,9 @@ class LabelledParcels:
         of_parcels = self.training.commonest(fold, count, ALWAYS_TRAINS)
         is_free = np.bincount(self.training.parcels, minlength=count) == 0
         of_parcels[is_free] = np.flatnonzero(is_free) % max(fold.max() + 1, 1)
-        return ParcelFolds(fold, of_parcels, units)
+        # A pixel is tested by the class of its parcel, so that parcel must be held out with it.
+        is_testable = (holders < 0) | (of_parcels[holders] == fold)
+        return ParcelFolds(fold, of_parcels, units, is_testable)
 
     def may_train(self, folds: ParcelFolds, number: int) -> np.ndarray:
         """The pixels that can train a fold's model. Where parcels overlap, fewer can."""

@@ -38,8 +38,11 @@ def with_parcels(run: Run, samples: ClassSamples, parcels: Parcels) -> ClassSamp
     )
     training, validation = members_of(run, scene, parcels, pixels.pixel_ids), None
     if near:
-        holders = members_of(run, scene, parcels, near.pixel_ids).holders(len(near))
-        near = near.take((holders < 0) | (holders == training.holders(len(pixels))[near.points]))
+        # A neighbour trains with its point, so it must lie in no parcel that the point is not in.
+        rows, around = members_of(run, scene, parcels, near.pixel_ids)
+        pairs = near.points[rows] * len(parcels) + around
+        is_apart = ~np.isin(pairs, training.rows * len(parcels) + training.parcels)
+        near = near.take(np.delete(np.arange(len(near)), rows[is_apart]))
     if tested and (reference := samples.inputs.validation):
         holders = members_of(run, scene, parcels, tested.pixel_ids).holders(len(tested))
         if (is_trained := np.isin(holders, training.parcels)).all():

@@ -112,21 +112,28 @@ def spectra_chart(result: Result) -> Chart | None:
     return chart
 
 
-def series_chart(series: Series, unit: AreaUnit) -> Chart:
-    """Each class's area by year: a line for the steady maps, and dots for the maps as given."""
+def series_charts(series: Series, unit: AreaUnit) -> tuple[Chart, Chart]:
+    """Each class's area by year, with dots for the maps as given, and its net change."""
     years = np.array([item.year for item in series.years])
     steady, given = (
         np.array([[*map(unit.value, getattr(item, name))] for item in series.years]).T
         for name in ("classes", "as_mapped")
     )
     ticks = [(year, str(year)) for year in range(years[0], years[-1] + 1, np.ptp(years) // 10 + 1)]
-    x = replace(_linear_axis("Year", years[0], years[-1]), ticks=ticks)
-    chart = Chart("Area of each class", x, _linear_axis(unit.name, 0, np.max([steady, given])))
-    for item, line, dots in zip(series.years[0].classes, steady, given, strict=True):
-        chart.line(years, line, item.colour, item.name)
-        for year, area in zip(years, dots, strict=True):
-            chart.dot(year, area, item.colour, 2.5)
-    return chart
+    x, gains = (
+        replace(_linear_axis("Year", years[0], years[-1]), ticks=ticks),
+        steady - steady[:, :1],
+    )
+    areas = Chart("Area", x, _linear_axis(unit.name, 0, np.max([steady, given])))
+    net = Chart(
+        f"Net change since {years[0]}", x, _linear_axis(unit.name, gains.min(), gains.max() or 1)
+    )
+    for at, item in enumerate(series.years[0].classes):
+        areas.line(years, steady[at], item.colour, item.name)
+        net.line(years, gains[at], item.colour, item.name)
+        for year, area in zip(years, given[at], strict=True):
+            areas.dot(year, area, item.colour, 2.5)
+    return areas, net
 
 
 def risk_chart(method: MethodResult) -> Chart | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 import jinja2
 
+from rselm.base.class_names import NONE_OF_THESE
 from rselm.base.messages import counted
 from rselm.report import charts, formats
 from rselm.report.file_names import FileNames, file_name, scene_title
@@ -116,6 +117,7 @@ def _environment() -> jinja2.Environment:
         "metres": length_text,
     }
     environment.globals |= {
+        "NONE_OF_THESE": NONE_OF_THESE,
         "asset": _asset,
         "pooling_note": pooling_note,
         "parcel_verdict": parcel_verdict,

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from rselm.base.class_names import NONE_OF_THESE
 from rselm.base.legend import NO_CLASS, Legend
 from rselm.gis.grid import Grid
 from rselm.report.colours import ColourBands, Stretch
@@ -62,6 +63,7 @@ class Pictures:
         key = [
             KeyEntry(item.name, item.colour, unit.text(area), item.code in weak)
             for item, area in zip(self.legend, areas, strict=True)
+            if item.name != NONE_OF_THESE or area.pixels
         ]
         encode = partial(classes_uri, [item.colour for item in self.legend])
         picture = within(limit, encode, self.maps[method])

@@ -8,7 +8,7 @@ import numpy as np
 
 from rselm.base.legend import Legend
 from rselm.gis.grid import Grid
-from rselm.report.charts import series_chart
+from rselm.report.charts import series_charts
 from rselm.report.encoding import Encoded, classes_uri, within
 from rselm.report.file_names import distinct_names
 from rselm.report.formats import AreaUnit
@@ -53,5 +53,5 @@ def write_series_page(
         names=distinct_names([item.source for item in years]),
         unit=unit,
         viewer=Viewer.of(grid, [whole], layers),
-        chart=series_chart(result, unit),
+        charts=series_charts(result, unit),
     )

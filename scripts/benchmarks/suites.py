@@ -209,7 +209,7 @@ def maps(bench: Bench) -> list[Case]:
 
 
 def parcels(bench: Bench) -> list[Case]:
-    path = make("parcels", bench.scene, bench.folder, 100_000)
+    path = make("zones", bench.scene, bench.folder, 100_000)
     return [
         Case("`rselm classify`", [bench.classify()]),
         Case("With 100,000 parcels", [bench.classify("--parcels", str(path))]),

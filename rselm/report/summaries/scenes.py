@@ -77,10 +77,20 @@ def _parcel_parts(parcels: ParcelSummary | None) -> Iterator[Part]:
     if doubted := parcels.doubted:
         yield f"The declared class is in doubt for {counted(len(doubted), 'parcel')}, above all:"
         rows = (
-            [item.id, item.declared_class, item.held_out_class, percent(item.declared_probability)]
+            [
+                item.id,
+                item.declared_class,
+                item.held_out_class,
+                percent(item.declared_probability),
+                amount(item.pixels),
+            ]
             for item in doubted[:LISTED_PARCELS]
         )
-        yield Table(["Parcel", "Declared", "Looks like", "Chance of the declared"], rows, (0, 1, 2))
+        yield Table(
+            ["Parcel", "Declared", "Looks like", "Chance of the declared", "Pixels"],
+            rows,
+            (0, 1, 2),
+        )
 
 
 def _suspect_summary(result: Result, diagnostics: Diagnostics) -> list[Part]:

@@ -27,6 +27,9 @@ from rselm.training.classes.folds import ValidationPlan
 from rselm.training.classes.parcel_labels import LabelledParcels, members_of
 from rselm.training.classes.samples import ClassSamples
 
+# A doubted parcel with fewer pixels is listed last, since it may be only too small to be seen.
+FEW_PIXELS = 10
+
 
 def with_parcels(run: Run, samples: ClassSamples, parcels: Parcels) -> ClassSamples:
     """The samples, less every pixel that would let a tested parcel train."""
@@ -104,7 +107,9 @@ class ParcelTest:
             .round(3)
         )
         doubted = rows[(winners != declared)[rows]]
-        doubted = doubted[np.lexsort((-self.pixels[doubted], belief[doubted]))]
+        doubted = doubted[
+            np.lexsort((-self.pixels[doubted], belief[doubted], self.pixels[doubted] < FEW_PIXELS))
+        ]
         columns = (
             names[declared[doubted]],
             names[winners[doubted]],

@@ -78,7 +78,8 @@ def test_names_signatures_attributes_and_flags_remain():
 @pytest.mark.slow
 def test_results_have_the_keys_and_the_files_of_the_release(case, today):
     old, new = RECORD[case], with_training_as_its_own(today[0][case])
-    assert [name for name in new["files"] if "rselm-checksums" not in name] == list(old["files"])
+    added = ("rselm-checksums", ".estimates.csv")
+    assert [name for name in new["files"] if not name.endswith(added)] == list(old["files"])
     # That release left the strata's weights out of the two disagreements.
     free = {"quantity_disagreement", "allocation_disagreement", "colour"}
     assert [

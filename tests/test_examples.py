@@ -26,6 +26,7 @@ from rselm.commands import COMMANDS
 
 PAGES = [b.ROOT / "README.md", *sorted((b.ROOT / "docs").glob("*.md"))]
 CLASSES = ["Floodplain", "Water", "Wet meadow"]
+COVERS = ["forest", "built", "water", "shrub"]
 ARCHIVES = {
     "LC08_..._T1": "20200110", "may": "20200510", "june": "20200610", "july": "20200710",
     "a": "20200810", "b": "20200910", "2015": "20150610", "2025": "20250610",
@@ -141,6 +142,17 @@ def inputs(tmp_path_factory):
         rselm.clean("map.tif", min_area=1)
         for year in (2015, 2025):
             rselm.classify(f"{year}.tar", "labels.gpkg", f"{year}.tif")
+        for year in range(2016, 2021):
+            for name in (f"cover_{year}.tif", f"{year}.tif"):
+                b.write_map(name, b.TRUTH + (b.TRUTH == 3) * (year % 2), COVERS)
+        for name in ("fields.gpkg", "declared.gpkg"):
+            b.save(b.polygons().rename(columns={"class": "crop"}), name)
+        Path("2024").mkdir()
+        for seed, day in enumerate(("20240510", "20240710")):
+            b.write_scaled(f"2024/{day}.tif", b.pixels(seed))
+        rselm.clean("map.tif", "revised.tif", min_area=2)
+        label(rselm.points("map.tif", "sample.gpkg").outputs["points"], "map.tif")
+        rselm.assess("map.tif", "sample.gpkg")
         rselm.change("2015.tif", "2025.tif", "change.tif")
         rselm.regress("scene.tif", "plots.csv", "biomass.tif", field=["biomass", "agb_dry"])
     return folder
@@ -176,7 +188,7 @@ def test_a_command_line_runs_and_writes_its_outputs(lines, monkeypatch):
             _, name, *words = shlex.split(line.replace("tcp://HOST:8786", address), comments=True)
             if name == "assess":  # Its points are drawn and labelled first.
                 if not Path(words[1]).exists():
-                    rselm.points(words[0], words[1])
+                    rselm.points(words[0].replace("revised", "map"), words[1])
                 label(words[1], words[0])
             if name == "label" and "points.gpkg" in words:
                 rselm.points("map.tif", "points.gpkg")

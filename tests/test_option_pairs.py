@@ -228,7 +228,9 @@ def test_classify_is_right_and_equals_train_then_predict(options):
     assert_right_classes(direct, options)
     assert direct.lacks_negatives or direct.overall_accuracy > 0.95
     if "parcels" in options:  # train holds out other units, so its probabilities differ a little.
-        options = {key: value for key, value in options.items() if key != "save_model"}
+        options = {
+            key: value for key, value in options.items() if key not in ("save_model", "overwrite")
+        }
         direct = rselm.classify(
             scene,
             labels_for(options),

@@ -1,5 +1,6 @@
 """Read a validation sample point by point, and check that it can speak for the map at hand."""
 
+import difflib
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -31,6 +32,9 @@ from rselm.running.run import Run
 UNSAMPLED = 0.01
 # A map was trained on the points if chance would match so many only this rarely.
 CHANCE_MATCH = 1e-6
+# Unlabelled points lie together if they are this share of all, and this many standard errors to
+# one side.
+MANY_SKIPPED, TO_ONE_SIDE = 0.1, 5
 SAME_SIZE = 1e-4  # A spreadsheet can round the size of a stratum by this share.
 _REDRAW = "Draw new points from this map, or leave out --design."
 
@@ -96,6 +100,7 @@ def _sampled(run: Run, options: AssessOptions, matched: Matched, areas: np.ndarr
     is_on_map, is_labelled = mapped != NO_CLASS, points.classes != NO_CLASS
     if not (is_used := is_on_map & is_labelled).any():
         raise no_label_on_map(matched)
+    _require_spread(points.take(np.flatnonzero(is_on_map)), labels.name)
     assert labels.strata
     origin, own_classes = _origin(run, matched, points), _classes_of_strata(points.strata, mapped)
     known = origin.sizes if origin else labels.strata.sizes
@@ -267,6 +272,25 @@ def _seems_beyond(
     return beyond if beyond > chance + UNSAMPLED * total else total - sizes.sum()
 
 
+def _require_spread(points: _Points, sample: str) -> None:
+    """Points that were skipped at random do no harm, but those of a whole region do."""
+    is_skipped, strata = points.classes == NO_CLASS, points.strata
+    if is_skipped.mean() < MANY_SKIPPED:
+        return
+    counts = np.maximum(np.bincount(strata), 1)
+    skipped = (np.bincount(strata, is_skipped) / counts)[strata]
+    # This is the variance of the sum below if each stratum's points were skipped at random.
+    weights = skipped * (1 - skipped) * (counts / np.maximum(counts - 1, 1))[strata]
+    for along in points.places.T:
+        offsets = along - (np.bincount(strata, along) / counts)[strata]
+        if abs(offsets[is_skipped].sum()) > TO_ONE_SIDE * math.sqrt(weights @ offsets**2) + 1:
+            raise InputError(
+                f"The {is_skipped.sum():,} points of {sample} that have no class lie to one side "
+                "of the map, so the others cannot speak for all of it. Label them too, or cut the "
+                "map to the part that is labelled."
+            )
+
+
 def _require_untrained(raster: ClassRaster, places: np.ndarray, sample: str) -> None:
     for record in stored_training_points(raster.band.path):
         hits, chance = record.hits(raster.grid, places)
@@ -282,12 +306,16 @@ def _require_known_classes(matched: Matched, sample: StratifiedSample) -> None:
     names = matched.legend.names
     for at in sorted({*sample.true.tolist()} - {*matched.map_positions}):
         if name_key(names[at]) != name_key(NONE_OF_THESE):
-            likely = names[np.bincount(sample.mapped[sample.true == at]).argmax()]
+            keys = {name_key(names[own]): names[own] for own in matched.map_positions}
+            alike = difflib.get_close_matches(name_key(names[at]), keys, 1, 0.75)
+            usual = names[np.bincount(sample.mapped[sample.true == at]).argmax()]
+            likely = keys[alike[0]] if alike else usual
             merged, missed = (quoted(f"{names[at]}={new}") for new in (likely, NONE_OF_THESE))
             raise InputError(
                 f"{matched.labels.name} has the class {names[at]}, which {matched.raster.name} "
                 f"lacks. If the map has it under another class, say so, as in --merge {merged}. If "
-                f"it counts as an error, add --merge {missed}."
+                f"it counts as an error, add --merge {missed}. If it means that the class is not "
+                "known, leave it empty."
             )
 
 

@@ -157,7 +157,7 @@ def _open(run: Run, options: commands.Plot, source: Any) -> tuple[Subject, list[
         options.refuse(
             ["rgb", *commands.FOR_MAPS], "is for a raster, but this figure is of a table"
         )
-        return read_estimates(path := local_path(source, "table")), [str(path)]
+        return read_estimates(path := local_path(source, "table"), options.encoding), [str(path)]
     report: Result | Change | Regression
     if isinstance(given, Result) and "map" not in given.outputs:
         report = given

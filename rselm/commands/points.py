@@ -91,7 +91,7 @@ def points(run: Run, options: commands.Points) -> Sample:
         )
     wanted = allocate(pixels, size, minimum, exact=options.size is not None)
     limits.require_at_most(int(wanted.sum()), limits.VALIDATION_POINTS, "Points", "Ask for fewer.")
-    if small := [name for name, total in zip(legend.names, pixels, strict=True) if total < minimum]:
+    if small := np.compress((pixels > 0) & (pixels < minimum), legend.names).tolist():
         run.remarks.note(
             f"Every pixel was drawn in the classes with fewer than {minimum}: {listing(small)}."
         )

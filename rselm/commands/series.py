@@ -1,7 +1,9 @@
 """The command that makes a series of yearly maps steady, and dates its changes."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from rselm.analysis.series.end_years import solid_enough, steady_histories
 from rselm.analysis.series.learning import learn
 from rselm.analysis.series.stack import allowed_changes, open_stack
 from rselm.analysis.series.steady_maps import LAST_CHANGE, map_key, write_steady_maps
@@ -53,9 +55,10 @@ def series(run: Run, options: commands.Series) -> Series:
     is_allowed = allowed_changes(stack.legend, options.forbid or ())
     with destination.writing(options, stack.files, run.remarks) as stage:
         run.tell(0.15, "Learning the errors")
-        chances = learn(stack.sample(run), stack.years, is_allowed)
+        chances = learn(tiles := stack.sample(run), stack.years, is_allowed)
+        histories = partial(steady_histories, chances=chances, enough=solid_enough(tiles, chances))
         named = destination.named
-        figures, pictures = write_steady_maps(run.part(0.2, 0.95), stack, chances, named, stage)
+        figures, pictures = write_steady_maps(run.part(0.2, 0.95), stack, histories, named, stage)
         valid = figures["mapped"].pixels
         pixels = {"valid": valid, "nodata": stack.grid.window.size - valid}
         arguments = [list(dict.fromkeys(item.location for item in yearly))]

@@ -129,5 +129,5 @@ def stamp(path: Path) -> str | None:
 
 
 def _location(job: Job) -> Path:
-    main = job.destination.outputs.files[0]
+    main = job.destination.main
     return main.with_name(f".{main.name}.rselm-job")

@@ -50,7 +50,7 @@ def open_label_file(
 
 
 def _refuse_validation_points(labels: Labels, request: LabelRequest) -> None:
-    if labels.strata and labels.strata.are_stated and not request.options.field:
+    if labels.has_stratum_field and not request.options.field:
         raise InputError(
             f"{labels.name} has a field stratum, as validation points do, and those must never "
             "train. To label them, give the GeoPackage that rselm points wrote. If they are "

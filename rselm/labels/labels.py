@@ -66,7 +66,8 @@ class Labels(ABC):
 
     has_foreign_names = False  # True for a raster whose classes another program named.
     doubtful_field = ""  # The name of the class field, if its numbers could also be measurements.
-    strata: Strata | None = None
+    has_stratum_field: bool = False
+    strata: Strata | None = None  # Those of a reference.
     # For reference labels: the class field's name, and other fields that may hold the true class.
     field_name, other_answers = "", list[str]()
 

@@ -17,6 +17,7 @@ from rselm.gis.reading import Rasters
 from rselm.gis.vectors.burning import Burner
 from rselm.gis.vectors.open_vectors import Vectors, open_vectors
 from rselm.gis.vectors.shapes import SNAP, PlacedShapes, place
+from rselm.gis.vectors.validation_points import STRATUM_FIELD
 from rselm.labels.class_field import (
     clearly_holds_classes,
     could_be_measured,
@@ -185,6 +186,10 @@ def open_vector_labels(request: LabelRequest, grid: Grid, remarks: Remarks) -> V
     labels = VectorLabels(vectors, grid, legend, classes, ids, placed, request.is_cropped)
     if not request.legend and could_be_measured(field, legend.has_names):
         labels.doubtful_field = field.name
+    labels.has_stratum_field = any(
+        item.bare_name == STRATUM_FIELD and item is not field and item.filled
+        for item in table.fields
+    )
     if request.is_reference:
         labels.strata = read_strata(field, table.fields, table.features, vectors.name)
         others = [] if options.field else other_answers(field, answers)

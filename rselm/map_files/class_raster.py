@@ -139,6 +139,10 @@ class ClassRaster:
         return self.recoded({item.code: code for item, code in merged.items()})
 
 
+class OnlyNodata(InputError):
+    """A raster has no class anywhere."""
+
+
 def open_class_raster(
     location: Any,
     role: str,
@@ -195,7 +199,7 @@ def open_class_raster(
             )
         codes -= {*fill_codes, *(code for code, item in stated.items() if means_no_data(item.name))}
     if not (codes := codes - set(given)):
-        raise InputError(
+        raise OnlyNodata(
             f"{name} holds only nodata{' on the scene' if near else ''}. Check the file."
         )
     if source.is_own_output:  # A class that was mapped nowhere is still a class.

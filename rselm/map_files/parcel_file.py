@@ -15,6 +15,7 @@ from rselm.gis.vectors.stored_fields import ID_COLUMN
 from rselm.map_files.vector_writer import VectorWriter
 
 LAYER = "parcels"
+DOUBT_FIELDS = ("doubted", "held_out_class", "declared_probability")
 
 
 def write_parcels(
@@ -29,6 +30,8 @@ def write_parcels(
     fields, renamed = {}, []
     taken = {"geom", *(name.casefold() for name in results)}
     originals = {str(name).casefold() for name in table.columns}
+    # The doubts of an earlier run would be taken for this one's.
+    taken |= {*DOUBT_FIELDS} if "mapped_code" in originals else set()
     for name, column in table.items():
         if name == table.active_geometry_name:
             continue

@@ -33,8 +33,8 @@ class TrainingPoints:
 
     @classmethod
     def of(cls, grid: Grid, cells: np.ndarray) -> "TrainingPoints | None":
-        """``cells`` has the column and the row of each point."""
-        if not 0 < len(cells) <= MOST_POINTS:
+        """``cells`` has the column and the row of each point, the likeliest of a sample first."""
+        if not len(cells := cells[:MOST_POINTS]):
             return None
         bits = np.zeros(BITS_PER_POINT * len(cells), bool)
         bits[_slots(cells, len(bits))] = True

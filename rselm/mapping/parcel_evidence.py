@@ -7,12 +7,15 @@ import numpy as np
 from rselm.base import limits
 from rselm.features.edges import votes
 from rselm.model.pipeline import Pipeline
+from rselm.model.target import Target
+from rselm.model.values import Values
 
 if TYPE_CHECKING:
     from rselm.labels.parcels import ParcelRuns
 
 # A parcel's border is left out if the rest has this many clear pixels, and this share of all.
-LEAST_CORE, LEAST_CORE_SHARE = 4, 0.1
+# A value varies within its parcel, so its mean must rest on more of it than a class must.
+LEAST_CORE, CORE_SHARE_OF_CLASSES, CORE_SHARE_OF_VALUES = 4, 0.1, 0.5
 
 # For a parcel's whole and its core: some parcels, and their sums as (outputs + 1) x parcels.
 Sums = list[tuple[np.ndarray, np.ndarray]]
@@ -33,8 +36,9 @@ def sum_evidence(
 class ParcelEvidence:
     """The sums of one method over all windows."""
 
-    def __init__(self, pipeline: Pipeline, parcels: int, outputs: int) -> None:
-        remedy = "Split the file of parcels."
+    def __init__(self, pipeline: Pipeline, parcels: int, target: Target) -> None:
+        outputs, remedy = target.outputs, "Split the file of parcels."
+        self._share = CORE_SHARE_OF_VALUES if isinstance(target, Values) else CORE_SHARE_OF_CLASSES
         limits.require_at_most(parcels * outputs, limits.PARCEL_VALUES, "Parcels x classes", remedy)
         self._are_votes, self._sums = pipeline.smooth is None, np.zeros((2, outputs + 1, parcels))
 
@@ -51,9 +55,7 @@ class ParcelEvidence:
     def scores(self) -> np.ndarray:
         """The parcels' scores as an image of one row. They are 0 without a clear pixel."""
         whole, core = self._sums
-        has_core = (core[-1] >= np.maximum(LEAST_CORE, LEAST_CORE_SHARE * whole[-1])) | (
-            whole[-1] == 0
-        )
+        has_core = (core[-1] >= np.maximum(LEAST_CORE, self._share * whole[-1])) | (whole[-1] == 0)
         sums = np.where(has_core, core, whole)
         means = sums[:-1, None] / np.maximum(sums[-1], 1)
         return (np.sqrt(means) if self._are_votes else means).astype("float32")

@@ -42,7 +42,7 @@ class ParcelMaps(Sink, WindowSource):
     ) -> None:
         self._parcels, self._model, self._lock = parcels, model, threading.Lock()
         self._evidence = {
-            method: ParcelEvidence(model.pipeline, len(parcels), model.target.outputs)
+            method: ParcelEvidence(model.pipeline, len(parcels), model.target)
             for method in model.predictors
         }
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (`close` closes it.)
@@ -138,7 +138,7 @@ class ParcelMaps(Sink, WindowSource):
         parcels = self._parcels
         covered = np.flatnonzero(is_missing & (parcels.pixels.sizes > 0))
         for rows, why in (
-            (parcels.off_grid, "off the scene"),
+            (parcels.off_grid, "outside the mapped area"),
             (covered, "with no clear pixel"),
         ):
             if len(rows):

@@ -29,7 +29,15 @@ def write_estimates(path: Path, result: Result) -> None:
         figures = [area.area_ha, *list(vars(item).values())[1:]]
         figures += [zone.overall_accuracy, zone.overall_accuracy_ci95]
         rounded = (value and float(f"{value:.10g}") for value in figures)
-        return [zone.zone, item.code, name, zone.points, *rounded, TOO_FEW * zone.has_too_few]
+        is_namesake = zone.zone == WHOLE_MAP and zone is not whole
+        return [
+            zone.zone + " (zone)" * is_namesake,
+            item.code,
+            name,
+            zone.points,
+            *rounded,
+            TOO_FEW * zone.has_too_few,
+        ]
 
     rows = (
         row(zone, *parts)

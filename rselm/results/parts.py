@@ -228,7 +228,8 @@ class ParcelSummary:
     accuracy_by_parcel: float | None = None
     accuracy_by_parcel_interval: Interval | None = None
     accuracy_by_area: float | None = None
-    # The most doubtful come first, and the tiny ones last. It is None unless the parcels are also the labels.
+    # The most doubtful come first, and the tiny ones last. It is None unless the parcels are also
+    # the labels.
     doubted: list[DoubtedParcel] | None = None
 
 

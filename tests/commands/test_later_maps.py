@@ -263,6 +263,7 @@ def test_a_map_that_was_trained_on_the_points_is_refused(sample, noisy_scene, la
         result,
         rselm.predict("m.rselm", noisy_scene, "b.tif"),
         rselm.clean(result, min_area=1),
+        b.classify(noisy_scene, points.assign(geometry=points.buffer(40))[:120], "e.tif"),
     ):
         with pytest.raises(rselm.InputError, match="was trained on points of"):
             rselm.assess(trained, sample)
@@ -339,3 +340,18 @@ def test_plot_draws_the_estimates_however_their_table_was_saved(sample):
     Path("other.csv").write_text("a,b\n1,2\n")
     with pytest.raises(rselm.InputError, match="Cannot draw"):
         rselm.plot("other.csv")
+
+
+@pytest.mark.parametrize("path", ["first.tif", "later.tif"])
+def test_a_sample_that_is_labelled_on_one_side_only_is_refused(sample, path):
+    rows, _ = cells(sample)
+    with pytest.raises(rselm.InputError, match="lie to one side of the map"):
+        rselm.assess(path, sample.assign(**{"class": sample["class"].where(rows < 30)}))
+    stopped_early = sample.assign(**{"class": sample["class"].where(sample.index < 150)})
+    assert rselm.assess(path, stopped_early).validation.design == "stratified"
+
+
+def test_a_misspelt_class_is_traced_to_its_namesake(sample):
+    sample.loc[sample.index[sample["class"] == "forest"][:3], "class"] = "watter"
+    with pytest.raises(rselm.InputError, match="watter=water"):
+        rselm.assess("later.tif", sample)

@@ -165,7 +165,7 @@ def test_every_feature_is_kept_and_overlaps_are_each_judged_whole(labels, classi
     assert table["pixels"].tolist()[:10] == [520, 16, 0, 8, 0, 8, 1, 0, 0, 8]
     assert table.geometry.to_wkb().equals(geopandas.read_file(parcels).geometry.to_wkb())
     assert (mapped[10, 25], mapped[3, 22], mapped[43, 7]) == (1, 2, 0)
-    assert "1 parcel off the scene (ids: off the scene)" in said(result)
+    assert "1 parcel outside the mapped area (ids: off the scene)" in said(result)
     assert "2 features of parcels.gpkg with no polygon" in said(result)
 
 
@@ -310,7 +310,7 @@ def test_regress_gives_each_parcel_the_mean_of_its_inner_pixels(scene):
         (b.points, "Parcels must be polygons"),
         (lambda: b.frame([b.square(500, 500)]), "misses the scene"),
         (lambda: b.write_map("p.tif", TRUTH), "are a raster"),
-        (lambda: [b.save(fields(), "p.gpkg", layer=name) for name in "ab"][0], "several layers"),
+        (lambda: [b.save(fields(), "p.gpkg", layer=name) for name in "ab"][-1], "several layers"),
     ],
 )
 def test_unusable_parcels_are_refused_and_nothing_is_written(parcels, message, scene, model):

@@ -229,7 +229,7 @@ def test_the_columns_best_priors_compare_and_adapt_are_options(inputs, classify)
         ("clouds", "12", "could be bands or cloud cover"),
         ("combin", "median", "Did you mean 'combine'"),
         ("bset", "yes", "Did you mean 'best'"),
-        ("maks", "area.gpkg", "Did you mean 'mask'"),
+        ("masc", "area.gpkg", "Did you mean 'mask'"),
         ("cloud", "clouds/*.tif", "Did you mean 'clouds'"),
         ("probs", "x", "Did you mean 'probabilities'"),
         ("Resolutoin", "60", "Did you mean 'resolution'"),

@@ -240,7 +240,7 @@ def test_from_clusters_and_one_class_to_a_checked_map(serve, scene, visit, saved
     tab.says("#check-count", "Point 11 of 100")
     for key in keys[10:]:
         page.keyboard.press(key)
-    tab.says("#headline", "The map is 100.0% ±")
+    tab.says("#headline", "scene_classified.tif is 100.0% (")
     tab.says("#headline", "by 99 points")
     tab.says("#outcome-warnings", "You could not tell 1 point")
     tab.press("Escape")

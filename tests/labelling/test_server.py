@@ -207,11 +207,9 @@ def test_the_check_is_blind_resumes_and_ends_with_the_figures_of_assess(
     shown = later.job("assess")["assessment"]
     adjusted = rselm.assess("scene_classified.tif", path, "a").methods[0].area_adjusted
     assert 0.9 < adjusted.overall_accuracy < 1
-    assert (
-        f"{100 * adjusted.overall_accuracy:.1f}% ± {100 * adjusted.overall_accuracy_ci95:.1f}%"
-        in shown["headline"]
-    )
-    areas = [float(re.split(" ± ", row[3])[0].replace(",", "")) for row in shown["rows"]]
+    accuracy, margin = 100 * adjusted.overall_accuracy, 100 * adjusted.overall_accuracy_ci95
+    assert f"{accuracy:.1f}% ({accuracy - margin:.1f} to 100.0%)" in shown["headline"]
+    areas = [float(re.split(" [±(]", row[3])[0].replace(",", "")) for row in shown["rows"]]
     assert areas == pytest.approx([item.area_ha for item in adjusted.classes], abs=0.5)
     np.testing.assert_array_equal(saved("scene_labels.gpkg", scene), b.label_image())
 

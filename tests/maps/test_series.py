@@ -295,3 +295,31 @@ def test_the_slider_shows_each_year(browser):
     page.get_by_role("slider", name="Year").fill("2")
     assert key.inner_text().split()[:3] == ["2017", "forest", "64.80"]
     page.close()
+
+
+@pytest.mark.parametrize(("years", "since"), [(3, 1), (3, 2), (7, 1), (7, 6)])
+def test_a_large_change_in_an_end_year_is_kept_and_its_errors_are_not(years, since):
+    truth, maps = simulated.simulate(2, changing=0, years=years, side=150)
+    errors, block = maps.astype(int) - truth, np.s_[40:90, 50:100]
+    truth[:since, *block], truth[since:, *block] = 1, 2
+    paths = saved(((truth + errors - 1) % 4 + 1).astype("uint8"), None)
+    found = simulated.last_change(steady(rselm.series(paths)))
+    assert (found[block] == since + 1).mean() > 0.7
+    found[block] = 0
+    assert (found > 0).mean() < 0.03
+    first, *_, last = steady(rselm.series(paths, "forbidden", forbid="1 to *"))
+    assert (last[first == 1] == 1).all()
+
+
+def test_a_year_of_only_nodata_is_bridged():
+    maps = cleared(5, 3)
+    result = rselm.series(saved(maps * np.array([1, 0, 1, 1, 1], "uint8")[:, None, None]))
+    np.testing.assert_array_equal(steady(result), maps)
+    assert "only nodata in cover_2016.tif" in said(result)
+
+
+def test_maps_without_names_whose_codes_differ_are_refused():
+    maps = cleared(4, 2)
+    maps[3] = maps[3] % 3 + 1
+    with pytest.raises(rselm.InputError, match=r"codes of cover_2018\.tif seem to mean other"):
+        rselm.series(saved(maps, None))

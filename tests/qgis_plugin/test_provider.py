@@ -2,8 +2,8 @@
 
 import json
 import os
-import shutil
 import re
+import shutil
 from pathlib import Path
 
 import builders as b

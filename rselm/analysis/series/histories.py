@@ -90,12 +90,12 @@ def company(histories: np.ndarray) -> np.ndarray:
     # The grades are finer where few neighbours changed, which is where most pixels are.
     table = np.sqrt(counts / np.maximum(counts, 1)[:, None]) * GRADES
     table = table.clip(max=GRADES - 1).astype("uint8")
-    known = _neighbours(histories[0] != NO_CLASS) * np.intp(256)
+    known = neighbours(histories[0] != NO_CLASS) * np.intp(256)
     changed = histories[1:] != histories[:-1]
-    return np.array([table.take(known + _neighbours(layer)) for layer in changed])
+    return np.array([table.take(known + neighbours(layer)) for layer in changed])
 
 
-def _neighbours(flags: np.ndarray) -> np.ndarray:
+def neighbours(flags: np.ndarray) -> np.ndarray:
     """How many neighbours of each pixel are flagged. The count fits a byte."""
     counts = np.pad(flags.view("uint8"), REACH)
     for _ in range(2):  # The sums run along the rows and then, after turning, along the columns.

@@ -8,6 +8,7 @@ from rselm.analysis.series.histories import (
     GRADES,
     LEVEL_EDGES,
     LEVELS,
+    UNKNOWN_LEVEL,
     Chances,
     Observed,
     company,
@@ -90,7 +91,11 @@ def _mutual(errors: np.ndarray) -> np.ndarray:
     one that more years show must win.
     """
     odds = errors / np.diagonal(errors, axis1=1, axis2=2)[:, None]
-    return np.sqrt(odds * odds.swapaxes(1, 2))
+    odds = np.sqrt(odds * odds.swapaxes(1, 2))
+    # A map that is less sure is never trusted more.
+    downwards = odds[UNKNOWN_LEVEL - 1 :: -1]
+    downwards[:] = np.maximum.accumulate(downwards)
+    return odds
 
 
 def _distinct(sample: Observed, grades: np.ndarray) -> tuple[Observed, np.ndarray, np.ndarray]:

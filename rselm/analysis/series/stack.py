@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -9,8 +10,9 @@ import numpy as np
 
 from rselm.accuracy.confusion import cross_tabulate
 from rselm.analysis.open_map import legend_after_merging, open_map
-from rselm.analysis.series.histories import LEVEL_EDGES, REACH, UNKNOWN_LEVEL, Observed
-from rselm.analysis.series.years import YearlyMap
+from rselm.analysis.series.end_years import HALO
+from rselm.analysis.series.histories import LEVEL_EDGES, UNKNOWN_LEVEL, Observed
+from rselm.analysis.series.years import LEAST_YEARS, YearlyMap
 from rselm.analysis.shared_grid import shared_grid
 from rselm.base import limits
 from rselm.base.legend import Legend, Reclassed
@@ -21,7 +23,7 @@ from rselm.gis.raster_file import describe_file, glance
 from rselm.gis.reading import Rasters
 from rselm.gis.warping.nearest import same_pixels
 from rselm.map_files.beside import raster_beside
-from rselm.map_files.class_raster import ClassRaster, is_described
+from rselm.map_files.class_raster import ClassRaster, OnlyNodata, is_described
 from rselm.map_files.code_matching import require_same_codes
 from rselm.map_files.merging import classes_named, merge_classes
 from rselm.options import commands
@@ -88,7 +90,7 @@ class Stack:
         return Observed(classes, levels)
 
     def with_neighbours(self, window: Window) -> Window:
-        return window.grown(REACH).overlap(self.grid.window)
+        return window.grown(HALO).overlap(self.grid.window)
 
     def sample(self, run: Run) -> list[Observed]:
         """Tiles from all over the maps. Which they are does not depend on any window."""
@@ -106,11 +108,11 @@ class Stack:
         return tiles
 
     def _require_same_codes(self, classes: np.ndarray) -> None:
-        """A map without names was matched to its named neighbour by its codes alone."""
+        """A map without names was matched to its neighbour by its codes alone."""
         count = len(self.legend)
         for pair in pairwise(range(len(self.maps))):
-            coded, named = sorted(pair, key=self.has_names.__getitem__)
-            if self.has_names[named] and not self.has_names[coded]:
+            coded, named = sorted(pair, key=lambda at: (self.has_names[at], -at))
+            if not self.has_names[coded]:
                 matrix = cross_tabulate(classes[named], classes[coded], (256, 256))[:count, :count]
                 require_same_codes(
                     matrix, self.legend, self.maps[named].name, self.maps[coded].name
@@ -123,12 +125,24 @@ def open_stack(run: Run, options: commands.Series, yearly: list[YearlyMap]) -> S
     for at in sorted(range(len(yearly)), key=lambda at: not is_described(yearly[at].location)):
         run.tell(len(opened) / len(yearly), "Opening the maps")
         own, (_, location, band, _) = replace(run, remarks=said[at]), yearly[at]
-        opened[at] = open_map(own, options, location, known, limits.CLASSES, index=band)
-        known |= opened[at].positions.keys()
-    maps = [replace(opened[at], name=item.name) for at, item in enumerate(yearly)]
-    run.remarks.fold(said, [raster.name for raster in opened.values()])
+        with suppress(OnlyNodata):
+            opened[at] = open_map(own, options, location, known, limits.CLASSES, index=band)
+            known |= opened[at].positions.keys()
+    if empty := [item.name for at, item in enumerate(yearly) if at not in opened]:
+        if len(opened) < LEAST_YEARS:
+            raise InputError(
+                "A series needs three maps with classes, but there is only nodata in "
+                f"{listing(empty)}."
+            )
+        run.remarks.warn(
+            f"There is only nodata in {listing(empty)}, so the other years fill it in."
+        )
+    run.remarks.fold([said[at] for at in opened], [raster.name for raster in opened.values()])
+    blank = replace(opened[min(opened)], positions={})  # It reads as nodata everywhere.
+    maps = [replace(opened.get(at, blank), name=item.name) for at, item in enumerate(yearly)]
     beside = [
-        None if item.band else Probabilities.beside(opened[at]) for at, item in enumerate(yearly)
+        None if item.band or at not in opened else Probabilities.beside(opened[at])
+        for at, item in enumerate(yearly)
     ]
     years, has_names = [item.year for item in yearly], [item.legend.has_names for item in maps]
     if used := [year for year, found in zip(years, beside, strict=True) if found]:
@@ -158,7 +172,7 @@ def _with_one_legend(
         raster.reclassed(Reclassed(legend, positions).then(merged))
         for raster, positions in zip(maps, placed, strict=True)
     ]
-    for first, second in pairwise(maps):
+    for first, second in pairwise(raster for raster in maps if raster.positions):
         if not {*first.positions.values()} & {*second.positions.values()}:
             raise InputError(
                 f"{first.name} and {second.name} share no class. Say which are the same with "

@@ -1,7 +1,7 @@
 """Write the steady map of each year and the year of the last change, and add up their areas."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rselm.analysis.regions.windows import region_windows
-from rselm.analysis.series.histories import Chances, likeliest_histories
+from rselm.analysis.series.histories import Observed
 from rselm.analysis.series.stack import Stack
 from rselm.base.legend import NO_CLASS, LandClass, Legend
 from rselm.gis.grid import Window
@@ -37,7 +37,11 @@ def map_key(year: int) -> str:
 
 
 def write_steady_maps(
-    run: Run, stack: Stack, chances: Chances, named: Mapping[str, Path], stage: Stage
+    run: Run,
+    stack: Stack,
+    histories: Callable[[Observed], np.ndarray],
+    named: Mapping[str, Path],
+    stage: Stage,
 ) -> tuple[dict[str, Any], Pictures]:
     """Return the areas, as fields of a ``Series``, and the pictures by the keys of ``named``."""
     grid, ground, years = stack.grid, GroundArea(stack.grid), stack.years
@@ -54,7 +58,7 @@ def write_steady_maps(
     def work(window: Window) -> tuple[Window, np.ndarray, list[Any]]:
         around = stack.with_neighbours(window)
         observed, inner = stack.read(around, run.rasters), window.within(around)
-        mapped, steady = observed.classes[inner], likeliest_histories(observed, chances)[inner]
+        mapped, steady = observed.classes[inner], histories(observed)[inner]
         changed = np.concatenate([np.zeros_like(steady[:1], bool), steady[1:] != steady[:-1]])
         last = (changed * np.arange(len(years), dtype="uint8")[:, None, None]).max(axis=0)
         last[steady[0] == NO_CLASS] = NO_CLASS

@@ -39,7 +39,7 @@ def yearly_maps(given: Any) -> list[YearlyMap]:
     ]
     limits.require_at_most(len(locations), limits.YEARS, "Maps", "Give one for each year.")
     files = [describe_file(raster_path(location, "map")) for location in locations]
-    # A pattern for the maps also matches their confidence and probabilities.
+    # A pattern for the maps also matches their confidence, probabilities and last change.
     pairs = [pair for pair in zip(locations, files, strict=True) if not _is_beside(*pair)]
     has_bands = any(len(file.measurements) > 1 for _, file in pairs)
     if has_bands:
@@ -64,7 +64,10 @@ def yearly_maps(given: Any) -> list[YearlyMap]:
 
 def _is_beside(location: Any, file: RasterFile) -> bool:
     ending = Path(Path(shown(location)).stem).suffix
-    return file.is_own_output and ending in (".confidence", ".probabilities", ".unfamiliar")
+    is_last_change = Path(shown(location)).stem == "last_change"
+    return file.is_own_output and (
+        is_last_change or ending in (".confidence", ".probabilities", ".unfamiliar")
+    )
 
 
 def _of_files(pairs: list[tuple[Any, RasterFile]]) -> list[YearlyMap]:
@@ -99,8 +102,8 @@ def _of_bands(location: Any, file: RasterFile) -> list[YearlyMap]:
     if not years:
         raise InputError(
             f"Cannot tell the years of the {counted(len(bands), 'band')} of {name}. Name each band "
-            "after its year, or put the first and the last year in the file's name, as in "
-            "cover_2015_2020.tif."
+            "after its year or, if no year is missing, put the first and the last in the file's "
+            "name, as in cover_2015_2020.tif."
         )
     return [
         YearlyMap(year, location, band.index, f"band {band.index} of {name}")

@@ -47,10 +47,10 @@ class Estimates:
         return [text for bar in self.bars for text in (bar.zone, bar.name)]
 
 
-def read_estimates(path: Path) -> Estimates:
+def read_estimates(path: Path, encoding: str | None) -> Estimates:
     """Read the CSV of assess, also after a spreadsheet has saved it with some rows deleted."""
     needed = ("zone", "class", *_NUMBERS)
-    table = parse_csv(read_text(path), str(path), lambda keys: {*needed} <= {*keys})
+    table = parse_csv(read_text(path, encoding), str(path), lambda keys: {*needed} <= {*keys})
     if not table or not table.rows:
         raise InputError(
             f"Cannot draw {path}. The only table that can be is the .estimates.csv of assess."

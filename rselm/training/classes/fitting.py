@@ -109,13 +109,14 @@ def assembled(
 
 
 def _training_points(samples: ClassSamples) -> TrainingPoints | None:
-    """The labels of one pixel each, among which those of a validation sample would be."""
+    """The middle pixel of each label. A sample's points would be among them, also if buffered."""
     pixels, scenes = samples.pixels, samples.inputs.scenes
-    features = pixels.scenes * IDS_PER_SCENE + pixels.shape_numbers
+    cells = cells_in_first(scenes, pixels.pixel_ids)
+    is_placed = (pixels.shape_numbers >= 0) & np.isfinite(cells).all(axis=1)
+    features = (pixels.scenes * IDS_PER_SCENE + pixels.shape_numbers)[is_placed]
     _, feature, sizes = np.unique(features, return_inverse=True, return_counts=True)
-    is_point = (sizes[feature] == 1) & (pixels.shape_numbers >= 0) & (samples.represented == 1)
-    cells = cells_in_first(scenes, pixels.pixel_ids[is_point])
-    return TrainingPoints.of(scenes[0].grid, cells[np.isfinite(cells).all(axis=1)])
+    middles = np.array([np.bincount(feature, axis) / sizes for axis in cells[is_placed].T]).T
+    return TrainingPoints.of(scenes[0].grid, middles[sizes.argsort(kind="stable")].round())
 
 
 def _unlabelled(

@@ -174,7 +174,7 @@ def try_parcels(
                 )
         return sums
 
-    evidence = {name: ParcelEvidence(pipeline, len(parcels), target.outputs) for name in predictors}
+    evidence = {name: ParcelEvidence(pipeline, len(parcels), target) for name in predictors}
     for parts in run.map(work, run.track(scene.windows, "Testing parcels")):
         for name, sums in parts:
             evidence[name].add(sums)

@@ -35,10 +35,10 @@ def steady(paths: list[str]) -> np.ndarray:
     return read([result.outputs[f"map.{item.year}"] for item in result.years])
 
 
-def simulated_scores(case: tuple[int, int]) -> list[float]:
+def simulated_scores(case: tuple[int, int, float]) -> list[float]:
     rows, grid = [], GRID | {"width": SIDE, "height": SIDE}
     for blob, seed in product(BLOBS, SEEDS):
-        truth, maps = simulated.simulate(seed, *case, blob, side=SIDE)
+        truth, maps = simulated.simulate(seed, *case[:2], blob, case[2], side=SIDE)
         paths = [write_image(f"{2011 + at}.tif", m[None], grid, 0) for at, m in enumerate(maps)]
         rows.append(simulated.scores(truth, steady(paths)))
     return (100 * np.reshape(rows, (len(BLOBS), len(SEEDS), 2)).mean(axis=1)).ravel().tolist()
@@ -84,9 +84,9 @@ def dutch_scores(case: tuple[Path, bool, int]) -> np.ndarray:
 
 
 def main(data: Path) -> None:
-    cases = [(5, 25), (3, 25), (2, 25), (5, 8), (5, 1)]
+    cases = [(5, 25, 0.2), (5, 25, 0.03), (3, 25, 0.2), (2, 25, 0.2), (5, 8, 0.2), (5, 1, 0.2)]
     titles = (f"Blobs of {blob}: {what}" for blob in BLOBS for what in ("dated", "invented"))
-    names = (f"{classes} classes, patches of {patch}" for classes, patch in cases)
+    names = (f"{count} classes, {share:.0%} in patches of {side}" for count, side, share in cases)
     show(titles, zip(names, for_each(simulated_scores, cases), strict=True))
     kinds, folder = ("As made", "Steady", "With probabilities"), data / "series/netherlands-landsat"
     rows = [

@@ -46,7 +46,8 @@ VALUES = {
     "credits": ["<A & B>"],
 }  # fmt: skip
 OWN_VALUES = {
-    "regress": {"field": ["height"], "validation_field": ["height"]},
+    # With fewer neurons than features, the values of --best on several dates are too noisy.
+    "regress": {"field": ["height"], "validation_field": ["height"], "neurons": [120]},
     "predict": {"method": ["plain"], "index": ["NDVI"]},
     "areas": {"field": ["class"]},
     "plot": {"field": ["class"]},

@@ -61,6 +61,8 @@ class ClassRaster:
 
     def read(self, window: Window, rasters: Rasters, grid: Grid | None = None) -> np.ndarray:
         """Read each pixel's position in the legend, or ``no_class``, on ``grid`` if given."""
+        if not self.positions:
+            return np.full(window.shape, self.legend.no_class)
         if grid and (same := same_pixels(self.grid, grid, window)):
             grid, window = None, same
         if grid and self.has_mask:  # GDAL's warp ignores a mask where there is a nodata value too.

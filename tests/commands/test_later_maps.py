@@ -355,3 +355,13 @@ def test_a_misspelt_class_is_traced_to_its_namesake(sample):
     sample.loc[sample.index[sample["class"] == "forest"][:3], "class"] = "watter"
     with pytest.raises(rselm.InputError, match="watter=water"):
         rselm.assess("later.tif", sample)
+
+
+def test_a_zone_named_all_is_not_the_whole_map_and_any_encoding_is_drawn(sample):
+    zones = b.frame([b.square(0, 0, 24, 60), b.square(24, 0, 24, 60)], name=["all", "Süd"])
+    rselm.assess("later.tif", sample, "a", zones=zones)
+    table = pandas.read_csv("a.estimates.csv")
+    assert {*table["zone"]} == {"all", "all (zone)", "Süd"}
+    table.to_csv("a.estimates.csv", index=False, encoding="cp1252")
+    rselm.plot("a.estimates.csv", "a.svg", encoding="cp1252")
+    assert ">Süd<" in Path("a.svg").read_text("utf-8")

@@ -293,13 +293,14 @@ def test_regress_gives_each_parcel_the_mean_of_its_inner_pixels(scene):
         (b.centre(*place) for place in places), height=[heights[place] + 0.5 for place in places]
     )
     rselm.regress(scene, plots, "plain.tif", neurons=20)
-    parcels = b.frame([b.square(4, 12, 10, 12), b.square(90, 0)])
+    parcels = b.frame([b.square(4, 12, 10, 12), b.square(90, 0), b.square(20, 19, 12, 4)])
     result = rselm.regress(scene, plots, "m.tif", neurons=20, parcels=parcels)
     expected, table = b.read("plain.tif"), written(result)
     expected[4:14, 12:24] = expected[5:13, 13:23].mean()
+    expected[20:32, 19:23] = narrow = expected[20:32, 19:23].mean()  # It is mostly border.
     np.testing.assert_allclose(b.read("m.tif"), expected, atol=0.05)
     assert table["mapped_height"].tolist() == pytest.approx(
-        [b.read("m.tif")[4, 12], np.nan], nan_ok=True
+        [b.read("m.tif")[4, 12], np.nan, narrow], nan_ok=True, abs=0.05
     )
     assert result.fields[0].mapped.mean == pytest.approx(expected.mean(), abs=0.01)
 
@@ -323,3 +324,9 @@ def test_the_parcels_file_is_never_written_over(scene, model):
     path = b.save(fields(), "m.parcels.gpkg", layer="parcels")
     with pytest.raises(rselm.OutputError, match="belongs to an input"):
         rselm.predict(model, scene, "m.tif", parcels=path, overwrite=True)
+
+
+def test_the_doubts_of_an_earlier_run_do_not_pass_for_this_ones(scene, labels):
+    first = b.classify(scene, labels, "a.tif", parcels=labels)
+    second = b.classify(scene, b.points(), "b.tif", parcels=first.outputs["parcels"])
+    assert {"doubted", "doubted_1"} & {*written(second).columns} == {"doubted_1"}

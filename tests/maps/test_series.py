@@ -72,9 +72,9 @@ def test_the_decoder_finds_the_likeliest_of_all_histories(seed):
             assert (history == 255).all()
 
 
-@pytest.mark.parametrize("blob", [1, 5])
-def test_changes_are_dated_and_few_are_invented(blob):
-    truth, maps = simulated.simulate(0, blob=blob, side=200)
+@pytest.mark.parametrize(("blob", "changing"), [(1, 0.2), (5, 0.2), (5, 0.04)])
+def test_changes_are_dated_and_few_are_invented(blob, changing):
+    truth, maps = simulated.simulate(0, blob=blob, changing=changing, side=200)
     result = rselm.series(saved(maps, None))
     dated, invented = simulated.scores(truth, steady(result))
     assert dated > 0.85

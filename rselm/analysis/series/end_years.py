@@ -5,6 +5,7 @@ the patches of errors get, and a patch that is plainly larger is a change.
 """
 
 import numpy as np
+from scipy import ndimage
 
 from rselm.analysis.series.histories import (
     REACH,
@@ -17,7 +18,7 @@ from rselm.base.legend import NO_CLASS
 
 HALO = 3 * REACH  # Finding the histories, the solid pixels and their rims each takes REACH.
 # How solid an overruled pixel is, is the share of its neighbours that are overruled too, in tenths.
-TENTHS, LEAST_SOLID = 10, 5
+TENTHS, LEAST_SOLID = 10, 6
 SURPLUS = 3  # An end year must have this many times the solid pixels of any inner year.
 
 
@@ -48,8 +49,8 @@ def steady_histories(observed: Observed, chances: Chances, enough: np.ndarray) -
         is_overruled, solidity = _overruled(mapped, steady[end])
         is_solid = is_overruled & (solidity >= enough[end].take(mapped))
         for kept in np.unique(mapped[is_solid]):
-            is_patch = is_overruled & (mapped == kept)
-            is_patch &= is_solid | (neighbours(is_solid & is_patch) > 0)
+            is_kept = is_overruled & (mapped == kept)
+            is_patch = ndimage.binary_dilation(is_solid & is_kept, iterations=REACH, mask=is_kept)
             steady[end][is_patch & can_follow[kept].take(steady[inner], mode="clip")] = kept
     return steady
 

@@ -16,6 +16,10 @@ LEVELS = UNKNOWN_LEVEL + 1
 REACH = 7  # A pixel's neighbours are those up to this many rows and columns away.
 # The share of a pixel's neighbours that changed in a year is its company, in this many grades.
 GRADES = 12
+# Where change is rare, no pixel alone would believe in one that only two maps show, and so none
+# would find company. So in the first decoding, a change is at least this times as likely as an
+# error. From one half upwards, the errors of the first and last year would pass for changes.
+CHANGE_TO_ERROR = 0.3
 MOST_CHANGE = 0.9  # A pixel can stay as it is, whatever its neighbours did.
 _TIE = 1e-4  # Histories whose log likelihoods are this close count as equally likely.
 _BLOCK_VALUES = 1 << 19  # Pixels are decoded in blocks that fit the CPU's cache.
@@ -46,11 +50,14 @@ class Chances:
     moves: np.ndarray  # What each class (rows) becomes if it changes. A forbidden change has 0.
     errors: np.ndarray  # For each level, how likely each true class (rows) is to be mapped as each.
     boosts: np.ndarray  # For each grade of company, how many times as likely a change is.
+    wrong: float = 0  # The share of the maps that is wrong.
+    least: float = 0  # The least chance of a change from one map to the next.
 
     @property
     def leaving(self) -> np.ndarray:
         """The chance of a change after each map (rows), in each grade of company."""
-        return np.minimum(np.outer(1 - (1 - self.rate) ** self.gaps, self.boosts), MOST_CHANGE)
+        usual = np.maximum(1 - (1 - self.rate) ** self.gaps, self.least)
+        return np.minimum(np.outer(usual, self.boosts), MOST_CHANGE)
 
     @property
     def likelihoods(self) -> np.ndarray:
@@ -70,7 +77,7 @@ def likeliest_histories(observed: Observed, chances: Chances) -> np.ndarray:
 
 
 def histories_alone(observed: Observed, chances: Chances) -> np.ndarray:
-    alone = replace(chances, boosts=np.ones(GRADES))
+    alone = replace(chances, least=CHANGE_TO_ERROR * chances.wrong, boosts=np.ones(GRADES))
     return _decoded(observed, alone, np.zeros_like(observed.classes[1:]))
 
 

@@ -47,11 +47,13 @@ def learn(tiles: list[Observed], years: list[int], is_allowed: np.ndarray) -> Ch
             np.bincount(symbols, weights, LEVELS * 256).reshape(LEVELS, 256)[:, :count]
             for weights in states[1:-1].reshape(-1, count).T
         ]
+        tallies = np.stack(mapped, axis=1)
         chances = replace(
             chances,
+            wrong=(tallies.sum() - np.einsum("lii", tallies).sum()) / max(tallies.sum(), 1),
             start=_shares(states[0].sum(axis=0) + GUESS_WEIGHT / count),
             rate=min(rate, MOST_RATE),
-            errors=_errors(np.stack(mapped, axis=1) + GUESS_WEIGHT * guess),
+            errors=_errors(tallies + GUESS_WEIGHT * guess),
         )
     chances = replace(chances, start=chances.start**SHARE_POWER, errors=_mutual(chances.errors))
     graded = (company(histories_alone(tile, chances)) for tile in tiles)

@@ -19,7 +19,7 @@ from rselm.base.legend import NO_CLASS
 HALO = 3 * REACH  # Finding the histories, the solid pixels and their rims each takes REACH.
 # How solid an overruled pixel is, is the share of its neighbours that are overruled too, in tenths.
 TENTHS, LEAST_SOLID = 10, 6
-SURPLUS = 3  # An end year must have this many times the solid pixels of any inner year.
+SURPLUS = 5  # An end year must have this many times the solid pixels of any inner year.
 
 
 def solid_enough(tiles: list[Observed], chances: Chances) -> np.ndarray:

@@ -243,9 +243,18 @@ def test_from_clusters_and_one_class_to_a_checked_map(serve, scene, visit, saved
     tab.says("#headline", "scene_classified.tif is 100.0% (")
     tab.says("#headline", "by 99 points")
     tab.says("#outcome-warnings", "You could not tell 1 point")
+    expect(page.locator("#outcome")).to_be_visible()
     tab.press("Escape")
     expect(page.locator("#finish-dialog")).to_be_hidden()
     np.testing.assert_array_equal(saved(FILE, scene), codes)
+
+    # The same points measure the next map.
+    page.click("#check-leave")
+    tab.press("Control+z", "Control+y")
+    tab.wait()
+    page.click("#finish")
+    page.click("#check-again")
+    tab.says("#headline", "scene_classified_2.tif is 100.0% (")
 
 
 def test_classes_stay_text_and_can_be_changed_and_merged(serve, scene, labels, visit, saved):

@@ -80,9 +80,11 @@ def test_results_have_the_keys_and_the_files_of_the_release(case, today):
     old, new = RECORD[case], with_training_as_its_own(today[0][case])
     added = ("rselm-checksums", ".estimates.csv")
     assert [name for name in new["files"] if not name.endswith(added)] == list(old["files"])
-    # That release left the strata's weights out of the two disagreements, and it counted random
-    # points that happen to touch as one patch.
-    free = {"quantity_disagreement", "allocation_disagreement", "colour", "patches"}
+    # That release left the strata's weights out of the two disagreements.
+    free = {"quantity_disagreement", "allocation_disagreement", "colour"}
+    if case == "points() and assess()":  # It also took random points that touch for one patch.
+        free.add("patches")
+        assert new["validation"]["patches"] == old["validation"]["pixels"]
     assert [
         (path, was, now)
         for path, was, now in differences(old, new)

@@ -96,12 +96,14 @@ def open_classes_or_values(
     return open_value_raster(location, options.nodata, run.remarks, chosen)
 
 
-def open_zones(run: Run, options: ZoneOptions, grid: Grid) -> "Zones | None":
+def open_zones(
+    run: Run, options: ZoneOptions, grid: Grid, has_names: bool = True
+) -> "Zones | None":
     if options.zones is None:
         return None
     from rselm.labels.zones import Zones  # geopandas is slow to import.
 
-    return Zones(options, grid, run.remarks)
+    return Zones(options, grid, run.remarks, has_names)
 
 
 def legend_after_merging(run: Run, options: MergeOptions, merged: Legend) -> Reclassed:

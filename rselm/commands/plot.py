@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rselm.analysis.drawing import Raster, draw_map, draw_scene, first_field, with_unit
-from rselm.analysis.open_map import open_classes_or_values
+from rselm.analysis.open_map import open_classes_or_values, open_zones
 from rselm.base.messages import Remarks, listing
 from rselm.commands.public import public
 from rselm.errors import InputError, OptionError
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 
 Subject = Raster | Scene | Matrix | Scatter | Estimates
 PREVIEW_PIXELS = 900
+_FIGURE_OF = {"report": "chart", "estimates": "estimates"}  # How the figures of tables are named.
 _PRODUCT_FILES = (".tar", ".tar.gz", ".tgz", ".safe.zip", "_mtl.txt", "_mtl.xml")
 
 
@@ -133,8 +134,8 @@ def plot(run: Run, options: commands.Plot) -> Plot:
 
 def destination_of(options: commands.Plot) -> Destination:
     stem = scene_stem(_file_to_draw(options.map))
-    name = re.sub(r"\.report$", "_chart", stem) if stem.endswith(".report") else f"{stem}_figure"
-    name = name.replace(".estimates_figure", "_estimates")
+    base, dot, kind = stem.rpartition(".")
+    name = f"{base}_{_FIGURE_OF[kind]}" if dot and kind in _FIGURE_OF else f"{stem}_figure"
     main = resolve_output(options.output, f"{name}.png", (".png", ".svg", ".pdf"))
     return for_files(main, {"figure": main})
 
@@ -222,9 +223,7 @@ def _zones(run: Run, options: commands.Plot, subject: Subject) -> "Zones | None"
     if isinstance(subject, Matrix | Scatter | Estimates):
         raise OptionError("--zones draws borders on a map, but this figure is of a report.")
     # Without --zone-field no name is drawn, so nothing need be said of the names.
-    from rselm.labels.zones import Zones  # It imports geopandas, which is slow.
-
-    return Zones(options, subject.grid, run.remarks, has_names=options.zone_field is not None)
+    return open_zones(run, options, subject.grid, has_names=options.zone_field is not None)
 
 
 def _draw_zones(run: Run, sheet: Sheet, zones: "Zones", has_names: bool) -> None:

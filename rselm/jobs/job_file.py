@@ -15,6 +15,7 @@ from rselm.gis.raster_file import is_own_output
 from rselm.jobs.columns import KEEP_NOTES, column_options
 from rselm.jobs.qgis_batch import read_qgis_rows
 from rselm.options import Option, flag_of, parsers
+from rselm.options.arguments import LIST_ARGUMENTS
 from rselm.options.command_row import Command
 from rselm.options.maps import ContentOptions
 from rselm.options.running import WriteOptions
@@ -28,7 +29,7 @@ _COMMAND_BY_COLUMN = {
     "plots": "regress", "after": "change", "maps": "series",
 }  # fmt: skip
 _SUBJECTS = ("scene", "map", "after", "maps")
-_LIST_COLUMNS = ("scene", "maps", "clouds", "extra")  # A cell can list files, separated by "|".
+_LIST_COLUMNS = (*LIST_ARGUMENTS, "clouds", "extra")  # A cell can list files, separated by "|".
 _QGIS_SUFFIXES = (".json", ".batch")
 
 Row = tuple[str, dict[str, Any]]  # Its position in the file, for messages, and its cells.

@@ -13,6 +13,7 @@ from typing import Any
 
 from rselm.errors import InputError
 from rselm.gis.locations import is_url
+from rselm.options.arguments import LIST_ARGUMENTS
 from rselm.options.command_row import Command
 
 _FORMAT = "batch_3.40"
@@ -118,9 +119,7 @@ def _columns(command: Command, values: dict[str, Any], where: str, folder: Path)
             raise InputError(f"{where} gives the {column} twice. Empty one of its two cells.")
         if option and not option.is_input_file:
             columns[column] = re.sub("^(PROJ4?|WKT):", "", str(value)) if kind == "crs" else value
-        elif isinstance(value, list) and (
-            column in ("scene", "maps") or kind in ("rasters", "masks")
-        ):
+        elif isinstance(value, list) and (column in LIST_ARGUMENTS or kind in ("rasters", "masks")):
             sources = (_source(command, column, str(item), where, folder) for item in value)
             columns[column] = tuple(source[column] for source in sources)
         else:

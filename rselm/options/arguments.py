@@ -35,6 +35,7 @@ _LABELS = Argument(
     "held out.",
 )
 _MAP = "A raster, a DataArray, or the result of a command that wrote a map."
+LIST_ARGUMENTS = ("scene", "maps")  # Each of these can be several files.
 _ARGUMENTS = {
     "scene": _SCENE,
     "labels": _LABELS,

@@ -9,6 +9,7 @@ from rselm.base.messages import Remarks
 from rselm.base.shell import LIST_SEPARATOR, quoted
 from rselm.gis.locations import shown
 from rselm.options import Option, Options, flag_of
+from rselm.options.arguments import LIST_ARGUMENTS
 from rselm.outputs.destinations import Destination
 from rselm.version import VERSION
 
@@ -31,17 +32,16 @@ def run_fields(
 def _command_line(options: Options, arguments: Sequence[Any], output: Path) -> str:
     """Write the shell command that repeats a run. ``arguments`` are its positional inputs."""
     command = type(options).__name__.lower()
-    # The files of a single scene can be separate words. Elsewhere, it would be unclear where a list
+    # The files of one scene or series can be separate words. Elsewhere, it would be unclear where a
+    # list
     # ends, because labels can be a raster too.
     is_combined = "combine" in options.given() and len(arguments) == 2
-    has_one_scene = "scene" in options.arguments and (command != "train" or is_combined)
-    scene_at = (
-        options.arguments.index("scene") if has_one_scene else 0 if command == "series" else None
-    )
+    lists = LIST_ARGUMENTS if command != "train" or is_combined else ()
+    list_at = next((at for at, name in enumerate(options.arguments) if name in lists), None)
     words = ["rselm", command]
     for at, argument in enumerate(arguments):
         files = _files(argument)
-        words += files if at == scene_at else [LIST_SEPARATOR.join(files)]
+        words += files if at == list_at else [LIST_SEPARATOR.join(files)]
     words += ["-o", str(output)]
     for name, value in options.settings().items():
         if options.is_changed(name):

@@ -33,12 +33,8 @@ FEW_PIXELS = 10
 
 def with_parcels(run: Run, samples: ClassSamples, parcels: Parcels) -> ClassSamples:
     """The samples, less every pixel that would let a tested parcel train."""
-    [scene], pixels, near, tested = (
-        samples.inputs.scenes,
-        samples.pixels,
-        samples.neighbours,
-        samples.validation,
-    )
+    [scene], pixels = samples.inputs.scenes, samples.pixels
+    near, tested = samples.neighbours, samples.validation
     training, validation = members_of(run, scene, parcels, pixels.pixel_ids), None
     if near:
         # A neighbour trains with its point, so it must lie in no parcel that the point is not in.
@@ -71,9 +67,7 @@ class ParcelTest:
     declared: np.ndarray  # The labelled class, or NO_CLASS.
     are_labels: bool  # Whether the labels are these very polygons.
     scores: dict[str, np.ndarray]  # By method, as in the map, with a column for each class.
-    pixels: (
-        np.ndarray
-    )  # The clear pixels that were scored. It is 0 for a parcel that is not tested.
+    pixels: np.ndarray  # The clear pixels that were scored, or 0 if the parcel is not tested.
 
     def at_pixels(self, method: str, scores: np.ndarray, holders: np.ndarray) -> np.ndarray:
         """The scores of tested pixels, where those in a parcel get the parcel's."""
@@ -101,11 +95,8 @@ class ParcelTest:
         if not self.are_labels:
             return summary, {}
         every = target.probabilities(method, scores, axis=1)
-        belief = (
-            (every * (declared[:, None] == np.arange(every.shape[1])))
-            .sum(axis=1, dtype=float)
-            .round(3)
-        )
+        is_declared = declared[:, None] == np.arange(every.shape[1])
+        belief = (every * is_declared).sum(axis=1, dtype=float).round(3)
         doubted = rows[(winners != declared)[rows]]
         doubted = doubted[
             np.lexsort((-self.pixels[doubted], belief[doubted], self.pixels[doubted] < FEW_PIXELS))
@@ -161,17 +152,10 @@ def try_parcels(
             if not len(held := np.flatnonzero(is_held)):
                 continue
             image = features.reshape(len(features), -1).take(held, axis=1)[:, None]
-            clear, within = (
-                valid.ravel()[held][None],
-                ParcelRuns(*(part.among(held) for part in own)),
-            )
+            clear, within = valid.ravel()[held][None], ParcelRuns(*(r.among(held) for r in own))
             for name, by_fold in predictors.items():
-                sums.append(
-                    (
-                        name,
-                        sum_evidence(pipeline, by_fold[fold].scores(image, clear), clear, within),
-                    )
-                )
+                scores = by_fold[fold].scores(image, clear)
+                sums.append((name, sum_evidence(pipeline, scores, clear, within)))
         return sums
 
     evidence = {name: ParcelEvidence(pipeline, len(parcels), target) for name in predictors}

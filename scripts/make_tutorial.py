@@ -18,7 +18,7 @@ from scipy import ndimage
 SAMPLE_TRUTH = Path(__file__).resolve().parent.parent / "sample_data" / "truth.tif"
 SIDE = 290  # In pixels of 30 m.
 CLEAR, CLOUD, SHADOW = 1 << 6, 1 << 3, 1 << 4  # The bits of Landsat's QA_PIXEL.
-LABELS_PER_CLASS, LABEL_SIDE = 15, 3
+LABELS_PER_CLASS, LABEL_SIDE = 6, 3
 LEGEND = "code,name,colour\n1,tree loss,#d7301f\n2,tree,#5fa76b\n3,other,#e3d5b8\n"
 
 
@@ -56,11 +56,11 @@ def on_the_ground(shapes: list[shapely.Geometry], **fields: list[str]) -> geopan
     )
 
 
-def draw_labels(stable: np.ndarray, rng: np.random.Generator) -> geopandas.GeoDataFrame:
-    """Squares that lie apart, well inside the classes of ``stable``, which is 0 elsewhere."""
-    shapes, names, free = [], [], np.ones(stable.shape, bool)
+def draw_labels(truth: np.ndarray, rng: np.random.Generator) -> geopandas.GeoDataFrame:
+    """Squares that lie apart, well inside the classes of ``truth``, which is 0 elsewhere."""
+    shapes, names, free = [], [], np.ones(truth.shape, bool)
     for code, (name, *_) in sample.CLASSES.items():
-        inside = ndimage.binary_erosion(stable == code, np.ones((LABEL_SIDE + 2,) * 2))
+        inside = ndimage.binary_erosion(truth == code, np.ones((LABEL_SIDE + 2,) * 2))
         for _ in range(LABELS_PER_CLASS):
             row, column = rng.choice(np.argwhere(inside & free))
             free[max(row - 6, 0) : row + 7, max(column - 6, 0) : column + 7] = False
@@ -96,10 +96,8 @@ def main(folder: Path) -> None:
     on_the_ground([ward & district for ward in wards], ward=names).to_file(folder / "wards.gpkg")
 
     rows, columns = np.indices((SIDE, SIDE))
-    usable = (truths[2015] == truths[2025]) & shapely.contains_xy(
-        district.buffer(-3), columns, rows
-    )
-    draw_labels(np.where(usable, truths[2025], 0), rng).to_file(folder / "labels.gpkg")
+    inside = shapely.contains_xy(district.buffer(-3), columns, rows)
+    draw_labels(np.where(inside, truths[2015], 0), rng).to_file(folder / "simulated_labels.gpkg")
     (folder / "loss_legend.csv").write_text(LEGEND, "utf-8")
 
 

@@ -1,12 +1,17 @@
 """The tutorial's own commands run, and their results agree with the simulation's truth."""
 
+import http.client
 import json
 import re
 import runpy
 import shlex
 import shutil
 import sys
+import time
+import uuid
+from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import builders as b
 import geopandas
@@ -17,6 +22,7 @@ import rasterio
 from click.testing import CliRunner
 from PIL import Image
 from rasterio.features import geometry_mask
+from rasterio.transform import Affine
 
 from rselm.base.shell import quoted
 from rselm.cli import command_line
@@ -25,6 +31,49 @@ TEXT = (b.ROOT / "docs" / "tutorial.md").read_text("utf-8")
 LINES = "".join(re.findall(r"```sh\n(.*?)```", TEXT, re.S)).splitlines()
 TRUE_NAMES = np.array(["", "building", "grass", "tree", "bare land", "water"])
 PIXEL_HA = 0.09
+FIRST_MAP = "scene_2015_classified.tif"
+
+
+def post(server, route, **body):
+    """Make one of the page's requests."""
+    url = urlsplit(server.address)
+    with closing(http.client.HTTPConnection(url.netloc, timeout=60)) as connection:
+        connection.request("POST", url.path + route, json.dumps(body | {"id": str(uuid.uuid4())}))
+        response = connection.getresponse()
+        answer = json.loads(response.read())
+    assert response.status == 200, answer
+    return answer
+
+
+def press(server, button, **question):
+    post(server, f"ask/{button}", **question)
+    while (state := post(server, "ask/state"))["job"]:
+        time.sleep(0.05)
+    assert not state["jobError"]
+
+
+def work_on_the_page(server):
+    """Stand in for the reader: draw the simulated labels, finish the map, and check it."""
+    try:
+        with rasterio.open("scene_2015.tif") as scene:
+            district = geopandas.read_file("district.gpkg").total_bounds
+            left, top = np.floor(~scene.transform * (district[0], district[3]))
+            to_page = Affine.translation(-left, -top) * ~scene.transform
+        labels = geopandas.read_file("simulated_labels.gpkg")
+        for code, (name, group) in enumerate(labels.groupby("class"), 1):
+            post(server, "edit", kind="add", name=name)
+            for square in group.geometry.affine_transform(to_page.to_shapely()):
+                post(server, "edit", kind="polygon", code=code, path=[*square.exterior.coords])
+        press(server, "finish")
+        press(server, "sample", size=100)
+        names = truth(2015)
+        for point in post(server, "ask/points")["points"]:
+            column, row = place = point["place"]
+            answer = {"feature": point["feature"], "place": place, "answer": names[row, column]}
+            post(server, "edit", kind="answer", **answer)
+        press(server, "assess")
+    finally:
+        server.stop()
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +85,7 @@ def folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(checkout)
         patch.syspath_prepend(checkout / "scripts")
+        patch.setattr("rselm.labelling.server.Server.wait", work_on_the_page)
         for program, *words in map(shlex.split, LINES):
             if program == "cd":
                 patch.chdir(*words)
@@ -43,6 +93,7 @@ def folder(tmp_path_factory):
                 patch.setattr(sys, "argv", words)
                 runpy.run_path(words[0], run_name="__main__")
             else:
+                words += ["--no-browser"] * (words[0] == "label")
                 done = CliRunner().invoke(command_line, words, catch_exceptions=False)
                 assert (program, done.exit_code, done.stderr) == ("rselm", 0, "")
         return Path.cwd()
@@ -55,12 +106,12 @@ def _work_in_the_tutorials_folder(_work_in_tmp_path, folder, monkeypatch):
 
 def truth(year):
     """The true class names, on the grid of the maps."""
-    with rasterio.open("map_2025.tif") as mapped, rasterio.open(f"truth_{year}.tif") as source:
+    with rasterio.open(FIRST_MAP) as mapped, rasterio.open(f"truth_{year}.tif") as source:
         return TRUE_NAMES[source.read(1, window=source.window(*mapped.bounds))]
 
 
 def inside(shapes):
-    with rasterio.open("map_2025.tif") as mapped:
+    with rasterio.open(FIRST_MAP) as mapped:
         return geometry_mask(shapes, mapped.shape, mapped.transform, invert=True)
 
 
@@ -75,6 +126,28 @@ def report(name):
 def test_the_commands_are_typed_alike_in_every_shell():
     for windows in (False, True):
         assert [" ".join(quoted(w, windows) for w in shlex.split(line)) for line in LINES] == LINES
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_work_in_the_tutorials_folder")
+def test_the_check_on_the_page_holds_the_truth_and_the_tutorial_has_its_figures():
+    checked = report("scene_2015_classified_assessment")
+    [method] = checked["methods"]
+    names = np.array(["", *(item["name"] for item in checked["classes"])])
+    true = truth(2015)[district()]
+    adjusted = method["area_adjusted"]
+    accuracy, margin = adjusted["overall_accuracy"], adjusted["overall_accuracy_ci95"]
+    assert abs(accuracy - (names[b.read(FIRST_MAP)][district()] == true).mean()) < margin
+    [stated] = re.findall(r"(\d+)% ± (\d+)%", TEXT)
+    assert np.array(stated, float) / 100 == pytest.approx([accuracy, margin], abs=margin)
+    for name, mapped, estimate in zip(names[1:], method["areas"], adjusted["classes"], strict=True):
+        [row] = re.findall(rf"^\| {name} \| (\d.*)", TEXT.replace(",", ""), re.M)
+        stated = [int(number) for number in re.findall(r"\d+", row)]
+        area, margin = estimate["area_ha"], estimate["area_ha_ci95"]
+        assert stated[::3] == pytest.approx(
+            [mapped["area_ha"], (true == name).sum() * PIXEL_HA], abs=2
+        )
+        assert stated[1:3] == pytest.approx([area, margin], abs=margin)
 
 
 @pytest.mark.slow

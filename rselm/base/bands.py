@@ -38,6 +38,12 @@ _ROLE_SPELLINGS = {
     "lwir12": "thermal2",
 } | {role: role for role in ROLES}
 
+PERCENTILES = (10, 25, 50, 75, 90)  # Those of --combine percentiles.
+
+
+def percentile_name(band: str, percentile: int) -> str:
+    return f"{band} p{percentile}"
+
 
 @dataclass(frozen=True)
 class Band:

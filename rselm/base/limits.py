@@ -3,7 +3,7 @@
 from rselm.errors import InputError
 
 BANDS = 1_000
-SCENES = 1_000
+SCENES = 50_000
 DATED_BANDS = 10_000  # Dates times the bands of each, with --combine dates.
 CLASSES = 250  # A pixel's class index is stored in one byte.
 CLUSTERS = 100
@@ -24,7 +24,7 @@ VALIDATION_POINTS = 1_000_000
 LIVE_PIXELS, LIVE_VALUES, LIVE_SHAPES = 1_000_000, 20_000_000, 50_000
 MODEL_BYTES = 256 << 20
 CSV_BYTES = 256 << 20
-STAC_BYTES = 256 << 20
+STAC_BYTES = 1 << 30
 
 
 def require_at_most(count: int, limit: int, what: str, remedy: str) -> None:

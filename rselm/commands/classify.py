@@ -38,13 +38,13 @@ def classify(run: Run, options: commands.Classify) -> Result:
     [scene] = open_scenes(
         [options.scene], options, run.remarks, [options.labels, options.validation]
     )
-    to_map = SceneToMap.prepared(run, scene, options.rgb, options.activation)
+    to_map = SceneToMap.prepared(run, scene, options, options.activation)
     # The scene is sampled for the pipeline while the libraries that read labels are imported.
     choose = partial(class_pipeline, scenes=[scene], options=options)
     early = run.beside(choose) if can_read_early(scene) else None
     inputs = open_inputs([scene], [options.labels], options, run.remarks)
     destination, arguments = destination_of(options), [options.scene, options.labels]
-    to_map = to_map.with_parcels(run, options, destination)
+    to_map = to_map.with_parcels(run, destination)
     if options.review:
         from rselm.labels.review_file import refuse_if_labelled  # It imports geopandas.
 

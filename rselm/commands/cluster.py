@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from rselm.commands.public import public
 from rselm.gis.grid import Window
@@ -13,7 +14,7 @@ from rselm.map_files.writer import MapWriter
 from rselm.mapping.scene_checks import SceneChecks
 from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.sinks.pictures import MapPicture
-from rselm.mapping.sinks.rasters import MapFile
+from rselm.mapping.sinks.rasters import RasterSink, classes_of
 from rselm.mapping.sources import SceneWindows
 from rselm.mapping.streaming import WindowData, stream
 from rselm.options import commands
@@ -55,7 +56,12 @@ def cluster(run: Run, options: commands.Cluster) -> Clustered:
         checks, picture = SceneChecks(scene), MapPicture(scene.extent, _METHOD)
         areas = ClassAreas(GroundArea(scene.grid), legend, _METHOD)
         with MapWriter(stage(destination.main), scene.grid, legend, run.threads) as writer:
-            sinks = [MapFile(writer, _METHOD), areas, picture, *checks.sinks]
+            sinks = [
+                RasterSink(writer, partial(classes_of, _METHOD)),
+                areas,
+                picture,
+                *checks.sinks,
+            ]
             stream(run.part(0.3, 0.95), _ClusterWindows(scene, predictor), sinks, "Mapping")
             writer.finish()
         write_styles(destination.main, stage, legend, areas.pixels.tolist())

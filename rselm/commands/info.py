@@ -101,6 +101,7 @@ def _about_model(path: Path, remarks: Remarks) -> Info:
     remarks.note(f"Maps with: {listing(model.predictors)}. Trained by: {training.command_line}")
     if recipe := model.inputs.recipe:
         needs = [f"scenes of {counted(len(recipe.dates), 'date')}"] if recipe.dates else []
+        needs += ["scenes of several dates"] * (model.inputs.combine == "percentiles")
         needs += [f"--extra {layer.name}" for layer in recipe.extras]
         bands = listing((band.label for band in recipe.measured), 16)
         remarks.note(f"It needs the bands {bands}{''.join(f', and {need}' for need in needs)}.")

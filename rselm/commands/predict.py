@@ -66,8 +66,7 @@ def predict(run: Run, options: commands.Predict) -> Result | Regression:
     inputs = (str(path), *scene.files, *(user.files if user else ()))
     with destination.writing(options, inputs, run.remarks) as stage:
         scene, model = _matched_to_scene(run.part(0, 0), options, scene, model)
-        to_map = SceneToMap(scene, colours, is_new=True, scheduler=options.scheduler)
-        to_map = to_map.with_parcels(run, options, destination)
+        to_map = SceneToMap(scene, colours, options, is_new=True).with_parcels(run, destination)
         findings = untested_findings(training, list(model.predictors))
         with mapped_scene(run.part(0, 0.97), to_map, model, findings, destination, stage) as mapped:
             if isinstance(model.target, Classes) and isinstance(mapped.target, Classes):

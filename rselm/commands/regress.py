@@ -34,10 +34,10 @@ def regress(run: Run, options: commands.Regress) -> Regression:
     [scene] = open_scenes(
         [options.scene], options, run.remarks, [options.plots, options.validation]
     )
-    to_map = SceneToMap.prepared(run, scene, options.rgb)
+    to_map = SceneToMap.prepared(run, scene, options)
     inputs = open_inputs([scene], [options.plots], options, run.remarks)
     destination, arguments = destination_of(options), [options.scene, options.plots]
-    to_map = to_map.with_parcels(run, options, destination)
+    to_map = to_map.with_parcels(run, destination)
     if to_map.parcels:
         run.remarks.note("The errors are those at the plots, before each parcel got its mean.")
     with destination.writing(options, inputs.files, run.remarks) as stage:

@@ -88,7 +88,7 @@ def read_document(location: str, most_bytes: int) -> bytes:
     if is_url(location):
         return download(location, most_bytes)
     with _reading(Path(location)), Path(location).open("rb") as file:
-        return file.read(most_bytes)
+        return file.read(min(most_bytes, Path(location).stat().st_size))
 
 
 def _is_zip(location: Path) -> bool:

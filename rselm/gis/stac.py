@@ -1,8 +1,10 @@
 """Read STAC items and search results, from files, URLs or Python objects."""
 
+import codecs
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -69,7 +71,9 @@ class Item(msgspec.Struct, rename={"name": "id", "matched": "numberMatched", "ba
     properties: Any = {}  # In GeoJSON it can be null.
     assets: dict[str, Fields] = {}
     links: list[Fields] = []
-    features: list["Item"] | None = None
+    bbox: Any = None
+    geometry: Any = None
+    features: list[Any] | None = None
     matched: int | None = None
     context: Fields = {}
     base: str = ""  # The path or URL that its links are relative to.
@@ -135,6 +139,12 @@ class Item(msgspec.Struct, rename={"name": "id", "matched": "numberMatched", "ba
         return tuple({key.split(":")[-1]: value for key, value in band.items()} for band in merged)
 
 
+class _Document(Item):
+    """JSON whose items are not decoded yet. All of them at once could take gigabytes."""
+
+    features: list[msgspec.Raw] | None = None
+
+
 def is_stac(location: Any) -> bool:
     if not isinstance(location, str | os.PathLike):
         is_document = isinstance(location, Mapping) or hasattr(location, "to_dict")
@@ -145,34 +155,43 @@ def is_stac(location: Any) -> bool:
     return name.endswith((".json", ".geojson")) and not name.endswith("_mtl.json")
 
 
-def read_items(location: Any) -> list[Item]:
+def read_items(location: Any) -> Iterator[Item]:
     """An item, or those on all the pages of a search result."""
-    document = _read(location)
+    document, have_assets = _read(location), set()
     name = shown(document.base) or "The STAC object"
-    items = [document] if document.features is None else _on_all_pages(document)
-    if not items:
-        raise InputError(f"{name} is an empty search result. Widen the search.")
-    if not any(item.assets for item in items):
-        raise InputError(
-            f"{name} is not a STAC item or search result, since it has no assets. {WRONG_ARGUMENT}"
-        )
-    for item in items:
+    for entry in [document] if document.features is None else _on_all_pages(document):
+        with _as_input_error(name):
+            if isinstance(entry, msgspec.Raw):
+                item = msgspec.json.decode(entry, type=Item)
+            else:
+                item = entry if entry is document else msgspec.convert(entry, Item)
         own = item.link("self").get("href")
         item.properties = item.properties if isinstance(item.properties, dict) else {}
         item.name, item.base = str(item.name), item.base or own or document.base
-    return items
+        have_assets.add(bool(item.assets))
+        yield item
+    if not have_assets:
+        raise InputError(f"{name} is an empty search result. Widen the search.")
+    if not any(have_assets):
+        raise InputError(
+            f"{name} is not a STAC item or search result, since it has no assets. {WRONG_ARGUMENT}"
+        )
 
 
-def _on_all_pages(first: Item) -> list[Item]:
-    page, items, seen = first, list(first.features or ()), list[Fields]()
+def _on_all_pages(first: Item) -> Iterator[Any]:
+    page, count, seen = first, 0, list[Fields]()
     # Some catalogues link to a next page even when the result is complete.
     total = page.matched or page.context.get("matched") or 0
-    while page.features and not 0 < total <= len(items) and page.link("next") not in [{}, *seen]:
-        limits.require_at_most(total or len(items), limits.SCENES, "Scenes", "Narrow the search.")
+    while page.features:
+        count += len(page.features)
+        is_last = 0 < total <= count or page.link("next") in [{}, *seen]
+        expected = count if is_last else total or count
+        limits.require_at_most(expected, limits.SCENES, "Scenes", "Narrow the search.")
+        yield from page.features
+        if is_last:
+            return
         seen.append(link := page.link("next"))
         page = _next_page(link | {"href": first.location(link)})
-        items += page.features or ()
-    return items
 
 
 def _next_page(link: Fields) -> Item:
@@ -196,7 +215,7 @@ def _next_page(link: Fields) -> Item:
 def _read(location: Any) -> Item:
     is_file = isinstance(location, str | os.PathLike)
     name = shown(location) if is_file else f"The {type(location).__name__}"
-    try:
+    with _as_input_error(name):
         if isinstance(location, Mapping):
             return msgspec.convert(location, Item)
         if not is_file:  # To make its links relative, pystac would download the catalogue.
@@ -204,8 +223,14 @@ def _read(location: Any) -> Item:
         base = str(location if is_url(location) else local_path(location, "scene"))
         content, most = read_document(base, limits.STAC_BYTES + 1), limits.STAC_BYTES
         limits.require_at_most(len(content), most, f"Bytes in {name}", "Narrow the search.")
-        document = msgspec.json.decode(content.decode("utf-8-sig"), type=Item)
+        document = msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8), type=_Document)
         return msgspec.structs.replace(document, base=base)
+
+
+@contextmanager
+def _as_input_error(name: str) -> Iterator[None]:
+    try:
+        yield
     except (msgspec.MsgspecError, UnicodeError, TypeError) as error:
         raise InputError(
             f"{name} is not a STAC item or search result ({error}). Save it again as JSON."

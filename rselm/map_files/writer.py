@@ -1,7 +1,7 @@
 """Write tiled, compressed GeoTIFFs with overviews, window by window."""
 
 import errno
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn, Self
@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 import msgspec
 import numpy as np
 import rasterio
+import rasterio.shutil
 from rasterio.enums import Resampling
 
 from rselm.base.bands import Band
@@ -23,6 +24,7 @@ from rselm.map_files.value_raster import NO_SKILL_TAG, RAMPS_TAG, VALUES
 
 TILE = 512
 SMALLEST_OVERVIEW = 256
+MANY_BANDS = 16
 COMPRESSING_THREADS = 8  # More would only wait for the one thread that writes.
 # Room for the TIFF's headers, a colour table, and what GDAL still holds in its buffers.
 SPARE_BYTES = 1 << 19
@@ -82,12 +84,7 @@ class RasterWriter:
         """Write the remaining tiles and the overviews, and close the file."""
         for tile in self._partial.unfinished:
             self._store(tile, self._partial.take(tile))
-        longest = max(self._grid.window.shape)
-        factors = [
-            2**level
-            for level in range(1, 20)
-            if level == 1 or longest >> level >= SMALLEST_OVERVIEW // 2
-        ]
+        factors = overview_factors(self._grid)
         with (
             self._writing(size_of(self._path)),
             gdal_settings(
@@ -99,7 +96,21 @@ class RasterWriter:
             # Averaging would invent classes between two codes.
             self._dataset.build_overviews(factors, Resampling.nearest)
             self._dataset.close()
-            self._verify(len(factors))
+            self._verify(self._path)
+
+    def finish_for_the_cloud(self) -> Path:
+        """Finish the file, and return the path of a copy that is a Cloud Optimized GeoTIFF."""
+        self.finish()
+        copy = self._path.with_name(f"{self._path.name}-cog")
+        # Each of its blocks holds all the bands, so many bands need smaller blocks.
+        block = TILE if self._dataset.count <= MANY_BANDS else TILE // 4
+        with self._writing(2 * size_of(self._path)):
+            rasterio.shutil.copy(
+                self._path, copy, driver="COG", blocksize=block, compress="deflate", level=1,
+                overviews="force_use_existing", bigtiff="if_safer", num_threads=self._threads,
+            )  # fmt: skip
+            self._verify(copy)
+        return copy
 
     def _store(self, tile: Window, bands: Iterable[np.ndarray]) -> None:
         for index, pixels in enumerate(bands, 1):
@@ -107,11 +118,11 @@ class RasterWriter:
             with self._writing(pixels.nbytes):
                 self._dataset.write(pixels[None], [index], window=tile.ranges)
 
-    def _verify(self, overviews: int) -> None:
+    def _verify(self, path: Path) -> None:
         """Look for every tile in the file. If a write fails on closing, GDAL only logs it."""
-        size = size_of(self._path)
+        size, overviews = size_of(path), len(overview_factors(self._grid))
         for level in ({}, *({"overview_level": level} for level in range(overviews))):
-            with rasterio.open(self._path, **level) as written:
+            with rasterio.open(path, **level) as written:
                 for band in written.indexes:
                     for tile in Grid.of(written).window.tiles(written.block_shapes[0]):
                         start, length = stored_range(written, tile, band)
@@ -133,6 +144,10 @@ class RasterWriter:
     def _fail(self, cause: str) -> NoReturn:
         require_room(self._path, SPARE_BYTES)  # Another program may have just filled the disk.
         raise OSError(errno.EIO, cause) from None
+
+
+# It takes a path, a grid and the keyword ``threads``. It can be sent to a worker.
+OpenWriter = Callable[..., RasterWriter]
 
 
 class MapWriter(RasterWriter):
@@ -196,10 +211,7 @@ class SceneWriter(RasterWriter):
         date: object,
         threads: int,
     ) -> None:
-        self.dtype, self.nodata = _SCENE_TYPES.get(dtype.name, ("float32", np.nan))
-        super().__init__(
-            path, grid, [band.label for band in bands], self.dtype, self.nodata, threads
-        )
+        super().__init__(path, grid, [band.label for band in bands], *scene_type(dtype), threads)
         self._dataset.update_tags(**{OWN_TAG: COMPOSITE} | ({"datetime": date} if date else {}))
         self._dataset.scales = [band.gain or 1 for band in bands]
         self._dataset.offsets = [band.offset for band in bands]
@@ -207,6 +219,16 @@ class SceneWriter(RasterWriter):
         for index, band in enumerate(bands, 1):
             role = {"ROLE": band.role} if band.role else {}
             self._dataset.update_tags(index, NAME=band.name, ENCODED=band.is_encoded, **role)
+
+
+def scene_type(dtype: np.dtype[Any]) -> tuple[str, float]:
+    """The type and the nodata value with which a scene of this type is stored."""
+    return _SCENE_TYPES.get(dtype.name, ("float32", np.nan))
+
+
+def overview_factors(grid: Grid) -> list[int]:
+    longest = max(grid.window.shape)
+    return [2, *(2**level for level in range(2, 20) if longest >> level >= SMALLEST_OVERVIEW // 2)]
 
 
 def _encoding(codes: list[int]) -> tuple[str, int]:

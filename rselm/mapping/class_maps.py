@@ -1,6 +1,7 @@
 """The maps of classes: one for each method, and the main method's probabilities."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from rselm.map_files.writer import MapWriter, RasterWriter
 from rselm.mapping.output_rasters import OutputRasters, TargetMaps
 from rselm.mapping.sinks.areas import ClassAreas
 from rselm.mapping.sinks.pictures import ConfidencePicture, MapPicture
-from rselm.mapping.sinks.rasters import MapFile, ProbabilityFiles
+from rselm.mapping.sinks.rasters import classes_of, confidence_of, probabilities_of
 from rselm.mapping.sinks.subgrid import PICTURE_SIDE, SMALL_SIDE
 from rselm.model.classes import Classes
 from rselm.outputs.destinations import map_key
@@ -27,8 +28,7 @@ class ClassMaps(TargetMaps):
         self, scene: Scene, target: Classes, methods: list[str], rasters: OutputRasters
     ) -> None:
         self.target, self._stage = target, rasters.stage
-        grid, legend, threads, named = scene.grid, target.legend, rasters.run.threads, rasters.named
-        ground = GroundArea(grid)
+        legend, named, ground = target.legend, rasters.named, GroundArea(scene.grid)
         self._paths = {name: named[map_key(at, name)] for at, name in enumerate(methods)}
         self._areas = {name: ClassAreas(ground, legend, name) for name in methods}
         self._pictures = {
@@ -38,17 +38,15 @@ class ClassMaps(TargetMaps):
         self._confidence = ConfidencePicture(scene.extent, target, methods[0])
         self.sinks = [*self._areas.values(), *self._pictures.values(), self._confidence]
         for name, path in self._paths.items():
-            writer = MapWriter(self._stage(path), grid, legend, threads)
-            self.sinks.append(MapFile(rasters.add(writer), name))
-        if writers := {
-            key: rasters.add(
-                RasterWriter(self._stage(named[key]), grid, bands, "float32", np.nan, threads)
-            )
-            for key, bands in (("confidence", ["confidence"]), ("probabilities", legend.names))
-            if key in named
-        }:
-            self.sinks.append(ProbabilityFiles(writers, target, methods[0]))
-            self.keeps_scores = True
+            rasters.add(path, partial(MapWriter, legend=legend), partial(classes_of, name))
+        for key, bands, extract in (
+            ("confidence", ["confidence"], confidence_of),
+            ("probabilities", legend.names, probabilities_of),
+        ):
+            if key in named:
+                writer = partial(RasterWriter, bands=bands, dtype="float32", nodata=np.nan)
+                rasters.add(named[key], writer, partial(extract, target, methods[0]))
+                self.keeps_scores = True
 
     def finish(self, scene: SceneSummary) -> object:
         for name, path in self._paths.items():

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rselm.base.legend import Legend
@@ -11,6 +12,7 @@ from rselm.features import edges
 from rselm.learners.elm.predictor import compile_early
 from rselm.map_files.beside import FAMILIARITY
 from rselm.map_files.styles import write_styles
+from rselm.map_files.tile_index import INDEX_SUFFIX
 from rselm.map_files.training_points import as_tags
 from rselm.map_files.writer import MapWriter
 from rselm.mapping.class_maps import ClassMaps
@@ -18,7 +20,7 @@ from rselm.mapping.output_rasters import OutputRasters, TargetMaps
 from rselm.mapping.scene_checks import SceneChecks, require_valid_pixels
 from rselm.mapping.sinks.familiarity import FamiliarityCheck
 from rselm.mapping.sinks.pictures import ScenePicture
-from rselm.mapping.sinks.rasters import UnfamiliarFile
+from rselm.mapping.sinks.rasters import unfamiliar_places
 from rselm.mapping.sources import ModelWindows
 from rselm.mapping.streaming import Sink, stream
 from rselm.mapping.value_maps import ValueMaps
@@ -43,20 +45,23 @@ if TYPE_CHECKING:
 class SceneToMap:
     scene: Scene
     colours: ColourBands  # The bands that show it in the report.
+    options: MapOptions
     is_new: bool = False  # False for the scene that trained the model.
-    scheduler: str | None = None  # The address of the cluster that maps it.
     parcels: "Parcels | None" = None
     parcel_fields: dict[str, Any] = field(default_factory=dict)  # For the parcels' file.
 
     @classmethod
     def prepared(
-        cls, run: Run, scene: Scene, rgb: Sequence[str] | None, activation: str = "softsign"
+        cls, run: Run, scene: Scene, options: MapOptions, activation: str = "softsign"
     ) -> "SceneToMap":
         """Decode the first windows and compile the loops while the labels are opened.
 
         Neither needs Python's lock, which the imports for the labels hold.
         """
-        colours, ahead = ColourBands.of(scene, rgb), ReadAhead(**scene.description(), inner=scene)
+        colours = ColourBands.of(scene, options.rgb)
+        if options.scheduler or str(vars(options).get("output")).lower().endswith(INDEX_SUFFIX):
+            return cls(scene, colours, options)  # Its windows are read elsewhere, or by tile.
+        ahead = ReadAhead(**scene.description(), inner=scene)
 
         def prepare() -> None:
             ahead.fill(run.rasters)
@@ -64,11 +69,11 @@ class SceneToMap:
             edges.compile_early(scene.dtype)
 
         run.pool.submit(prepare)
-        return cls(ahead, colours)
+        return cls(ahead, colours, options)
 
-    def with_parcels(self, run: Run, options: MapOptions, destination: Destination) -> "SceneToMap":
+    def with_parcels(self, run: Run, destination: Destination) -> "SceneToMap":
         """A copy with the polygons of --parcels, if it is given."""
-        if options.parcels is None:
+        if (options := self.options).parcels is None:
             return self
         from rselm.labels.parcels import open_parcels  # It imports geopandas, which is slow.
         from rselm.map_files.parcel_file import LAYER
@@ -105,7 +110,7 @@ def mapped_scene(
     scene, named = to_map.scene, destination.named
     checks, familiarity = SceneChecks(scene), FamiliarityCheck(scene, model)
     colours = ScenePicture(scene, to_map.colours)
-    with OutputRasters(run, destination, stage) as rasters:
+    with OutputRasters.of(run, scene, destination, stage, to_map.options.overwrite) as rasters:
         maps = _maps_of(scene, model, rasters)
         by_parcel = None
         if to_map.parcels:
@@ -114,24 +119,21 @@ def mapped_scene(
             folder = stage(destination.main).parent
             by_parcel = ParcelMaps(to_map.parcels, model, scene.extent, maps.keeps_scores, folder)
             rasters.callback(by_parcel.close)
-        sinks = [
-            *([by_parcel] if by_parcel else maps.sinks),
-            *checks.sinks,
-            familiarity,
-            colours,
-            *more_sinks,
-        ]
+        sinks = [*checks.sinks, familiarity, colours, *more_sinks]
         if path := named.get("unfamiliar"):
-            writer = MapWriter(stage(path), scene.grid, FAMILIARITY, run.threads)
-            sinks.append(places := UnfamiliarFile(rasters.add(writer)))
+            rasters.add(path, partial(MapWriter, legend=FAMILIARITY), unfamiliar_places)
         checks_every_pixel = bool(named.keys() & {"interval", "unfamiliar"})
         source = ModelWindows(
             scene, model, maps.keeps_scores, checks_every_pixel, by_parcel is not None
         )
-        stream(run.part(0, 0.8 if by_parcel else 1), source, sinks, "Mapping", to_map.scheduler)
+        scheduler = to_map.options.scheduler
+        if by_parcel:
+            stream(run.part(0, 0.8), source, [by_parcel, *sinks], "Mapping", scheduler)
+        else:
+            rasters.fill(run, source, [*maps.sinks, *sinks], "Mapping", scheduler)
         run.rasters.close()  # The overviews and the report can then use the memory of its tiles.
         if path:
-            write_styles(path, stage, FAMILIARITY, places.pixels.tolist())
+            write_styles(path, stage, FAMILIARITY, familiarity.pixels)
 
         summary = checks.summary(run.remarks)
         require_valid_pixels(scene, summary)
@@ -142,7 +144,7 @@ def mapped_scene(
                 lambda _: by_parcel.write(named["parcels"], stage, fields, run.remarks)
             )
             rasters.callback(wait, [writing])
-            stream(run.part(0.8, 1), by_parcel, maps.sinks, "Filling the parcels")
+            rasters.fill(run.part(0.8, 1), by_parcel, maps.sinks, "Filling the parcels", None)
             tested = findings.get("parcels") or writing.result()
             findings = findings | {"parcels": replace(tested, mapped=writing.result().mapped)}
         unfamiliar = familiarity.report(checks.fill.share, run.remarks, to_map.is_new)

@@ -1,57 +1,154 @@
-"""The rasters of one mapping run, and what a target adds to them and to the report."""
+"""The rasters of one mapping run, as single files or as tiles, and what a target adds to them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from rselm.gis.fingerprint import fingerprint
+from rselm.gis.grid import Window
 from rselm.map_files.beside import run_tags
-from rselm.map_files.writer import RasterWriter
-from rselm.mapping.streaming import Sink
+from rselm.map_files.styles import style_files
+from rselm.map_files.tile_index import write_index
+from rselm.map_files.writer import OpenWriter, RasterWriter
+from rselm.mapping.sinks.rasters import RasterSink
+from rselm.mapping.streaming import Sink, WindowData, WindowSource, extractors_of, stream
+from rselm.mapping.tiles import TiledRaster, TileWork, stream_tiles
 from rselm.model.target import Target
 from rselm.outputs.destinations import Destination
 from rselm.outputs.files import Stage
+from rselm.outputs.tile_folder import folder_for, is_index
 from rselm.report.pictures import Pictures
 from rselm.results import SceneSummary
 from rselm.running.run import Run
+from rselm.scenes.scene import Scene
 
-Writer = TypeVar("Writer", bound=RasterWriter)
+Extract = Callable[[WindowData], np.ndarray]
 
 
-class OutputRasters(ExitStack):
-    """It closes the writers at the end of its ``with`` block."""
+class OutputRasters(ExitStack, ABC):
+    """It closes its files at the end of its ``with`` block."""
 
-    def __init__(self, run: Run, destination: Destination, stage: Stage) -> None:
+    def __init__(
+        self, run: Run, scene: Scene, destination: Destination, stage: Stage, overwrite: bool
+    ) -> None:
         super().__init__()
-        self.run, self.named, self.stage = run, destination.named, stage
-        self._writers: list[RasterWriter] = []
+        self.named, self.stage = destination.named, stage
+        self._run, self._scene, self._destination = run, scene, destination
+        self._overwrite = overwrite
+        self.tags: dict[Path, dict[str, str]] = {}  # Further metadata of each raster.
 
-    def add(self, writer: Writer) -> Writer:
-        self._writers.append(self.enter_context(writer))
-        return writer
+    @staticmethod
+    def of(
+        run: Run, scene: Scene, destination: Destination, stage: Stage, overwrite: bool
+    ) -> "OutputRasters":
+        kind = _Tiles if is_index(destination.main) else _SingleFiles
+        return kind(run, scene, destination, stage, overwrite)
+
+    @abstractmethod
+    def add(self, path: Path, open_writer: OpenWriter, extract: Extract) -> None:
+        """Add a raster. ``extract`` takes its bands from a window, and must be picklable."""
+
+    @abstractmethod
+    def fill(
+        self,
+        run: Run,
+        source: WindowSource,
+        sinks: Sequence[Sink],
+        step: str,
+        scheduler: str | None,
+    ) -> None:
+        """Write all the rasters, and pass the same windows to further ``sinks``."""
 
     @contextmanager
-    def finishing(self, totals: object, tags: Mapping[str, str]) -> Iterator[None]:
-        """Build the overviews while the block runs. ``tags`` go into every raster.
+    def finishing(self, totals: object = None, tags: Mapping[str, str] = {}) -> Iterator[None]:
+        """Finish the rasters while the block runs. ``tags`` go into every raster.
 
-        Every raster is tagged with a hash of the map's totals. A later command can then tell
+        Every raster is tagged with a hash of the map's ``totals``. A later command can then tell
         whether the rasters beside a map came from the same run.
         """
-        for writer in self._writers:
-            writer.add_tags(run_tags(totals) | dict(tags))
-        futures = [self.run.pool.submit(writer.finish) for writer in self._writers]
+        shared = (run_tags(totals) if totals else {}) | dict(tags)
+        futures = [
+            self._run.pool.submit(self._finish, path, shared | own)
+            for path, own in self.tags.items()
+        ]
         self.callback(wait, futures)  # No file may be closed while a thread works on it.
         yield
         for future in futures:
             future.result()
 
+    @abstractmethod
+    def _finish(self, path: Path, tags: Mapping[str, str]) -> None: ...
+
+
+class _SingleFiles(OutputRasters):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._sinks: dict[Path, RasterSink] = {}
+
+    def add(self, path: Path, open_writer: OpenWriter, extract: Extract) -> None:
+        writer: RasterWriter = open_writer(
+            self.stage(path), self._scene.grid, threads=self._run.threads
+        )
+        self._sinks[path], self.tags[path] = RasterSink(self.enter_context(writer), extract), {}
+
+    def fill(
+        self,
+        run: Run,
+        source: WindowSource,
+        sinks: Sequence[Sink],
+        step: str,
+        scheduler: str | None,
+    ) -> None:
+        stream(run, source, [*sinks, *self._sinks.values()], step, scheduler)
+
+    def _finish(self, path: Path, tags: Mapping[str, str]) -> None:
+        self._sinks[path].writer.add_tags(tags)
+        self._sinks[path].writer.finish()
+
+
+class _Tiles(OutputRasters):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._rasters: dict[Path, TiledRaster] = {}
+        self._tiles: dict[str, Window] = {}  # By their paths from the index, without an ending.
+
+    def add(self, path: Path, open_writer: OpenWriter, extract: Extract) -> None:
+        ending = path.stem.removeprefix(self._destination.main.stem) + ".tif"
+        self._rasters[path], self.tags[path] = TiledRaster(ending, open_writer, extract), {}
+
+    def fill(
+        self,
+        run: Run,
+        source: WindowSource,
+        sinks: Sequence[Sink],
+        step: str,
+        scheduler: str | None,
+    ) -> None:
+        work = TileWork(source, self._scene.grid, [*self._rasters.values()], extractors_of(sinks))
+        folder = folder_for(
+            self._destination.main, fingerprint(work, self._scene.files), self._overwrite
+        )
+        tiles = stream_tiles(run, work, folder, sinks, step, scheduler)
+        start = "/".join(folder.path.parts[-2:])
+        self._tiles = {f"{start}/{name}": window for name, window in tiles.items()}
+
+    def _finish(self, path: Path, tags: Mapping[str, str]) -> None:
+        tiles = {name + self._rasters[path].ending: at for name, at in self._tiles.items()}
+        sidecar = style_files(path)[1]
+        names = self.stage(sidecar) if sidecar in self._destination.outputs.files else None
+        write_index(self.stage(path), self._scene.grid, tiles, path.parent, tags, names)
+
 
 class TargetMaps(ABC):
-    """The maps of one kind of target. It opens its rasters, and its sinks then fill them."""
+    """The maps of one kind of target. It adds its rasters, and its sinks keep their totals."""
 
     sinks: list[Sink]
-    keeps_scores = False  # Whether a sink needs the main method's scores at every pixel.
+    keeps_scores = False  # Whether a raster needs the main method's scores at every pixel.
     target: Target  # After `finish`, it also holds what the map showed.
 
     @abstractmethod

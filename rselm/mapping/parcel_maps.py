@@ -4,11 +4,13 @@ A parcel can span any windows, so its result is known only after the last. The m
 in a temporary file until then, which is quicker than mapping them twice.
 """
 
+import os
 import pickle
 import tempfile
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -64,14 +66,14 @@ class ParcelMaps(Sink, WindowSource):
         return list(self._stored)
 
     def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
-        decided = {method: self._decided(method) for method in self._evidence}
+        decided = self._decided
         parcel_scores = decided[self._model.main_method][0]
 
         def read(window: Window) -> WindowData:
             with self._lock:
                 self._file.seek(self._stored[window][0])
                 content = self._file.read(self._stored[window][1])
-            maps, scores, runs = pickle.loads(content)
+            maps, scores, runs, unfamiliar = pickle.loads(content)
             main = next(iter(maps.values()))
             valid = main != NO_CLASS if main.ndim == 2 else ~np.isnan(main[0])
             owners = runs.painted(window.shape, self._parcels.pixels.sizes)
@@ -88,10 +90,12 @@ class ParcelMaps(Sink, WindowSource):
             maps = {
                 name: with_parcels(image, decided[name][1], owners) for name, image in maps.items()
             }
+            data = WindowData(window, valid=valid, maps=maps, unfamiliar=unfamiliar)
             if scores.shape[1:] == window.shape:
-                every = with_parcels(scores, parcel_scores, owners)
-                return WindowData(window, valid=valid, maps=maps, scores=every)
-            return WindowData(window, valid=valid, maps=maps, score_pixels=score_pixels)
+                data.scores = with_parcels(scores, parcel_scores, owners)
+            else:
+                data.score_pixels = score_pixels
+            return data
 
         return read
 
@@ -100,7 +104,7 @@ class ParcelMaps(Sink, WindowSource):
     ) -> ParcelSummary:
         """Write the parcels' file. ``more`` has further fields for it."""
         parcels, target, method = self._parcels, self._model.target, self._model.main_method
-        (scores, results), pixels = self._decided(method), self._evidence[method].pixels
+        (scores, results), pixels = self._decided[method], self._evidence[method].pixels
         style, is_missing = None, pixels == 0
         if is_missing.all():
             raise InputError(
@@ -128,7 +132,16 @@ class ParcelMaps(Sink, WindowSource):
         self._note_missing(is_missing, remarks)
         return ParcelSummary(parcels.name, len(parcels), int((~is_missing).sum()))
 
-    def _decided(self, method: str) -> tuple[np.ndarray, np.ndarray]:
+    @property
+    def fingerprint(self) -> bytes:
+        """The waiting windows end with the run, so no later run can take up its tiles."""
+        return os.urandom(16)
+
+    @cached_property
+    def _decided(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        return {method: self._decide(method) for method in self._evidence}
+
+    def _decide(self, method: str) -> tuple[np.ndarray, np.ndarray]:
         """The scores of the parcels, and their classes or values. Parcels are on the last axis."""
         target, evidence = self._model.target, self._evidence[method]
         scores = target.adjusted(method, evidence.scores())
@@ -163,4 +176,4 @@ class _Extract:
             if len(runs.whole.owners) or len(runs.core.owners)
         }
         scores = self.subgrid.pick(data.scores, data.window) if self.subgrid else data.scores
-        return sums, pickle.dumps((data.maps, scores, runs.whole), 5)
+        return sums, pickle.dumps((data.maps, scores, runs.whole, data.unfamiliar), 5)

@@ -21,7 +21,7 @@ from rselm.options.mapping import SavedModelOptions
 from rselm.options.methods import BEST
 from rselm.options.scenes import SceneOptions
 from rselm.options.types import SceneLike
-from rselm.outputs.destinations import GEOTIFF_SUFFIXES
+from rselm.outputs.destinations import MAP_SUFFIXES
 from rselm.report.file_names import file_name
 from rselm.results import MethodErrors, Regression, Result, Training, Validation, ValueTraining
 from rselm.results.record import file_of
@@ -48,7 +48,7 @@ def open_scene_for(
 def _composed_bands(scene: Any) -> list[str]:
     """The names of the bands, if the scene is a local file that ``composite`` wrote."""
     path = file_of(scene, "composite")
-    if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in GEOTIFF_SUFFIXES:
+    if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in MAP_SUFFIXES:
         with suppress(InputError):
             if (
                 not is_url(path)

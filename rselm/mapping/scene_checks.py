@@ -24,8 +24,9 @@ from rselm.scenes.scene import CLOUD, NODATA, OTHER_FILL, OUTSIDE, STATUSES, VAL
 FILL_WARNING = 0.02
 # From this share on, clouds leave such gaps that the user should add another scene.
 CLOUD_WARNING = 0.05
-# The clear observations of the sampled pixels, and each scene's pixels of clear, cloud and fill.
-_Part = tuple[np.ndarray, list[tuple[int, list[Any]]]]
+# The clear observations of the sampled pixels, and each scene's pixels of clear, cloud and
+# fill, with its warnings.
+_Part = tuple[np.ndarray, list[tuple[int, list[Any], Sequence[str]]]]
 
 
 class StatusCounts(Sink):
@@ -131,17 +132,21 @@ class ClearCounts(Sink):
     def __init__(self, scene: Scene) -> None:
         self._sources, self._subgrid = scene.sources, Subgrid.over(scene.extent, SMALL_SIDE)
         self._counts = np.zeros((len(scene.sources), 3), "int64")
+        self._remarks: dict[str, Remarks] = {}
         # The number of clear observations. It is -1 where no scene has data.
         self.image = np.full(self._subgrid.shape if scene.sources else (0, 0), -1, "int16")
         self.extract = partial(_count, self._subgrid)
 
     def add(self, window: Window, part: _Part) -> None:
         self._subgrid.put(self.image, window, part[0])
-        for source, counts in part[1]:
+        for source, counts, warnings in part[1]:
             self._counts[source] += counts
+            for text in warnings:
+                self._remarks.setdefault(self._sources[source].name, Remarks()).warn(text)
 
     def report(self, remarks: Remarks) -> list[SourceScene]:
         """The scenes with their clear shares. Warn of those that add nothing."""
+        remarks.fold(list(self._remarks.values()), list(self._remarks))
         sources = [
             replace(source, clear_share=clear / (clear + cloud) if clear + cloud else None)
             for source, (clear, cloud, _) in zip(self._sources, self._counts.tolist(), strict=True)
@@ -162,15 +167,15 @@ class ClearCounts(Sink):
 def _count(subgrid: Subgrid, data: WindowData) -> _Part | None:
     if not data.observed:
         return None
-    is_inside, counts = data.status != OUTSIDE, []
+    is_inside, counts = data.status != OUTSIDE, list[Any]()
     seen = np.zeros(data.window.shape, "int16")
-    for source, window, status in data.observed:
+    for source, window, status, warnings in data.observed:
         if (shared := window.overlap(data.window)).size:
             part, index = status[shared.within(window)], shared.within(data.window)
             clear, cloud = ((part == kind) & is_inside[index] for kind in (VALID, CLOUD))
             seen[index] += clear
             fill = ((part == ZERO_FILL) | (part == OTHER_FILL)) & is_inside[index]
-            counts.append((source, [np.count_nonzero(flags) for flags in (clear, cloud, fill)]))
+            counts.append((source, [*map(np.count_nonzero, (clear, cloud, fill))], warnings))
     seen, status = (subgrid.pick(array, data.window) for array in (seen, data.status))
     return np.where(status <= CLOUD, seen, -1), counts
 

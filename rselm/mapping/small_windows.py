@@ -11,15 +11,15 @@ from functools import lru_cache
 
 from rselm.gis.grid import Window
 from rselm.scenes.reader import SceneReader
-from rselm.scenes.scene import Block, Scene
+from rselm.scenes.scene import Block
 
 # The most scores in a window. This is 16 classes in a window of 512 x 512 pixels.
 WINDOW_SCORES = 1 << 22
 _CACHED_WINDOWS = 3
 
 
-def small_windows(scene: Scene, classes: int) -> list[Window]:
-    """The parts of each of the scene's windows in turn. One that is small enough stays whole."""
+def small_windows(windows: list[Window], classes: int) -> list[Window]:
+    """The parts of each window in turn. One that is small enough stays whole."""
     pixels = WINDOW_SCORES // classes
     side = _power_of_two(math.isqrt(pixels))
 
@@ -32,7 +32,7 @@ def small_windows(scene: Scene, classes: int) -> list[Window]:
         # The window is short, so it is only cut into columns.
         return window.split((window.bottom, _power_of_two(pixels // rows)))
 
-    return [part for window in scene.windows for part in parts(window)]
+    return [part for window in windows for part in parts(window)]
 
 
 def part_reader(reader: SceneReader, halo: int) -> Callable[[Window], Block]:

@@ -1,7 +1,7 @@
 """The sources of windows: a scene, a scene that a model maps, and an existing map."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -24,10 +24,16 @@ EXISTING_MAP = "map"
 @dataclass(frozen=True)
 class SceneWindows(WindowSource):
     scene: Scene
+    tile: Window | None = field(default=None, kw_only=True)  # If given, no window reaches past it.
 
     @property
     def windows(self) -> list[Window]:
-        return self.scene.windows
+        if self.tile is None:
+            return self.scene.windows
+        return self.tile.overlap(self.scene.extent).split(self.scene.window_shape)
+
+    def within(self, tile: Window) -> WindowSource:
+        return replace(self, tile=tile)
 
     def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
         def read(window: Window) -> WindowData:
@@ -50,8 +56,13 @@ class ModelWindows(SceneWindows):
     @property
     def windows(self) -> list[Window]:
         if self.keeps_scores or self.keeps_unsmoothed or self.model.needs_scores:
-            return small_windows(self.scene, self.model.target.outputs)
-        return self.scene.windows  # Only the winning class of each pixel is stored.
+            return small_windows(super().windows, self.model.target.outputs)
+        return super().windows  # Only the winning class of each pixel is stored.
+
+    def within(self, tile: Window) -> WindowSource:
+        # Of the windows around the tile, only the halo is then read.
+        extent = tile.grown(self.model.pipeline.halo).overlap(self.scene.extent)
+        return replace(self, scene=replace(self.scene, extent=extent), tile=tile)
 
     def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
         model, pipeline, main = self.model, self.model.pipeline, self.model.main_method

@@ -61,12 +61,30 @@ class WindowSource(ABC):
     def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
         """A function that reads a window. Several threads call it at once."""
 
+    def within(self, tile: Window) -> "WindowSource":
+        """A source of only the windows that touch a tile."""
+        return _SomeWindows(self, [at for at in self.windows if at.overlap(tile).size])
+
+
+@dataclass(frozen=True)
+class _SomeWindows(WindowSource):
+    inner: WindowSource
+    chosen: list[Window]
+
+    @property
+    def windows(self) -> list[Window]:
+        return self.chosen
+
+    def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
+        return self.inner.open(rasters)
+
 
 class Sink(ABC):
     """Builds one output, such as a map file or the class areas, from all windows.
 
     ``extract`` takes what the sink needs from a window. It runs on a worker, so it is a picklable
-    function and not a method. ``add`` gets its results in order, on the calling thread.
+    function and not a method. ``add`` gets its results in order, on the calling thread. They are
+    stored with a tile, so they can hold only arrays, numbers, texts, sequences and dictionaries.
     """
 
     extract: Callable[[WindowData], Any]
@@ -76,18 +94,25 @@ class Sink(ABC):
     def add(self, window: Window, part: Any) -> None: ...
 
 
+# A sink's ``extract``, and whether it takes windows without a valid pixel.
+Extractor = tuple[Callable[[WindowData], Any], bool]
+
+
+def extractors_of(sinks: Sequence[Sink]) -> list[Extractor]:
+    return [(sink.extract, sink.takes_empty_windows) for sink in sinks]
+
+
 def stream(
     run: Run, source: WindowSource, sinks: Sequence[Sink], step: str, scheduler: str | None = None
 ) -> None:
     """``step`` names the work in the progress bar. ``scheduler`` is the address of a cluster."""
-    windows, extractors = source.windows, [(s.extract, s.takes_empty_windows) for s in sinks]
-    open_worker = partial(_open_worker, source, extractors)
+    windows, opener = source.windows, partial(open_worker, source, extractors_of(sinks))
     if scheduler:
         from rselm.running.cluster import map_windows
 
-        results = map_windows(scheduler, open_worker, windows)
+        results = map_windows(scheduler, opener, windows)
     else:
-        results = run.map(open_worker(run.rasters), windows)
+        results = run.map(opener(run.rasters), windows)
     with closing(results):
         for window, parts in zip(run.track(windows, step), results, strict=True):
             for sink, part in zip(sinks, parts, strict=True):
@@ -106,11 +131,10 @@ def stream_labels(
     return run.map(read, finder.walk(run.track(windows, step), run.rasters))
 
 
-def _open_worker(
-    source: WindowSource,
-    extractors: list[tuple[Callable[[WindowData], Any], bool]],
-    rasters: Rasters,
+def open_worker(
+    source: WindowSource, extractors: Sequence[Extractor], rasters: Rasters
 ) -> Callable[[Window], list[Any]]:
+    """A function that reads a window, and returns what each sink needs of it."""
     read = source.open(rasters)
 
     def work(window: Window) -> list[Any]:

@@ -13,7 +13,7 @@ from rselm.map_files.area_totals import VALUE_SUMS, mapped_values, value_sums
 from rselm.map_files.beside import UNFAMILIAR_TAG
 from rselm.map_files.styles import write_ramp_style
 from rselm.map_files.value_raster import BOUNDS
-from rselm.map_files.writer import RasterWriter, ValueWriter
+from rselm.map_files.writer import ValueWriter
 from rselm.mapping.output_rasters import OutputRasters, TargetMaps
 from rselm.mapping.sinks.subgrid import PICTURE_SIDE, SMALL_SIDE, Subgrid
 from rselm.mapping.streaming import Sink, WindowData
@@ -37,19 +37,18 @@ class ValueMaps(TargetMaps):
         ramps = {item.name: item.ramp for item in target.quantities}
         bounds = {f"{name} {end}": ramp for name, ramp in ramps.items() for end in BOUNDS}
         useless = [item.name for item in target.quantities if not item.has_skill]
-        self.sinks, self._writers = [self._totals, *self._pictures.values()], {}
-        for key, bands in {"map": ramps, "interval": bounds}.items():
+        self.sinks = [self._totals, *self._pictures.values()]
+        for key, bands, extract in (
+            ("map", ramps, _values),
+            ("interval", bounds, partial(_bounds, target)),
+        ):
             if path := rasters.named.get(key):
-                writer = ValueWriter(
-                    rasters.stage(path), scene.grid, bands, useless, rasters.run.threads
-                )
-                self._writers[key] = rasters.add(writer)
-                self.sinks.append(ValueFile(writer, None if key == "map" else target))
+                rasters.add(path, partial(ValueWriter, ramps=bands, without_skill=useless), extract)
 
     def finish(self, scene: SceneSummary) -> object:
         if (share := scene.unfamiliar_share) is not None:
-            self._writers["map"].add_tags({UNFAMILIAR_TAG: repr(share)})
-        for key in self._writers:
+            self._rasters.tags[self._rasters.named["map"]][UNFAMILIAR_TAG] = repr(share)
+        for key in self._rasters.named.keys() & {"map", "interval"}:
             style = self._rasters.stage(self._rasters.named[key].with_suffix(".qml"))
             write_ramp_style(style, self.target.quantities[0].ramp)
         for name, sums in zip(self.target.names, self._totals.sums, strict=True):
@@ -63,17 +62,6 @@ class ValueMaps(TargetMaps):
     def added_to(self, findings: dict[str, Any]) -> dict[str, Any]:
         pairs = zip(findings["fields"], self._mapped, strict=True)
         return findings | {"fields": [replace(field, mapped=totals) for field, totals in pairs]}
-
-
-class ValueFile(Sink):
-    """Writes the values or, given the ``bounds_of`` a target, the two bounds of each."""
-
-    def __init__(self, writer: RasterWriter, bounds_of: Values | None = None) -> None:
-        self._writer = writer
-        self.extract = partial(_bounds, bounds_of) if bounds_of else _values
-
-    def add(self, window: Window, part: np.ndarray) -> None:
-        self._writer.write(window, part)
 
 
 class ValueTotals(Sink):

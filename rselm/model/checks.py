@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from rselm.base import limits
+from rselm.base.bands import PERCENTILES
 from rselm.base.class_names import tidy_name
 from rselm.features.convolutional import STRIDES, ConvolutionalFeatures
 from rselm.features.edges import COMPONENTS, Guide
@@ -79,7 +80,8 @@ def _check_inputs(inputs: ModelInputs) -> None:
     bands = [*inputs.bands]
     if recipe := inputs.recipe:
         layers = [band for layer in recipe.extras for band in layer.features]
-        indices = len(bands) - recipe.kept * max(len(recipe.dates), 1) - len(layers)
+        each = len(PERCENTILES) if inputs.combine == "percentiles" else max(len(recipe.dates), 1)
+        indices = len(bands) - recipe.kept * each - len(layers)
         require(indices >= len(recipe.indices) and bool(indices) == bool(recipe.indices), "recipe")
         require(1 <= recipe.kept <= len(recipe.measured), "recipe")
         require(set(recipe.indices) <= set(INDICES), "indices")

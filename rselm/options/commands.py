@@ -100,7 +100,6 @@ class Predict(
     SavedModelOptions,
     ClassMapOptions,
     ValueMapOptions,
-    ClusterOptions,
     WriteOptions,
     kw_only=False,
 ):
@@ -141,7 +140,7 @@ class Label(
     output: PathLike | None = None
 
 
-class Composite(SceneOptions, ColourOptions, WriteOptions, kw_only=False):
+class Composite(SceneOptions, ColourOptions, ClusterOptions, WriteOptions, kw_only=False):
     scene: SceneLike
     output: PathLike | None = None
 

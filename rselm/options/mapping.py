@@ -5,6 +5,7 @@ from collections import ChainMap
 from rselm.errors import OptionError
 from rselm.options import Options, Topic, option, parsers, switch
 from rselm.options.methods import BEST, METHODS
+from rselm.options.running import ClusterOptions, WriteOptions
 from rselm.options.types import BandsOption, FileOption, LayerOption, NamesOption
 
 PRIORS = ("equal", "labels", "scene")
@@ -32,7 +33,7 @@ class LegendOptions(Options, topic=Topic.CLASSES):
     )
 
 
-class MapOptions(TitleOptions, ColourOptions, topic=Topic.OUTPUTS):
+class MapOptions(TitleOptions, ColourOptions, ClusterOptions, WriteOptions, topic=Topic.OUTPUTS):
     """The options of every command that maps a scene."""
 
     parcels: LayerOption = option(

@@ -11,7 +11,7 @@ from rselm.options.types import (
     ValuesOption,
 )
 
-COMBINATIONS = ("mosaic", "median", "dates")
+COMBINATIONS = ("mosaic", "median", "dates", "percentiles")
 INDICES = ("NDVI", "EVI", "SAVI", "NDWI", "MNDWI", "NDBI", "NDMI", "NBR")
 
 
@@ -55,7 +55,8 @@ class SceneOptions(Options, topic=Topic.BANDS):
     )
     combine: str | None = option(
         parsers.choice(COMBINATIONS),
-        "For several scenes: mosaic (the first clear pixel), median, or dates (all as features).",
+        "For several scenes: mosaic (the first clear pixel), median, dates (all as features), or "
+        "percentiles.",
         "Combine several scenes by",
         topic=Topic.AREA,
         more="A saved model combines them as in its training.",

@@ -1,23 +1,25 @@
 """The files that a run writes, which are all named after its main output."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rselm.base.messages import Remarks
+from rselm.base.messages import Remarks, listing
 from rselm.errors import OptionError
 from rselm.gis.raster_file import is_own_output
 from rselm.map_files.beside import path_beside
 from rselm.map_files.styles import derived_files, style_files
+from rselm.map_files.tile_index import INDEX_SUFFIX
 from rselm.model.files import SUFFIX
 from rselm.options.methods import BEST, METHODS
 from rselm.options.running import WriteOptions
 from rselm.options.types import PathLike
 from rselm.outputs.checksums import checksum_file
 from rselm.outputs.files import Outputs, Stage, resolve_output, sibling
+from rselm.outputs.tile_folder import is_index, lacks_tiles, tidy
 from rselm.scenes.finding.scenes import scene_stem
 
 _REPORTS = {
@@ -26,6 +28,7 @@ _REPORTS = {
     "report_json": "report.json",
 }
 GEOTIFF_SUFFIXES = (".tif", ".tiff", ".gtif")
+MAP_SUFFIXES = (*GEOTIFF_SUFFIXES, INDEX_SUFFIX)  # For the commands that can write tiles.
 TRANSITIONS = "transitions.csv"
 _PROBABILITIES = ("confidence", "probabilities")
 _ASKED_RASTERS = (*_PROBABILITIES, "interval", "unfamiliar")
@@ -49,11 +52,22 @@ class Destination:
         """Refuse now what `writing` would refuse, before any slow work."""
         self.outputs.check([*inputs, *options.input_files()], options.overwrite)
 
+    @contextmanager
     def writing(
         self, options: WriteOptions, inputs: Iterable[str], remarks: Remarks
-    ) -> AbstractContextManager[Stage]:
+    ) -> Iterator[Stage]:
         """Stage the outputs. None of them can be one of ``inputs``, or a file in an option."""
-        return self.outputs.staging([*inputs, *options.input_files()], options.overwrite, remarks)
+        inputs = [*inputs, *options.input_files()]
+
+        def tidy_tiles(has_succeeded: bool) -> None:
+            if is_index(self.main) and (left := tidy(self.main, inputs, has_succeeded)):
+                remarks.warn(
+                    f"Earlier tiles that were edited or are in use stay in {listing(left)}."
+                )
+
+        overwrite = options.overwrite or lacks_tiles(self.main)
+        with self.outputs.staging(inputs, overwrite, remarks, tidy_tiles) as stage:
+            yield stage
 
 
 def main_output(
@@ -78,7 +92,7 @@ def for_map(
     """
     has_classes = methods is not None
     ending = "classified" if has_classes else "values"
-    main = main_output(output, scene, ending)
+    main = main_output(output, scene, ending, MAP_SUFFIXES)
     keys = [map_key(*entry) for entry in enumerate(methods or [""])]
     keys += filter(given.get, _ASKED_RASTERS)
     others = _saved(main, given.get("save_model"), given.get("save_samples"))

@@ -91,17 +91,23 @@ class Outputs:
 
     @contextmanager
     def staging(
-        self, inputs: Iterable[str] = (), overwrite: bool = False, remarks: Remarks | None = None
+        self,
+        inputs: Iterable[str] = (),
+        overwrite: bool = False,
+        remarks: Remarks | None = None,
+        at_end: Callable[[bool], None] = lambda _: None,
     ) -> Iterator[Stage]:
         """Check and lock the outputs. If the block ends without error, move them into place.
 
         An earlier file that is not as rselm wrote it gets a backup, which ``remarks`` then names.
+        ``at_end`` is told whether all went well, while the outputs are still locked.
         """
         inputs, checksums = list(inputs), checksum_file(self.files[0])
         with self.as_output_error(), ExitStack() as stack:
             folders = self._staging_folders(stack)
             # With the lock held, no other run can finish between this check and the work.
             self.check(inputs, overwrite)
+            stack.push(lambda error, *_: at_end(error is None))
             run = secrets.token_hex(3)  # Runs must not share a file, even on a drive with no locks.
             staged = {
                 path: folders[path.parent] / f"{run}-{number}{path.suffix}"

@@ -22,7 +22,7 @@ def require_replaceable(paths: Iterable[Path]) -> None:
             raise OutputError(f"{path} is read-only. Make it writable, or choose another -o.")
         try:
             # Renaming a file to its own name changes nothing, but needs what a real rename needs.
-            _rename(path.resolve(), path.resolve())
+            rename(path.resolve(), path.resolve())
         except OSError as error:
             raise write_error(path, error) from None
 
@@ -45,7 +45,7 @@ def replace_all(new: Mapping[Path, Path], earlier: Mapping[Path, Path], folders:
                 source.lstat()  # A missing file must fail before it counts as moved.
                 started.append((source, target))
                 target.parent.mkdir(exist_ok=True)
-                _rename(source, target)
+                rename(source, target)
             except OSError as error:
                 raise write_error(output, error) from None
     except BaseException:
@@ -80,7 +80,7 @@ def _undo(moves: list[tuple[Path, Path]], folders: set[Path]) -> None:
     try:
         for source, target in reversed(moves):
             if not os.path.lexists(source):  # Otherwise, this is the move that failed.
-                _rename(target, source)
+                rename(target, source)
     except OSError as error:
         backups = (place for _, place in moves if place.suffix == ".bak" and place.exists())
         places = [*(folder for folder in folders if folder.exists()), *backups]
@@ -93,7 +93,7 @@ def _undo(moves: list[tuple[Path, Path]], folders: set[Path]) -> None:
     remove_empty(folders)
 
 
-def _rename(source: Path, target: Path) -> None:
+def rename(source: Path, target: Path) -> None:
     for seconds in RETRY_SECONDS:
         with suppress(PermissionError):
             source.replace(target)

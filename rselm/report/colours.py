@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rselm.base.bands import EMBEDDING, Band, OfferedBand, share_a_stretch
+from rselm.base.bands import EMBEDDING, Band, OfferedBand, percentile_name, share_a_stretch
 from rselm.base.messages import listing
 from rselm.errors import InputError, OptionError
 from rselm.scenes.band_matching import choose_bands
@@ -126,6 +126,10 @@ def _principal_axes(pixels: np.ndarray, positions: list[int]) -> np.ndarray:
 
 def _usual(bands: Sequence[Band]) -> list[int]:
     """Guess three bands to show as red, green and blue, where the bands have no roles."""
+    ending = percentile_name("", 50)
+    if medians := [at for at, band in enumerate(bands) if band.name.endswith(ending)]:
+        plain = [Band(bands[at].name.removesuffix(ending)) for at in medians]
+        return [medians[at] for at in _usual(plain)]
     names, count = [band.name.upper() for band in bands], len(bands)
     if {*SENTINEL_2_COLOUR} <= {*names}:
         return [names.index(name) for name in SENTINEL_2_COLOUR]

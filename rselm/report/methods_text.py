@@ -73,6 +73,8 @@ _MODELS = {
 _COMBINED = {
     "mosaic": "Each pixel came from the first of {} in which it was clear.",
     "median": "Each pixel was the median of its clear observations in {}.",
+    "percentiles": "Each band and index gave five features: its 10th, 25th, 50th, 75th and 90th "
+    "percentile over the pixel's clear observations in {}.",
     "dates": "The bands came from {}, with the gaps interpolated in time.",
 }
 _LEARNT_MEMBERS = {"bands and texture", "bands and convolutions", "wide means"}

@@ -5,8 +5,9 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from rselm.base.optional_packages import missing_extra
@@ -24,6 +25,8 @@ _POLL_SECONDS = 2
 # How long a cluster may be without workers while they start or are replaced.
 WORKER_SECONDS = 30
 WINDOWS_PER_TASK = 8
+# A tile's result is small, and a tile of land takes far longer than one of sea. So many can wait.
+TILES_AHEAD = 32
 
 OpenWorker = Callable[[Rasters], Callable[[Window], Any]]
 
@@ -42,23 +45,41 @@ class Cluster:
         self._threads = self._wait_for_workers()
 
     def map(
-        self, work: Callable[..., Any], items: Iterable[Any], *shared: Any
+        self, work: Callable[[Any], Any], items: Iterable[Any], ahead: int = 2
     ) -> Iterator[Callable[[], Any]]:
         """Submit ``work`` for each item, and yield in order a function that awaits its result.
 
-        Only a few tasks are submitted ahead, so that few results wait in memory. Each task carries
-        all that it needs, so the scheduler can rerun it if its worker dies.
+        Only ``ahead`` tasks for each thread are submitted early, so that few results wait in
+        memory. The scheduler reruns a task if its worker dies.
         """
         pending: deque[Any] = deque()
         for item in items:
             key = f"rselm-{uuid.uuid4()}"
             with self._as_cluster_lost():
-                task = self._client.submit(_on_worker, VERSION, work, item, *shared, key=key)
+                task = self._client.submit(_on_worker, VERSION, work, item, key=key)
             pending.append(task)
-            if len(pending) > 2 * self._threads:
+            while len(pending) > ahead * self._threads:
                 yield partial(self._result, pending.popleft())
         while pending:
             yield partial(self._result, pending.popleft())
+
+    @contextmanager
+    def sharing(self, name: str, value: Any) -> Iterator[None]:
+        """Send a value once to every worker, and to those that join later."""
+        from rselm.running.shared_value import SharedValue
+
+        plugin, is_lost = SharedValue(value), False
+        with self._as_cluster_lost():
+            self._client.register_plugin(plugin, name=name)
+        try:
+            yield
+        except ClusterLost:
+            is_lost = True  # A frozen scheduler would never confirm the removal.
+            raise
+        finally:
+            with suppress(ClusterLost), self._as_cluster_lost():
+                if not is_lost:
+                    self._client.unregister_worker_plugin(name)
 
     def _result(self, future: Any) -> Any:
         from distributed import KilledWorker
@@ -75,7 +96,7 @@ class Cluster:
                     ) from None
                 except TimeoutError:
                     pass  # A task may take any time, as long as the cluster is alive.
-            self._wait_for_workers()
+            self._threads = self._wait_for_workers()
         if isinstance(outcome, RselmError):
             raise outcome
         return outcome
@@ -132,20 +153,42 @@ def connected(address: str) -> Iterator[Cluster]:
             client.close(CONNECT_SECONDS)
 
 
+def map_shared(
+    address: str,
+    work: Callable[[Any, Any, Rasters], Any],
+    items: Iterable[Any],
+    shared: Any,
+    name: str,
+    ahead: int = TILES_AHEAD,
+) -> Generator[Any, None, None]:
+    """The result of ``work(item, shared, rasters)`` for each item, in order.
+
+    A run that is killed leaves ``shared`` on the cluster, until one of the same ``name`` ends.
+    """
+    with connected(address) as cluster, cluster.sharing(f"rselm {name}", shared):
+        for wait in cluster.map(partial(_with_shared, work, f"rselm {name}"), items, ahead):
+            yield wait()
+
+
 def map_windows(
     address: str, open_worker: OpenWorker, windows: list[Window]
 ) -> Generator[Any, None, None]:
     """The result for each window, in order. A task opens its files once for several windows."""
     starts = range(0, len(windows), WINDOWS_PER_TASK)
     tasks = (windows[start : start + WINDOWS_PER_TASK] for start in starts)
-    with connected(address) as cluster:
-        for wait in cluster.map(_run_task, tasks, open_worker):
-            yield from wait()
+    with closing(map_shared(address, _windows, tasks, open_worker, str(uuid.uuid4()), 2)) as parts:
+        yield from chain.from_iterable(parts)
 
 
-def _run_task(windows: list[Window], open_worker: OpenWorker) -> list[Any]:
+def _windows(windows: list[Window], open_worker: OpenWorker, rasters: Rasters) -> list[Any]:
+    return list(map(open_worker(rasters), windows))
+
+
+def _with_shared(work: Callable[[Any, Any, Rasters], Any], name: str, item: Any) -> Any:
+    from distributed import get_worker
+
     with gdal_settings(), Rasters() as rasters:
-        return list(map(open_worker(rasters), windows))
+        return work(item, get_worker().plugins[name].value, rasters)
 
 
 def _on_worker(version: str, work: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,7 +1,7 @@
 """Tell what became of each raster that the user gave, for ``rselm info``."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from rselm.base.messages import counted
 from rselm.gis.raster_file import FileBand
@@ -12,10 +12,14 @@ from rselm.scenes.scene import Scene
 
 
 def asset_uses(
-    assets: dict[Asset, str], found: Sequence[SceneFiles], scenes: Sequence[Scene]
+    assets: dict[Asset, str],
+    found: Sequence[SceneFiles],
+    scenes: Sequence[Scene],
+    used: Container[str],
 ) -> tuple[AssetUse, ...]:
-    """``assets`` has the reason for each that is part of no scene. ``scenes`` are those in use."""
-    by_name, uses = {scene.name: scene for scene in scenes}, dict[str, tuple[str, bool, str]]()
+    """``assets`` has the reason for each that is part of no scene. ``used`` names the kept ones."""
+    by_name = {scene.name: scene for scene in scenes if scene.name in used}
+    uses: dict[str, tuple[str, bool, str]] = {}
     for item in found:
         source, scene = item.source, by_name.get(item.name)
         why = "its bands were not chosen" if scene else "its scene does not touch the mask"

@@ -1,12 +1,16 @@
 """Choose the same bands from the files of each scene, and bring them to one encoding."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
 
 from rselm.base import limits
 from rselm.base.bands import DIGITAL_NUMBERS, Band
 from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
+from rselm.gis.raster_file import FileBand
 from rselm.options.scenes import SceneOptions
 from rselm.scenes.band_matching import choose_bands, has_only_narrow_nir, match_bands
 from rselm.scenes.combining.shared_bands import require_blendable, shared_bands
@@ -23,7 +27,37 @@ from rselm.scenes.units import (
     require_alike,
     require_no_offset,
     settle_scales,
+    usual_values,
 )
+
+
+@dataclass(frozen=True)
+class BandChoice:
+    """What some scenes have settled. A scene that is opened later is brought to the same bands."""
+
+    options: SceneOptions
+    indices: Sequence[str]
+    wanted: ModelInputs | None
+    peers: Sequence[SceneFiles]  # Those scenes, before their scales were settled.
+    offered: Sequence[FileBand]  # The bands of the first, and the positions of the chosen ones.
+    chosen: list[int]
+    first: Scene  # In its own encoding.
+    levels: dict[str, np.ndarray]  # The usual values of one whose scale is unknown.
+    recipe: Recipe
+
+    def scene(self, item: SceneFiles) -> Scene:
+        _settle([*map(_copy, self.peers), item], self.options, self.wanted)
+        bands, name = item.source.bands, item.name
+        if self.wanted:
+            chosen = match_bands(self.wanted, bands, self.options.bands, name, item.remarks)
+        else:
+            offered = {self.first.name: self.offered, name: bands}
+            chosen = shared_bands(offered, self.chosen, True, item.remarks)[-1]
+        scene = _scene(item, chosen, self.options, self.indices, self.wanted)
+        _require_as_many([scene], self.recipe.measured, self.indices)
+        require_blendable([self.first, scene])
+        require_alike(self.levels | usual_values({name: (item.source, chosen)}))
+        return rescaled(scene, self.recipe.measured, item.remarks)
 
 
 def scenes_with_bands(
@@ -31,36 +65,66 @@ def scenes_with_bands(
     options: SceneOptions,
     indices: Sequence[str],
     wanted: ModelInputs | None,
-) -> tuple[list[Scene], Recipe]:
-    """Open each scene with the same bands in the same encoding, and return their recipe too."""
-    _align_roles(scene_files, wanted)
-    settle_scales([item.source for item in scene_files], options.scale)
-    _require_known_offsets(scene_files)
+) -> tuple[list[Scene], BandChoice]:
+    """Open each scene with the same bands in the same encoding."""
+    peers, first = [*map(_copy, scene_files)], scene_files[0].source
+    _settle(scene_files, options, wanted)
     choices = _matched(scene_files, options, wanted) if wanted else _chosen(scene_files, options)
-    scenes = []
-    for item, chosen in zip(scene_files, choices, strict=True):
-        further = further_bands(item.source.bands, chosen, indices, item.name)
-        for index in () if wanted else indices:  # A model's indices are made in its own encoding.
-            used = [b for b in item.source.bands if b.band.role in FORMULAS[index].roles]
-            require_no_offset(used, index, item.name, bool(item.source.unknown_offset))
-        scenes.append(item.source.scene(item.name, chosen + further, options, item.remarks))
+    pairs = list(zip(scene_files, choices, strict=True))
+    scenes = [_scene(item, chosen, options, indices, wanted) for item, chosen in pairs]
     measured = wanted.full_recipe.measured if wanted else scenes[0].bands
     if wanted and wanted.may_be_from_exports and ".SR_B" in str(scenes[0].files).upper():
         measured = [replace(b, units=None) if b.units == DIGITAL_NUMBERS else b for b in measured]
+    _require_as_many(scenes, measured, indices)
+    require_blendable(scenes)
+    levels = usual_values({item.name: (item.source, at) for item, at in pairs if len(pairs) > 1})
+    require_alike(levels)
+    choice = BandChoice(
+        options, indices, wanted, peers, first.bands, choices[0], scenes[0],
+        dict(islice(levels.items(), 1)), Recipe(tuple(measured), len(choices[0])),
+    )  # fmt: skip
+    assumed = _assumed_scale(scenes[0], measured, first) if wanted else None
+    return [
+        replace(rescaled(scene, measured, item.remarks), assumed_scale=assumed)
+        for scene, item in zip(scenes, scene_files, strict=True)
+    ], choice
+
+
+def _copy(item: SceneFiles) -> SceneFiles:
+    return replace(item, source=replace(item.source, bands=[*item.source.bands]))
+
+
+def _settle(
+    scenes: Sequence[SceneFiles], options: SceneOptions, wanted: ModelInputs | None
+) -> None:
+    """Settle the roles and scales that one scene alone can leave open."""
+    _align_roles(scenes, wanted)
+    settle_scales([item.source for item in scenes], options.scale)
+    _require_known_offsets(scenes)
+
+
+def _scene(
+    item: SceneFiles,
+    chosen: list[int],
+    options: SceneOptions,
+    indices: Sequence[str],
+    wanted: ModelInputs | None,
+) -> Scene:
+    further = further_bands(item.source.bands, chosen, indices, item.name)
+    for index in () if wanted else indices:  # A model's indices are made in its own encoding.
+        used = [band for band in item.source.bands if band.band.role in FORMULAS[index].roles]
+        require_no_offset(used, index, item.name, bool(item.source.unknown_offset))
+    return item.source.scene(item.name, chosen + further, options, item.remarks)
+
+
+def _require_as_many(
+    scenes: Sequence[Scene], measured: Sequence[Band], indices: Sequence[str]
+) -> None:
     if odd := [scene.name for scene in scenes if len(scene.bands) != len(measured)]:
         raise InputError(
             f"{odd[0]} has more or fewer bands for {listing(indices)} than are needed: "
             f"{listing(band.label for band in measured)}. Choose its bands with --bands."
         )
-    require_blendable(scenes)
-    if len(scenes) > 1:
-        require_alike({i.name: (i.source, at) for i, at in zip(scene_files, choices, strict=True)})
-    assumed = _assumed_scale(scenes[0], measured, scene_files[0].source) if wanted else None
-    scenes = [
-        replace(rescaled(scene, measured, item.remarks), assumed_scale=assumed)
-        for scene, item in zip(scenes, scene_files, strict=True)
-    ]
-    return scenes, Recipe(tuple(measured), len(choices[0]))
 
 
 def _assumed_scale(scene: Scene, wanted: Sequence[Band], source: BandFiles) -> Assumption:

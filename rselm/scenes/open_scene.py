@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -14,18 +13,13 @@ from rselm.gis.grid import Grid
 from rselm.gis.output_grid import output_grid, require_compact, window_on
 from rselm.options.parsers import sets_fill_aside
 from rselm.options.scenes import SceneOptions
-from rselm.scenes.acquisition import has_date
 from rselm.scenes.area_mask import Area, masked, read_area
-from rselm.scenes.asset_uses import asset_uses
-from rselm.scenes.choosing import scenes_with_bands
-from rselm.scenes.dated_bands import split_by_date
-from rselm.scenes.describing import describe
-from rselm.scenes.finding.assets import Request, each
+from rselm.scenes.finding.assets import Request
 from rselm.scenes.finding.patterns import rasters_named
-from rselm.scenes.finding.scenes import SceneFiles, find_scenes, scene_name
-from rselm.scenes.layers.clouds import add_clouds, cloud_files, names_file
+from rselm.scenes.finding.scenes import find_scenes, scene_name
+from rselm.scenes.layers.clouds import cloud_files, names_file
 from rselm.scenes.layers.indices import FORMULAS, with_indices
-from rselm.scenes.layers.own_clouds import apply_own_clouds
+from rselm.scenes.open_sources import open_sources
 from rselm.scenes.recipe import ExtraLayer, ModelInputs
 from rselm.scenes.scene import Scene
 
@@ -47,39 +41,33 @@ def open_scene(
         raise OptionError("--clear names the clear values of the masks of --clouds. Add --clouds.")
     indices = _indices(options, wanted)
     request = _request(options, wanted, labels)
-    scene_files, assets = find_scenes(location, request, remarks)
-    # A model whose bands have dates in their names was trained on such a stack as a whole.
-    if request.combines and not (wanted and all(has_date(b.name) for b in wanted.kept_bands)):
-        scene_files = [scene for item in scene_files for scene in split_by_date(item)]
-    if options.combine in ("mosaic", "median") and len(scene_files) == 1:
-        remarks.note(
-            f"There is only one scene, {scene_files[0].name}, so --combine changes nothing."
-        )
-    how = options.combine or _implied_combination(scene_files, wanted, remarks)
-    each(partial(describe, options=options, wanted=wanted), scene_files, assets)
-    add_clouds(scene_files, options.clouds or (), options.clear or (), remarks)
-    each(partial(apply_own_clouds, keep_clouds=options.keep_clouds), scene_files, assets)
-    scenes, recipe = scenes_with_bands(scene_files, options, indices, wanted)
-    remarks.fold([item.remarks for item in scene_files], [item.name for item in scene_files])
+    scenes, recipe, uses_for = open_sources(location, request, options, indices, wanted, remarks)
+    if options.combine in ("mosaic", "median") and len(scenes) == 1:
+        remarks.note(f"There is only one scene, {scenes[0].name}, so --combine changes nothing.")
+    how = options.combine or _implied_combination(scenes, wanted, remarks)
     scenes, grid, mask = _on_one_grid(scenes, options, remarks)
-    uses = asset_uses(assets, scene_files, scenes)
+    uses = uses_for({scene.name for scene in scenes})
+
+    def indexed(scene: Scene) -> Scene:
+        return with_indices(scene, indices, recipe.kept, remarks) if indices else scene
 
     needed = wanted.full_recipe.extras if wanted else None
     if how or indices or options.extra:  # The bands must say how the converted values are encoded.
-        scenes = [replace(scene, bands=list(recipe.measured)) for scene in scenes]
+        bands = list(recipe.measured)
+        scenes = [replace(scene, bands=bands) for scene in scenes]
     # Each import takes a few milliseconds, which a run on one plain scene is spared.
     scene, extras = scenes[0], tuple[ExtraLayer, ...]()
     if how:
         from rselm.scenes.combining.combined import combined
 
         dates = wanted.full_recipe.dates if wanted else ()
-        scene = combined(scene_name(location), scenes, how, grid, dates, remarks)
+        scene = combined(scene_name(location), scenes, how, grid, dates, remarks, indexed)
     elif grid != scene.grid:
         from rselm.scenes.combining.placing import placed
 
-        scene = placed(scene, grid)
-    if indices:
-        scene = with_indices(scene, indices, recipe.kept, remarks)
+        scene = indexed(placed(scene, grid))
+    else:
+        scene = indexed(scene)
     if options.extra or needed:
         from rselm.scenes.layers.extras import with_extras
 
@@ -88,7 +76,7 @@ def open_scene(
         scene, extras = with_extras(
             scene, paths, needed, mapped, not sets_fill_aside(options.nodata), remarks
         )
-    if scene.dates or indices or extras:
+    if scene.dates or indices or extras or how == "percentiles":
         limits.require_at_most(
             len(scene.bands), limits.DATED_BANDS, "Bands, indices and layers", "Use fewer."
         )
@@ -122,6 +110,12 @@ def _request(options: SceneOptions, wanted: ModelInputs | None, labels: Sequence
             if wanted.full_recipe.dates
             else "The model was not trained with --combine dates. Use mosaic or median."
         )
+    if wanted and options.combine and "percentiles" in {options.combine} ^ {wanted.combine}:
+        raise InputError(
+            "The model was trained with --combine percentiles. Use that, or leave --combine out."
+            if wanted.combine == "percentiles"
+            else "The model was not trained with --combine percentiles. Use mosaic or median."
+        )
     given = (options.mask, options.exclude, *labels)
     others = [str(item) for item in given if isinstance(item, str | os.PathLike)]
     needed = [band.role or band.name for band in wanted.full_recipe.measured] if wanted else ()
@@ -135,14 +129,9 @@ def _request(options: SceneOptions, wanted: ModelInputs | None, labels: Sequence
 
 
 def _implied_combination(
-    scenes: Sequence[SceneFiles], wanted: ModelInputs | None, remarks: Remarks
+    scenes: Sequence[Scene], wanted: ModelInputs | None, remarks: Remarks
 ) -> str | None:
-    if wanted and wanted.full_recipe.dates and len(scenes) == 1:
-        raise InputError(
-            f"The model needs scenes of several dates, but {scenes[0].name} is one scene. It was "
-            f"trained on {listing(wanted.full_recipe.dates)}. Give such dates of any year."
-        )
-    if len(scenes) == 1:
+    if len(scenes) == 1 and not (wanted and wanted.combine == "percentiles"):
         return None
     if wanted and wanted.combine:
         remarks.note(f"The scenes are combined as in training, by --combine {wanted.combine}.")

@@ -40,6 +40,7 @@ class Observation(NamedTuple):
     source: int  # Its position in ``Scene.sources``.
     window: Window
     status: np.ndarray
+    warnings: tuple[str, ...] = ()  # See `Scene.late_warnings`.
 
 
 class Overpass(NamedTuple):
@@ -84,6 +85,7 @@ class Scene(ABC):
     date: datetime.date | None = None  # When it was acquired, if it is of one date.
     dates: tuple[datetime.date, ...] = ()  # The dates of a series made by --combine dates.
     sources: tuple[SourceScene, ...] = ()  # The scenes that were combined.
+    depth: int = 0  # At most this many of them overlap.
     assets: tuple[AssetUse, ...] = ()  # What became of each raster that the user gave.
     recipe: Recipe | None = None  # None unless the bands include dates, indices or layers.
 
@@ -104,7 +106,7 @@ class Scene(ABC):
 
     @property
     def pixel_bytes(self) -> int:
-        return len(self.bands) * self.dtype.itemsize + 1 + len(self.sources)
+        return len(self.bands) * self.dtype.itemsize + 1 + self.depth
 
     @property
     def courses(self) -> list[list[int]]:
@@ -178,6 +180,10 @@ class Scene(ABC):
     def with_fewest_bands(self) -> "Scene":
         """A scene with the same clouds and fill. It has fewer bands, if that is quicker to read."""
         return self
+
+    def late_warnings(self) -> tuple[str, ...]:
+        """The warnings on a scene whose files were not opened until it was read."""
+        return ()
 
     def stored_value(self, value: float) -> float:
         """The value that the first band's file holds where ``read`` gives ``value``."""

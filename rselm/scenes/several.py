@@ -7,8 +7,8 @@ from rselm.errors import InputError
 
 CHOICES = (
     "To use several scenes, add --combine mosaic (each pixel from the first scene that is clear "
-    "there), --combine median (the median of the clear scenes) or --combine dates (the bands of "
-    "every date as features)."
+    "there), --combine median (the median of the clear scenes), --combine dates (the bands of "
+    "every date as features) or --combine percentiles (each band's spread over the dates)."
 )
 
 

@@ -118,8 +118,8 @@ def require_no_offset(bands: Sequence[FileBand], index: str, name: str, may_have
         )
 
 
-def require_alike(scenes: dict[str, tuple[BandFiles, list[int]]]) -> None:
-    """Refuse to blend scenes of unknown scale whose values show that their scales differ."""
+def usual_values(scenes: dict[str, tuple[BandFiles, list[int]]]) -> dict[str, np.ndarray]:
+    """The low, middle and high values of some chosen bands, in each scene of unknown scale."""
     levels = {}
     for name, (source, chosen) in scenes.items():
         bands = [source.bands[at] for at in chosen[:: -(-len(chosen) // 4)]]
@@ -131,6 +131,11 @@ def require_alike(scenes: dict[str, tuple[BandFiles, list[int]]]) -> None:
         ]
         if all(map(len, samples)):
             levels[name] = np.array([np.percentile(values, [1, 50, 99]) for values in samples]).T
+    return levels
+
+
+def require_alike(levels: dict[str, np.ndarray]) -> None:
+    """Refuse to blend scenes whose `usual_values` show that their scales differ."""
     first = next(iter(levels), "")
     for name in levels:
         if _differ(levels[first], levels[name]) or _differ(levels[name], levels[first]):

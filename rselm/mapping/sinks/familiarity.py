@@ -32,6 +32,11 @@ class FamiliarityCheck(Sink):
         self._subgrid.put(self.image, window, part[0])
         self._out_of_range += part[1]
 
+    @property
+    def pixels(self) -> list[int]:
+        """How many of the checked pixels are familiar, and how many are not."""
+        return [int(self._counts[1] - self._counts[0]), int(self._counts[0])]
+
     def report(self, fill_share: float, remarks: Remarks, is_new_scene: bool) -> float | None:
         """Return the unfamiliar share of the scene, and warn if fill does not explain it."""
         if not self._counts[1]:

@@ -1,7 +1,7 @@
 """Put several scenes on one grid, and make one scene of them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -14,8 +14,11 @@ from rselm.errors import InputError
 from rselm.gis.grid import Grid, window_shape
 from rselm.results import SourceScene
 from rselm.scenes.combining.dates import DatedScene, days_for_model
+from rselm.scenes.combining.listed import ListedScene
 from rselm.scenes.combining.median import MedianScene
-from rselm.scenes.combining.mosaic import Member, MosaicScene, by_overpass
+from rselm.scenes.combining.members import Member, Members, by_overpass, most_neighbours
+from rselm.scenes.combining.mosaic import MosaicScene
+from rselm.scenes.combining.percentiles import PercentileScene, percentile_bands
 from rselm.scenes.combining.placing import CACHE_BYTES, placed
 from rselm.scenes.scene import Scene
 
@@ -29,8 +32,12 @@ def combined(
     grid: Grid,
     needed_dates: Sequence[date],
     remarks: Remarks,
+    with_indices: Callable[[Scene], Scene],
 ) -> Scene:
-    """Combine scenes that have the same bands and encoding. ``needed_dates`` are a model's."""
+    """Combine scenes that have the same bands and encoding. ``needed_dates`` are a model's.
+
+    Percentiles are those of each scene's own indices. Other indices are made after combining.
+    """
     _require_placed(scenes, how)
     places = [(scene.date, scene.grid) for scene in scenes if scene.date and len(scene.bands) == 1]
     twins = {place for place, count in Counter(places).items() if count > 1}
@@ -39,13 +46,15 @@ def combined(
             "These are of one date and place, and were taken as scenes of the same quantity: "
             f'{listing(same)}. If they are the bands of one scene, join them as in "a.tif|b.tif".'
         )
-    first, depth = scenes[0], _depth([placed(scene, grid) for scene in scenes])
+    first, depth = scenes[0], most_neighbours([_placed(scene, grid).extent for scene in scenes])
     # With many scenes a window is only part of a tile, so a tile of each scene must fit the cache.
     tile_bytes = max(scene.pixel_bytes * int(np.prod(scene.window_shape)) for scene in scenes)
     cache_bytes = min(max(CACHE_BYTES, 3 * depth * tile_bytes), LARGEST_CACHE)
-    members = tuple(_member(at, scene, grid, cache_bytes) for at, scene in enumerate(scenes))
+    members = [_member(at, scene, grid, cache_bytes) for at, scene in enumerate(scenes)]
+    if how == "percentiles":
+        members = [member._replace(scene=with_indices(member.scene)) for member in members]
     passes = by_overpass(members)
-    members = tuple(member for overpass in passes for member in overpass)
+    members = [member for overpass in passes for member in overpass]
     stored = np.result_type(*{member.scene.dtype for member in members})
 
     def description(layers: int, kind: str, **changes: Any) -> dict[str, Any]:
@@ -56,7 +65,8 @@ def combined(
             grid=grid,
             extent=grid.window,
             window_shape=shape,
-            files=tuple(file for scene in scenes for file in scene.files),
+            files=tuple(dict.fromkeys(file for scene in scenes for file in scene.files)),
+            depth=depth,
             cloud_layers=tuple(
                 dict.fromkeys(name for scene in scenes for name in scene.cloud_layers)
             ),
@@ -77,9 +87,17 @@ def combined(
     if how != "dates":
         kind = f"{how} of {counted(len(scenes), 'scene')}"
         if how == "mosaic":
-            return MosaicScene(**description(1, kind, dtype=stored), members=members)
+            fields = description(1, kind, dtype=stored)
+            return with_indices(MosaicScene(**fields, members=Members.of(passes)))
         fields = description(depth, kind, dtype=np.dtype("float32"))
-        return MedianScene(**fields, passes=passes, stored=stored)
+        if how == "median":
+            return with_indices(MedianScene(**fields, passes=Members.of(passes), stored=stored))
+        if len(passes) < 2:
+            raise InputError(
+                f"--combine percentiles needs scenes of several dates, but {name} has only one."
+            )
+        fields["bands"] = percentile_bands(members[0].scene.bands)
+        return PercentileScene(**fields, passes=Members.of(passes), stored=stored)
 
     by_date = _by_date(members, remarks)
     dates = list(needed_dates or by_date)
@@ -91,11 +109,13 @@ def combined(
     )
     bands = [replace(band, name=f"{day} {band.name}") for day in dates for band in first.bands]
     kind, layers = counted(len(by_date), "date"), max(len(dates), len(by_date))
-    return DatedScene(
+    series = DatedScene(
         **description(layers, kind, dtype=np.dtype("float32"), bands=bands, dates=tuple(dates)),
-        by_day={day.toordinal(): of_day for day, of_day in by_date.items()},
+        by_day=Members.of(list(by_date.values())),
+        seen=tuple(day.toordinal() for day in by_date),
         days=tuple(days_for_model(dates, list(by_date), remarks)),
     )
+    return with_indices(series)
 
 
 def _require_placed(scenes: Sequence[Scene], how: str) -> None:
@@ -110,29 +130,26 @@ def _require_placed(scenes: Sequence[Scene], how: str) -> None:
 
 
 def _member(number: int, scene: Scene, grid: Grid, cache_bytes: int) -> Member:
-    whole, statuses_only = placed(scene, grid, cache_bytes), scene.with_fewest_bands()
-    return Member(
-        number, whole, whole if statuses_only is scene else placed(statuses_only, grid, cache_bytes)
-    )
+    whole, fewest = _placed(scene, grid, cache_bytes), scene.with_fewest_bands()
+    return Member(number, whole, whole if fewest is scene else _placed(fewest, grid, cache_bytes))
 
 
-def _depth(scenes: list[Scene]) -> int:
-    """The largest number of scenes that overlap one scene, counting that scene."""
-    top, left, bottom, right = np.array([scene.extent for scene in scenes]).T[..., None]
-    overlaps = (top < bottom.T) & (left < right.T)
-    return max(int((overlaps & overlaps.T).sum(axis=1).max()), 1)
+def _placed(scene: Scene, grid: Grid, cache_bytes: int = CACHE_BYTES) -> Scene:
+    if isinstance(scene, ListedScene):
+        return scene.on(grid, cache_bytes)
+    return placed(scene, grid, cache_bytes)
 
 
-def _by_date(members: Sequence[Member], remarks: Remarks) -> dict[date, tuple[Member, ...]]:
+def _by_date(members: Sequence[Member], remarks: Remarks) -> dict[date, list[Member]]:
     if undated := [member.scene.name for member in members if not member.scene.date]:
         raise InputError(
             f"--combine dates needs a date for each scene, and found none for {listing(undated)}. "
             "Put the date in the name of the file or its folder, with the year first, as in "
             "scene_2020-04-16.tif."
         )
-    by_date: dict[Any, tuple[Member, ...]] = {}
+    by_date: dict[Any, list[Member]] = {}
     for member in sorted(members, key=lambda member: member.scene.date or date.min):
-        by_date[member.scene.date] = (*by_date.get(member.scene.date, ()), member)
+        by_date.setdefault(member.scene.date, []).append(member)
     if len(by_date) < 2:
         raise InputError(
             f"--combine dates needs two dates or more, but there is only {listing(by_date)}. "

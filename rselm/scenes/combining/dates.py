@@ -10,7 +10,8 @@ from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
-from rselm.scenes.combining.mosaic import Member, lay_over
+from rselm.scenes.combining.members import Members
+from rselm.scenes.combining.mosaic import lay_over
 from rselm.scenes.scene import VALID, Block, Scene
 
 # The days between a model's date and the nearest scene: two Landsat revisits, and a season.
@@ -19,19 +20,21 @@ GAP_WARNING, LARGEST_GAP = 32, 92
 
 @dataclass(frozen=True, kw_only=True)
 class DatedScene(Scene):
-    by_day: dict[int, tuple[Member, ...]]  # Days are ordinal numbers, in rising order.
+    by_day: Members
+    seen: tuple[int, ...]  # The day of each group. Days are ordinal numbers, in rising order.
     days: tuple[int, ...]  # The days whose bands it gives.
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         bands = len(self.bands) // len(self.days)
-        values = np.zeros((len(self.by_day), bands, *window.shape), self.dtype)
+        touching = self.by_day.touching(window)
+        values = np.zeros((len(self.seen), bands, *window.shape), self.dtype)
         with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
             blocks = [
-                lay_over(layers, members, window, rasters)
-                for layers, members in zip(values, self.by_day.values(), strict=True)
+                lay_over(layers, touching.get(at, ()), window, rasters)
+                for at, layers in enumerate(values)
             ]
         statuses = np.array([block.status for block in blocks])
-        values = filled_in_time(values, statuses == VALID, list(self.by_day), self.days)
+        values = filled_in_time(values, statuses == VALID, self.seen, self.days)
         observed = tuple(item for block in blocks for item in block.observed)
         return Block(values.reshape(-1, *window.shape), statuses.min(axis=0), observed)
 

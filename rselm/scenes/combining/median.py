@@ -8,35 +8,38 @@ import numpy as np
 
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
-from rselm.scenes.combining.mosaic import Member, lay_over
+from rselm.scenes.combining.members import Members
+from rselm.scenes.combining.mosaic import lay_over
 from rselm.scenes.scene import NODATA, VALID, Block, Observation, Scene
 
 
 @dataclass(frozen=True, kw_only=True)
 class MedianScene(Scene):
-    passes: tuple[tuple[Member, ...], ...]  # The scenes of one overpass count once.
+    passes: Members  # The scenes of one overpass count once.
     stored: np.dtype  # The type that holds the values of every member.
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         status, observed = np.full(window.shape, NODATA, "uint8"), list[Observation]()
         layers, clear = [], []
-        for overpass in self.passes:
-            if not (members := [m for m in overpass if window.overlap(m.scene.extent).size]):
-                continue
+        for members in self.passes.touching(window).values():
             member = members[0]
             if len(members) == 1 and window.overlap(member.scene.extent) == window:
                 block = member.scene.read(window, rasters)
-                observed.append(Observation(member.number, window, block.status))
+                observed.append(member.observation(window, block.status))
             else:
-                values = np.zeros((len(self.bands), *window.shape), self.stored)
+                values = np.zeros((len(member.scene.bands), *window.shape), self.stored)
                 block = lay_over(values, members, window, rasters)
                 observed += block.observed
             np.minimum(status, block.status, out=status)
             if not block.status.all():
                 layers.append(block.values.astype(self.stored, copy=False))
                 clear.append(block.status == VALID)
-        values = masked_median(layers, clear) if layers else self.blank(window).values
+        values = self.summarised(layers, clear) if layers else self.blank(window).values
         return Block(values, status, tuple(observed))
+
+    def summarised(self, layers: list[np.ndarray], clear: list[np.ndarray]) -> np.ndarray:
+        """The scene's bands, from those of each overpass."""
+        return masked_median(layers, clear)
 
 
 def masked_median(layers: list[np.ndarray], clear: list[np.ndarray]) -> np.ndarray:

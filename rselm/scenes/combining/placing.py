@@ -1,7 +1,6 @@
 """A scene that is read on another grid: by nearest neighbour, or as means if that is coarser."""
 
 import math
-import secrets
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,7 +22,7 @@ WARPED_WINDOW = (256, 256)
 class _PlacedScene(Scene):
     inner: Scene
     cache_bytes: int
-    key: str = field(default_factory=secrets.token_hex)  # Names this scene's tiles in the cache.
+    key: object = field(default_factory=object)  # Names this scene's tiles in the cache.
 
     def stored_value(self, value: float) -> float:
         return self.inner.stored_value(value)

@@ -34,6 +34,7 @@ _PROCESSED = (
     "s2:processing_baseline", "processing:version", "s2:generation_time", "processing:datetime",
     "s2:sequence", "created",
 )  # fmt: skip
+OVERPASS_PROPERTIES = ("datetime", "start_datetime", "platform", *_PROCESSED)
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,8 @@ class BandFiles:
         is_timed = time and (time.hour or time.minute) and self.kind.startswith(("Sentinel", "HLS"))
         if not time or not (self.product or item.get("platform") or is_timed):
             return None
-        stated = tuple(str(item[key]) for key in _PROCESSED if key in item)
-        return Overpass(str(item.get("platform") or self.kind), time, stated or (self.product,))
+        processed = processing_of(item) or (self.product,)
+        return Overpass(str(item.get("platform") or self.kind), time, processed)
 
     def use_narrow_nir(self) -> None:
         """Give the role "nir" to Sentinel-2's B8A instead of B08, to match Landsat."""
@@ -181,6 +182,11 @@ class BandFiles:
             band_fill=tuple(band_fill(band) if guesses else () for band in bands),
             shared_fill=shared_fill(bands, self.bands) if guesses else (),
         )
+
+
+def processing_of(properties: dict[str, Any]) -> tuple[str, ...]:
+    """What a catalogue's item says of its processing. A later one sorts later."""
+    return tuple(str(properties[key]) for key in _PROCESSED if key in properties)
 
 
 def _require_possible(given: Fill | None, bands: list[FileBand], name: str) -> None:

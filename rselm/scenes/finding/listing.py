@@ -18,7 +18,7 @@ from rselm.gis.held_rasters import HeldPath, held_name, held_paths, held_times, 
 from rselm.gis.locations import is_url, local_path, shown, split_subdataset
 from rselm.gis.raster_file import CUBE_SUFFIXES, image_variables
 from rselm.gis.rasters import RASTER_SUFFIXES, UNREAD_FORMATS, raster_path
-from rselm.gis.stac import is_stac, read_items
+from rselm.gis.stac import Item, is_stac, read_items
 from rselm.results.record import file_of
 from rselm.scenes.acquisition import are_day_first, has_date, time_in, time_of_file
 from rselm.scenes.file_names import FileName
@@ -45,10 +45,16 @@ from rselm.scenes.products import (
 _SIDECARS = (".aux.xml", ".ovr", ".msk", ".qml", ".prj", ".hdr", ".tfw", ".md", ".report.json")
 
 
-def expand(location: Any, request: Request, remarks: Remarks) -> list[Asset]:
-    """Every raster that a location holds, with its date and its place."""
+def expand(
+    location: Any, request: Request, remarks: Remarks, items: list[Item] | None = None
+) -> list[Asset]:
+    """Every raster that a location holds, or that these ``items`` of it do, with date and place."""
     assets: dict[Any, Asset] = {}
-    for asset in _listed(location, Given.NAMED, request, remarks):
+    for asset in (
+        item_assets(items, request, remarks)
+        if items
+        else _listed(location, Given.NAMED, request, remarks)
+    ):
         key = _identity(asset.path), asset.bundle and asset.bundle.name
         if assets.setdefault(key, asset) is not asset:
             twice = asset.bundle.name if asset.bundle else asset.file_name
@@ -59,7 +65,7 @@ def expand(location: Any, request: Request, remarks: Remarks) -> list[Asset]:
         for (path, _), asset in assets.items()
     ]
     count = sum(not (asset.skipped or asset.product or asset.bundle) for asset in found)
-    limits.require_at_most(count, 2 * limits.DATED_BANDS, "Files of scenes", "Choose fewer.")
+    limits.require_at_most(count, 2 * limits.SCENES, "Files of scenes", "Choose fewer.")
     found = _described(list(_with_products(found)))
     return found + _described(list(_beside(found, others | {path for path, _ in assets})))
 
@@ -79,7 +85,7 @@ def _listed(location: Any, given: Given, request: Request, remarks: Remarks) -> 
             raise InputError(f"No raster matches the scene {location}. Check the pattern.")
         yield from _among(matches, Given.MATCHED, request, remarks)
     elif is_stac(location):
-        yield from item_assets(read_items(location), request, remarks)
+        yield from item_assets(list(read_items(location)), request, remarks)
     elif is_url(location) or split_subdataset(location):
         yield from _in_file(raster_path(location, "scene"), given)
     elif metadata := metadata_match((path := local_path(location, "scene")).name):

@@ -16,6 +16,9 @@ from rselm.gis.rasters import RASTER_SUFFIXES, raster_path
 from rselm.gis.stac import is_stac
 from rselm.scenes.products import metadata_match
 
+# This hidden file marks the folder of a map's tiles, which is no scene.
+TILES_MARK = ".rselm-tiles"
+
 
 def is_pattern(location: Any) -> bool:
     is_path = isinstance(location, str | os.PathLike) and not (
@@ -56,7 +59,7 @@ def can_be_scene(path: Path, depth: int = 8) -> bool:
         return False
     with suppress(OSError, InputError):
         if path.is_dir():
-            inside = path.iterdir() if depth else ()
+            inside = path.iterdir() if depth and not (path / TILES_MARK).exists() else ()
             return name.endswith(".zarr") or any(can_be_scene(item, depth - 1) for item in inside)
         if name.endswith(".zip"):  # It can as well be a shapefile.
             return any(member.lower().endswith(RASTER_SUFFIXES) for member in Folder.of(path).paths)

@@ -12,6 +12,7 @@ from rselm.base.messages import Remarks, listing
 from rselm.errors import InputError
 from rselm.gis.held_rasters import held_name, is_held
 from rselm.gis.locations import shown, split_subdataset
+from rselm.gis.stac import Item
 from rselm.results.record import file_of
 from rselm.scenes.files.band_files import BandFiles
 from rselm.scenes.finding.assets import (
@@ -40,10 +41,16 @@ class SceneFiles:
 
 
 def find_scenes(
-    location: Any, request: Request, remarks: Remarks
+    location: Any, request: Request, remarks: Remarks, items: list[Item] | None = None
 ) -> tuple[list[SceneFiles], dict[Asset, str]]:
-    """The scenes in a location, and all its assets, with the reason if one is part of none."""
-    where, assets = scene_name(file_of(location, "composite")), expand(location, request, remarks)
+    """The scenes in a location, and all its assets, with the reason if one is part of none.
+
+    Of a catalogue that has been read already, only the given ``items`` are opened.
+    """
+    where, assets = (
+        scene_name(file_of(location, "composite")),
+        expand(location, request, remarks, items),
+    )
     groups, unused = group(assets, where, request.combines)
     limits.require_at_most(len(groups), limits.SCENES, "Scenes", "Choose fewer dates or tiles.")
     names = _names(groups) if request.combines or len(groups) > 1 else [where]

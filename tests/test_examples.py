@@ -134,11 +134,12 @@ def inputs(tmp_path_factory):
         plots = b.points().get_coordinates().assign(biomass=biomass + np.arange(192) / 1000)
         plots.assign(agb_dry=plots["biomass"] / 2).to_csv("plots.csv", index=False)
         Path("jobs.csv").write_text(blocks(b.ROOT / "docs/batch.md", "csv")[0])
+        Path("legend.csv").write_text(blocks(b.ROOT / "docs/maps.md", "csv")[1])
         shutil.copy(b.ROOT / "tests/jobs/qgis_batches/classify.batch", "scenes.batch")
         saved = json.loads(Path("scenes.batch").read_text())
         Path("scenes.batch").write_text(json.dumps(saved | {"rows": saved["rows"][:1]}))
         rselm.train("may.tar", "labels.gpkg", "model.rselm")
-        rselm.classify("scene.tif", b.polygons(CLASSES), "map.tif")
+        rselm.classify("scene.tif", b.polygons(CLASSES), "map.tif", review=True)
         rselm.clean("map.tif", min_area=1)
         for year in (2015, 2025):
             rselm.classify(f"{year}.tar", "labels.gpkg", f"{year}.tif")

@@ -22,6 +22,7 @@ import rselm
 from rselm.commands import COMMANDS
 from rselm.labelling.requests import Question
 from rselm.labelling.server import Server
+from rselm.mapping import tiles
 
 pytestmark = pytest.mark.slow
 
@@ -248,6 +249,24 @@ def test_classify_is_right_and_equals_train_then_predict(options):
         model = rselm.train(scene, labels_for(options), "out/model.rselm", **trained)
         applied = rselm.predict(model, scene, "out/b.tif", **for_command("predict", options))
         assert_same_rasters(direct, applied)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [(name, case) for name in ("classify", "regress", "composite") for case in CASES[name][0][::4]],
+)
+def test_tiles_equal_the_single_file_and_are_taken_up_again(name, options, monkeypatch):
+    monkeypatch.setattr(tiles, "SIDES", ((32, 1000),))
+    scene, options = scene_for(options if name == "composite" else with_few_neurons(name, options))
+    inputs = [scene] if name == "composite" else [scene, labels_for(options)]
+    command, options = getattr(rselm, name), options | {"overwrite": True}
+    single, tiled = (command(*inputs, f"out/a.{end}", **options) for end in ("tif", "vrt"))
+    assert_same_rasters(single, tiled)
+    assert tiled.scene == single.scene
+    min(Path("out/a.tiles").glob("*/???-???.tif")).unlink()
+    mended = command(*inputs, "out/a.vrt", **options)
+    assert_same_rasters(single, mended)
+    assert any(note.startswith("Kept") for note in mended.notes) == ("parcels" not in options)
 
 
 def test_those_runs_hold_every_pair_of_train_too():

@@ -11,6 +11,7 @@ from rselm.jobs import resume
 from rselm.jobs.job_file import Job
 from rselm.jobs.resume import JobRecord
 from rselm.options.types import Progress
+from rselm.outputs.tile_folder import lacks_tiles
 from rselm.results import JobResult, Regression, Result
 from rselm.running.process_settings import working_folder
 
@@ -54,7 +55,8 @@ def _run(job: Job, progress: Progress | None) -> JobResult:
     outputs = job.destination.outputs
     earlier, fingerprint = resume.read_record(job), resume.fingerprint(job)
     if not job.options.overwrite:
-        if earlier.result and earlier.is_finished(job, fingerprint):
+        is_whole = not lacks_tiles(job.destination.main)
+        if earlier.result and is_whole and earlier.is_finished(job, fingerprint):
             return replace(earlier.result, status="skipped", **_paths(job))
         outputs.refuse_existing(path for path in outputs.files if path.name not in earlier.stamps)
 

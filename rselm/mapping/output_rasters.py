@@ -134,8 +134,7 @@ class _Tiles(OutputRasters):
             self._destination.main, fingerprint(work, self._scene.files), self._overwrite
         )
         tiles = stream_tiles(run, work, folder, sinks, step, scheduler)
-        start = "/".join(folder.path.parts[-2:])
-        self._tiles = {f"{start}/{name}": window for name, window in tiles.items()}
+        self._tiles = {f"{folder.relative_path}/{name}": window for name, window in tiles.items()}
 
     def _finish(self, path: Path, tags: Mapping[str, str]) -> None:
         tiles = {name + self._rasters[path].ending: at for name, at in self._tiles.items()}

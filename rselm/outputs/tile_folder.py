@@ -4,6 +4,7 @@ A run's folder is named after the fingerprint of all that decides its pixels. So
 own tiles and no others, and an earlier map stays whole until its index is replaced.
 """
 
+import html
 import os
 import shutil
 import tempfile
@@ -38,6 +39,11 @@ class TileFolder:
     """The tiles of one run. Any number of processes can add to them at once."""
 
     path: Path
+
+    @property
+    def relative_path(self) -> str:
+        """How an index names it."""
+        return "/".join(self.path.parts[-2:])
 
     def finished(self, tile: str) -> TileRecord | None:
         """A tile's record, if all its files are as they were written."""
@@ -154,9 +160,12 @@ def _in_use(index: Path) -> list[TileFolder]:
 
 
 def _named_by(indexes: list[Path], index: Path) -> list[TileFolder]:
+    """Those runs in the tile folder of ``index`` that any of these ``indexes`` uses."""
     runs, named = _runs(index), set()
-    for text in (path.read_bytes() for path in indexes if runs and path.is_file()):
-        named |= {run for run in runs if f"/{run.path.name}/".encode() in text}
+    for path in filter(Path.is_file, indexes if runs else ()):
+        # GDAL rewrites a VRT to add statistics, and Windows ignores the case of a name.
+        text = html.unescape(path.read_text("utf-8", "replace")).replace("\\", "/").lower()
+        named |= {run for run in runs if f"{run.relative_path}/".lower() in text}
     return [run for run in runs if run in named]
 
 

@@ -51,8 +51,8 @@ class BandChoice:
         if self.wanted:
             chosen = match_bands(self.wanted, bands, self.options.bands, name, item.remarks)
         else:
-            offered = {self.first.name: self.offered, name: bands}
-            chosen = shared_bands(offered, self.chosen, True, item.remarks)[-1]
+            offered = {"the other scenes": self.offered, name: bands}
+            chosen = shared_bands(offered, self.chosen, True, item.remarks)[1]
         scene = _scene(item, chosen, self.options, self.indices, self.wanted)
         _require_as_many([scene], self.recipe.measured, self.indices)
         require_blendable([self.first, scene])

@@ -8,16 +8,19 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import builders as b
 import numpy as np
 import pytest
+import simulated_country
 
 import rselm
 from rselm.gis import grid
 from rselm.running import cluster
+from rselm.scenes import open_sources
 
 under_wine = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 if under_wine and sys.version_info < (3, 13):
@@ -223,3 +226,48 @@ def test_a_worker_in_another_folder_finds_the_relative_paths_of_a_batch(
     for name, scheduler in (("local", None), ("remote", address)):
         rselm.predict("in/m.rselm", "in/s.tif", name, unfamiliar=True, scheduler=scheduler)
     np.testing.assert_array_equal(b.read("remote.unfamiliar.tif"), b.read("local.unfamiliar.tif"))
+
+
+def test_workers_write_the_tiles_and_only_unfinished_ones_are_lost(dask, address, labels):
+    workers = [dask("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(2)]
+    scene = b.write_raster("s.tif", np.tile(b.pixels(noise=3000), (1, 60, 60)), tiled=True)
+    line = ["classify", scene, labels, "-o", "map.vrt", "--neurons", "24", "--scheduler", address]
+    local = b.classify(scene, labels, "local.tif")
+
+    def finished():
+        return {path: path.stat().st_mtime_ns for path in Path().glob("map.tiles/*/*.tif")}
+
+    with subprocess.Popen(b.command(*line), stdout=subprocess.DEVNULL) as client:
+        for count, process in ((1, workers[0]), (4, client)):
+            while len(finished()) < count and client.poll() is None:
+                time.sleep(0.01)
+            process.kill()
+    before = finished()
+    assert 4 <= len(before) < 12
+    dask("worker", address, "--no-nanny", "--nthreads", "2")
+    result = b.classify(scene, labels, "map.vrt", scheduler=address)
+    assert before.items() < finished().items()
+    np.testing.assert_array_equal(b.read("map.vrt"), b.read("local.tif"))
+    assert result.scene == local.scene
+    assert not list(Path().glob("map.tiles/*/.draft*"))
+    with distributed.Client(address) as client:
+        names = client.run(lambda dask_worker: list(dask_worker.plugins))
+    assert not any(name.startswith("rselm") for each in names.values() for name in each)
+
+
+def test_a_large_catalogue_on_a_cluster_equals_the_local_run(dask, address, monkeypatch):
+    dask("worker", address, "--no-nanny", "--nthreads", "2")
+    monkeypatch.setattr(open_sources, "MOST_OPENED", 10)
+    with simulated_country.Country(40) as country:
+        threading.Thread(target=country.serve_forever, args=[0.01], daemon=True).start()
+        search = f"{country.url}/search?items=20"
+        local, *others = (
+            rselm.composite(search, name, combine="percentiles", scheduler=scheduler)
+            for name, scheduler in (("a.tif", None), ("b.tif", address), ("c.vrt", address))
+        )
+        country.shutdown()
+    for other in others:
+        np.testing.assert_array_equal(
+            b.read(other.outputs["composite"], None), b.read("a.tif", None)
+        )
+        assert other.scene == local.scene

@@ -90,7 +90,7 @@ class ListedScene(Scene):
     def on(self, grid: Grid, cache_bytes: int) -> Scene:
         """The scene on another grid with the same pixels."""
         assert self.entry.footprint
-        left, top = grid.corners_of(self.grid)[0].round().astype(int).tolist()
+        left, top = map(round, ~grid.transform * (self.grid.transform.c, self.grid.transform.f))
         stated = self.stated.moved(top, left)
         extent = self.entry.footprint.with_margin(stated).overlap(grid.window)
         return replace(self, grid=grid, extent=extent, stated=stated, cache_bytes=cache_bytes)

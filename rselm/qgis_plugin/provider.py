@@ -13,6 +13,8 @@ from .algorithm import PROGRAM_SETTING, Algorithm
 from .commands import TABLE, read_commands
 from .outputs import TableDestination
 
+_RASTER_DRIVERS = {"tif": "GTiff", "tiff": "GTiff", "vrt": "VRT"}
+
 
 class Provider(QgsProcessingProvider):
     def id(self) -> str:
@@ -50,12 +52,12 @@ class Provider(QgsProcessingProvider):
         return super().isSupportedOutputValue(value, parameter, context)
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
-        """QGIS 3 calls this."""
-        return ["tif", "tiff"]
+        """QGIS 3 calls this. A command that cannot write tiles refuses a VRT by itself."""
+        return list(_RASTER_DRIVERS)
 
     def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
         """QGIS 4 calls this instead. It looks the format up among GDAL's driver names."""
-        return [("GTiff", extension) for extension in self.supportedOutputRasterLayerExtensions()]
+        return [(driver, extension) for extension, driver in _RASTER_DRIVERS.items()]
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
         return ["gpkg"]

@@ -588,7 +588,7 @@ def check_a_call_to_a_blocked_main_thread_can_be_given_up():
 def check_maps_are_geotiffs_and_points_are_geopackages():
     provider = registry.providerById("rselm")
     formats = provider.supportedOutputRasterLayerFormatAndExtensions()
-    assert [extension for _, extension in formats] == ["tif", "tiff"]
+    assert [extension for _, extension in formats] == ["tif", "tiff", "vrt"]
     for driver, extension in formats:  # QGIS 4 finds the default extension in this way.
         assert extension in core.QgsRasterFileWriter.extensionsForFormat(driver)
     for name, right, wrong in (("classify", "tif", "img"), ("points", "gpkg", "shp")):

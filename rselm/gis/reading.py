@@ -12,17 +12,19 @@ from typing import Any, Self
 import numpy as np
 
 from rselm.errors import InputError
+from rselm.gis.deflated import DamagedBlock, DeflatedTiff
 from rselm.gis.grid import Grid, Window
 from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import shown, split_subdataset
 from rselm.gis.rasters import GDAL_ERRORS, gdal_settings, open_raster, root_cause
 from rselm.gis.remote import gdal_address, is_remote, retried, signed
-from rselm.gis.tile_caches import SharedTiles, UniformTiles
+from rselm.gis.tile_caches import Read, SharedTiles, UniformTiles
 from rselm.gis.warping.layers import averaged, warped
 from rselm.gis.warping.nearest import same_pixels
 
 # Systems limit a process to as few as 256 open files. Hundreds of scenes have thousands.
 OPEN_FILES = 200 if sys.platform == "darwin" else 600
+BLOCK_CACHE_BYTES = 32 << 20  # For the blocks of which a window took only a part.
 BULKY_FILES = 4  # For each thread. An open stack keeps a whole tile of all its bands in memory.
 
 
@@ -31,7 +33,7 @@ class _OpenFile:
     dataset: Any
     address: str  # With its token, if it was signed.
     is_bulky: bool
-    uniform: UniformTiles | None
+    read: Read | None  # None unless it is on this machine.
     warps: dict[tuple[int, bool | str], Any] = field(default_factory=dict)
 
     def close(self) -> None:
@@ -44,6 +46,7 @@ class Rasters:
 
     def __init__(self) -> None:
         self.tiles = SharedTiles(0)  # For the scenes that are read on another grid than their own.
+        self._blocks = SharedTiles(BLOCK_CACHE_BYTES)
         self._by_thread: dict[int, dict[str, _OpenFile]] = {}
 
     def __enter__(self) -> Self:
@@ -54,6 +57,7 @@ class Rasters:
 
     def close(self) -> None:
         """Close all files, while no thread is reading. A later read opens its file again."""
+        self._blocks = SharedTiles(BLOCK_CACHE_BYTES)
         while self._by_thread:
             for file in self._by_thread.popitem()[1].values():
                 file.close()
@@ -62,9 +66,13 @@ class Rasters:
         self, path: str, indexes: list[int], window: Window, out: np.ndarray | None = None
     ) -> np.ndarray:
         def read(file: _OpenFile) -> np.ndarray:
-            if file.uniform and out is not None:
-                return file.uniform.read(indexes, window, out)
-            return file.dataset.read(indexes, window=window.ranges, out=out)
+            if file.read is None:
+                return file.dataset.read(indexes, window=window.ranges, out=out)
+            if out is not None:
+                return file.read(indexes, window, out)
+            inside = window.overlap(Window(0, 0, *file.dataset.shape))
+            shape, dtype = (len(indexes), *inside.shape), file.dataset.dtypes[indexes[0] - 1]
+            return file.read(indexes, inside, np.empty(shape, dtype))
 
         return self._read(path, read)
 
@@ -157,7 +165,7 @@ class Rasters:
 
         try:
             return retried(path, attempt, GDAL_ERRORS) if is_remote(path) else attempt()
-        except GDAL_ERRORS as error:
+        except (*GDAL_ERRORS, DamagedBlock, OSError) as error:
             raise InputError(_why_unreadable(path, error)) from None
 
     def _opened(self, files: dict[str, _OpenFile], path: str) -> _OpenFile:
@@ -170,14 +178,21 @@ class Rasters:
             return files[path]
         dataset = open_raster(path)
         is_on_disk = not (is_remote(path) or isinstance(path, HeldPath))
-        uniform = UniformTiles.of(dataset) if is_on_disk else None
-        file = files[path] = _OpenFile(dataset, address, _is_bulky(dataset, path), uniform)
+        read = self._reader(dataset, path) if is_on_disk and dataset.driver == "GTiff" else None
+        file = files[path] = _OpenFile(dataset, address, _is_bulky(dataset, path), read)
         bulky = [name for name, other in files.items() if other.is_bulky] if file.is_bulky else []
         for name in bulky[:-BULKY_FILES]:
             files.pop(name).close()
         while len(files) > max(OPEN_FILES // len(self._by_thread), 2):
             files.pop(next(iter(files))).close()
         return file
+
+    def _reader(self, dataset: Any, path: str) -> Read:
+        def with_gdal(indexes: list[int], window: Window, out: np.ndarray) -> np.ndarray:
+            return dataset.read(indexes, window=window.ranges, out=out)
+
+        deflated = DeflatedTiff.of(dataset, path, self._blocks)
+        return UniformTiles.around(dataset, deflated.read if deflated else with_gdal)
 
 
 def _is_bulky(dataset: Any, path: str) -> bool:

@@ -15,6 +15,8 @@ from rasterio.enums import Interleaving
 from rselm.gis.grid import Window
 
 Tile = TypeVar("Tile")
+# It reads some bands of a window into an array, and returns that.
+Read = Callable[[list[int], Window, np.ndarray], np.ndarray]
 # A tile of one value compresses to about a thousandth. Those larger than this share are not tested.
 LARGEST_SHARE = 0.02
 MOST_KINDS = 16
@@ -62,21 +64,22 @@ class SharedTiles:
 class UniformTiles:
     """Reads an open GeoTIFF that has all its bands in each tile."""
 
-    def __init__(self, dataset: Any) -> None:
-        self._dataset, self._shape = dataset, dataset.block_shapes[0]
+    def __init__(self, dataset: Any, decode: Read) -> None:
+        self._dataset, self._decode, self._shape = dataset, decode, dataset.block_shapes[0]
         self._values: dict[tuple[bytes, tuple[int, ...]], np.ndarray] = {}
 
     @classmethod
-    def of(cls, dataset: Any) -> "UniformTiles | None":
+    def around(cls, dataset: Any, decode: Read) -> Read:
+        """A function like ``decode``, which decodes each kind of uniform tile only once."""
         is_in_each_tile = dataset.count == 1 or dataset.interleaving == Interleaving.pixel
-        return cls(dataset) if dataset.driver == "GTiff" and is_in_each_tile else None
+        return cls(dataset, decode).read if is_in_each_tile else decode
 
     def read(self, indexes: list[int], window: Window, out: np.ndarray) -> np.ndarray:
         stored = self._stored_if_small(window, out)
         if (key := (stored, tuple(indexes))) in self._values:
             out[:] = self._values[key]
             return out
-        self._dataset.read(indexes, window=window.ranges, out=out)
+        self._decode(indexes, window, out)
         is_new = stored and window.shape == self._shape and len(self._values) < MOST_KINDS
         if is_new and (out == out[:, :1, :1]).all():
             self._values[key] = out[:, :1, :1].copy()

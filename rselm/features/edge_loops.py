@@ -8,7 +8,7 @@ mean over the pixel's upper left neighbour, which no later pixel needs, so the i
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import product
 from typing import Any
 
@@ -46,6 +46,15 @@ def softmax(
     constants = np.array([sharpness, least_exponent, total], "float32")
     _call(_softmax_loop, (), (scores, constants), scores[0].size, len(scores))
     return scores
+
+
+def roughness(layers: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    layers, flags = np.ascontiguousarray(layers, "float32"), np.ascontiguousarray(valid, bool)
+    out, width = np.empty_like(layers), valid.shape[1]
+    out[:, 0] = out[:, -1] = 0
+    pixels = max(valid.size - 2 * width, 0)
+    _call(_roughness_loop, (), (layers, flags, out), valid.size, len(layers), pixels, width)
+    return out
 
 
 def passes(
@@ -121,6 +130,29 @@ def _softmax_loop() -> Callable[..., None]:
             code.store("scores", at, code.ir.fmul(code.load("scores", at), share))
 
     code.for_each_pixel(size, share_out)
+    return code.compiled()
+
+
+@cache
+def _roughness_loop() -> Callable[..., None]:
+    arrays = {"layers": "float32", "valid": "uint8", "out": "float32"}
+    code = _function(arrays, ("size", "count", "pixels", "width"))
+    size, count, pixels, width = code.numbers
+
+    def compare(above: Index) -> None:
+        here = above + width
+        neighbours = [here + width, above, here + 1, here + -1]
+        flags = [
+            code.ir.fmul(code.load("valid", here), code.load("valid", at)) for at in neighbours
+        ]
+        divisor = code.clip(reduce(code.ir.fadd, flags), code.constant(1), code.constant(4))
+        with code.loop(0, count) as layer:
+            centre = code.load("layers", (start := layer * size) + here)
+            gaps = (code.ir.fsub(centre, code.load("layers", start + at)) for at in neighbours)
+            terms = map(code.ir.fmul, (code.call("fabs", gap) for gap in gaps), flags)
+            code.store("out", start + here, code.ir.fdiv(reduce(code.ir.fadd, terms), divisor))
+
+    code.for_each_pixel(pixels, compare)
     return code.compiled()
 
 

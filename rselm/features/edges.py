@@ -120,6 +120,28 @@ def mean_within_edges(
     )
 
 
+def roughness(layers: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The mean absolute difference of each pixel from the valid ones of its four neighbours.
+
+    Its values in the outermost rows and columns mean nothing.
+    """
+
+    def numpy() -> np.ndarray:
+        sums, counts = np.zeros(layers.shape, "float32"), np.zeros(valid.shape, "float32")
+        for first, second in (
+            (np.s_[..., :-1, :], np.s_[..., 1:, :]),
+            (np.s_[..., :-1], np.s_[..., 1:]),
+        ):
+            are_valid = valid[first] & valid[second]
+            gaps = np.abs(layers[first] - layers[second]) * are_valid
+            for side in (first, second):
+                sums[side] += gaps
+                counts[side] += are_valid
+        return sums / np.maximum(counts, 1)
+
+    return compiled_or_numpy(lambda: _loops().roughness(layers, valid), numpy)
+
+
 def compile_early(dtype: np.dtype[Any]) -> None:
     """Compile the loops that do not depend on the classes, for a scene of this type."""
     guide = Guide(np.zeros(1), np.ones(1), np.ones((COMPONENTS, 1)))

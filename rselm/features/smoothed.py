@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from rselm.features.box_filter import trim
-from rselm.features.edges import INVALID, Guide, mean_within_edges
+from rselm.features.edges import INVALID, Guide, mean_within_edges, roughness
 from rselm.features.features import Features
 
 # Stored models depend on these constants. To change one, add a kind of features.
@@ -66,38 +66,26 @@ class SmoothedFeatures(Features):
 
     def compute(self, values: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         guide, inner = self.guide.layers(values, valid), trim(valid, self.halo)
-        bands = np.where(valid, values, 0)
+        bands = values * valid if values.dtype.kind != "f" else np.where(valid, values, 0)
         if bands.dtype.kind == "f" and bands.itemsize > 2:
             np.clip(bands, -_LARGEST, _LARGEST, out=bands)
         bands = bands.astype("float32", copy=False)
         features = np.empty((len(self.column_bands), *inner.shape), "float32")
         features[self.band_columns] = trim(bands, self.halo)
-        no_edges, roughness = ~valid[None] * np.float32(INVALID), _roughness(guide, valid)
-        spread = sum(np.square(trim(roughness, self.halo)), np.float32(1))
+        no_edges, texture = ~valid[None] * np.float32(INVALID), roughness(guide, valid)
+        spread = np.ones(inner.shape, "float32")
+        for layer in trim(texture, self.halo):
+            spread += np.square(layer)
         features[-1] = np.square(np.minimum(1 / (EVEN_LIKENESS * spread * spread), 1))
-        for name, layers, edges, strides in (
-            ("surroundings", guide * valid, no_edges, NEAR),
-            ("wide means", bands.copy(), guide, WIDE),
-            ("near means", bands, guide, NEAR),
-            ("texture", np.sqrt(roughness), guide * TEXTURE_EDGES, WIDE),
-        ):
+
+        def add(name: str, layers: np.ndarray, edges: np.ndarray, strides: tuple[int, ...]) -> None:
             means = mean_within_edges(layers, edges, strides)
             features[self.columns[name]] = trim(means, self.halo - sum(strides))
+
+        # Each mean overwrites its layers. Few copies are alive at once, so their memory is reused.
+        add("surroundings", guide * valid, no_edges, NEAR)
+        add("wide means", bands.copy(), guide, WIDE)
+        add("near means", bands, guide, NEAR)
+        guide *= TEXTURE_EDGES
+        add("texture", np.sqrt(texture, out=texture), guide, WIDE)
         return features, inner
-
-
-def _roughness(layers: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """The mean absolute difference of each pixel from the valid ones of its four neighbours."""
-    sums, counts = np.zeros(layers.shape, "float32"), np.zeros(valid.shape, "float32")
-    for first, second in (
-        (np.s_[..., :-1, :], np.s_[..., 1:, :]),
-        (np.s_[..., :-1], np.s_[..., 1:]),
-    ):
-        are_valid = valid[first] & valid[second]
-        gaps = np.abs(layers[first] - layers[second])
-        gaps *= are_valid
-        for side in (first, second):
-            sums[side] += gaps
-            counts[side] += are_valid
-    sums /= np.maximum(counts, 1)
-    return sums

@@ -4,6 +4,7 @@ GDAL stops decoding as soon as it has enough bytes, so it takes many a damaged t
 It is also slower to undo the predictor and to separate the bands.
 """
 
+import math
 import os
 import re
 import tarfile
@@ -21,9 +22,11 @@ from rselm.gis.grid import Window
 from rselm.gis.tile_caches import SharedTiles, stored_range
 
 LARGEST_BLOCK = 64 << 20
-# Compiling the loop that undoes the predictor pays for files of this many values. With more bands
-# than the second number, NumPy is as quick.
+SMALL_FILE = 8 << 20  # A run reads a scene several times, so all blocks of such a file are kept.
+# Compiling the loop that undoes the predictor pays only in a process that has decoded this many
+# values. With more bands than the second number, NumPy is as quick.
 COMPILED_FROM, COMPILED_BANDS = 1 << 23, 32
+_decoded_values = 0
 _HORIZONTAL, _FLOATING_POINT = "2", "3"  # TIFF's predictors.
 
 
@@ -43,6 +46,7 @@ class DeflatedTiff:
         self._dtype, self._whole = np.dtype(dataset.dtypes[0]), Window(0, 0, *dataset.shape)
         self._bands = dataset.count if structure.get("INTERLEAVE") == "PIXEL" else 1  # In a block.
         self._row_bytes = self._shape[1] * self._bands * self._dtype.itemsize
+        self._is_small = self._whole.size * dataset.count * self._dtype.itemsize <= SMALL_FILE
 
     @classmethod
     def of(cls, dataset: Any, path: str, cache: SharedTiles) -> "DeflatedTiff | None":
@@ -80,7 +84,7 @@ class DeflatedTiff:
     def _block(self, stream: BinaryIO, tile: Window, index: int, used: int) -> np.ndarray:
         """A block as bands x rows x columns. It is kept until all its values have been used."""
         key, size = (self._dataset.name, tile, index), self._row_bytes * self._shape[0]
-        values = tile.overlap(self._whole).size * self._bands
+        values = math.inf if self._is_small else tile.overlap(self._whole).size * self._bands
         return self._cache.take(
             key, partial(self._decoded, stream, tile, index), size, values, used
         )
@@ -107,12 +111,11 @@ class DeflatedTiff:
     def _pixels(self, content: bytearray, rows: int) -> np.ndarray:
         """The values as rows x columns x bands, with the predictor undone."""
         shape, size = (rows, -1, self._bands), self._dtype.itemsize
-        is_large = self._whole.size * self._dataset.count >= COMPILED_FROM
         if self._predictor == _HORIZONTAL:
-            _add_up(np.frombuffer(content, f"u{size}").reshape(shape), is_large)
+            _add_up(np.frombuffer(content, f"u{size}").reshape(shape))
         elif self._predictor == _FLOATING_POINT:
             # A row holds the highest byte of all its values, and then each next byte.
-            _add_up(planes := np.frombuffer(content, "u1").reshape(shape), is_large)
+            _add_up(planes := np.frombuffer(content, "u1").reshape(shape))
             values = np.stack([*planes.reshape(rows, size, -1).swapaxes(0, 1)[::-1]], axis=-1)
             return values.view(self._dtype).reshape(shape)
         return np.frombuffer(content, self._dtype).reshape(shape)
@@ -136,8 +139,9 @@ def _is_only_longer(stored: bytes, size: int) -> bool:
         return False
 
 
-def _add_up(differences: np.ndarray, is_worth_compiling: bool) -> None:
+def _add_up(differences: np.ndarray) -> None:
     """Replace each value of rows x columns x bands by its sum with those to its left."""
+    global _decoded_values
 
     def compiled() -> None:
         # This needs llvmlite. Imported here, a failure falls back to NumPy.
@@ -148,7 +152,8 @@ def _add_up(differences: np.ndarray, is_worth_compiling: bool) -> None:
     def numpy() -> None:
         np.cumsum(differences, axis=1, out=differences)
 
-    if is_worth_compiling and differences.shape[2] <= COMPILED_BANDS:
+    _decoded_values += differences.size
+    if _decoded_values > COMPILED_FROM and differences.shape[2] <= COMPILED_BANDS:
         compiled_or_numpy(compiled, numpy)
     else:
         numpy()

@@ -24,7 +24,8 @@ from rselm.gis.warping.nearest import same_pixels
 
 # Systems limit a process to as few as 256 open files. Hundreds of scenes have thousands.
 OPEN_FILES = 200 if sys.platform == "darwin" else 600
-BLOCK_CACHE_BYTES = 32 << 20  # For the blocks of which a window took only a part.
+# It keeps the blocks of which only a part was read, such as those under the labels, for the map.
+BLOCK_CACHE_BYTES = 96 << 20
 BULKY_FILES = 4  # For each thread. An open stack keeps a whole tile of all its bands in memory.
 
 

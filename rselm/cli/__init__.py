@@ -42,7 +42,7 @@ def main() -> None:
     # would return each window's arrays to the system, and get new pages for the next.
     bytes(8 << 20)
     # A thread that decodes tiles would wait 5 ms for the GIL at each step, while this one imports.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     # SIGTERM then removes unfinished files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from rselm.gis.locations import shown, split_subdataset
 from rselm.gis.rasters import GDAL_ERRORS, gdal_settings, open_raster, root_cause
 from rselm.gis.remote import gdal_address, is_remote, retried, signed
 from rselm.gis.tile_caches import Read, SharedTiles, UniformTiles
+from rselm.gis.tile_index import TileIndex
 from rselm.gis.warping.layers import averaged, warped
 from rselm.gis.warping.nearest import same_pixels
 
@@ -34,7 +36,7 @@ class _OpenFile:
     dataset: Any
     address: str  # With its token, if it was signed.
     is_bulky: bool
-    read: Read | None  # None unless it is on this machine.
+    read: Read | None  # None if GDAL alone reads it.
     warps: dict[tuple[int, bool | str], Any] = field(default_factory=dict)
 
     def close(self) -> None:
@@ -179,7 +181,7 @@ class Rasters:
             return files[path]
         dataset = open_raster(path)
         is_on_disk = not (is_remote(path) or isinstance(path, HeldPath))
-        read = self._reader(dataset, path) if is_on_disk and dataset.driver == "GTiff" else None
+        read = self._reader(dataset, path) if is_on_disk else None
         file = files[path] = _OpenFile(dataset, address, _is_bulky(dataset, path), read)
         bulky = [name for name, other in files.items() if other.is_bulky] if file.is_bulky else []
         for name in bulky[:-BULKY_FILES]:
@@ -188,7 +190,12 @@ class Rasters:
             files.pop(next(iter(files))).close()
         return file
 
-    def _reader(self, dataset: Any, path: str) -> Read:
+    def _reader(self, dataset: Any, path: str) -> Read | None:
+        if dataset.driver == "VRT" and (index := TileIndex.of(dataset)):
+            return partial(index.read, self.read)
+        if dataset.driver != "GTiff":
+            return None
+
         def with_gdal(indexes: list[int], window: Window, out: np.ndarray) -> np.ndarray:
             return dataset.read(indexes, window=window.ranges, out=out)
 

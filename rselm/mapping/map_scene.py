@@ -11,8 +11,8 @@ from rselm.base.legend import Legend
 from rselm.features import edges
 from rselm.learners.elm.predictor import compile_early
 from rselm.map_files.beside import FAMILIARITY
+from rselm.map_files.index_writer import INDEX_SUFFIX
 from rselm.map_files.styles import write_styles
-from rselm.map_files.tile_index import INDEX_SUFFIX
 from rselm.map_files.training_points import as_tags
 from rselm.map_files.writer import MapWriter
 from rselm.mapping.class_maps import ClassMaps

@@ -12,8 +12,8 @@ import numpy as np
 from rselm.gis.fingerprint import fingerprint
 from rselm.gis.grid import Window
 from rselm.map_files.beside import run_tags
+from rselm.map_files.index_writer import write_index
 from rselm.map_files.styles import style_files
-from rselm.map_files.tile_index import write_index
 from rselm.map_files.writer import OpenWriter, RasterWriter
 from rselm.mapping.sinks.rasters import RasterSink
 from rselm.mapping.streaming import Sink, WindowData, WindowSource, extractors_of, stream

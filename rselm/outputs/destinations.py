@@ -11,8 +11,8 @@ from rselm.base.messages import Remarks, listing
 from rselm.errors import OptionError
 from rselm.gis.raster_file import is_own_output
 from rselm.map_files.beside import path_beside
+from rselm.map_files.index_writer import INDEX_SUFFIX
 from rselm.map_files.styles import derived_files, style_files
-from rselm.map_files.tile_index import INDEX_SUFFIX
 from rselm.model.files import SUFFIX
 from rselm.options.methods import BEST, METHODS
 from rselm.options.running import WriteOptions

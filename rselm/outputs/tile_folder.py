@@ -19,7 +19,7 @@ import msgspec
 
 from rselm.errors import OutputError
 from rselm.gis.fingerprint import DIGITS
-from rselm.map_files.tile_index import INDEX_SUFFIX
+from rselm.map_files.index_writer import INDEX_SUFFIX
 from rselm.outputs.checksums import backups, checksum
 from rselm.outputs.replacing import remove_empty, rename
 from rselm.scenes.finding.patterns import TILES_MARK

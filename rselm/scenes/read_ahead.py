@@ -15,7 +15,7 @@ from rselm.gis.remote import is_remote
 from rselm.scenes.scene import Block, Scene
 
 # Decoding this much takes about as long as importing the libraries that read labels.
-AHEAD_BYTES = 112 << 20
+AHEAD_BYTES = 144 << 20
 
 
 @dataclass(frozen=True, kw_only=True)

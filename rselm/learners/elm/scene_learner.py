@@ -44,7 +44,8 @@ def fit_member(data: TrainingSet, bands: int, options: ClassifierOptions) -> Net
 
     Its scores skip the discriminant analysis, so it errs in other places than the default network.
     """
-    neurons = options.neurons or _enough_neurons(bands)
+    # On the smoothed features of a few bands, 80 neurons are as accurate as 128.
+    neurons = options.neurons or {128: 80}.get(enough := _enough_neurons(bands), enough)
     problem = Problem(data, replace(scene_settings(options, data), neurons=neurons))
     problem = problem.with_layer(discriminant_layer(problem))
     return NetworkPredictor(problem.network(problem.risk().minimiser()))

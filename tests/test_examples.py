@@ -124,6 +124,7 @@ def inputs(tmp_path_factory):
         zones = b.frame([b.square(0, 0, 46, 30), b.square(0, 30, 46, 30)], name=["west", "east"])
         for name in (
             "area.gpkg",
+            "country.gpkg",
             "district.gpkg",
             "districts.gpkg",
             "districts.shp",

@@ -1,4 +1,4 @@
-"""Estimate a map's accuracy and areas from a stratified random sample. See docs/validation.md.
+"""Estimate a map's accuracy and areas from a stratified random sample. See docs/rules.md.
 
 These are the ratio estimators of Stehman (2014), for which the strata need not be the map's
 classes. Where they are, the estimates are those of Olofsson et al. (2014).

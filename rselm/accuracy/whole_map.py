@@ -2,7 +2,7 @@
 
 This is average thresholded confidence (Garg et al. 2022). A pixel's margin is the lead of its best
 score. If so many tested pixels are wrong as have a margin below some threshold, then about so many
-of the map's are. See docs/validation.md.
+of the map's are. See docs/rules.md.
 """
 
 from dataclasses import dataclass

@@ -62,10 +62,12 @@ def rewritten_map(
     ground = GroundArea(grid)
     totals = AreaTotals(ground.is_known)
     picture = MapPicture(grid.window, EXISTING_MAP, legend.no_class)
+    blocks = zip(run.track(region_windows(grid), "Writing"), classes, strict=True)
+    measured = run.map(lambda pair: (*pair, ground.sum_by(pair[1], pair[0])), blocks)
     with MapWriter(stage(path), grid, legend, run.threads, tags) as writer:
-        for window, block in zip(run.track(region_windows(grid), "Writing"), classes, strict=True):
+        for window, block, sums in measured:
             writer.write(window, block[None])
-            totals.add(*ground.sum_by(block, window))
+            totals.add(*sums)
             picture.add(window, picture.extract(WindowData(window, maps={EXISTING_MAP: block})))
         writer.finish()
     areas = totals.by_class(legend)

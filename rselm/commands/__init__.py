@@ -6,7 +6,8 @@ This module imports none of them, so that ``rselm --help`` is quick.
 from rselm.options import commands
 from rselm.options.command_row import Command, Dialog, Output, Section
 
-_MAP = Output("MAP", "The map to write; reports are named after it.", "<scene>_classified.tif")
+_MAP_HELP = "The map to write; reports are named after it. A .vrt gets tiles, and can be resumed."
+_MAP = Output("MAP", _MAP_HELP, "<scene>_classified.tif")
 _REPORTS = ("report_html", "report_json")
 _REPORTS_WITH_MATRIX = (*_REPORTS, "confusion_csv")
 _ACCURACY = ("overall_accuracy", "kappa")
@@ -106,7 +107,7 @@ _ROWS = (
         "Train on the values of --field in PLOTS, and write a map of SCENE with a report of its "
         "errors.\n\nSCENE is as in classify. PLOTS is a vector file of points or polygons, a "
         "table, or a raster on any grid.",
-        Output("MAP", "The map to write; reports are named after it.", "<scene>_values.tif"),
+        Output("MAP", _MAP_HELP, "<scene>_values.tif"),
         section=Section.MAKE,
         common=("field", "combine", "mask", "crop", "best", "interval", "save_model"),
         examples=("rselm regress scene.tif plots.csv --field biomass --interval",),
@@ -140,7 +141,7 @@ _ROWS = (
         "Write the pixels that classify would see, to draw labels on.",
         "Write SCENE as classify would see it: masked, combined, and with its indices and further "
         "layers. QGIS shows it in true colour.",
-        Output("RASTER", "The GeoTIFF to write.", "<scene>_composite.tif"),
+        Output("RASTER", "The GeoTIFF to write, or a .vrt for tiles.", "<scene>_composite.tif"),
         usage="SCENE...",
         section=Section.PREPARE,
         common=("combine", "mask", "crop", "clouds", "index", "rgb"),

@@ -38,11 +38,12 @@ def label(run: Run, options: commands.Label) -> Labelling:
     if "ipykernel" in sys.modules:
         remarks = server.remarks.notes, server.remarks.warnings
         return Labelling(server.address, {"labels": str(server.path)}, *remarks).served_by(server)
+    what, path = ("answer", server.points) if server.points else ("stroke", server.path)
     lines = [
         *server.remarks.notes,
         *(f"Warning: {text}" for text in server.remarks.warnings),
         f"The page is at {server.address}",
-        f"Every stroke is saved to {server.path}. To stop, press Ctrl-C, or Close on the page.",
+        f"Every {what} is saved to {path}. To stop, press Ctrl-C, or Close on the page.",
     ]
     try:
         for line in lines:

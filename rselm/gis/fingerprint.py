@@ -22,7 +22,7 @@ def fingerprint(work: object, files: Iterable[str]) -> str:
     digest = hashlib.sha256()
     pickler = _Pickler(SimpleNamespace(write=digest.update))
     pickler.fast = True  # Otherwise the bytes would show which equal objects are the same object.
-    pickler.dump((VERSION, work, [_stamp(file) for file in files]))
+    pickler.dump((VERSION, work, [stamp_of(file) for file in files]))
     return digest.hexdigest()[:DIGITS]
 
 
@@ -42,7 +42,8 @@ def _is_signed(url: str) -> bool:
     return any(word in url.lower() for word in ("sig=", "signature=", "token="))
 
 
-def _stamp(file: str) -> tuple[int, int] | None:
+def stamp_of(file: str | os.PathLike[str]) -> tuple[int, int] | None:
+    """A file's size and time of last change, or None if it is not on this machine."""
     try:
         status = os.stat(file)  # noqa: PTH116 (it can be a URL)
     except (OSError, ValueError):

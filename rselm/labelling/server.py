@@ -16,6 +16,7 @@ from waitress import wasyncore
 
 from rselm.base.messages import Remarks
 from rselm.errors import OptionError
+from rselm.gis.fingerprint import stamp_of
 from rselm.labelling.label_path import label_path
 from rselm.labelling.routes import LARGEST_REQUEST, make_app
 from rselm.labelling.viewing import Viewing
@@ -44,6 +45,7 @@ class Server:
     address: str  # It holds the secret.
     remarks: Remarks
     path: Path  # The file that takes the labels.
+    points: Path | None = None  # The validation points, if it was started to label those.
     session: Future["Session"]
 
     def __init__(self, table: Mapping[str, Command], options: commands.Label) -> None:
@@ -58,7 +60,8 @@ class Server:
 
     def outputs(self) -> dict[str, str]:
         """The files that the page has written."""
-        labels = {"labels": str(self.path)} if self.path.exists() else {}
+        is_used = self.path.exists() and not (self.points and self._stamp == stamp_of(self.path))
+        labels = {"labels": str(self.path)} if is_used else {}
         return labels | self.session.result().finishing.outputs()
 
     def stop(self) -> None:
@@ -103,8 +106,8 @@ class Server:
             return Session(run, tester, table, options, viewing, self.path, given)
 
         self.session = run.beside(open_session)
-        if can_fail:
-            self.session.result()
+        if can_fail and (check := self.session.result().finishing.check):
+            self.points, self._stamp = check.path, stamp_of(self.path)
 
         def read_the_rest(_: Run) -> None:
             self.session.result().live.prepare(self._closing.is_set)

@@ -1,4 +1,4 @@
-"""Pool the scores of each parcel's pixels into one set of scores. See docs/parcels.md."""
+"""Pool the scores of each parcel's pixels into one set of scores. See docs/rules.md."""
 
 from typing import TYPE_CHECKING
 

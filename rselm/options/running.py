@@ -54,5 +54,5 @@ class ClusterOptions(Options, topic=Topic.RUNNING):
         "Run on this Dask scheduler, such as tcp://127.0.0.1:8786.",
         "Address of a Dask scheduler",
         more="Python also takes a distributed.Client.",
-        page="batch.md#a-dask-cluster",
+        page="country.md#on-a-dask-cluster",
     )

@@ -331,6 +331,19 @@ def check_a_composite_has_its_scenes_in_order_and_its_colours_after_a_rerun():
     assert (len(project.mapLayers()), layer.renderer().redBand()) == (2, 5)
 
 
+def check_a_tiled_map_loads_with_its_classes_and_is_replaced_by_a_rerun():
+    values = {"SCENES": [SCENE], "LABELS": LABELS, "PER_CLASS": 30, "CONFIDENCE": True}
+    layers = run_and_load("rselm:classify", values, "tiled.vrt")[1]
+    layer = layers["tiled.vrt"]
+    assert "water" in legend_of(layer)
+    assert layers["tiled.confidence.vrt"].isValid()
+    layer.dataProvider().bandStatistics(1)  # GDAL stores these in the index itself.
+    run_and_load("rselm:classify", {**values, "SMOOTH": 3}, "tiled.vrt")
+    assert layer.dataProvider().sample(layer.extent().center(), 1)[1]
+    assert len(list((HERE / "tiled.tiles").glob("*/*.tif"))) == 2
+    assert not list(HERE.glob("tiled.*.bak"))
+
+
 def check_regress_loads_its_ramps_and_saves_beside_its_map():
     values = {"SCENE": SCENE, "PLOTS": str(HERE / "plots.shp"), "FIELD": ["height"], "NEURONS": 16}
     values |= {"INTERVAL": True, "SAVE_MODEL": True, "SAVE_SAMPLES": True}

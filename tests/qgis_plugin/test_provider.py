@@ -67,15 +67,15 @@ def test_a_model_of_the_first_release_runs_under_qgis_process(run_with_qgis_proc
 def test_every_algorithm_runs_under_qgis_process(run_with_qgis_process, qgis_folder):
     """It takes a minute, since QGIS starts anew for each."""
     runs = {
-        "composite": "SCENES=corner.tif SCENES=scene.tif COMBINE=mosaic OUTPUT=all/s.tif",
-        "classify": "SCENE=all/s.tif LABELS=labels.shp PER_CLASS=50 REVIEW=true OUTPUT=all/a.tif",
+        "composite": "SCENES=corner.tif SCENES=scene.tif COMBINE=mosaic OUTPUT=all/s.vrt",
+        "classify": "SCENE=all/s.vrt LABELS=labels.shp PER_CLASS=50 REVIEW=true OUTPUT=all/a.tif",
         "train": "SCENE=scene.tif LABELS=labels.shp PER_CLASS=20 OUTPUT=all/model.rselm",
-        "predict": "MODEL=all/model.rselm SCENE=scene.tif ADAPT=true OUTPUT=all/b.tif",
+        "predict": "MODEL=all/model.rselm SCENE=scene.tif ADAPT=true OUTPUT=all/b.vrt",
         "regress": "SCENE=scene.tif PLOTS=plots.shp FIELD=height OUTPUT=all/height.tif",
         "clean": "MAP=all/a.tif MIN_AREA=5 MERGE=grass,tree=green OUTPUT=all/clean.tif",
         "polygons": "MAP=all/clean.tif SIMPLIFY=30 OUTPUT=all/cover.gpkg",
         "areas": "MAP=all/a.tif ZONES=labels.shp ZONE_FIELD=class WIDE=true OUTPUT=all/areas.csv",
-        "change": "BEFORE=all/a.tif AFTER=all/b.tif MIN_AREA=1 OUTPUT=all/change.tif",
+        "change": "BEFORE=all/a.tif AFTER=all/b.vrt MIN_AREA=1 OUTPUT=all/change.tif",
         "points": "MAP=all/a.tif SIZE=20 OUTPUT=all/points.gpkg",
         "assess": "MAP=all/a.tif REFERENCE_RASTER=truth.tif OUTPUT=all/check.report.html",
         "plot": "MAP_PATH=all/a.report.json DPI=50 OUTPUT=all/matrix.png",

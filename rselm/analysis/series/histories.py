@@ -1,4 +1,4 @@
-"""Find each pixel's likeliest history under a hidden Markov model. See docs/series.md."""
+"""Find each pixel's likeliest history under a hidden Markov model. See docs/rules.md."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

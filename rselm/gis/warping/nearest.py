@@ -1,7 +1,6 @@
 """Find, for each pixel of a window, the pixel of another grid that its centre falls in."""
 
 from functools import lru_cache
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -29,8 +28,15 @@ def lie_side_by_side(grids: list[Grid]) -> bool:
     """Whether the grids are tiles of one grid, which hardly overlap."""
     offsets = [offset_between(grid, grids[0]) for grid in grids]
     windows = [grid.window.moved(*at) for grid, at in zip(grids, offsets, strict=True) if at]
-    return len(windows) == len(grids) and all(
-        min(one.overlap(other).shape) <= TILE_OVERLAP for one, other in combinations(windows, 2)
+    if len(windows) < len(grids):
+        return False
+    top, left, bottom, right = np.array(windows).T.copy()
+    return not any(
+        (
+            (np.minimum(bottom[:at], own.bottom) - np.maximum(top[:at], own.top) > TILE_OVERLAP)
+            & (np.minimum(right[:at], own.right) - np.maximum(left[:at], own.left) > TILE_OVERLAP)
+        ).any()
+        for at, own in enumerate(windows)
     )
 
 

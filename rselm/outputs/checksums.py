@@ -7,6 +7,7 @@ it, nothing is known to be rselm's, and so every replaced file is kept as a back
 import time
 import zlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 from xml.etree import ElementTree
@@ -43,6 +44,8 @@ def checksum(path: Path, name: str) -> str:
         return ""
     if name.endswith(".aux.xml") and (texts := _stated_texts(path)) is not None:
         return f"{zlib.crc32(repr(texts).encode()):08x}" if texts else ""
+    if name.endswith(".vrt") and (texts := _stated_texts(path)):  # GDAL also changes their order.
+        return f"{zlib.crc32(repr(sorted(texts)).encode()):08x}"
     with path.open("rb") as file:
         file.seek(_SQLITE_HEADER if name.endswith(".gpkg") else 0)
         crc = 0
@@ -71,7 +74,7 @@ def _dataset(path: Path) -> Path:
 
 
 def _stated_texts(path: Path) -> list[str] | None:
-    """What GDAL's sidecar says, apart from the statistics that QGIS adds to it unasked."""
+    """What a sidecar or a VRT says, apart from the statistics that QGIS adds to it unasked."""
     try:
         root = ElementTree.parse(path).getroot()
     except (ElementTree.ParseError, LookupError, ValueError):
@@ -79,4 +82,9 @@ def _stated_texts(path: Path) -> list[str] | None:
     for item in list(root.iter()):
         if item.tag in ("Histograms", "Description") or item.get("key", "").startswith("STATIST"):
             item.clear()
+        elif item.tag == "GeoTransform" and root.tag == "VRTDataset":  # GDAL respells the numbers.
+            with suppress(ValueError):
+                item.text = repr([float(number) for number in str(item.text).split(",")])
+        elif item.tag in ("Entry", "DstRect") and root.tag == "VRTDataset":  # A colour, or a place.
+            item.text = repr(sorted(item.attrib.items()))
     return [text for part in root.itertext() if (text := part.strip())]

@@ -6,6 +6,7 @@ own tiles and no others, and an earlier map stays whole until its index is repla
 
 import html
 import os
+import re
 import shutil
 import tempfile
 import zlib
@@ -25,6 +26,7 @@ from rselm.outputs.replacing import remove_empty, rename
 from rselm.scenes.finding.patterns import TILES_MARK
 
 _RECORD, _DRAFT = ".record", ".draft-"
+_ANY_INDEX = re.compile(r"\.vrt(\..*\.bak)?$", re.IGNORECASE)
 
 
 class TileRecord(msgspec.Struct):
@@ -155,8 +157,9 @@ def _runs(index: Path) -> list[TileFolder]:
 
 
 def _in_use(index: Path) -> list[TileFolder]:
-    """A copy of the index, or one that was renamed, needs its tiles too."""
-    return _named_by([path for path in index.parent.glob("*") if is_index(path)], index)
+    """A copy or a backup of the index, or one that was renamed, needs its tiles too."""
+    paths = index.parent.glob("*")
+    return _named_by([path for path in paths if _ANY_INDEX.search(path.name)], index)
 
 
 def _named_by(indexes: list[Path], index: Path) -> list[TileFolder]:

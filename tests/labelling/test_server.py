@@ -243,8 +243,17 @@ def test_points_whose_map_is_elsewhere_can_be_labelled(serve, scene, refused):
     page = serve(scene, "p.gpkg")
     assert [item["name"] for item in page.ask("points")["classes"]] == b.NAMES
     answer_all(page)
+    assert page.server.points == Path("p.gpkg")
     with refused("rselm assess MAP p.gpkg"):
         page.ask("assess")
     Path("maps/m.tif").rename("p.tif")
     Path("maps/m.qml").rename("kept.qml")
     assert rselm.assess("p.tif", "p.gpkg", legend="kept.qml").validation.pixels == 11
+
+
+def test_labelling_points_does_not_name_the_drawn_labels_as_written(serve, scene):
+    serve(scene).label_the_stripes()
+    rselm.points(b.write_map(Path("m.tif"), b.TRUTH, b.NAMES), "p.gpkg", size=12)
+    page = serve(scene, "p.gpkg")
+    answer_all(page)
+    assert page.server.outputs() == {"points": "p.gpkg"}

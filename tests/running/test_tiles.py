@@ -213,3 +213,16 @@ def test_a_batch_mends_a_map_that_has_lost_a_tile(scene, model):
     statuses.append(rselm.batch("jobs.csv", "out").jobs[0].status)
     assert statuses == ["done", "skipped", "done"]
     np.testing.assert_array_equal(b.read("map.vrt"), b.TRUTH)
+
+
+def test_statistics_are_no_edit_of_an_index_but_a_new_name_is(scene, model):
+    rselm.predict(model, scene, "map.vrt")
+    with rasterio.open("map.vrt") as index:
+        index.stats()
+    assert "STATISTICS_MEAN" in Path("map.vrt").read_text()
+    assert not rselm.predict(model, scene, "map.vrt", overwrite=True).warnings
+    assert len(list(Path("map.tiles").glob("*-?"))) == 1
+    Path("map.vrt").write_text(Path("map.vrt").read_text().replace(">urban<", ">town<"))
+    rselm.predict(model, scene, "map.vrt", overwrite=True)
+    [backup] = Path().glob("map.vrt.*.bak")
+    np.testing.assert_array_equal(b.read(backup), b.TRUTH)  # So its tiles were kept too.

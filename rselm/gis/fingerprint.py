@@ -9,6 +9,7 @@ from typing import Any
 
 from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import is_url, shown
+from rselm.gis.stac import is_stac
 from rselm.version import VERSION
 
 DIGITS = 12
@@ -22,7 +23,9 @@ def fingerprint(work: object, files: Iterable[str]) -> str:
     digest = hashlib.sha256()
     pickler = _Pickler(SimpleNamespace(write=digest.update))
     pickler.fast = True  # Otherwise the bytes would show which equal objects are the same object.
-    pickler.dump((VERSION, work, [stamp_of(file) for file in files]))
+    # What a catalogue says is in the work already, and saving it again must not count.
+    stamps = [stamp_of(file) for file in files if not (is_url(file) or is_stac(file))]
+    pickler.dump((VERSION, work, stamps))
     return digest.hexdigest()[:DIGITS]
 
 

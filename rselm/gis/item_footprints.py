@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -29,15 +30,21 @@ class Footprint(NamedTuple):
 
     def with_margin(self, window: Window) -> Window:
         """Its window, grown to hold every pixel that can be valid."""
-        return window.grown(1 if self.is_exact else 2 + int(MARGIN * max(window.shape)))
+        return window.grown(2 if self.is_exact else 2 + int(MARGIN * max(window.shape)))
 
 
 def footprint_of(item: Item) -> Footprint | None:
     """The bounds of an item's grid if it states them, and otherwise its box in degrees."""
+    grids = []
     for fields in (item.properties, *item.assets.values()):
         if fields.keys() & {"proj:transform", "proj:bbox"}:
             with suppress(KeyError, TypeError, ValueError):
-                return _projected(item.properties | fields)
+                grids.append(_projected(item.properties | fields))
+    if grids:  # A preview can be a little smaller than the bands.
+        lefts, bottoms, rights, tops = zip(
+            *(b for crs, b in grids if crs == grids[0][0]), strict=True
+        )
+        return Footprint(grids[0][0], (min(lefts), min(bottoms), max(rights), max(tops)), True)
     with suppress(KeyError, TypeError, ValueError, IndexError):
         if item.bbox:
             half = len(item.bbox) // 2  # It can have heights too.
@@ -50,14 +57,16 @@ def footprint_of(item: Item) -> Footprint | None:
     return None
 
 
-def _projected(fields: Fields) -> Footprint:
+def _projected(fields: Fields) -> tuple[str, Bounds]:
     crs = str(fields.get("proj:code") or f"EPSG:{int(fields['proj:epsg'])}")
     if "proj:transform" in fields and "proj:shape" in fields:
-        rows, columns = map(int, fields["proj:shape"])
-        bounds = Grid(rows, columns, Affine(*fields["proj:transform"][:6]), None).bounds
-        return Footprint(crs, bounds, True)
+        (rows, columns), transform = fields["proj:shape"], Affine(*fields["proj:transform"][:6])
+        x, y = zip(
+            *(transform * corner for corner in product((0, columns), (0, rows))), strict=True
+        )
+        return crs, (min(x), min(y), max(x), max(y))
     left, bottom, right, top = map(float, fields["proj:bbox"])
-    return Footprint(crs, (left, bottom, right, top), True)
+    return crs, (left, bottom, right, top)
 
 
 def windows_on(grid: Grid, footprints: Sequence[Footprint]) -> list[Window]:

@@ -39,6 +39,8 @@ VECTOR_SUFFIXES = (
 )  # fmt: skip
 # The metadata item that marks a raster as written by rselm. On a map it holds the legend.
 OWN_TAG = "RSELM"
+# This hidden file marks the folder of a map's tiles, which is no scene.
+TILES_MARK = ".rselm-tiles"
 
 _RAW_SUFFIXES = (".bil", ".bsq", ".bip", ".dat", ".raw", ".bin")
 UNREAD_FORMATS = {
@@ -85,7 +87,7 @@ def open_raster(path: str, may_be_container: bool = False) -> Any:
             retried(path, partial(_open, path), GDAL_ERRORS) if is_remote(path) else _open(path)
         )
     except GDAL_ERRORS as error:
-        raise InputError(_why_unopenable(path, error)) from None
+        raise InputError(how_to_mend(path) or _why_unopenable(path, error)) from None
     try:
         require_complete(dataset)
         if not (may_be_container and dataset.subdatasets):
@@ -126,6 +128,14 @@ def _require_real_bands(dataset: Any, path: str) -> None:
         )
     if not dataset.count or any("complex" in dtype for dtype in dataset.dtypes):
         raise InputError(f"{shown(path)} has no bands of real numbers. Export them to a GeoTIFF.")
+
+
+def how_to_mend(path: str) -> str | None:
+    """The message for an unreadable file, if it is a tile that rselm wrote."""
+    if not os.path.exists(Path(path).parent.parent / TILES_MARK):  # noqa: PTH110 (never raises)
+        return None
+    state = "is damaged. Delete it, and run" if Path(path).exists() else "is missing. Run"
+    return f"The tile {path} {state} the command that made the map again, which mends it."
 
 
 def _why_unopenable(path: str, error: Exception) -> str:

@@ -17,7 +17,7 @@ from rselm.gis.deflated import DamagedBlock, DeflatedTiff
 from rselm.gis.grid import Grid, Window
 from rselm.gis.held_rasters import HeldPath
 from rselm.gis.locations import shown, split_subdataset
-from rselm.gis.rasters import GDAL_ERRORS, gdal_settings, open_raster, root_cause
+from rselm.gis.rasters import GDAL_ERRORS, gdal_settings, how_to_mend, open_raster, root_cause
 from rselm.gis.remote import gdal_address, is_remote, retried, signed
 from rselm.gis.tile_caches import Read, SharedTiles, UniformTiles
 from rselm.gis.tile_index import TileIndex
@@ -169,7 +169,7 @@ class Rasters:
         try:
             return retried(path, attempt, GDAL_ERRORS) if is_remote(path) else attempt()
         except (*GDAL_ERRORS, DamagedBlock, OSError) as error:
-            raise InputError(_why_unreadable(path, error)) from None
+            raise InputError(how_to_mend(path) or _why_unreadable(path, error)) from None
 
     def _opened(self, files: dict[str, _OpenFile], path: str) -> _OpenFile:
         """Open or reuse a file. ``files`` holds this thread's, the least recently used first."""

@@ -130,9 +130,10 @@ class _Tiles(OutputRasters):
         scheduler: str | None,
     ) -> None:
         work = TileWork(source, self._scene.grid, [*self._rasters.values()], extractors_of(sinks))
-        folder = folder_for(
-            self._destination.main, fingerprint(work, self._scene.files), self._overwrite
-        )
+        members = self._scene.combined.members if self._scene.combined else ()
+        by_tile = {file for member in members for file in member.scene.files}
+        files = (file for file in self._scene.files if file not in by_tile)
+        folder = folder_for(self._destination.main, fingerprint(work, files), self._overwrite)
         tiles = stream_tiles(run, work, folder, sinks, step, scheduler)
         self._tiles = {f"{folder.relative_path}/{name}": window for name, window in tiles.items()}
 

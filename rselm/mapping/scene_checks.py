@@ -26,7 +26,7 @@ FILL_WARNING = 0.02
 CLOUD_WARNING = 0.05
 # The clear observations of the sampled pixels, and each scene's pixels of clear, cloud and
 # fill, with its warnings.
-_Part = tuple[np.ndarray, list[tuple[int, list[Any], Sequence[str]]]]
+_Part = tuple[np.ndarray, list[tuple[str, list[Any], Sequence[str]]]]
 
 
 class StatusCounts(Sink):
@@ -132,6 +132,7 @@ class ClearCounts(Sink):
     def __init__(self, scene: Scene) -> None:
         self._sources, self._subgrid = scene.sources, Subgrid.over(scene.extent, SMALL_SIDE)
         self._counts = np.zeros((len(scene.sources), 3), "int64")
+        self._rows = {source.name: at for at, source in enumerate(scene.sources)}
         self._remarks: dict[str, Remarks] = {}
         # The number of clear observations. It is -1 where no scene has data.
         self.image = np.full(self._subgrid.shape if scene.sources else (0, 0), -1, "int16")
@@ -140,9 +141,9 @@ class ClearCounts(Sink):
     def add(self, window: Window, part: _Part) -> None:
         self._subgrid.put(self.image, window, part[0])
         for source, counts, warnings in part[1]:
-            self._counts[source] += counts
+            self._counts[self._rows[source]] += counts
             for text in warnings:
-                self._remarks.setdefault(self._sources[source].name, Remarks()).warn(text)
+                self._remarks.setdefault(source, Remarks()).warn(text)
 
     def report(self, remarks: Remarks) -> list[SourceScene]:
         """The scenes with their clear shares. Warn of those that add nothing."""

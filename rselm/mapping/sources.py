@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from rselm.features.box_filter import trim
+from rselm.gis.fingerprint import fingerprint
 from rselm.gis.grid import Window
 from rselm.gis.reading import Rasters
 from rselm.learners.learner import Predictor
@@ -32,8 +33,19 @@ class SceneWindows(WindowSource):
             return self.scene.windows
         return self.tile.overlap(self.scene.extent).split(self.scene.window_shape)
 
+    @property
+    def halo(self) -> int:
+        return 0
+
     def within(self, tile: Window) -> WindowSource:
-        return replace(self, tile=tile)
+        # Of the windows around the tile, only the halo is then read.
+        extent = tile.grown(self.halo).overlap(self.scene.extent)
+        return replace(self, scene=replace(self.scene, extent=extent), tile=tile)
+
+    def sources_hash(self) -> str:
+        groups = self.scene.combined.touching(self.scene.extent) if self.scene.combined else {}
+        scenes = [[member.scene for member in group] for group in groups.values()]
+        return fingerprint(scenes, (f for group in scenes for scene in group for f in scene.files))
 
     def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
         def read(window: Window) -> WindowData:
@@ -59,14 +71,13 @@ class ModelWindows(SceneWindows):
             return small_windows(super().windows, self.model.target.outputs)
         return super().windows  # Only the winning class of each pixel is stored.
 
-    def within(self, tile: Window) -> WindowSource:
-        # Of the windows around the tile, only the halo is then read.
-        extent = tile.grown(self.model.pipeline.halo).overlap(self.scene.extent)
-        return replace(self, scene=replace(self.scene, extent=extent), tile=tile)
+    @property
+    def halo(self) -> int:
+        return self.model.pipeline.halo
 
     def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
         model, pipeline, main = self.model, self.model.pipeline, self.model.main_method
-        halo = pipeline.halo
+        halo = self.halo
         read_block = part_reader(SceneReader(self.scene, rasters), halo)
 
         def read(window: Window) -> WindowData:

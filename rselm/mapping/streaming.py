@@ -61,6 +61,10 @@ class WindowSource(ABC):
     def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:
         """A function that reads a window. Several threads call it at once."""
 
+    def sources_hash(self) -> str:
+        """A hash of the combined scenes that its windows read, which its own hash leaves out."""
+        return ""
+
     def within(self, tile: Window) -> "WindowSource":
         """A source of only the windows that touch a tile."""
         return _SomeWindows(self, [at for at in self.windows if at.overlap(tile).size])

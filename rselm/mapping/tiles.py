@@ -101,7 +101,7 @@ def _tile(
     name, source = work.name(tile), work.source.within(tile)
     extractors = [(raster.extract, False) for raster in work.rasters] + [*work.extractors]
     try:
-        if record := folder.finished(name):
+        if record := folder.finished(name, sources := source.sources_hash()):
             return record, True
         with folder.drafting() as draft, ExitStack() as stack:
             writers, totals, windows = dict[str, RasterWriter](), [], source.windows
@@ -120,7 +120,7 @@ def _tile(
                     totals.append((window, parts[len(work.rasters) :]))
             files = {file: writer.finish_for_the_cloud() for file, writer in writers.items()}
             encoded = msgspec.msgpack.encode(totals, enc_hook=_plain)
-            return folder.add(name, draft, files, encoded), False
+            return folder.add(name, draft, files, sources, encoded), False
     except OSError as error:
         raise write_error(Path(folder.path, name), error) from None
 

@@ -1,7 +1,8 @@
 """The folders of tiles beside an index: ``map.vrt`` has its tiles in ``map.tiles/<run>/``.
 
-A run's folder is named after the fingerprint of all that decides its pixels. So a rerun finds its
-own tiles and no others, and an earlier map stays whole until its index is replaced.
+A run's folder is named after the fingerprint of its model and options, and each tile records that
+of its scenes. So a rerun keeps only tiles that it would make again exactly, and an earlier map
+stays whole until its index is replaced.
 """
 
 import html
@@ -12,7 +13,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
@@ -20,10 +21,10 @@ import msgspec
 
 from rselm.errors import OutputError
 from rselm.gis.fingerprint import DIGITS
+from rselm.gis.rasters import TILES_MARK
 from rselm.map_files.index_writer import INDEX_SUFFIX
 from rselm.outputs.checksums import backups, checksum
 from rselm.outputs.replacing import remove_empty, rename
-from rselm.scenes.finding.patterns import TILES_MARK
 
 _RECORD, _DRAFT = ".record", ".draft-"
 _ANY_INDEX = re.compile(r"\.vrt(\..*\.bak)?$", re.IGNORECASE)
@@ -33,6 +34,7 @@ class TileRecord(msgspec.Struct):
     """It shows that a tile is finished. A tile without a valid pixel has no files."""
 
     checksums: dict[str, str]  # By the names of its files.
+    sources: str  # A hash of the combined scenes that touch it.
     totals: bytes  # What the tile adds to the report.
 
 
@@ -41,17 +43,22 @@ class TileFolder:
     """The tiles of one run. Any number of processes can add to them at once."""
 
     path: Path
+    is_protected: bool = field(default=False, compare=False)  # If so, tiles can only be mended.
 
     @property
     def relative_path(self) -> str:
         """How an index names it."""
         return "/".join(self.path.parts[-2:])
 
-    def finished(self, tile: str) -> TileRecord | None:
-        """A tile's record, if all its files are as they were written."""
-        record = _read(self._record_path(tile))
-        stored = record.checksums.items() if record else ()
-        return record if all(checksum(self.path / n, n) == text for n, text in stored) else None
+    def finished(self, tile: str, sources: str) -> TileRecord | None:
+        """A tile's record, if it was made from these sources and its files are as they were."""
+        if not (record := _read(self._record_path(tile))):
+            return None
+        if record.sources != sources and self.is_protected:
+            raise _made_otherwise(self.path.parent.with_suffix(INDEX_SUFFIX).name)
+        stored = record.checksums.items()
+        is_sound = (checksum(self.path / name, name) == text for name, text in stored)
+        return record if record.sources == sources and all(is_sound) else None
 
     @contextmanager
     def drafting(self) -> Iterator[Path]:
@@ -61,11 +68,17 @@ class TileFolder:
         with tempfile.TemporaryDirectory("", _DRAFT, self.path, ignore_cleanup_errors=True) as name:
             yield Path(name)
 
-    def add(self, tile: str, draft: Path, files: Mapping[str, Path], totals: bytes) -> TileRecord:
+    def add(
+        self, tile: str, draft: Path, files: Mapping[str, Path], sources: str, totals: bytes
+    ) -> TileRecord:
         """Move a tile's files in from ``draft``. One that was edited or damaged gets a backup."""
-        record = TileRecord({name: checksum(path, name) for name, path in files.items()}, totals)
-        for path, backup in backups(map(self.path.joinpath, files), record.checksums).items():
+        checksums = {name: checksum(path, name) for name, path in files.items()}
+        record, earlier = TileRecord(checksums, sources, totals), _read(self._record_path(tile))
+        written = earlier.checksums if earlier else checksums
+        for path, backup in backups(map(self.path.joinpath, written | checksums), written).items():
             rename(path, backup)
+        for name in written.keys() - checksums.keys():
+            (self.path / name).unlink(missing_ok=True)
         # The record comes first, so that every tile in the folder is known to be rselm's.
         (draft / _RECORD).write_bytes(zlib.compress(msgspec.msgpack.encode(record), 1))
         rename(draft / _RECORD, self._record_path(tile))
@@ -118,12 +131,9 @@ def folder_for(index: Path, fingerprint: str, overwrite: bool) -> TileFolder:
     """The folder of the run with this fingerprint. A whole map is never taken up again."""
     for run in _named_by([index], index):
         if run.path.name.startswith(fingerprint) and run.lacks_tiles:
-            return run
+            return replace(run, is_protected=not overwrite)
     if index.exists() and not overwrite:
-        raise OutputError(
-            f"{index} exists, and was made from other inputs or options. Add --overwrite, or "
-            "choose another -o."
-        )
+        raise _made_otherwise(index)
     used = _in_use(index)
     runs = (TileFolder(_root(index) / f"{fingerprint}-{number}") for number in count(1))
     return next(run for run in runs if run not in used)
@@ -145,6 +155,13 @@ def tidy(index: Path, inputs: list[str], has_succeeded: bool) -> list[Path]:
         (_root(index) / TILES_MARK).unlink(missing_ok=True)
         remove_empty([_root(index)])
     return left
+
+
+def _made_otherwise(index: object) -> OutputError:
+    return OutputError(
+        f"{index} exists, and was made from other inputs or options. Add --overwrite, or choose "
+        "another -o."
+    )
 
 
 def _root(index: Path) -> Path:

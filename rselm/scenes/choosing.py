@@ -45,6 +45,12 @@ class BandChoice:
     levels: dict[str, np.ndarray]  # The usual values of one whose scale is unknown.
     recipe: Recipe
 
+    @property
+    def fingerprint(self) -> object:
+        """It stays the same if other scenes of the same kinds have made the choice."""
+        kinds = {tuple(band.band for band in peer.source.bands) for peer in self.peers}
+        return self.options, self.indices, self.wanted, self.recipe, self.chosen, kinds
+
     def scene(self, item: SceneFiles) -> Scene:
         _settle([*map(_copy, self.peers), item], self.options, self.wanted)
         bands, name = item.source.bands, item.name

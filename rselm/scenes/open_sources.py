@@ -18,6 +18,7 @@ from rselm.scenes.choosing import BandChoice, scenes_with_bands
 from rselm.scenes.dated_bands import split_by_date
 from rselm.scenes.describing import describe
 from rselm.scenes.finding.assets import Asset, Request, each
+from rselm.scenes.finding.items import LACKING
 from rselm.scenes.finding.scenes import SceneFiles, find_scenes
 from rselm.scenes.layers.clouds import add_clouds, names_file
 from rselm.scenes.layers.own_clouds import apply_own_clouds
@@ -84,6 +85,7 @@ def open_sources(
                 texts[:] = (
                     re.sub(r"\d+ other scenes?\.$", "other scenes.", text) for text in texts
                 )
+            own.warnings = [text for text in own.warnings if not text.startswith(LACKING)]
             remarks.fold([own])
             return sources._replace(scenes=listed)
     return open_items([entry.item for entry in entries], remarks)[0]

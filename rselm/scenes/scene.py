@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from rselm.gis.reading import Rasters
 from rselm.options.scenes import SceneOptions
 from rselm.results import AssetUse, SceneSummary, SourceScene
 from rselm.scenes.recipe import ModelInputs, Recipe
+
+if TYPE_CHECKING:
+    from rselm.scenes.combining.members import Members
 
 # A pixel's status is an index into this list. If several apply, the highest index wins.
 STATUSES = (
@@ -31,13 +34,18 @@ STATUSES = (
 VALID, CLOUD, ZERO_FILL, OTHER_FILL, NODATA, OUTSIDE = range(len(STATUSES))
 PANEL_WIDTH = 8192
 SAMPLED_WINDOW = (128, 128)
+# These fields of a combined scene only list or count its sources, and decide no pixel.
+_OF_SOURCES = (
+    "name", "kind", "files", "file_bands", "cloud_layers", "overpass", "sources", "assets", "depth",
+    "window_shape",
+)  # fmt: skip
 Assumption = Literal["likely", "doubtful"] | None
 
 
 class Observation(NamedTuple):
     """The statuses, such as valid or cloud, that one of several combined scenes has in a window."""
 
-    source: int  # Its position in ``Scene.sources``.
+    source: str  # Its name in ``Scene.sources``.
     window: Window
     status: np.ndarray
     warnings: tuple[str, ...] = ()  # See `Scene.late_warnings`.
@@ -85,6 +93,7 @@ class Scene(ABC):
     date: datetime.date | None = None  # When it was acquired, if it is of one date.
     dates: tuple[datetime.date, ...] = ()  # The dates of a series made by --combine dates.
     sources: tuple[SourceScene, ...] = ()  # The scenes that were combined.
+    combined: "Members | None" = None  # The same scenes, to read.
     depth: int = 0  # At most this many of them overlap.
     assets: tuple[AssetUse, ...] = ()  # What became of each raster that the user gave.
     recipe: Recipe | None = None  # None unless the bands include dates, indices or layers.
@@ -103,6 +112,15 @@ class Scene(ABC):
         if self.sources and self.extent.shape[1] > 1.5 * PANEL_WIDTH:
             windows.sort(key=lambda window: window.left // PANEL_WIDTH)
         return windows
+
+    @property
+    def fingerprint(self) -> object:
+        """What decides the pixels of a combined scene, apart from its sources.
+
+        Those count only for the tiles that they touch, so that a scene can be taken out of a run.
+        """
+        rest = {name: value for name, value in vars(self).items() if name not in _OF_SOURCES}
+        return (type(self), rest) if self.combined else None
 
     @property
     def pixel_bytes(self) -> int:

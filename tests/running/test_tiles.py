@@ -126,7 +126,7 @@ def test_a_lost_or_damaged_tile_is_mended_and_a_whole_map_is_not_replaced(scene,
     lost, damaged, *others = before = stamps()
     lost.unlink()
     damaged.write_bytes(damaged.read_bytes()[:-9] + bytes(9))
-    with pytest.raises(rselm.InputError, match=r"Cannot (read|open)"):
+    with pytest.raises(rselm.InputError, match=r"is missing\. Run the command that made the map"):
         rselm.areas("map.vrt")
     with pytest.raises(rselm.OutputError, match="other inputs or options"):
         rselm.predict(model, scene, "map.vrt", smooth=1)
@@ -226,3 +226,18 @@ def test_statistics_are_no_edit_of_an_index_but_a_new_name_is(scene, model):
     rselm.predict(model, scene, "map.vrt", overwrite=True)
     [backup] = Path().glob("map.vrt.*.bak")
     np.testing.assert_array_equal(b.read(backup), b.TRUTH)  # So its tiles were kept too.
+
+
+def test_a_changed_source_remakes_its_own_tiles_but_not_in_a_finished_map(model):
+    b.write_raster("in/a.tif", b.pixels()[..., :30])
+    b.write_raster("in/b.tif", b.pixels()[..., 30:], transform=b.at_corner(0, 30))
+    rselm.predict(model, "in", "map.vrt", smooth=1)
+    lost, *_ = before = stamps()
+    lost.unlink()
+    b.write_raster("in/b.tif", b.pixels()[..., :30], transform=b.at_corner(0, 30))
+    with pytest.raises(rselm.OutputError, match="other inputs or options"):
+        rselm.predict(model, "in", "map.vrt", smooth=1)
+    Path("map.vrt").unlink()
+    rselm.predict(model, "in", "map.vrt", smooth=1, overwrite=True)
+    np.testing.assert_array_equal(b.read("map.vrt"), np.tile(b.TRUTH[:, :30], 2))
+    assert [path.stem for path in before if before[path] == stamps()[path]] == ["001-000"]

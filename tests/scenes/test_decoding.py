@@ -142,5 +142,5 @@ def test_no_flipped_bit_in_a_deflated_tile_goes_unnoticed(form, scene, model):
             try:
                 np.testing.assert_array_equal(rasters.read(name, [1], whole), pixels)
             except rselm.InputError as error:
-                refused += "fail their checksum" in str(error)
+                refused += ("is damaged" if form == "vrt" else "fail their checksum") in str(error)
     assert refused > 15  # Other flips only copy the same bytes from another place.

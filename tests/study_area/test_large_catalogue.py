@@ -112,13 +112,18 @@ def test_items_that_lack_a_band_are_passed_over(country):
         del items[at]["assets"]["red"]
     result, _ = b.composed(search(items), combine="median")
     assert (len(result.scene.bands), len(result.scene.sources)) == (4, 18)
-    assert "2 items without the usual bands" in b.said(result)
+    assert [text for text in result.warnings if "lack" in text] == [
+        "Passed over, for lack of bands that the others have: 2 items (place_0_0_2, place_1_-1_2)."
+    ]
 
 
 def test_wrong_footprints_never_give_a_wrong_map(country, monkeypatch):
     expected = opened_whole(country.items(20), monkeypatch, combine="median")[1]
     items = copy.deepcopy(country.items(20))
     items[7]["properties"]["proj:transform"][2] += 6000
+    with pytest.raises(rselm.InputError, match=r"place_0_0_2 do not lie where the catalogue says"):
+        b.composed(search(items), combine="median")
+    items[7]["properties"] = country.items(20)[7]["properties"] | {"proj:shape": [20, 20]}
     with pytest.raises(rselm.InputError, match=r"place_0_0_2 do not lie where the catalogue says"):
         b.composed(search(items), combine="median")
     for item in items:  # Now the first items show it, and so all are opened.
@@ -153,3 +158,27 @@ def test_20000_items_are_taken_and_more_than_the_limit_are_refused(country, monk
     monkeypatch.setattr(limits, "SCENES", 19_999)
     with pytest.raises(rselm.InputError, match="Scenes: 20,000 is past the limit"):
         rselm.composite("search.json", "c.vrt", combine="median")
+
+
+def test_new_tokens_and_the_removal_of_a_dead_item_cost_no_other_tile(country, monkeypatch):
+    monkeypatch.setattr(tiles, "SIDES", ((32, 1000),))
+
+    def save(name, items, token):
+        Path(name).write_text(json.dumps(search(items)).replace('.tif"', f'.tif?sig={token}"'))
+
+    items = copy.deepcopy(country.items(45))
+    items[43]["assets"]["red"]["href"] = f"{country.url}/gone.tif"
+    save("first.json", items, "a")
+    with pytest.raises(rselm.InputError, match="404"):
+        rselm.composite("first.json", "c.vrt", combine="median")
+    finished = {path: path.stat().st_mtime_ns for path in Path().glob("c.tiles/*/*.tif")}
+    del items[43], items[1]  # The second lies under the first two rows and columns of tiles.
+    save("second.json", items, "b")
+    result = rselm.composite("second.json", "c.vrt", combine="median")
+    remade = {path.stem for path, time in finished.items() if path.stat().st_mtime_ns != time}
+    assert len(finished) > 8
+    assert remade == {"000-000", "000-001", "001-000", "001-001"}
+    single = rselm.composite("second.json", "c.tif", combine="median")
+    np.testing.assert_array_equal(b.read("c.vrt", None), b.read("c.tif", None))
+    assert result.scene == single.scene
+    assert not list(Path().rglob("*.bak"))

@@ -50,14 +50,16 @@ def combined(
     # With many scenes a window is only part of a tile, so a tile of each scene must fit the cache.
     tile_bytes = max(scene.pixel_bytes * int(np.prod(scene.window_shape)) for scene in scenes)
     cache_bytes = min(max(CACHE_BYTES, 3 * depth * tile_bytes), LARGEST_CACHE)
-    members = [_member(at, scene, grid, cache_bytes) for at, scene in enumerate(scenes)]
+    members = [_member(scene, grid, cache_bytes) for scene in scenes]
     if how == "percentiles":
         members = [member._replace(scene=with_indices(member.scene)) for member in members]
     passes = by_overpass(members)
     members = [member for overpass in passes for member in overpass]
     stored = np.result_type(*{member.scene.dtype for member in members})
 
-    def description(layers: int, kind: str, **changes: Any) -> dict[str, Any]:
+    def description(
+        layers: int, kind: str, groups: list[list[Member]], **changes: Any
+    ) -> dict[str, Any]:
         shape = window_shape(members[0].scene.window_shape, grid.width, layers * len(first.bands))
         return first.description(
             name=name,
@@ -66,6 +68,7 @@ def combined(
             extent=grid.window,
             window_shape=shape,
             files=tuple(dict.fromkeys(file for scene in scenes for file in scene.files)),
+            combined=Members.of(groups),
             depth=depth,
             cloud_layers=tuple(
                 dict.fromkeys(name for scene in scenes for name in scene.cloud_layers)
@@ -87,17 +90,18 @@ def combined(
     if how != "dates":
         kind = f"{how} of {counted(len(scenes), 'scene')}"
         if how == "mosaic":
-            fields = description(1, kind, dtype=stored)
-            return with_indices(MosaicScene(**fields, members=Members.of(passes)))
-        fields = description(depth, kind, dtype=np.dtype("float32"))
+            return with_indices(MosaicScene(**description(1, kind, passes, dtype=stored)))
+        # The order changes no value. A fixed one lets a rerun know its tiles if a scene is gone.
+        passes.sort(key=lambda alike: alike[0].scene.date or date.min)
+        fields = description(depth, kind, passes, dtype=np.dtype("float32"))
         if how == "median":
-            return with_indices(MedianScene(**fields, passes=Members.of(passes), stored=stored))
+            return with_indices(MedianScene(**fields, stored=stored))
         if len(passes) < 2:
             raise InputError(
                 f"--combine percentiles needs scenes of several dates, but {name} has only one."
             )
         fields["bands"] = percentile_bands(members[0].scene.bands)
-        return PercentileScene(**fields, passes=Members.of(passes), stored=stored)
+        return PercentileScene(**fields, stored=stored)
 
     by_date = _by_date(members, remarks)
     dates = list(needed_dates or by_date)
@@ -110,8 +114,14 @@ def combined(
     bands = [replace(band, name=f"{day} {band.name}") for day in dates for band in first.bands]
     kind, layers = counted(len(by_date), "date"), max(len(dates), len(by_date))
     series = DatedScene(
-        **description(layers, kind, dtype=np.dtype("float32"), bands=bands, dates=tuple(dates)),
-        by_day=Members.of(list(by_date.values())),
+        **description(
+            layers,
+            kind,
+            [*by_date.values()],
+            dtype=np.dtype("float32"),
+            bands=bands,
+            dates=tuple(dates),
+        ),
         seen=tuple(day.toordinal() for day in by_date),
         days=tuple(days_for_model(dates, list(by_date), remarks)),
     )
@@ -129,9 +139,9 @@ def _require_placed(scenes: Sequence[Scene], how: str) -> None:
         )
 
 
-def _member(number: int, scene: Scene, grid: Grid, cache_bytes: int) -> Member:
+def _member(scene: Scene, grid: Grid, cache_bytes: int) -> Member:
     whole, fewest = _placed(scene, grid, cache_bytes), scene.with_fewest_bands()
-    return Member(number, whole, whole if fewest is scene else _placed(fewest, grid, cache_bytes))
+    return Member(whole, whole if fewest is scene else _placed(fewest, grid, cache_bytes))
 
 
 def _placed(scene: Scene, grid: Grid, cache_bytes: int = CACHE_BYTES) -> Scene:

@@ -20,13 +20,13 @@ GAP_WARNING, LARGEST_GAP = 32, 92
 
 @dataclass(frozen=True, kw_only=True)
 class DatedScene(Scene):
-    by_day: Members
+    combined: Members  # By day.
     seen: tuple[int, ...]  # The day of each group. Days are ordinal numbers, in rising order.
     days: tuple[int, ...]  # The days whose bands it gives.
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         bands = len(self.bands) // len(self.days)
-        touching = self.by_day.touching(window)
+        touching = self.combined.touching(window)
         values = np.zeros((len(self.seen), bands, *window.shape), self.dtype)
         with np.errstate(over="ignore"):  # Only invalid pixels can overflow.
             blocks = [

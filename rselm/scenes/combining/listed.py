@@ -1,6 +1,7 @@
 """The scenes of a large catalogue. Each is known by its footprint, and opened when it is read."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,6 @@ import numpy as np
 
 from rselm.base.messages import Remarks, counted, listing
 from rselm.errors import InputError
-from rselm.gis.fingerprint import fingerprint
 from rselm.gis.grid import Grid, Window
 from rselm.gis.item_footprints import windows_on
 from rselm.gis.output_grid import window_on
@@ -36,11 +36,6 @@ class _Opener:
         return _Opener, (self.open_entry,)
 
     @cached_property
-    def fingerprint(self) -> str:
-        """All the scenes share it, so it is hashed only once."""
-        return fingerprint(self.open_entry, ())
-
-    @cached_property
     def _cache(self) -> SharedTiles:
         return SharedTiles(REMEMBERED)
 
@@ -49,7 +44,7 @@ class _Opener:
 
         def open_now() -> tuple[Scene, Scene, tuple[str, ...]]:
             own = self.open_entry(scene.entry, remarks := Remarks())
-            if not _lies_in(own, scene.grid, scene.stated):
+            if not _lies_in(own, scene.grid, scene.stated, scene.entry):
                 raise InputError(
                     f"The files of {scene.name} do not lie where the catalogue says. Correct its "
                     "footprint, or leave it out."
@@ -73,7 +68,7 @@ class ListedScene(Scene):
     @property
     def fingerprint(self) -> tuple[object, ...]:
         """Its other fields follow from these, or are those of the scene that combines it."""
-        return () if self.has_fewest_bands else (self.entry, self.extent, self.opener)
+        return self.name, self.entry, self.extent, self.opener
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         whole, quick, _ = self.opener.opened(self)
@@ -109,20 +104,24 @@ def listed_scenes(
     """
     footprints = [entry.footprint for entry in entries if entry.footprint]
     windows = dict(zip(entries, windows_on(grid, footprints), strict=True))
-    are_right = all(_lies_in(scene, grid, windows[entry]) for entry, scene in opened.items())
+    are_right = all(_lies_in(scene, grid, windows[entry], entry) for entry, scene in opened.items())
     if not (are_right and all(window.size for window in windows.values())):
         return None
     like = {entry.kind: scene for entry, scene in reversed(opened.items())}
     if lacking := [entry.name for entry in entries if entry.kind not in like]:
         remarks.warn(
-            f"In all, {counted(len(lacking), 'item')} without the usual bands were passed over: "
-            f"{listing(lacking)}."
+            f"Passed over, for lack of bands that the others have: {counted(len(lacking), 'item')} "
+            f"({listing(lacking)})."
         )
     opener = _Opener(open_entry)
     # An item that is opened later can have another scale, and so need fractions.
     dtype = np.result_type("float32", *(scene.dtype for scene in opened.values()))
 
+    seen = Counter[str]()
+
     def listed(entry: Entry) -> Scene:
+        seen[entry.name] += 1
+        name = f"{entry.name} ({seen[entry.name]})" if seen[entry.name] > 1 else entry.name
         scene, facts, part = like[entry.kind], entry.properties, grid.part(windows[entry])
         time = time_in(str(facts.get("datetime") or facts.get("start_datetime") or ""))
         overpass = (
@@ -135,7 +134,7 @@ def listed_scenes(
             else None
         )
         description = scene.description(
-            name=entry.name, grid=part, extent=part.window, dtype=dtype, files=entry.files,
+            name=name, grid=part, extent=part.window, dtype=dtype, files=entry.files,
             file_bands=(), overpass=overpass, date=time.date() if time else None,
         )  # fmt: skip
         return ListedScene(**description, entry=entry, opener=opener, stated=part.window)
@@ -143,6 +142,9 @@ def listed_scenes(
     return [listed(entry) for entry in entries if entry.kind in like]
 
 
-def _lies_in(scene: Scene, grid: Grid, stated: Window) -> bool:
-    """Whether a footprint is on the scene's files. It can be smaller, since they have fill."""
-    return 2 * window_on(grid, scene.grid).overlap(stated).size >= stated.size
+def _lies_in(scene: Scene, grid: Grid, stated: Window, entry: Entry) -> bool:
+    """Whether a footprint is on the scene's files. A box can be smaller, since they have fill."""
+    assert entry.footprint
+    true, reach = window_on(grid, scene.grid), entry.footprint.with_margin(stated)
+    is_cut = entry.footprint.is_exact and true.overlap(reach) != true
+    return not is_cut and 2 * true.overlap(stated).size >= stated.size

@@ -15,13 +15,13 @@ from rselm.scenes.scene import NODATA, VALID, Block, Observation, Scene
 
 @dataclass(frozen=True, kw_only=True)
 class MedianScene(Scene):
-    passes: Members  # The scenes of one overpass count once.
+    combined: Members  # The scenes of one overpass count once.
     stored: np.dtype  # The type that holds the values of every member.
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         status, observed = np.full(window.shape, NODATA, "uint8"), list[Observation]()
         layers, clear = [], []
-        for members in self.passes.touching(window).values():
+        for members in self.combined.touching(window).values():
             member = members[0]
             if len(members) == 1 and window.overlap(member.scene.extent) == window:
                 block = member.scene.read(window, rasters)

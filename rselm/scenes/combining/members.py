@@ -18,12 +18,11 @@ ONE_PASS = timedelta(minutes=5)
 class Member(NamedTuple):
     """One of the scenes that are combined, on their common grid."""
 
-    number: int  # Its position in ``Scene.sources``.
     scene: Scene
     statuses_only: Scene  # It has the same clouds and fill, and is quicker to read.
 
     def observation(self, window: Window, status: np.ndarray) -> Observation:
-        return Observation(self.number, window, status, self.statuses_only.late_warnings())
+        return Observation(self.scene.name, window, status, self.statuses_only.late_warnings())
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +32,8 @@ class Members:
     members: tuple[Member, ...]
     groups: np.ndarray  # The number of each member's group, in rising order.
     edges: np.ndarray  # 4 x members, for the top, left, bottom and right of their extents.
+
+    fingerprint = ()  # See `Scene.fingerprint`.
 
     @classmethod
     def of(cls, groups: Sequence[Sequence[Member]]) -> "Members":

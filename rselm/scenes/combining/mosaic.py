@@ -14,11 +14,11 @@ from rselm.scenes.scene import NODATA, VALID, Block, Observation, Scene
 
 @dataclass(frozen=True, kw_only=True)
 class MosaicScene(Scene):
-    members: Members
+    combined: Members
 
     def read(self, window: Window, rasters: Rasters) -> Block:
         values = np.zeros((len(self.bands), *window.shape), self.dtype)
-        members = list(chain.from_iterable(self.members.touching(window).values()))
+        members = list(chain.from_iterable(self.combined.touching(window).values()))
         return lay_over(values, members, window, rasters)
 
 

@@ -1,6 +1,5 @@
 """The items of a catalogue, with their footprints. They are kept packed, and no file is opened."""
 
-import hashlib
 import os
 import pickle
 import zlib
@@ -12,7 +11,7 @@ from typing import Any
 
 from rselm.base import limits
 from rselm.base.messages import Remarks
-from rselm.errors import InputError, without_secrets
+from rselm.errors import InputError
 from rselm.gis.item_footprints import GLOBE, Footprint, footprint_of, windows_on
 from rselm.gis.locations import is_url
 from rselm.gis.stac import Item, is_stac, read_items
@@ -40,8 +39,10 @@ class Entry:
         return pickle.loads(zlib.decompress(self.packed))
 
     @property
-    def fingerprint(self) -> bytes:
-        return hashlib.sha256(without_secrets(repr(self.item)).encode()).digest()
+    def fingerprint(self) -> object:
+        """The item, wherever its search result is saved."""
+        item = self.item
+        return item.properties, item.assets, [*map(item.location, item.assets.values())]
 
 
 def read_catalogue(location: Any, remarks: Remarks) -> list[Entry]:

@@ -16,6 +16,7 @@ from rselm.scenes.file_names import FileName
 from rselm.scenes.finding.assets import NO_BAND, Asset, Bundle, Given, Request
 from rselm.scenes.products import PRODUCTS, identify
 
+LACKING = "These items lack bands, so they are passed over"
 _ON_REQUEST = "it is used only if --bands names it"
 
 
@@ -44,7 +45,7 @@ def item_assets(items: list[Item], request: Request, remarks: Remarks) -> list[A
             "links of its assets."
         )
     if lacking:
-        remarks.warn(f"These items lack bands, so they are passed over: {listing(lacking)}.")
+        remarks.warn(f"{LACKING}: {listing(lacking)}.")
     return [asset for assets in listed for asset in assets]
 
 

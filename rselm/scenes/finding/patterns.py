@@ -12,12 +12,9 @@ from rselm.errors import InputError
 from rselm.gis.archives import ARCHIVE_SUFFIXES, Folder
 from rselm.gis.locations import is_url, split_subdataset
 from rselm.gis.raster_file import CUBE_SUFFIXES
-from rselm.gis.rasters import RASTER_SUFFIXES, raster_path
+from rselm.gis.rasters import RASTER_SUFFIXES, TILES_MARK, raster_path
 from rselm.gis.stac import is_stac
 from rselm.scenes.products import metadata_match
-
-# This hidden file marks the folder of a map's tiles, which is no scene.
-TILES_MARK = ".rselm-tiles"
 
 
 def is_pattern(location: Any) -> bool:

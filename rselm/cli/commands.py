@@ -12,6 +12,7 @@ import click
 
 from rselm.cli.arguments import positional_arguments, with_patterns_expanded
 from rselm.cli.help import CommandWithTopics
+from rselm.errors import OptionError
 from rselm.options import Option, Topic, flag_of
 from rselm.options.command_row import Command
 
@@ -65,6 +66,13 @@ def _flag(name: str, option: Option) -> click.Option:
 def _run(
     command: Command, words: tuple[str, ...], quiet: bool, as_json: bool, **flags: Any
 ) -> None:
+    for name, value in flags.items():
+        if value in (
+            "-o",
+            "-q",
+            *map(flag_of, flags),
+        ):  # click takes the next word, whatever it is.
+            raise OptionError(f"{flag_of(name)} needs a value, but {value} follows it.")
     arguments = positional_arguments(command, words, bool(flags.get("combine")))
     given = {name: value for name, value in flags.items() if value not in (None, False, ())}
     # A bad option is refused here, before the slow imports.

@@ -14,7 +14,9 @@ def floor(bench: Bench) -> list[Case]:
     return [
         Case("Floor: read and write, no model", [bench.baseline("floor")]),
         Case("`rselm classify`", [bench.classify()]),
-        Case("`rselm classify --jobs 1`", [bench.classify("--jobs", "1")]),
+        Case("`--smooth 1`", [bench.classify("--smooth", "1")]),
+        Case("`--best`", [bench.classify("--best")]),
+        Case("`--jobs 1`", [bench.classify("--jobs", "1")]),
     ]
 
 

@@ -71,3 +71,9 @@ def test_the_short_help_has_the_examples_and_common_options_in_35_lines(command)
 def test_the_papers_methods_and_their_flags_have_one_heading():
     flags = ["--method", "--penalty", "--affinity", "--unlabelled", "--activation", "--split"]
     assert sections("classify")["The papers' methods"] == flags
+
+
+def test_a_flag_in_place_of_a_value_is_named(scene, labels):
+    done = b.run("classify", scene, labels, "--save-model", "-o", "map.tif")
+    assert done.returncode == 2
+    assert done.stderr == "Error: --save-model needs a value, but -o follows it.\n"

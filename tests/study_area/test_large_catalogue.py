@@ -178,7 +178,7 @@ def test_new_tokens_and_the_removal_of_a_dead_item_cost_no_other_tile(country, m
     remade = {path.stem for path, time in finished.items() if path.stat().st_mtime_ns != time}
     assert len(finished) > 8
     assert remade == {"000-000", "000-001", "001-000", "001-001"}
-    single = rselm.composite("second.json", "c.tif", combine="median")
-    np.testing.assert_array_equal(b.read("c.vrt", None), b.read("c.tif", None))
+    single = rselm.composite("second.json", "one.tif", combine="median")
+    np.testing.assert_array_equal(b.read("c.vrt", None), b.read("one.tif", None))
     assert result.scene == single.scene
     assert not list(Path().rglob("*.bak"))

@@ -66,12 +66,12 @@ def _flag(name: str, option: Option) -> click.Option:
 def _run(
     command: Command, words: tuple[str, ...], quiet: bool, as_json: bool, **flags: Any
 ) -> None:
-    for name, value in flags.items():
+    for name, value in flags.items():  # click takes the next word as a value, whatever it is.
         if value in (
             "-o",
             "-q",
             *map(flag_of, flags),
-        ):  # click takes the next word, whatever it is.
+        ):
             raise OptionError(f"{flag_of(name)} needs a value, but {value} follows it.")
     arguments = positional_arguments(command, words, bool(flags.get("combine")))
     given = {name: value for name, value in flags.items() if value not in (None, False, ())}

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import builders as b
 import pytest
 from click.testing import CliRunner
 

@@ -16,6 +16,7 @@ from rselm.scenes.scene import Block, Scene
 
 # Decoding this much takes about as long as importing the libraries that read labels.
 AHEAD_BYTES = 144 << 20
+FEW_SCENES = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,8 @@ class ReadAhead(Scene):
         return self.inner.stored_value(value)
 
     def fill(self, rasters: Rasters) -> None:
-        room = AHEAD_BYTES * can_read_early(self)
+        # Reading a combined scene ahead would push the tiles of its sources out of their cache.
+        room = AHEAD_BYTES * (can_read_early(self) and not self.sources)
         # Damage is reported when the pixels are needed.
         with self.filling, suppress(InputError):
             for window in self.windows:
@@ -53,8 +55,8 @@ class ReadAhead(Scene):
 
 
 def can_read_early(scene: Scene) -> bool:
-    """Combined scenes have their own cache, and a server could keep a failed run from ending."""
-    return not scene.sources and not any(map(is_remote, scene.files))
+    """Many scenes, or a slow server, could keep a failed run from ending."""
+    return len(scene.sources) <= FEW_SCENES and not any(map(is_remote, scene.files))
 
 
 def fresh_pages(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

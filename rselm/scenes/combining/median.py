@@ -55,9 +55,12 @@ def masked_median(layers: list[np.ndarray], clear: list[np.ndarray]) -> np.ndarr
     )
 
     def high_where(condition: np.ndarray) -> np.ndarray:
+        if dtype.kind == "u":  # Multiplying is ten times as fast as choosing.
+            return condition * dtype.type(high)
         return np.where(condition, dtype.type(high), dtype.type(low))
 
     # Taking a minimum or a maximum is several times as fast as assigning through a mask.
+    lower, higher = (np.fmin, np.fmax) if dtype.kind == "f" else (np.minimum, np.maximum)
     has_spare_low, bounds = np.zeros(clear[0].shape, bool), {}
     for at, is_clear in enumerate(clear):
         if not is_clear.all():
@@ -70,7 +73,7 @@ def masked_median(layers: list[np.ndarray], clear: list[np.ndarray]) -> np.ndarr
     for band, target in enumerate(median):
         ranked, spare = [layer[band] for layer in layers], np.empty(target.shape, dtype)
         for at, (floor, ceiling) in bounds.items():
-            np.fmin(np.fmax(ranked[at], floor, out=spare), ceiling, out=ranked[at])
+            lower(higher(ranked[at], floor, out=spare), ceiling, out=ranked[at])
         for a, b in _comparisons(count):
             np.minimum(ranked[a], ranked[b], out=spare)
             np.maximum(ranked[a], ranked[b], out=ranked[b])

@@ -2,8 +2,8 @@
 
     python scripts/benchmark_country.py [ITEMS]    # 5,000 by default
 
-It also compares the tiles with a single file of a part, and kills a worker and the client. The
-catalogue and the cluster run on this machine. It needs Linux.
+It also compares the tiles with a single file of a part, and kills a worker and the client while
+they map a tenth. The catalogue and the cluster run on this machine. It needs Linux.
 """
 
 import json
@@ -111,7 +111,7 @@ def kill_and_resume(search: str, whole: str) -> None:
     with cluster() as (address, workers):
         line = ("predict", "model.rselm", search, "-o", "killed.vrt", "--scheduler", address)
         with started("-m", "rselm", *line) as client:
-            for share, process in ((0.6, workers[0]), (0.8, client)):
+            for share, process in ((0.2, workers[0]), (0.5, client)):
                 while len(tiles_of("killed")) < share * len(expected) and client.poll() is None:
                     time.sleep(0.2)
                 process.kill()
@@ -144,7 +144,7 @@ def main(items: int = 5000) -> None:
         for count in (items // 10, items):
             measure(f"{search}{count}", count)
         compare_with_a_part(f"{search}{items}", f"{items}.vrt")
-        kill_and_resume(f"{search}{items}", str(items))
+        kill_and_resume(f"{search}{items // 10}", str(items // 10))
 
 
 if __name__ == "__main__":

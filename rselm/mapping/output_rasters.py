@@ -130,8 +130,8 @@ class _Tiles(OutputRasters):
         scheduler: str | None,
     ) -> None:
         work = TileWork(source, self._scene.grid, [*self._rasters.values()], extractors_of(sinks))
-        members = self._scene.combined.members if self._scene.combined else ()
-        by_tile = {file for member in members for file in member.scene.files}
+        groups = self._scene.combined.scenes_in(work.grid.window) if self._scene.combined else []
+        by_tile = {file for group in groups for scene in group for file in scene.files}
         files = (file for file in self._scene.files if file not in by_tile)
         folder = folder_for(self._destination.main, fingerprint(work, files), self._overwrite)
         tiles = stream_tiles(run, work, folder, sinks, step, scheduler)

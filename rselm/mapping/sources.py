@@ -43,8 +43,7 @@ class SceneWindows(WindowSource):
         return replace(self, scene=replace(self.scene, extent=extent), tile=tile)
 
     def sources_hash(self) -> str:
-        groups = self.scene.combined.touching(self.scene.extent) if self.scene.combined else {}
-        scenes = [[member.scene for member in group] for group in groups.values()]
+        scenes = self.scene.combined.scenes_in(self.scene.extent) if self.scene.combined else []
         return fingerprint(scenes, (f for group in scenes for scene in group for f in scene.files))
 
     def open(self, rasters: Rasters) -> Callable[[Window], WindowData]:

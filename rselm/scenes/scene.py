@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,6 @@ from rselm.gis.reading import Rasters
 from rselm.options.scenes import SceneOptions
 from rselm.results import AssetUse, SceneSummary, SourceScene
 from rselm.scenes.recipe import ModelInputs, Recipe
-
-if TYPE_CHECKING:
-    from rselm.scenes.combining.members import Members
 
 # A pixel's status is an index into this list. If several apply, the highest index wins.
 STATUSES = (
@@ -67,6 +64,16 @@ class Block(NamedTuple):
     observed: tuple[Observation, ...] = ()  # Their windows can reach past this one.
 
 
+class SceneGroups(ABC):
+    """The scenes that one scene combines, in groups such as overpasses or days."""
+
+    fingerprint = ()  # See `Scene.fingerprint`.
+
+    @abstractmethod
+    def scenes_in(self, window: Window) -> list[list["Scene"]]:
+        """Those that touch a window, in their order."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scene(ABC):
     """A source of pixels. It holds no open file, so it can be sent to another process.
@@ -93,7 +100,7 @@ class Scene(ABC):
     date: datetime.date | None = None  # When it was acquired, if it is of one date.
     dates: tuple[datetime.date, ...] = ()  # The dates of a series made by --combine dates.
     sources: tuple[SourceScene, ...] = ()  # The scenes that were combined.
-    combined: "Members | None" = None  # The same scenes, to read.
+    combined: SceneGroups | None = None  # The same scenes, to read.
     depth: int = 0  # At most this many of them overlap.
     assets: tuple[AssetUse, ...] = ()  # What became of each raster that the user gave.
     recipe: Recipe | None = None  # None unless the bands include dates, indices or layers.

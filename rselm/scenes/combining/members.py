@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rselm.gis.grid import Window
-from rselm.scenes.scene import Observation, Overpass, Scene
+from rselm.scenes.scene import Observation, Overpass, Scene, SceneGroups
 
 # A satellite takes a few minutes to cross a study area, and over an hour to come back.
 ONE_PASS = timedelta(minutes=5)
@@ -26,14 +26,12 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Members:
-    """Members in groups, such as overpasses or days. A window finds its own without a loop."""
+class Members(SceneGroups):
+    """A window finds its members without a loop over all of them."""
 
     members: tuple[Member, ...]
     groups: np.ndarray  # The number of each member's group, in rising order.
     edges: np.ndarray  # 4 x members, for the top, left, bottom and right of their extents.
-
-    fingerprint = ()  # See `Scene.fingerprint`.
 
     @classmethod
     def of(cls, groups: Sequence[Sequence[Member]]) -> "Members":
@@ -46,6 +44,9 @@ class Members:
         positions = np.flatnonzero(_touch(self.edges, window)).tolist()
         by_group = groupby(positions, self.groups.item)
         return {group: [self.members[at] for at in members] for group, members in by_group}
+
+    def scenes_in(self, window: Window) -> list[list[Scene]]:
+        return [[member.scene for member in group] for group in self.touching(window).values()]
 
 
 def most_neighbours(extents: Sequence[Window]) -> int:

@@ -90,7 +90,8 @@ class Request:
 def each(
     work: Callable[[Item], Value], items: Sequence[Item], assets: Iterable[Asset]
 ) -> list[Value]:
-    if not any(is_remote(asset.path) for asset in assets):
+    # A new thread has to set up GDAL and its connections anew, which one item does not repay.
+    if len(items) < 2 or not any(is_remote(asset.path) for asset in assets):
         return list(map(work, items))
     pool = ThreadPoolExecutor(REMOTE_THREADS)
     try:

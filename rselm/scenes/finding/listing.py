@@ -201,7 +201,7 @@ def _described(assets: list[Asset]) -> list[Asset]:
                 asset = replace(asset, file=file, bands=count, grid=file.grid, skipped=why)
         return replace(asset, time=time)
 
-    return each(described, assets, assets)
+    return each(described, assets, (asset for asset in assets if not asset.listed))
 
 
 def _beside(assets: list[Asset], known: set[str]) -> Iterator[Asset]:

@@ -22,7 +22,7 @@ class SceneReader:
         return self.scene.assembled(window, [inside], self._read_inside)
 
     def stream(self, window: Window, halo: int) -> Block:
-        """Read one of the scene's windows with its halo, during a pass over the whole scene in row order.
+        """Read one of the scene's windows with its halo, during a pass over all in row order.
 
         A halo overlaps the eight neighbouring tiles. The threads share a cache of recent tiles, so
         that each tile is decoded only once.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import builders as b
 import numpy as np
+import pyproj
 import pytest
 import rasterio
 from hypothesis import given
@@ -17,6 +18,7 @@ import rselm
 from rselm.base import limits
 from rselm.base.messages import Remarks
 from rselm.gis import grid, reading
+from rselm.gis.warping.nearest import NearestPixels
 from rselm.options.scenes import SceneOptions
 from rselm.report.page import write_page
 from rselm.scenes.combining.median import masked_median
@@ -337,3 +339,19 @@ def test_job_files_take_several_scenes_and_watch_all_their_inputs(labels):
     assert statuses() == ["done", "skipped"]
     cloudy_series("jobs/in", days=DAYS[1:2])
     assert statuses() == ["done", "done"]
+
+
+def test_a_reprojected_pixel_is_the_exact_one_on_any_crop_of_the_grid():
+    source = grid.Grid.from_plain(
+        4000, 4000, (30, 0, 2e5, 0, -30, 36e5), pyproj.CRS(32651).to_wkt()
+    )
+    whole = grid.Grid.from_plain(
+        1500, 1500, (30, 0, 79e4, 0, -30, 358e4), pyproj.CRS(32650).to_wkt()
+    )
+    for window in (whole.window, grid.Window(7, 5, 1500, 1500)):
+        part = whole.part(window)
+        centres = part.centres(np.arange(part.window.size))
+        x, y = pyproj.Transformer.from_crs(32650, 32651, always_xy=True).transform(*centres.T)
+        exact = np.floor([(36e5 - y) / 30 + 1e-7, (x - 2e5) / 30 + 1e-7])
+        found = NearestPixels(source, part).of(part.window)
+        np.testing.assert_array_equal(np.reshape(found, (2, -1)), exact)

@@ -81,6 +81,11 @@ class NearestPixels:
                 steps = np.diff(places, axis=axis).take(cell, axis)
                 steps *= np.expand_dims(rest / LATTICE_STEP, 2 - axis)
                 places = np.add(steps, places.take(cell, axis), out=steps)
+            # Near the border of two pixels, the lattice would decide. It differs on a cropped grid.
+            gaps = np.abs(places - np.rint(places)).min(axis=0) if self._systems else np.ones(0)
+            if len(close := np.flatnonzero(gaps < 4 * error + 1e-6)):
+                down, across = np.divmod(close, window.shape[1])
+                places[:, down, across] = self._at(down + window.top, across + window.left)
         else:
             places = np.nan_to_num(self.positions(*pixels), nan=-1)
         places += 1e-7  # A centre on the border of two pixels takes the later one, as in GDAL.
@@ -89,15 +94,19 @@ class NearestPixels:
 
     def positions(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The source's column and row, with fractions, at the centres of these rows and columns."""
-        centres = np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2) + 0.5
-        points = self._grid.to_world(centres)
+        across, down = np.meshgrid(columns, rows)
+        return self._at(down.ravel(), across.ravel()).reshape(2, len(rows), len(columns))
+
+    def _at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """As `positions`, for single pixels."""
+        points = self._grid.to_world(np.column_stack([columns, rows]) + 0.5)
         if self._systems:
             points = np.column_stack(_transformer(*self._systems).transform(*points.T))
         with np.errstate(invalid="ignore"):
             if self._world_width:
                 middle = sum(self._source.bounds[::2]) / 2
                 points[:, 0] = nearest_repeat(points[:, 0], middle, self._world_width)
-            return self._source.to_pixels(points).T.reshape(2, len(rows), len(columns))
+            return self._source.to_pixels(points).T
 
 
 @lru_cache(64)

@@ -101,7 +101,7 @@ class Scene(ABC):
     dates: tuple[datetime.date, ...] = ()  # The dates of a series made by --combine dates.
     sources: tuple[SourceScene, ...] = ()  # The scenes that were combined.
     combined: SceneGroups | None = None  # The same scenes, to read.
-    depth: int = 0  # At most this many of them overlap.
+    depth: int = 0  # About this many of them overlap at most.
     assets: tuple[AssetUse, ...] = ()  # What became of each raster that the user gave.
     recipe: Recipe | None = None  # None unless the bands include dates, indices or layers.
 

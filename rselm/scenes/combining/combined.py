@@ -16,7 +16,7 @@ from rselm.results import SourceScene
 from rselm.scenes.combining.dates import DatedScene, days_for_model
 from rselm.scenes.combining.listed import ListedScene
 from rselm.scenes.combining.median import MedianScene
-from rselm.scenes.combining.members import Member, Members, by_overpass, most_neighbours
+from rselm.scenes.combining.members import Member, Members, by_overpass, deepest_overlap
 from rselm.scenes.combining.mosaic import MosaicScene
 from rselm.scenes.combining.percentiles import PercentileScene, percentile_bands
 from rselm.scenes.combining.placing import CACHE_BYTES, placed
@@ -46,7 +46,7 @@ def combined(
             "These are of one date and place, and were taken as scenes of the same quantity: "
             f'{listing(same)}. If they are the bands of one scene, join them as in "a.tif|b.tif".'
         )
-    first, depth = scenes[0], most_neighbours([_placed(scene, grid).extent for scene in scenes])
+    first, depth = scenes[0], deepest_overlap([_placed(scene, grid).extent for scene in scenes])
     # With many scenes a window is only part of a tile, so a tile of each scene must fit the cache.
     tile_bytes = max(scene.pixel_bytes * int(np.prod(scene.window_shape)) for scene in scenes)
     cache_bytes = min(max(CACHE_BYTES, 3 * depth * tile_bytes), LARGEST_CACHE)

@@ -49,10 +49,16 @@ class Members(SceneGroups):
         return [[member.scene for member in group] for group in self.touching(window).values()]
 
 
-def most_neighbours(extents: Sequence[Window]) -> int:
-    """The largest number of scenes that overlap one scene, counting that scene."""
+def deepest_overlap(extents: Sequence[Window]) -> int:
+    """About the largest number of scenes at one pixel. Only the scenes' corners are looked at."""
     edges = _edges(extents)
-    return max(1, *(int(np.count_nonzero(_touch(edges, extent))) for extent in set(extents)))
+    corners = {
+        Window(row, column, row + 1, column + 1)
+        for top, left, bottom, right in extents
+        for row in (top, bottom - 1)
+        for column in (left, right - 1)
+    }
+    return max(1, *(int(np.count_nonzero(_touch(edges, corner))) for corner in corners))
 
 
 def by_overpass(members: Sequence[Member]) -> list[list[Member]]:

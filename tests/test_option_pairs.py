@@ -179,7 +179,8 @@ def scene_for(options):
 
 def with_few_neurons(name, options):
     """Fewer neurons than the default's save time, wherever the options leave the number free."""
-    return combined(name, [*options.items(), ("neurons", 32)]) or options
+    is_wide = name == "regress" and "best" in options and "combine" in options  # See OWN_VALUES.
+    return combined(name, [*options.items(), ("neurons", 120 if is_wide else 32)]) or options
 
 
 def sampled(path, options):

@@ -5,13 +5,13 @@ from concurrent.futures import wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rselm.base.legend import Legend
 from rselm.features import edges
 from rselm.learners.elm.predictor import compile_early
 from rselm.map_files.beside import FAMILIARITY
-from rselm.map_files.index_writer import INDEX_SUFFIX
 from rselm.map_files.styles import write_styles
 from rselm.map_files.training_points import as_tags
 from rselm.map_files.writer import MapWriter
@@ -31,6 +31,7 @@ from rselm.model.values import Values
 from rselm.options.mapping import MapOptions
 from rselm.outputs.destinations import Destination
 from rselm.outputs.files import Stage
+from rselm.outputs.tile_folder import is_index
 from rselm.report.colours import ColourBands
 from rselm.report.pictures import Pictures
 from rselm.running.run import Run
@@ -59,7 +60,7 @@ class SceneToMap:
         Neither needs Python's lock, which the imports for the labels hold.
         """
         colours = ColourBands.of(scene, options.rgb)
-        if options.scheduler or str(vars(options).get("output")).lower().endswith(INDEX_SUFFIX):
+        if options.scheduler or is_index(Path(vars(options).get("output") or "")):
             return cls(scene, colours, options)  # Its windows are read elsewhere, or by tile.
         ahead = ReadAhead(**scene.description(), inner=scene)
 
